@@ -1,0 +1,6 @@
+export const COMMANDS = 'run resume list show search usage agents doctor export import acp help'.split(' ')
+
+/** `offshoot` and `offshoot DIR` open the window; a command or an option goes to the CLI. */
+export function wantsWindow([first]) {
+  return first === undefined || !(first.startsWith('-') || COMMANDS.includes(first))
+}

@@ -1,0 +1,72 @@
+// Every npm script but `start`. Each task sets up what it needs, and the first failure ends the run with its code.
+import { ALL_SIDES, build, ensureBuilt } from './bundles.js'
+import { ensureDependencies } from './dependencies.js'
+import { ensureElectron } from './electron.js'
+import { runOnEngineNode } from './engine-node.js'
+import { appPath } from './paths.js'
+import { hasDisplay, isRoot } from './platform.js'
+import { binOf, fail, foreground, say } from './processes.js'
+import { ensureSystemPackages } from './system-packages.js'
+
+const tool = (packageName, command) => [process.execPath, binOf(packageName, command)]
+
+async function must(running) {
+  const exitCode = await running
+  if (exitCode !== 0) process.exit(exitCode)
+}
+
+async function prepare(sides, needs) {
+  ensureSystemPackages({ required: ['electron', ...needs] })
+  const electron = await ensureElectron()
+  ensureBuilt(sides)
+  return electron
+}
+
+async function vitest(args) {
+  await prepare(['node'], ['sandbox'])
+  await must(runOnEngineNode([binOf('vitest'), 'run', ...args]))
+}
+
+const e2eNeeds = hasDisplay ? ['sandbox'] : ['sandbox', 'virtualDisplay']
+
+const tasks = {
+  setup: () => prepare(ALL_SIDES, e2eNeeds),
+
+  build: (sides) => build(sides.length > 0 ? sides : ALL_SIDES),
+
+  async dev(args) {
+    if (!hasDisplay)
+      fail('there is no display to open the window on. `npm start -- --help` shows the terminal commands.')
+    const env = { ...process.env, ELECTRON_EXEC_PATH: await prepare([], []), ELECTRON_RUN_AS_NODE: undefined }
+    const options = ['--watch', '--entry', appPath, ...(isRoot ? ['--noSandbox'] : [])]
+    await must(foreground([...tool('electron-vite'), 'dev', ...options, ...args], { env }))
+  },
+
+  lint: (args) => must(foreground([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args])),
+
+  typecheck: () => must(foreground([...tool('typescript', 'tsc'), '--build'])),
+
+  knip: (args) => must(runOnEngineNode([binOf('knip'), ...args])),
+
+  unit: vitest,
+
+  peers: (args) => vitest(['--mode', 'peers', ...args]),
+
+  async e2e(args) {
+    await tasks.setup()
+    const display = hasDisplay ? [] : ['xvfb-run', '--auto-servernum', '--server-args=-screen 0 1920x1200x24']
+    await must(foreground([...display, ...tool('@playwright/test', 'playwright'), 'test', ...args]))
+  },
+
+  async test(args) {
+    if (args.length > 0) fail('`npm test` runs everything. To choose files, use `npm run test:unit` or `test:e2e`.', 2)
+    for (const name of ['setup', 'lint', 'typecheck', 'knip', 'unit', 'e2e']) {
+      say(name)
+      await tasks[name]([])
+    }
+  },
+}
+
+const [name, ...args] = process.argv.slice(2)
+ensureDependencies()
+await tasks[name](args)

@@ -1,0 +1,64 @@
+import { join } from 'node:path'
+import tailwindcss from '@tailwindcss/vite'
+import react from '@vitejs/plugin-react'
+import { defineConfig, type UserConfig } from 'electron-vite'
+import type { Plugin } from 'vite'
+import { outDir } from './build/paths.js'
+
+/** Fails the build if an entry that runs on plain Node can reach Electron, by any chain of chunks. */
+function keepElectronOutOf(entries: string[]): Plugin {
+  return {
+    name: 'offshoot:keep-electron-out',
+    generateBundle(_options, bundle) {
+      const reached = new Set(entries)
+      for (const file of reached) {
+        const chunk = bundle[file]
+        if (chunk?.type !== 'chunk') continue
+        if (chunk.imports.includes('electron')) this.error(`${file} imports electron, but has to run without it`)
+        for (const next of [...chunk.imports, ...chunk.dynamicImports]) reached.add(next)
+      }
+    },
+  }
+}
+
+// The targets are those of the oldest supported runtimes: Node 22.19 and Electron 41.
+const config: UserConfig = {
+  main: {
+    plugins: [keepElectronOutOf(['cli.js', 'host.js'])],
+    // The `main` of jsonc-parser is a UMD file whose requires a bundler cannot follow.
+    ssr: { resolve: { mainFields: ['module', 'main'] } },
+    build: {
+      outDir: join(outDir, 'main'),
+      target: 'node22.19',
+      minify: true,
+      rolldownOptions: {
+        input: { index: 'src/main/index.ts', cli: 'src/cli/index.ts', host: 'build/host-entry.js' },
+        // Chunks sit beside the entries, so `import.meta.dirname` is the same wherever a module lands.
+        output: { chunkFileNames: '[name]-[hash].js', keepNames: true },
+      },
+    },
+  },
+  preload: {
+    build: {
+      outDir: join(outDir, 'preload'),
+      // A sandboxed preload has to be CommonJS.
+      rolldownOptions: { input: 'src/preload/index.ts', output: { format: 'cjs', entryFileNames: 'index.cjs' } },
+    },
+  },
+  renderer: {
+    plugins: [react(), tailwindcss()],
+    build: {
+      outDir: join(outDir, 'renderer'),
+      target: 'chrome146',
+      minify: true,
+      // Inlined assets would need `data:` in the content security policy.
+      assetsInlineLimit: 0,
+      chunkSizeWarningLimit: 2000,
+    },
+  },
+}
+
+// build/bundles.js names the targets that it wants.
+const wanted = process.env.OFFSHOOT_TARGETS?.split(',') ?? Object.keys(config)
+
+export default defineConfig(Object.fromEntries(Object.entries(config).filter(([target]) => wanted.includes(target))))
