@@ -1,0 +1,36 @@
+/** Names in a project through which this or another agent is given rights: settings, hooks, agents, servers. */
+export const RIGHTS_FOLDERS: readonly string[] = ['.offshoot', '.claude', '.opencode', '.codex', '.pi', '.mcp.json']
+
+/** Files and folders that hold credentials, relative to the user's home. */
+export const CREDENTIAL_PATHS: readonly string[] = [
+  '.ssh',
+  '.gnupg',
+  '.aws',
+  '.azure',
+  '.kube',
+  '.docker/config.json',
+  '.netrc',
+  '.npmrc',
+  '.pypirc',
+  '.pgpass',
+  '.git-credentials',
+  '.password-store',
+  '.vault-token',
+  '.cargo/credentials.toml',
+  '.terraform.d/credentials.tfrc.json',
+  '.config/gcloud',
+  '.config/gh',
+  '.config/git/credentials',
+  '.claude/.credentials.json',
+  '.codex/auth.json',
+  '.gemini/oauth_creds.json',
+  '.pi/agent/auth.json',
+  '.local/share/opencode/auth.json',
+  '.local/share/keyrings',
+  'Library/Keychains',
+]
+
+/** `.env`, `.env.local` and the like, but not the templates that projects commit, such as `.env.example`. */
+export function isEnvFile(basename: string): boolean {
+  return /^\.env(\..+)?$/is.test(basename) && !/\.(example|sample|template|dist|defaults)$/i.test(basename)
+}
