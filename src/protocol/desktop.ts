@@ -1,0 +1,57 @@
+import { z } from 'zod'
+import type { ApiName, Changes } from './api'
+import { returns } from './api/endpoint'
+import type { RunKey } from './ids'
+
+/** What the menu, the shortcuts and the palette can ask of the window. Each key goes with Ctrl, or ⌘ on macOS. */
+export const COMMANDS = {
+  'new-conversation': { title: 'New conversation', key: 'N' },
+  'open-folder': { title: 'Open folder…', key: 'O' },
+  search: { title: 'Search', key: 'K' },
+  'needs-you': { title: 'Needs you', key: 'J' },
+  'previous-conversation': { title: 'Previous conversation', key: 'PageUp' },
+  'next-conversation': { title: 'Next conversation', key: 'PageDown' },
+  usage: { title: 'Usage', key: 'U' },
+  settings: { title: 'Settings', key: ',' },
+  'toggle-sidebar': { title: 'Show or hide the left panel', key: 'B' },
+  shortcuts: { title: 'Keyboard shortcuts', key: '/' },
+} as const
+export type Command = keyof typeof COMMANDS
+
+/** Something that happened outside the page and that the page should act on. */
+export type Intent =
+  | { kind: 'command'; command: Command }
+  | { kind: 'project'; path: string }
+  | { kind: 'conversation'; run: RunKey }
+  | { kind: 'problem'; message: string }
+  /** The page keeps crashing, so it must not reopen what it last showed. */
+  | { kind: 'start-afresh' }
+
+const nothing = z.object({})
+
+/** What the shell does for the page, beside passing on the engine's calls. */
+export const desktopApi = {
+  /** Null if the person cancels. */
+  pickFolder: returns<string | null>()(nothing),
+  openExternal: returns()(
+    z.object({ url: z.url({ protocol: /^(https?|mailto)$/, error: 'Only web and mail links can be opened.' }) }),
+  ),
+  /** Shows a file in the file manager. It is never opened, since opening can run it. */
+  showInFolder: returns()(z.object({ path: z.string().min(1) })),
+  copyText: returns()(z.object({ text: z.string() })),
+  /** Hands over the intents that are waiting, each once. */
+  takeIntents: returns<Intent[]>()(nothing),
+}
+export type DesktopName = keyof typeof desktopApi
+
+/** Electron garbles a rejection's message on its way to the page, so a failure travels as a value. */
+export type Outcome = { value: unknown } | { error: string }
+
+/** What the preload script puts on `window.offshoot`. Each `on…` returns the function that unsubscribes. */
+export interface Bridge {
+  userHome: string
+  platform: string
+  call(name: ApiName | DesktopName, input: unknown): Promise<Outcome>
+  onChanges(listener: (changes: Changes) => void): () => void
+  onIntentsWaiting(listener: () => void): () => void
+}

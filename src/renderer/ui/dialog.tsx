@@ -1,0 +1,54 @@
+import { Dialog as Base } from '@base-ui/react/dialog'
+import { X } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { IconButton } from './button'
+
+interface ModalProps {
+  onClose: () => void
+  /** Must set a width. */
+  className: string
+  children: ReactNode
+  'aria-label'?: string
+}
+
+/** A bare modal surface, open for as long as it is rendered. */
+export function Modal({ onClose, className, ...props }: ModalProps) {
+  return (
+    <Base.Root open onOpenChange={onClose}>
+      <Base.Portal>
+        <Base.Backdrop className="fixed inset-0 bg-scrim" />
+        <Base.Popup
+          className={`popup fixed top-[12vh] left-1/2 flex max-h-[76vh] max-w-[92vw] -translate-x-1/2 flex-col ${className}`}
+          {...props}
+        />
+      </Base.Portal>
+    </Base.Root>
+  )
+}
+
+interface DialogProps {
+  title: string
+  description?: ReactNode
+  onClose: () => void
+  /** Replaces the default width. */
+  className?: string
+  children: ReactNode
+}
+
+/** Open for as long as it is rendered. Focus starts on the first control among `children`. */
+export function Dialog({ title, description, onClose, className = 'w-[440px]', children }: DialogProps) {
+  return (
+    <Modal onClose={onClose} className={`gap-3 overflow-y-auto p-5 ${className}`}>
+      <div className="pr-6">
+        <Base.Title className="wrap-anywhere font-semibold text-[15px]">{title}</Base.Title>
+        {description && <Base.Description className="wrap-anywhere mt-1 text-muted">{description}</Base.Description>}
+      </div>
+      {children}
+      <IconButton icon={X} label="Close" className="absolute top-4 right-4" onClick={onClose} />
+    </Modal>
+  )
+}
+
+export function DialogActions({ children }: { children: ReactNode }) {
+  return <div className="mt-1 flex justify-end gap-2">{children}</div>
+}

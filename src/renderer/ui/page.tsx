@@ -1,0 +1,28 @@
+import type { LucideIcon } from 'lucide-react'
+import type { ReactNode } from 'react'
+
+/** The bar along the top of a page or panel. */
+export function Header({ children }: { children: ReactNode }) {
+  return <header className="flex h-[46px] shrink-0 items-center gap-2 border-b px-4">{children}</header>
+}
+
+/** Fills a page or panel that has nothing to show, and says what would appear there or what to do. */
+export function EmptyState({ icon: Icon, title, children }: { icon: LucideIcon; title: string; children?: ReactNode }) {
+  return (
+    <div className="m-auto flex max-w-sm flex-col items-center gap-1.5 px-6 py-10 text-center">
+      <Icon size={22} strokeWidth={1.5} aria-hidden className="mb-1 text-muted" />
+      <p className="font-medium">{title}</p>
+      <div className="wrap-anywhere flex flex-col items-center gap-3 text-muted">{children}</div>
+    </div>
+  )
+}
+
+/** Says why an input or a read failed. It renders nothing without a message. */
+export function ErrorText({ children }: { children?: string | null }) {
+  if (!children) return null
+  return (
+    <p role="alert" className="wrap-anywhere whitespace-pre-wrap text-danger text-sm">
+      {children}
+    </p>
+  )
+}

@@ -1,0 +1,40 @@
+import { Toast } from '@base-ui/react/toast'
+import { CircleAlert, X } from 'lucide-react'
+import { messageOf } from '../../protocol/errors'
+import { IconButton } from './button'
+
+const manager = Toast.createToastManager()
+
+/** Tells the person why an action failed: `engine.call('stop', { run }).catch(showFailure)`. */
+export function showFailure(error: unknown): void {
+  const description = messageOf(error)
+  manager.add({ id: description, description, timeout: 12_000 })
+}
+
+function ToastList() {
+  return Toast.useToastManager().toasts.map((toast) => (
+    <Toast.Root
+      key={toast.id}
+      toast={toast}
+      aria-label="Problem"
+      swipeDirection={[]}
+      className="popup flex items-start gap-2.5 p-3 data-ending-style:hidden data-limited:hidden"
+    >
+      <CircleAlert size={15} aria-hidden className="mt-0.5 shrink-0 text-danger" />
+      <Toast.Description className="wrap-anywhere max-h-40 flex-1 overflow-y-auto whitespace-pre-wrap" />
+      <IconButton icon={X} label="Dismiss" className="-m-0.5" onClick={() => manager.close(toast.id)} />
+    </Toast.Root>
+  ))
+}
+
+export function Toasts() {
+  return (
+    <Toast.Provider toastManager={manager}>
+      <Toast.Portal>
+        <Toast.Viewport className="fixed top-14 right-4 z-10 flex w-96 flex-col gap-2 outline-none">
+          <ToastList />
+        </Toast.Viewport>
+      </Toast.Portal>
+    </Toast.Provider>
+  )
+}
