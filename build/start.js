@@ -10,7 +10,7 @@ import { windowFolder } from './window.js'
 /** npm's settings for this checkout and our own tools must not reach the commands that an agent runs elsewhere. */
 function dropNpmEnvironment() {
   for (const name of Object.keys(process.env)) {
-    if (name.startsWith('npm_') || name === 'INIT_CWD') delete process.env[name]
+    if (name.startsWith('npm_') || ['INIT_CWD', 'NODE', 'COLOR'].includes(name)) delete process.env[name]
   }
   // npm puts its folders in front of the caller's, with this one last.
   const path = (process.env.PATH ?? '').split(delimiter)

@@ -46,7 +46,7 @@ const tasks = {
 
   typecheck: () => must(foreground([...tool('typescript', 'tsc'), '--build'])),
 
-  knip: (args) => must(runOnEngineNode([binOf('knip'), ...args])),
+  knip: (args) => must(foreground([...tool('knip'), ...args])),
 
   unit: vitest,
 
