@@ -8,7 +8,10 @@ const SHARED_INPUTS = ['package.json', 'package-lock.json', 'electron.vite.confi
 
 /** The halves of the build: electron-vite's targets for each, and what they are made from. */
 const SIDES = {
-  node: { targets: ['main'], inputs: ['build/host-entry.js', 'src/engine', 'src/host', 'src/cli', 'src/main'] },
+  node: {
+    targets: ['main'],
+    inputs: ['build/host-entry.js', 'src/system', 'src/engine', 'src/host', 'src/cli', 'src/main'],
+  },
   window: { targets: ['preload', 'renderer'], inputs: ['src/preload', 'src/renderer'] },
 }
 

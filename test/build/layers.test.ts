@@ -8,10 +8,11 @@ import { root } from '../support/paths'
 
 const MAY_IMPORT = {
   protocol: [],
-  engine: ['protocol', 'node:fs'],
-  host: ['protocol', 'node:fs'],
-  cli: ['protocol', 'engine', 'node:fs'],
-  main: ['protocol', 'engine', 'node:fs', 'electron'],
+  system: ['protocol', 'node:fs'],
+  engine: ['protocol', 'system', 'node:fs'],
+  host: ['protocol', 'system', 'node:fs'],
+  cli: ['protocol', 'system', 'engine', 'node:fs'],
+  main: ['protocol', 'system', 'engine', 'node:fs', 'electron'],
   preload: ['protocol', 'electron'],
   renderer: ['protocol'],
 }
@@ -33,6 +34,8 @@ test('lint refuses exactly the imports that cross the layers', () => {
       if (!allowed.includes(target)) forbidden.push(file)
     }
   }
+  // Nor is a folder of the renderer's own.
+  writeFileSync(join(project, 'src/renderer/nested/sibling.ts'), "export { thing } from '../engine/client'\n")
 
   const args = [binOf('@biomejs/biome', 'biome'), 'lint', '--reporter=json', '--max-diagnostics=none', 'src']
   const { diagnostics } = JSON.parse(spawnSync(process.execPath, args, { cwd: project, encoding: 'utf8' }).stdout)
