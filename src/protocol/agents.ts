@@ -1,37 +1,39 @@
-import type { Thinking } from "./models";
-import type { RuleSet } from "./permissions";
+import type { Thinking } from './models'
+import type { RuleSet } from './permissions'
 
 /** A named profile, from whichever source, with tool names and aliases already mapped to ours. */
 export interface Agent {
-	name: string;
-	description: string;
-	mode: "primary" | "subagent" | "all";
-	/** `built-in`, `user`, `project`, `plugin`, `claude`, `opencode`, `codex` or `pi`. */
-	source: string;
-	file?: string;
-	prompt: string;
-	systemPromptMode?: "append" | "replace";
-	/** A reference or fragment. If it does not resolve to a usable model, the caller's is used. */
-	model?: string;
-	thinking?: Thinking;
-	temperature?: number;
-	topP?: number;
-	maxSteps?: number;
-	/** Names or `*` patterns. Absent: the default tools. Empty: none. */
-	tools?: string[];
-	/** Names or patterns taken away from those. */
-	withoutTools: string[];
-	/** Names switched on beside those, such as `subagent`. */
-	withTools: string[];
-	permission: RuleSet;
-	readOnly: boolean;
-	/** One of the read-only roles, which cannot delegate, fork or ask questions. */
-	role: boolean;
-	outputSchema?: Record<string, unknown>;
-	isolation?: "worktree";
-	plugins?: string[];
-	skills?: string[];
-	hidden: boolean;
-	color?: string;
-	warnings: string[];
+  name: string
+  description: string
+  mode: 'primary' | 'subagent' | 'all'
+  /** `built-in`, `user`, `project`, `plugin`, `claude`, `opencode`, `codex` or `pi`. */
+  source: string
+  file?: string
+  prompt: string
+  systemPromptMode?: 'append' | 'replace'
+  /** A reference or fragment. If it does not resolve to a usable model, the caller's is used. */
+  model?: string
+  thinking?: Thinking
+  temperature?: number
+  topP?: number
+  maxSteps?: number
+  /** Names or `*` patterns. Absent: the default tools. Empty: none. */
+  tools?: string[]
+  /** Names or patterns taken away from those. */
+  withoutTools: string[]
+  /** Names switched on beside those, such as `subagent`. */
+  withTools: string[]
+  permission: RuleSet
+  readOnly: boolean
+  /** One of the read-only roles, which cannot delegate, fork or ask questions. */
+  role: boolean
+  outputSchema?: Record<string, unknown>
+  isolation?: 'worktree'
+  plugins?: string[]
+  skills?: string[]
+  hidden: boolean
+  /** Its definition could not be read. It is listed, hidden, only so that `warnings` can say why. */
+  unusable?: true
+  color?: string
+  warnings: string[]
 }

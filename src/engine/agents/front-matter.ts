@@ -1,0 +1,125 @@
+import { fieldOf, isRecord } from './fields'
+
+export interface Document {
+  /** Null when the file has no front matter. */
+  values: Record<string, unknown> | null
+  body: string
+  warnings: string[]
+}
+
+const OPENING = /^\s*(?:<!--(?:(?!-->)[\s\S])*-->\s*)?---[ \t]*\n/
+const KEY_LINE = /^["']?([A-Za-z][\w-]*)["']?[ \t]*:(.*)$/s
+/** Keys that are really a line of an example dialogue in the description. */
+const PROSE_KEY = /^(?:[A-Z].*|user|assistant|context|commentary|https?)$/
+
+/**
+ * Reads Markdown with front matter, given with `\n` line ends.
+ *
+ * Many real agent files are not valid YAML, so the block is split at its keys and each value is read by itself: one
+ * untidy value cannot spoil the rest. Only nested values need the YAML parser, which is slow to load and to run.
+ */
+export async function readDocument(text: string): Promise<Document> {
+  const opening = OPENING.exec(text)
+  if (!opening) return { values: null, body: text.trim(), warnings: [] }
+  const rest = text.slice(opening[0].length)
+  const closing = /^(?:-{3,}|\.{3})[ \t]*$/m.exec(rest)
+  const end = closing ?? /\n\n|$/.exec(rest)
+  const block = rest.slice(0, end?.index)
+  return {
+    values: await readBlock(block),
+    body: rest.slice(block.length + (end?.[0].length ?? 0)).trim(),
+    warnings: closing ? [] : ['The front matter has no closing "---", so it ends at the first empty line.'],
+  }
+}
+
+async function readBlock(block: string): Promise<Record<string, unknown>> {
+  if (block.trimStart().startsWith('{')) {
+    const values = fromJson(block) ?? (await fromYaml(block))
+    if (!isRecord(values)) throw new Error('its front matter is neither JSON nor YAML')
+    return values
+  }
+  const values: [string, unknown][] = []
+  for (const [key, lines] of splitAtKeys(dedent(block.split('\n')))) {
+    const field = fieldOf(key)
+    const isProse = field === 'description' || field === 'prompt'
+    values.push([key, field && (await (isProse ? readProse(lines) : readValue(lines)))])
+  }
+  return Object.fromEntries(values)
+}
+
+/** For each key, what follows its colon and then the lines below it. */
+function splitAtKeys(lines: string[]): Map<string, string[]> {
+  const entries = new Map<string, string[]>()
+  let current: string[] = []
+  let inDescription = false
+  for (const line of lines) {
+    const [, key, head = ''] = KEY_LINE.exec(line) ?? []
+    if (key && (fieldOf(key) || !(inDescription && PROSE_KEY.test(key)))) {
+      current = [head.trim()]
+      entries.set(key, current)
+      inDescription = fieldOf(key) === 'description'
+    } else if (!line.startsWith('#')) current.push(line)
+  }
+  return entries
+}
+
+async function readProse([head = '', ...below]: string[]): Promise<string> {
+  if (/^\|[-+\d]*(?:\s+#.*)?$/.test(head)) return dedent(below).join('\n')
+  if (/^>[-+\d]*(?:\s+#.*)?$/.test(head)) return fold(below)
+  const text = fold([head, ...below])
+  const [, inner] = /^"(.*)"(?:\s+#.*)?$/s.exec(text) ?? []
+  if (inner !== undefined) return String(fromJson(`"${inner}"`) ?? (await fromYaml(`"${inner}"`)) ?? inner)
+  return /^'(.*)'(?:\s+#.*)?$/s.exec(text)?.[1]?.replaceAll("''", "'") ?? text
+}
+
+async function readValue(lines: string[]): Promise<unknown> {
+  const [head = '', ...rest] = lines.map(withoutComment)
+  const below = rest.filter((line) => line.trim())
+  if (below.length === 0 && !head.includes('{')) return /^(?:null|~)$/.test(head) ? null : unquote(head)
+  if (!head && below.every((line) => /^\s*- (?!.*(?::\s|:$|\{))/.test(line))) {
+    return below.map((line) => unquote(line.trim().slice(2).trim()))
+  }
+  const yaml = [`value: ${head}`, ...below.map((line) => ` ${line.replaceAll('\t', '  ')}`)].join('\n')
+  // In YAML a bare `*` starts an alias; here it always means a pattern.
+  const parsed = await fromYaml(yaml.replace(/(^[ -]*|[{,] *|: +)(\*[^\s:,}"']*)(?=:| *$| *[,}])/gm, '$1"$2"'))
+  return isRecord(parsed) ? parsed.value : [head, ...below].join('\n')
+}
+
+/** Keeps quoted text, and a colour such as `#f80`. */
+function withoutComment(line: string): string {
+  if (!line.includes('#') || /^#[\da-f]{3,8}$/i.test(line)) return line.trimEnd()
+  return line.replace(/("[^"]*"|'[^']*')|(?:^|\s)#.*/g, '$1').trimEnd()
+}
+
+function unquote(text: string): string {
+  return /^(["'])([^"']*)\1$/.exec(text)?.[2] ?? text
+}
+
+/** Joins lines with spaces and keeps paragraphs, as YAML does. */
+function fold(lines: string[]): string {
+  if (lines.length === 1) return lines[0]?.trim() ?? ''
+  const text = lines.map((line) => line.trim()).join('\n')
+  return text.trim().replace(/\n(\n*)/g, (_, blank) => blank || ' ')
+}
+
+function dedent(lines: string[]): string[] {
+  const indent = /^\s*/.exec(lines.find((line) => line.trim()) ?? '')?.[0]
+  return indent ? lines.map((line) => (line.startsWith(indent) ? line.slice(indent.length) : line)) : lines
+}
+
+function fromJson(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+async function fromYaml(text: string): Promise<unknown> {
+  const { parse } = await import('yaml')
+  try {
+    return parse(text, { uniqueKeys: false, logLevel: 'error', prettyErrors: false })
+  } catch {
+    return undefined
+  }
+}
