@@ -1,0 +1,212 @@
+import type { Access, Confinement, Grant, Mode } from '../../protocol/permissions'
+import { oneLine } from '../../protocol/text'
+import { CommandFiles } from './command-files'
+import { allow, ask, consult, type Finding, isGranted, refuseChange, strictest } from './findings'
+import { rootsOf } from './places'
+import { modeOf, type Policy } from './policy'
+import { describeRule, evaluate, type Matcher, worstCase } from './rules'
+import { sweepsWork } from './shell/git'
+import { inspect } from './shell/inspection'
+import { type Invocation, type Line, readLine } from './shell/line'
+import { commandMatcher, mightMatch, suggestPattern } from './shell/patterns'
+import { likelyName, spell } from './shell/words'
+import { wildcard } from './wildcard'
+
+type CommandAccess = Extract<Access, { kind: 'command' }>
+
+interface Outcome {
+  finding: Finding
+  confinement?: Confinement
+}
+
+export function judgeCommand(access: CommandAccess, policy: Policy): Promise<Outcome> {
+  return new LineJudge(access, policy).judge()
+}
+
+const quote = ({ words }: Invocation) => `\`${oneLine(spell(words), 80)}\``
+const catchAll: Matcher = (pattern) => pattern === '*'
+
+function offerFor(tool: string, command: Invocation): Grant[] {
+  const pattern = suggestPattern(command)
+  return pattern ? [{ tool, pattern }] : []
+}
+
+class LineJudge {
+  private readonly mode: Mode
+  private readonly line: Line
+  private readonly files: CommandFiles
+  /** What rules and grants say about each command that needs permission. */
+  private readonly ruled = new Map<Invocation, Finding | undefined>()
+
+  constructor(
+    private readonly access: CommandAccess,
+    private readonly policy: Policy,
+  ) {
+    this.mode = modeOf(policy)
+    this.line = readLine(access.command, policy.userHome)
+    this.files = new CommandFiles(this.line, access.cwd, policy)
+    for (const command of this.line.commands) {
+      if (!command.transparent) this.ruled.set(command, this.consult('bash', command))
+    }
+  }
+
+  async judge(): Promise<Outcome> {
+    const { mode, access, policy } = this
+    const contained = this.objections(true)
+    if (contained.action === 'deny' || mode === 'full') return { finding: contained }
+
+    if (mode === 'read-only') {
+      const problem = await policy.sandboxProblem()
+      if (problem) return { finding: refuseChange(`commands need the sandbox, which does not work here: ${problem}`) }
+      const network = access.unsandboxed ? this.network() : undefined
+      return { finding: strictest([network, contained]), confinement: this.confinement([], access.unsandboxed) }
+    }
+
+    if (mode === 'auto') {
+      if (access.unsandboxed) return { finding: strictest([...this.leavingSandbox(), this.objections(false)]) }
+      const problem = await policy.sandboxProblem()
+      if (problem) return { finding: this.unconfined(`would run without a sandbox (${problem})`) }
+      return {
+        finding: strictest([contained, ...this.sweeps()]),
+        confinement: this.confinement(rootsOf(policy), false),
+      }
+    }
+
+    const finding = this.unconfined('is not allowed yet, and commands ask in this mode')
+    const inspects = finding.action === 'ask' && !access.unsandboxed && this.onlyInspects()
+    return inspects && !(await policy.sandboxProblem())
+      ? { finding: allow('It only inspects, in the read-only sandbox.'), confinement: this.confinement([], false) }
+      : { finding }
+  }
+
+  private confinement(writable: string[], network: boolean): Confinement {
+    return { project: this.policy.project, writable, home: this.policy.home, network }
+  }
+
+  private consult(tool: string, command: Invocation): Finding | undefined {
+    const subject = quote(command)
+    return consult(this.policy, { tool, subject, matches: commandMatcher(command), offer: offerFor(tool, command) })
+  }
+
+  /** With no sandbox, each command must be allowed. Filters such as `tail` may go along with one that is. */
+  private unconfined(complaint: string): Finding {
+    const unruled = [...this.ruled].filter(([, finding]) => !finding).map(([command]) => command)
+    const needed = unruled.filter((command) => !inspect(command)?.selfContained || !this.looksSafely(command))
+    const asking = unruled.length === this.ruled.size && needed.length === 0 ? unruled : needed
+    const questions = asking.map((command) =>
+      // A pattern for `cat` would open every file, and the question here is about one.
+      ask(`${quote(command)} ${complaint}.`, this.pries(command) ? [] : offerFor('bash', command)),
+    )
+    return strictest([...questions, this.objections(false)])
+  }
+
+  private onlyInspects(): boolean {
+    const passes = ([command]: [Invocation, unknown]) => this.looksSafely(command)
+    const writes = this.line.redirects.some(({ kind }) => kind === 'edit')
+    return !writes && [...this.ruled].every(passes) && this.objections(false).action === 'allow'
+  }
+
+  /** Whether it is an inspection command that shows nothing which `read` would ask about. */
+  private looksSafely(command: Invocation): boolean {
+    const inspection = inspect(command)
+    if (!inspection || command.words.some(({ dynamic }) => dynamic) || this.pries(command)) return false
+    if (inspection.searches && worstCase(this.policy.sets, 'read')) return false
+    // `cd` alone leads to the user's home without naming it.
+    return this.files.follows('.') && this.files.argument('.').every(({ action }) => action === 'allow')
+  }
+
+  private namedFiles(command: Invocation): Finding[] {
+    return inspect(command)?.paths.flatMap((path) => this.files.argument(path)) ?? []
+  }
+
+  private pries(command: Invocation): boolean {
+    return this.namedFiles(command).some(({ action }) => action !== 'allow')
+  }
+
+  private sweeps(): Finding[] {
+    return [...this.ruled]
+      .filter(([{ words }, finding]) => !finding && likelyName(words[0].value) === 'git' && sweepsWork(words.slice(1)))
+      .map(([command]) => ask(`${quote(command)} can sweep away uncommitted work.`, offerFor('bash', command)))
+  }
+
+  private leavingSandbox(): Finding[] {
+    const why = 'It asks to run outside the sandbox.'
+    if (this.ruled.size === 0) return [ask(why)]
+    return [...this.ruled.keys()].map(
+      (command) => this.consult('unsandboxed', command) ?? ask(why, offerFor('unsandboxed', command)),
+    )
+  }
+
+  private network(): Finding {
+    const refusal = this.leavingSandbox().find(({ action }) => action === 'deny')
+    return refusal ?? ask('It asks for network access for this one command, and still cannot change the project.')
+  }
+
+  /** All that holds the line up, other than commands that nothing speaks about. `contained`: it is sandboxed, or in `full`. */
+  private objections(contained: boolean): Finding {
+    const { policy, line } = this
+    const blanket = isGranted(policy, 'bash', catchAll) || evaluate(policy.sets, 'bash', catchAll)?.action === 'allow'
+    const lenient = contained || blanket
+    const redirects = line.redirects.flatMap(({ kind, target }) =>
+      target.dynamic ? [] : this.files.redirect(kind, target.value, lenient),
+    )
+    // A rule about a place binds a command that plainly reads it. One that shuts off the `read` tool does not.
+    const deniedFiles = [...this.ruled.keys()]
+      .flatMap((command) => this.namedFiles(command))
+      .filter(
+        ({ action, rule }) => action === 'deny' && rule && (rule.pattern !== '*' || rule.name === 'external_directory'),
+      )
+    return strictest([
+      ...this.ruled.values(),
+      ...line.commands.filter(({ transparent }) => transparent).map((command) => this.wrapperRule(command)),
+      this.wholeLineRule(),
+      ...deniedFiles,
+      ...redirects,
+      ...this.uncertainties(lenient),
+      ...line.commands.map((command) => this.possibleRule(command)),
+    ])
+  }
+
+  /** A rule that names the wrapper. Catch-alls are left to what it runs. */
+  private wrapperRule(command: Invocation): Finding | undefined {
+    const finding = this.consult('bash', command)
+    return finding?.rule?.pattern === '*' ? undefined : finding
+  }
+
+  /** Patterns such as `curl * | sh` span commands, and a line with no command still answers to catch-alls. */
+  private wholeLineRule(): Finding | undefined {
+    const text = this.access.command.trim()
+    const matches: Matcher = (pattern) =>
+      pattern === '*' ? this.ruled.size === 0 : /[|&;<>]/.test(pattern) && wildcard(pattern, text)
+    return consult(this.policy, { tool: 'bash', subject: 'This line', matches, offer: [] })
+  }
+
+  /** A rule that the command's dynamic words may yet run into. */
+  private possibleRule(command: Invocation): Finding | undefined {
+    if (!command.words.some(({ dynamic }) => dynamic)) return undefined
+    const certain = commandMatcher(command)
+    for (const worst of ['deny', 'ask']) {
+      const rule = evaluate(this.policy.sets, 'bash', (pattern, action) =>
+        certain(pattern, action) ? true : action === worst && mightMatch(command, pattern),
+      )
+      if (rule?.action !== worst || certain(rule.pattern, rule.action)) continue
+      return ask(`${quote(command)} is completed as the line runs, and may fall under ${describeRule(rule)}.`)
+    }
+    return undefined
+  }
+
+  /** What cannot be judged asks, unless it would be allowed whatever it turned out to be. */
+  private uncertainties(lenient: boolean): Finding[] {
+    const { line, policy } = this
+    const free = (tool: string) => lenient && !worstCase(policy.sets, tool)
+    const reasons = [
+      ...(this.mode === 'full' && free('bash') ? [] : line.unknowns),
+      ...(free('bash') ? [] : line.doubts),
+      ...line.redirects
+        .filter(({ target }) => target.dynamic || !this.files.follows(target.value))
+        .filter(({ kind }) => !free(kind === 'edit' ? 'write' : 'read') || !free('external_directory'))
+        .map(({ target }) => `where ${target.value} leads is not known beforehand`),
+    ]
+    return reasons.map((reason) => ask(`The line cannot be checked: ${oneLine(reason, 200)}.`))
+  }
+}

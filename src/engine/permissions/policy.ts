@@ -1,0 +1,26 @@
+import type { Grant, Mode, RuleSet } from '../../protocol/permissions'
+
+/** Everything that decides what one run may do at this moment. All paths are real. */
+export interface Policy {
+  /** The conversation's mode now. */
+  mode: Mode
+  /** This run or an ancestor is a role or `plan`: it runs in read-only whatever the mode. */
+  readOnly: boolean
+  /** A worktree is its run's project. */
+  project: string
+  /** One outside the project was approved when the run was launched, and counts as the project too. */
+  cwd: string
+  /** `OFFSHOOT_HOME`. */
+  home: string
+  userHome: string
+  /** Judged separately. `name` completes "the rule … in", as in "your config". Without `mayAllow` a set only tightens. */
+  sets: { name: string; rules: RuleSet; mayAllow: boolean }[]
+  /** Given on cards. */
+  grants: Grant[]
+  /** Null if commands can be confined. Called only when a command needs the sandbox, because finding out is slow. */
+  sandboxProblem(): Promise<string | null>
+}
+
+export function modeOf(policy: Policy): Mode {
+  return policy.readOnly ? 'read-only' : policy.mode
+}

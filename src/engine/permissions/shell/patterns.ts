@@ -1,0 +1,74 @@
+import type { Matcher } from '../rules'
+import { isLiteral, literalHead, wildcard } from '../wildcard'
+import { splitGit } from './git'
+import type { Invocation } from './line'
+import { type Arg, fixedArg, likelyName, spell, trustedName } from './words'
+import { isWrapper } from './wrappers'
+
+/** `rm *` also matches `rm` alone. */
+function matchesText(pattern: string, text: string): boolean {
+  return wildcard(pattern, text) || (pattern.endsWith(' *') && wildcard(pattern.slice(0, -2), text))
+}
+
+/** The command as written, then without its folder, and git without the options before its subcommand. */
+function spellings([first, ...args]: Invocation['words']): Arg[][] {
+  const name = fixedArg(likelyName(first.value))
+  const all = [
+    [first, ...args],
+    [name, ...args],
+  ]
+  return name.value === 'git' ? [...all, [name, ...splitGit(args).rest]] : all
+}
+
+const tidy = (pattern: string) => pattern.trim().replace(/ +/g, ' ')
+
+export function commandMatcher({ words, source }: Invocation): Matcher {
+  const [first, ...args] = words
+  // A program called "ls /../x" is not `ls`.
+  const exact = /\s/.test(first.value) ? [] : [spell(words), spell([fixedArg(trustedName(first.value)), ...args])]
+  if (source !== undefined) exact.push(source)
+  const loose = [...exact, ...spellings(words).map(spell)]
+  return (written, action) => {
+    const pattern = tidy(written)
+    if (action === 'allow') return exact.some((text) => matchesText(pattern, text))
+    // Whoever denies `git push` does not mean to let `git push origin` through.
+    return loose.some((text) => matchesText(pattern.endsWith('*') ? pattern : `${pattern} *`, text))
+  }
+}
+
+/** Whether the command could turn out to match a pattern, once the shell has filled in its dynamic words. */
+export function mightMatch({ words }: Invocation, pattern: string): boolean {
+  const head = literalHead(tidy(pattern))
+  return spellings(words).some((spelling) => {
+    const index = spelling.findIndex(({ dynamic }) => dynamic)
+    if (index < 0) return false
+    const known = `${spell(spelling.slice(0, index))} ${spelling[index]?.head}`
+    return head.startsWith(known) || (known.startsWith(head) && !isLiteral(pattern))
+  })
+}
+
+const INTERPRETER =
+  /^(node|nodejs|deno|bun|tsx|ts-node|python[\d.]*|pypy\d*|ruby|perl|php|lua|java|rscript|osascript|pwsh)$/
+/** Whatever their first arguments, later ones can be a program. */
+const PROGRAMMABLE = /^([gmn]?awk|sed|ssh|vim?|nvim|emacs|gdb|sqlite3|psql|expect|tmux|screen)$/
+const HAS_SUBCOMMANDS =
+  /^(git|gh|npm|npx|pnpm|yarn|bunx|cargo|go|make|just|docker|podman|kubectl|pip3?|pipx|uvx?|poetry|bundle|conda|mvn|gradle|dotnet|brew|apt(-get)?|terraform|aws|gcloud|az)$/
+/** Words after which the next one says what runs. */
+const LAUNCHES = /^(run|run-script|exec|x|dlx|tool|compose|-m)$/
+
+const runsAnything = (name: string) => INTERPRETER.test(name) || PROGRAMMABLE.test(name) || isWrapper(name)
+
+/** A pattern for commands like this one, such as `npm test *`. Undefined if any such pattern would allow everything. */
+export function suggestPattern({ words }: Invocation): string | undefined {
+  const name = likelyName(words[0].value)
+  const launcher = INTERPRETER.test(name) || HAS_SUBCOMMANDS.test(name)
+  if (!launcher && runsAnything(name)) return undefined
+  let length = launcher ? 2 : 1
+  while (length > 1 && LAUNCHES.test(words[length - 1]?.value ?? '')) length++
+  const kept = words.slice(0, length)
+  if (kept.some(({ value, dynamic }) => dynamic || !isLiteral(value) || !/^\S+$/.test(value))) return undefined
+  if (kept.length < length) return INTERPRETER.test(name) ? undefined : spell(kept)
+  const last = kept.at(-1)?.value ?? ''
+  const open = /^(-|eval$|config$|\/dev\/)/.test(last) || runsAnything(likelyName(last))
+  return launcher && open ? undefined : `${spell(kept)} *`
+}
