@@ -1,0 +1,104 @@
+import { createInterface } from 'node:readline/promises'
+import { setTimeout } from 'node:timers/promises'
+import type { TreeView } from '../protocol/api/views'
+import { accessSubject, formatUsd } from '../protocol/format'
+import type { Answer, Approval, BudgetPause, Question, Request } from '../protocol/requests'
+import { budgetTokens } from '../protocol/runs'
+import { oneLine, plural, showInvisible } from '../protocol/text'
+import { parseAmount } from './amounts'
+import { indent, note } from './output'
+
+type Reply = Answer | { kind: 'budget'; limit: { usd: number } | { tokens: number } } | { kind: 'leave' }
+
+interface Dialog {
+  text: string
+  prompt: string
+  /** A string says what is wrong with the line, and the prompt is repeated. */
+  read(line: string): Reply | string
+}
+
+/** Long enough to read and drop what was typed before the request showed, which must not answer it. */
+const TYPE_AHEAD_MS = 30
+
+/** Asks on the terminal. Replies `unattended` if the input ends or the signal aborts. */
+export async function askPerson(request: Request, budget: TreeView['budget'], signal: AbortSignal): Promise<Reply> {
+  const dialog = dialogFor(request, budget)
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, signal })
+  const closed = new Promise<null>((resolve) => terminal.once('close', () => resolve(null)))
+  terminal.on('SIGINT', () => process.kill(process.pid, 'SIGINT'))
+  try {
+    if ((await Promise.race([closed, setTimeout(TYPE_AHEAD_MS)])) === null) return { kind: 'unattended' }
+    terminal.write(null, { ctrl: true, name: 'u' })
+    note(`\n${dialog.text}`)
+    for (;;) {
+      const line = await Promise.race([closed, terminal.question(dialog.prompt).catch(() => null)])
+      if (line === null) return { kind: 'unattended' }
+      const reply = dialog.read(line.trim())
+      if (typeof reply !== 'string') return reply
+      note(reply)
+    }
+  } finally {
+    terminal.close()
+    note('')
+  }
+}
+
+function dialogFor({ ask, label }: Request, budget: TreeView['budget']): Dialog {
+  if (ask.kind === 'budget') return budgetDialog(ask, budget)
+  return ask.kind === 'question' ? questionDialog(ask, oneLine(label, 80)) : approvalDialog(ask, oneLine(label, 80))
+}
+
+function questionDialog({ question, options }: Question, label: string): Dialog {
+  const choices = options.map((option, index) => `  ${index + 1}. ${oneLine(option, 300)}`)
+  return {
+    text: [`Question from ${label}`, indent(question), ...choices].join('\n'),
+    prompt: 'Answer: ',
+    read(line) {
+      // Where the options are numbers themselves, the one that was typed is meant.
+      const picked = /^\d+$/.test(line) && !options.includes(line) ? options[Number(line) - 1] : undefined
+      if (!line) return options.length > 0 ? "Type an option's number, or your own answer." : 'Type an answer.'
+      return { kind: 'text', text: picked || line }
+    },
+  }
+}
+
+function approvalDialog({ access, cwd, why, diff, grants }: Approval, label: string): Dialog {
+  const patterns = grants.map(({ tool, pattern }) => `${tool} ${pattern}`).join(', ')
+  const choices: Record<string, Answer> = { y: { kind: 'allow' } }
+  const lines = [`${access.tool} in ${cwd}`, why, '', indent(accessSubject(access))]
+  if (diff) lines.push('', indent(diff.trimEnd()))
+  lines.push('', 'y  allow once')
+  if (grants.length > 0) {
+    choices.c = { kind: 'allow', remember: 'conversation' }
+    choices.a = { kind: 'allow', remember: 'always' }
+    lines.push(`c  allow for this conversation: ${patterns}`, `a  always allow: ${patterns}`)
+  }
+  lines.push('n  deny; add a note as in "n use the test database"')
+  const keys = [...Object.keys(choices), 'n']
+  return {
+    text: `Approval from ${label}\n${indent(showInvisible(lines.join('\n')))}`,
+    prompt: `Allow? [${keys.join('/')}] `,
+    read(line) {
+      const denial = /^(?:n|no|deny)(?:[\s,:]+(.*))?$/i.exec(line)
+      if (denial) return { kind: 'deny', note: denial[1] || undefined }
+      const key = /^(?:[yca]|yes|conversation|always)$/i.test(line) ? line.charAt(0).toLowerCase() : ''
+      return choices[key] ?? `Type one of ${keys.join(', ')}.`
+    },
+  }
+}
+
+function budgetDialog({ exceeded }: BudgetPause, { spend, limitUsd, limitTokens }: TreeView['budget']): Dialog {
+  const inDollars = exceeded === 'usd'
+  const format = inDollars ? formatUsd : (count: number) => plural(count, 'token')
+  const spent = inDollars ? spend.costUsd : budgetTokens(spend)
+  return {
+    text: `Budget reached: ${format(spent)} spent of ${format(inDollars ? limitUsd : limitTokens)}. The work is paused.`,
+    prompt: `New total in ${inDollars ? 'dollars' : 'tokens'} (0 is unlimited; Enter leaves it paused): `,
+    read(line) {
+      if (!line) return { kind: 'leave' }
+      const amount = parseAmount(line)
+      if (amount === undefined || (amount !== 0 && amount <= spent)) return `Type an amount above ${format(spent)}.`
+      return { kind: 'budget', limit: inDollars ? { usd: amount } : { tokens: Math.ceil(amount) } }
+    },
+  }
+}

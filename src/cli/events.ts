@@ -1,0 +1,68 @@
+import type { Client } from '../protocol/api'
+import type { RunKey } from '../protocol/ids'
+import type { Request } from '../protocol/requests'
+import { isLive, type Run } from '../protocol/runs'
+import { printJson } from './output'
+
+/** What scripts may rely on in a run. */
+export function runJson(run: Run) {
+  const { key, id, kind, parent, depth, label, task, status, pause, reason, turns, spend, startedAt, endedAt } = run
+  const { agent, model } = run.profile
+  const forkOf = run.fork?.source ?? null
+  return {
+    key,
+    id,
+    kind,
+    parent,
+    forkOf,
+    depth,
+    label,
+    task,
+    agent,
+    model,
+    status,
+    pause,
+    reason,
+    turns,
+    spend,
+    startedAt,
+    endedAt,
+  }
+}
+
+/** Writes the events of `--json`, all but the result. */
+export class EventWriter {
+  readonly #client: Client
+  readonly #began: number
+  /** Each run's newest message that was read. */
+  readonly #heads = new Map<RunKey, number>()
+  readonly #requests = new Set<number>()
+
+  constructor(client: Client, conversation: RunKey, began: number) {
+    this.#client = client
+    this.#began = began
+    printJson({ type: 'start', conversation })
+  }
+
+  /** `moved` are those of `changed` that are new or have a new status. A run's end follows its last message. */
+  async write(changed: Run[], moved: Run[], requests: Request[]): Promise<void> {
+    const writeRun = (run: Run) => printJson({ type: 'run', ...runJson(run) })
+    for (const run of moved) if (isLive(run)) writeRun(run)
+    for (const run of changed) await this.#writeMessages(run)
+    for (const run of moved) if (!isLive(run)) writeRun(run)
+    for (const request of requests) {
+      if (!this.#requests.has(request.id)) printJson({ type: 'request', ...request })
+      this.#requests.add(request.id)
+    }
+  }
+
+  async #writeMessages({ key, head, fork }: Run): Promise<void> {
+    const after = this.#heads.get(key) ?? fork?.at ?? 0
+    if (head === null || head <= after) return
+    const { messages } = await this.#client.call('transcript', { run: key, after })
+    this.#heads.set(key, messages.at(-1)?.id ?? head)
+    for (const stored of messages) {
+      if (stored.run === key && stored.at >= this.#began) printJson({ type: 'message', ...stored })
+    }
+  }
+}

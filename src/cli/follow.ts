@@ -1,0 +1,60 @@
+import type { Client } from '../protocol/api'
+import type { TreeView } from '../protocol/api/views'
+import { type RunKey, treeOf } from '../protocol/ids'
+import { isLive, type Run } from '../protocol/runs'
+import { EventWriter } from './events'
+import { openProgress } from './progress'
+import { RequestDesk } from './request-desk'
+
+export interface Followed {
+  key: RunKey
+  /** The runs that took part, in launch order, as last seen. The conversation is always among them. */
+  runs: Map<RunKey, Run>
+  /** The last view. Its `runs` are only the last to change. */
+  view: TreeView
+  interrupted: boolean
+}
+
+interface Options {
+  /** Runs that ended before this time belong to earlier messages. */
+  began: number
+  json: boolean
+  signal: AbortSignal
+}
+
+/** Shows a conversation's tree and deals with its requests, until nothing more will happen or the signal aborts. */
+export async function follow(client: Client, key: RunKey, { began, json, signal }: Options): Promise<Followed> {
+  const runs = new Map<RunKey, Run>()
+  const progress = openProgress(runs, json)
+  const events = json ? new EventWriter(client, key, began) : undefined
+
+  let changed = Promise.withResolvers<void>()
+  const wake = () => changed.resolve()
+  const desk = new RequestDesk(client, progress, wake)
+  const unsubscribe = client.subscribe((changes) => {
+    if (changes.everything || changes.trees.includes(treeOf(key))) wake()
+  })
+  signal.addEventListener('abort', wake)
+
+  try {
+    for (let since = 0; ; ) {
+      changed = Promise.withResolvers()
+      const view = await client.call('tree', { run: key, since })
+      since = view.rev
+      const current = view.runs.filter((run) => run.key === key || isLive(run) || (run.endedAt ?? 0) >= began)
+      const moved = current.filter((run) => runs.get(run.key)?.status !== run.status)
+      for (const run of current) runs.set(run.key, run)
+      progress.update(moved)
+      await events?.write(current, moved, view.requests)
+
+      if (signal.aborted) return { key, runs, view, interrupted: true }
+      const answering = await desk.attend(view)
+      if (view.settled && !answering) return { key, runs, view, interrupted: false }
+      if (!signal.aborted) await changed.promise
+    }
+  } finally {
+    unsubscribe()
+    desk.close()
+    progress.close()
+  }
+}

@@ -1,0 +1,82 @@
+import type { Client } from '../protocol/api'
+import { formatCost, formatModel, formatTraffic } from '../protocol/format'
+import { budgetTokens, isLive, type Run } from '../protocol/runs'
+import { oneLine, plural } from '../protocol/text'
+import { EXIT } from './exit-codes'
+import type { Followed } from './follow'
+import { note, print, printJson } from './output'
+
+interface Ending {
+  status: string
+  exitCode: number
+  reason: string | null
+  /** The arguments of `offshoot resume` that would go on from here, without the id. */
+  resumeWith?: string[]
+}
+
+/** Prints the answers and how the work ended. Resolves to the exit code. */
+export async function reportOutcome(
+  client: Client,
+  followed: Followed,
+  { json, saved }: { json: boolean; saved: boolean },
+): Promise<number> {
+  const { key, runs, view } = followed
+  const conversations = [...runs.values()].filter((run) => run.kind === 'conversation')
+  const main = conversations.filter((run) => run.key === key)
+  const forks = conversations.filter((run) => run.key !== key)
+  const [first, ...others] = await Promise.all([...main, ...forks].map((run) => answerOf(client, run)))
+  const { resumeWith, ...ending } = endingOf(followed, [...main, ...forks])
+  const subagents = runs.size - conversations.length
+  const { spend } = view.budget
+
+  if (json) {
+    const answer = first?.answer ?? ''
+    printJson({ type: 'result', ...ending, conversation: key, answer, forks: others, subagents, ...spend })
+  } else {
+    if (first?.answer) print(first.answer)
+    for (const { label, key, status, answer } of others) {
+      print(`\n## Fork: ${oneLine(label, 100)} (${key}, ${status})\n\n${answer}`.trimEnd())
+    }
+  }
+
+  if (ending.reason) note(`offshoot: ${ending.reason}`)
+  const facts = [ending.status, ...main.map((run) => formatModel(run.profile.model))]
+  if (subagents > 0) facts.push(plural(subagents, 'subagent'))
+  note([...facts, formatTraffic(spend), formatCost(spend), saved ? `conversation ${key}` : 'not saved'].join(' · '))
+  if (resumeWith && saved) note(`To go on: ${['offshoot resume', ...resumeWith, key].join(' ')}`)
+  return ending.exitCode
+}
+
+/** What a conversation said on the way is not its answer. */
+async function answerOf(client: Client, run: Run) {
+  const answer = isLive(run) ? '' : await client.call('reply', { run: run.key })
+  return { key: run.key, label: run.label, status: run.status, reason: run.reason, answer }
+}
+
+/** A subagent's failure is its parent's to handle. A fork has no parent, so its failure counts. */
+function endingOf({ key, view, interrupted }: Followed, conversations: Run[]): Ending {
+  if (interrupted) return { status: 'interrupted', exitCode: EXIT.interrupted, reason: null, resumeWith: [] }
+
+  const pause = view.requests.map(({ ask }) => ask).find((ask) => ask.kind === 'budget')
+  if (pause) {
+    const { spend } = view.budget
+    const [spent, resumeWith] =
+      pause.exceeded === 'usd'
+        ? [formatCost(spend), ['--budget', String(Math.ceil(spend.costUsd * 2))]]
+        : [plural(budgetTokens(spend), 'token'), ['--budget-tokens', String(budgetTokens(spend) * 2)]]
+    const reason = `The work is paused: it reached its budget after ${spent}.`
+    return { status: 'paused', exitCode: EXIT.overBudget, reason, resumeWith }
+  }
+
+  const unfinished = conversations.find((run) => run.status !== 'completed')
+  if (!unfinished) return { status: 'completed', exitCode: EXIT.completed, reason: null }
+  if (isLive(unfinished)) {
+    const reason = 'Part of the work was interrupted, and waits to be resumed.'
+    return { status: 'interrupted', exitCode: EXIT.interrupted, reason, resumeWith: [] }
+  }
+  const { status, label } = unfinished
+  const reason =
+    unfinished.key === key ? unfinished.reason : `The fork "${label}" ended ${status}: ${unfinished.reason}`
+  if (status === 'cancelled') return { status, exitCode: EXIT.interrupted, reason }
+  return { status, exitCode: EXIT.failed, reason, resumeWith: unfinished.key === key ? [] : undefined }
+}

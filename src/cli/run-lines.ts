@@ -1,0 +1,34 @@
+import { formatCost, formatDuration, formatModel } from '../protocol/format'
+import type { RunKey } from '../protocol/ids'
+import { isLive, type Run, type Status } from '../protocol/runs'
+import { oneLine } from '../protocol/text'
+
+const MARKS: Record<Status, string> = {
+  queued: '·',
+  running: '●',
+  waiting: '○',
+  blocked: '?',
+  paused: '‖',
+  completed: '✓',
+  incomplete: '!',
+  failed: '✗',
+  cancelled: '✗',
+}
+
+/** Such as `✓ s3 api-notes  completed · 12s · $0.02 · local/m  Found two…`, indented by depth. */
+export function runLine(run: Run): string {
+  const status = run.pause ? `${run.status} (${run.pause})` : run.status
+  const until = isLive(run) ? Date.now() : (run.endedAt ?? run.startedAt)
+  const time = run.status === 'queued' || run.pause === 'restart' ? [] : [formatDuration(until - run.startedAt)]
+  const facts = [status, ...time, formatCost(run.spend), formatModel(run.profile.model)].join(' · ')
+  const name = `${'  '.repeat(run.depth)}${MARKS[run.status]} ${run.id} ${oneLine(run.label, 40)}`
+  return `${name}  ${facts}  ${oneLine(run.reason ?? run.activity, 200)}`.trimEnd()
+}
+
+/** Each run followed by those below it, starting from `tops`, or else from the runs whose parents are not given. */
+export function inTreeOrder(runs: Run[], tops?: Run[]): Run[] {
+  const keys = new Set<RunKey | null>(runs.map((run) => run.key))
+  const byParent = Map.groupBy(runs, (run) => run.parent)
+  const branch = (run: Run): Run[] => [run, ...(byParent.get(run.key) ?? []).flatMap(branch)]
+  return (tops ?? runs.filter((run) => !keys.has(run.parent))).flatMap(branch)
+}

@@ -1,0 +1,54 @@
+import { realpathSync, statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import type { Client } from '../protocol/api'
+import { Refusal } from '../protocol/errors'
+import { oneLine, plural } from '../protocol/text'
+import { note } from './output'
+
+/** Opens the engine for one command, and closes it however that ends. Runs that are still live can then be resumed. */
+export async function withEngine<T>(
+  options: { warm: boolean; ephemeral?: boolean },
+  use: (client: Client) => Promise<T>,
+): Promise<T> {
+  const { openEngine } = await import('../engine/engine')
+  const engine = await openEngine({ env: process.env, hostPath: join(import.meta.dirname, 'host.js'), ...options })
+  try {
+    return await use(engine)
+  } finally {
+    await engine.close()
+  }
+}
+
+/** For a command that only reads, and so needs no host. */
+export function withStore<T>(use: (client: Client) => Promise<T>): Promise<T> {
+  return withEngine({ warm: false }, async (client) => {
+    await requireGoodSettings(client)
+    return use(client)
+  })
+}
+
+/** The real path of a project's folder. */
+export function projectAt(folder = '.'): string {
+  try {
+    if (statSync(folder).isDirectory()) return realpathSync(folder)
+  } catch {
+    throw new Refusal(`The folder ${resolve(folder)} does not exist or cannot be opened. Check the path.`)
+  }
+  throw new Refusal(`${resolve(folder)} is not a folder. Name the project's folder.`)
+}
+
+/** Applies `--trust`, says what an untrusted project did not get to load, and refuses broken settings. */
+export async function enterProject(client: Client, project: string, trust: boolean | undefined): Promise<void> {
+  if (trust) await client.call('setTrust', { project, trusted: true, remember: false })
+  await requireGoodSettings(client, project)
+  const { state, items } = await client.call('trust', { project })
+  if (state === 'trusted' || state === 'not-needed') return
+  const shown = items.slice(0, 5).map((item) => `  ${oneLine(item, 160)}`)
+  if (items.length > shown.length) shown.push(`  and ${plural(items.length - shown.length, 'other')}`)
+  note(['offshoot: this project is not trusted, so these were not loaded (--trust loads them):', ...shown].join('\n'))
+}
+
+async function requireGoodSettings(client: Client, project?: string): Promise<void> {
+  const { problems } = await client.call('settings', { project })
+  if (problems.length > 0) throw new Refusal(`Correct the settings, then try again.\n${problems.join('\n')}`)
+}

@@ -1,0 +1,130 @@
+import type { Client } from '../protocol/api'
+import type { ConversationSummary } from '../protocol/api/views'
+import { Refusal } from '../protocol/errors'
+import type { RunKey } from '../protocol/ids'
+import type { Mode } from '../protocol/permissions'
+import type { Request } from '../protocol/requests'
+import { EXIT } from './exit-codes'
+import { follow } from './follow'
+import { reportOutcome } from './outcome'
+import { readPrompt } from './prompt-input'
+import { enterProject, projectAt, withEngine } from './session'
+
+interface WorkOptions {
+  mode?: Mode
+  cwd?: string
+  budget?: number
+  trust?: boolean
+  json?: boolean
+}
+
+interface RunOptions extends WorkOptions {
+  model?: string
+  agent?: string
+  continue?: boolean
+  conversation?: string
+  save: boolean
+}
+
+interface Target {
+  key: RunKey
+  project: string
+}
+
+/** How long a signal waits for the engine to close. The store is safe either way. */
+const CLOSE_GRACE_MS = 5000
+
+/** `offshoot run`. Resolves to the exit code. */
+export async function run(words: string[], options: RunOptions): Promise<number> {
+  const { model, agent, mode, budget: budgetUsd } = options
+  const adds = options.continue || options.conversation !== undefined
+  if (adds && !options.save) throw new Refusal('--no-save cannot add to a saved conversation. Leave one of them out.')
+  const here = projectAt(options.cwd)
+  const text = await readPrompt(words)
+
+  return work(options, options.save, async (client) => {
+    if (!adds) {
+      await enterProject(client, here, options.trust)
+      return client.call('start', { project: here, text, model, agent, mode, budgetUsd })
+    }
+    const { key, project } =
+      options.conversation === undefined
+        ? await latest(client, here, (conversation) => conversation.fork?.by !== 'agent', 'conversation to continue')
+        : await named(client, options.conversation, options.cwd)
+    await enterProject(client, project, options.trust)
+    if ((model ?? agent ?? mode) !== undefined) await client.call('configure', { run: key, model, agent, mode })
+    await client.call('send', { run: key, text, budgetUsd })
+    return key
+  })
+}
+
+/** `offshoot resume`. Resolves to the exit code. */
+export function resume(id: string | undefined, options: WorkOptions & { budgetTokens?: number }): Promise<number> {
+  const { mode, budget: usd, budgetTokens: tokens } = options
+  const here = projectAt(options.cwd)
+  return work(options, true, async (client) => {
+    const { key, project } =
+      id === undefined
+        ? await latest(client, here, awaitsResuming, 'interrupted or paused conversation')
+        : await named(client, id, options.cwd)
+    await enterProject(client, project, options.trust)
+    if (mode) await client.call('configure', { run: key, mode })
+    if ((usd ?? tokens) !== undefined) await client.call('setBudget', { run: key, usd, tokens })
+    await client.call('resume', { run: key })
+    return key
+  })
+}
+
+/** Follows what `begin` sets off until it is done, waits for the person, or is interrupted. */
+function work(options: WorkOptions, saved: boolean, begin: (client: Client) => Promise<RunKey>): Promise<number> {
+  const json = options.json === true
+  const signal = interruption()
+  return withEngine({ warm: true, ephemeral: !saved }, async (client) => {
+    const began = Date.now()
+    const key = await begin(client)
+    return reportOutcome(client, await follow(client, key, { began, json, signal }), { json, saved })
+  })
+}
+
+/** Aborts on a signal, or when nobody reads the output any more. A launcher may repeat a signal, so a second changes nothing. */
+function interruption(): AbortSignal {
+  const controller = new AbortController()
+  process.stdout.once('error', () => controller.abort())
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(name, () => {
+      controller.abort()
+      setTimeout(() => process.exit(EXIT.interrupted), CLOSE_GRACE_MS).unref()
+    })
+  }
+  return controller.signal
+}
+
+function awaitsResuming({ key, interrupted, status }: ConversationSummary, requests: Request[]): boolean {
+  const overBudget = requests.some((request) => request.conversation === key && request.ask.kind === 'budget')
+  return interrupted || overBudget || status === 'paused'
+}
+
+async function latest(
+  client: Client,
+  project: string,
+  fits: (conversation: ConversationSummary, requests: Request[]) => boolean,
+  what: string,
+): Promise<Target> {
+  const { conversations, requests } = await client.call('overview', { project })
+  const [found] = conversations
+    .filter((conversation) => !conversation.archived && fits(conversation, requests))
+    .sort((a, b) => b.updatedAt - a.updatedAt)
+  if (!found) throw new Refusal(`There is no ${what} in ${project}. \`offshoot list\` shows those of all projects.`)
+  return found
+}
+
+async function named(client: Client, id: string, cwd: string | undefined): Promise<Target> {
+  const found = await client.call('find', { id })
+  if (found.kind !== 'conversation') {
+    throw new Refusal(`${found.key} is a subagent. Name its conversation, ${found.conversation}.`)
+  }
+  if (cwd !== undefined && projectAt(cwd) !== found.project) {
+    throw new Refusal(`${found.key} belongs to ${found.project}. Leave out --cwd.`)
+  }
+  return found
+}
