@@ -1,0 +1,84 @@
+import { type ClientRequest, type IncomingMessage, request as requestHttp } from 'node:http'
+
+/** Enough for an error body, or for the event that ended a stream. */
+const TAIL_BYTES = 64 * 1024
+
+/**
+ * One HTTP request, made for the model library through `fetch`. The library reduces every failure to a sentence, so this
+ * keeps the facts. It uses `node:http`, which costs far less than Node's `fetch`, has no time limits of its own, and
+ * follows no redirect, so a key reaches only the configured address.
+ */
+export class Exchange {
+  response?: IncomingMessage
+  /** Why the connection failed or broke, if it did. */
+  error?: NodeJS.ErrnoException
+  #request?: ClientRequest
+  #cancelled = false
+  #tail: Buffer[] = []
+  #tailBytes = 0
+
+  get sent(): boolean {
+    return this.#request !== undefined
+  }
+
+  /** The end of the response body so far. */
+  get tail(): string {
+    return Buffer.concat(this.#tail).toString()
+  }
+
+  readonly fetch = async (input: string | URL | Request, init: RequestInit = {}): Promise<Response> => {
+    const url = String(input)
+    const send = url.startsWith('https:') ? (await import('node:https')).request : requestHttp
+    if (this.#cancelled) throw new Error('The request was cancelled')
+    const headers = Object.fromEntries(init.headers instanceof Headers ? init.headers : new Headers(init.headers))
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      this.#request = send(url, { method: init.method, headers }, resolve).on('error', (error) => {
+        this.error = error
+        reject(error)
+      })
+      this.#request.end(dropLoneSurrogates(String(init.body)))
+    })
+    this.response = response
+    return new Response(this.#bodyOf(response), { status: response.statusCode })
+  }
+
+  /** Ends the request if it is still open. What has arrived can still be read. */
+  cancel(): void {
+    this.#cancelled = true
+    if (!this.response?.complete) this.#request?.destroy()
+  }
+
+  #bodyOf(response: IncomingMessage): ReadableStream<Uint8Array> {
+    let reading = true
+    return new ReadableStream({
+      start: (controller) => {
+        response.on('data', (chunk: Buffer) => {
+          this.#remember(chunk)
+          if (reading) controller.enqueue(chunk)
+        })
+        response.on('error', (error) => {
+          this.error = error
+        })
+        // A broken body ends like a cut one, because an error would discard the chunks that are still queued.
+        response.on('close', () => reading && controller.close())
+      },
+      cancel: () => {
+        reading = false
+      },
+    })
+  }
+
+  #remember(chunk: Buffer): void {
+    while (this.#tailBytes > TAIL_BYTES) this.#tailBytes -= this.#tail.shift()?.length ?? 0
+    this.#tail.push(chunk)
+    this.#tailBytes += chunk.length
+  }
+}
+
+/**
+ * Half of a surrogate pair makes a provider refuse the whole body. The library cleans text, but not arguments or tool
+ * definitions. `JSON.stringify` writes such halves, and no other surrogates, as escapes.
+ */
+function dropLoneSurrogates(json: string): string {
+  return json.includes('\\ud') ? json.replace(/(\\\\)|\\ud[89a-f][\da-f]{2}/g, '$1') : json
+}

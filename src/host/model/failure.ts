@@ -1,0 +1,129 @@
+import type { AssistantMessage } from '@earendil-works/pi-ai'
+import { isContextOverflow } from '@earendil-works/pi-ai/utils/overflow'
+import type { ModelFailure, ModelRequest } from '../../protocol/host'
+import { oneLine } from '../../protocol/text'
+import type { Exchange } from './exchange'
+import { readProviderError, retryAfterMs } from './provider-error'
+
+type Verdict = [kind: ModelFailure['kind'], cause: string, nextStep: string]
+
+const QUOTE_LENGTH = 400
+
+/** The status that a code stands for. It outranks the real one: a spend cap comes as 429, an error event under 200. */
+const STATUS_OF_CODE = new Map([
+  ['API_KEY_INVALID', 401],
+  ['authentication_error', 401],
+  ['billing_error', 402],
+  ['billing_hard_limit_reached', 402],
+  ['enforced_spend_limit_reached', 402],
+  ['insufficient_quota', 402],
+  ['context_length_exceeded', 413],
+  ['exceed_context_size_error', 413],
+  ['rate_limit_error', 429],
+  ['rate_limit_exceeded', 429],
+])
+
+/** No API has a code for these. */
+const REJECTED_THINKING =
+  /signature|encrypted.content|`(redacted_)?thinking`.* block|'reasoning'.* item|reasoning_content/i
+const NO_CREDIT = /credit balance is too low|reached your specified .*usage limits/i
+
+/** Says why an attempt that the library gave up on failed, and whether another could succeed. */
+export function classifyFailure(request: ModelRequest, exchange: Exchange, output: AssistantMessage): ModelFailure {
+  const { response, error } = exchange
+  const reported = readProviderError(exchange.tail)
+  const said = reported?.message ?? error?.code ?? output.errorMessage ?? ''
+  const fail = ([kind, cause, nextStep]: Verdict) => ({
+    kind,
+    message: `${request.model.provider} ${cause}${quote(said, request.apiKey)}. ${nextStep}`,
+  })
+  if (!exchange.sent) return fail(['fatal', 'could not be asked', 'Check its key and address in Settings.'])
+  if (!response) return fail(judgeConnection(request, error?.code))
+
+  const codes = reported?.codes ?? []
+  const given = (response.statusCode === 200 ? reported?.status : undefined) ?? response.statusCode ?? 200
+  const status = codes.map((code) => STATUS_OF_CODE.get(code)).find(Boolean) ?? given
+  if (status === 200 && response.headers['content-type']?.includes('html')) return fail(wrongAddress(request))
+  const refused = status === 200 ? codes.includes('invalid_request_error') : status === 400 || status === 422
+  if ((refused || status === 200 || status === 500) && isContextOverflow(output)) return fail(judgeStatus(request, 413))
+  if (refused) return fail(judgeRefusal(request, said))
+  if (status === 200) return fail(judgeStream(output, reported !== undefined))
+
+  const failure = fail(judgeStatus(request, status))
+  const wait = retryAfterMs(response.headers) ?? reported?.retryAfterMs
+  return wait === undefined || failure.kind === 'fatal' ? failure : { ...failure, retryAfterMs: wait }
+}
+
+function judgeConnection(request: ModelRequest, code: string | undefined): Verdict {
+  if (code === 'ECONNRESET' || code === 'EPIPE')
+    return ['transient', 'closed the connection without answering', 'Try again.']
+  return [
+    'unreachable',
+    `could not be reached at ${address(request)}`,
+    'Check the address, the network and that the server is running.',
+  ]
+}
+
+function judgeRefusal(request: ModelRequest, said: string): Verdict {
+  if (NO_CREDIT.test(said)) return judgeStatus(request, 402)
+  if (REJECTED_THINKING.test(said))
+    return ['signature', "rejected the model's earlier thinking", 'Try again without it.']
+  return ['fatal', 'refused the request', `Check the settings for ${request.model.id}, or choose another model.`]
+}
+
+function judgeStream({ rawStopReason }: AssistantMessage, reported: boolean): Verdict {
+  if (rawStopReason === 'MISSING_THOUGHT_SIGNATURE')
+    return ['signature', "missed the model's earlier thinking", 'Try again without it.']
+  if (reported) return ['transient', 'reported an error during its reply', 'Try again.']
+  return ['transient', rawStopReason ? 'sent a reply that cannot be used' : 'broke off its reply', 'Try again.']
+}
+
+function judgeStatus(request: ModelRequest, status: number): Verdict {
+  const { model, apiKey } = request
+  switch (status) {
+    case 401:
+      return ['fatal', `${apiKey ? 'rejected the' : 'needs an'} API key (HTTP 401)`, 'Enter a valid key in Settings.']
+    case 402:
+      return [
+        'fatal',
+        'is out of credit or at its spending limit',
+        'Add credit or raise the limit there, or choose another model.',
+      ]
+    case 403:
+      return ['fatal', 'denied access (HTTP 403)', `Check that the API key may use ${model.id}.`]
+    case 404:
+      return [
+        'fatal',
+        `has no model ${model.id} at ${address(request)} (HTTP 404)`,
+        'Check the model id and the base URL.',
+      ]
+    case 413:
+      return [
+        'overflow',
+        `found the conversation too long for ${model.id}`,
+        'Compact it, or choose a model with a larger window.',
+      ]
+    case 429:
+      return ['rate-limit', 'is limiting the rate of requests (HTTP 429)', 'Wait, or run fewer subagents at once.']
+  }
+  if (status >= 500 || status === 408 || status === 409)
+    return ['transient', `is unavailable (HTTP ${status})`, 'Try again shortly.']
+  return wrongAddress(request, ` (HTTP ${status})`)
+}
+
+function wrongAddress(request: ModelRequest, note = ''): Verdict {
+  return ['fatal', `did not answer as a model API at ${address(request)}${note}`, 'Check the base URL.']
+}
+
+/** Without any password or query that the configured address holds. */
+function address({ model }: ModelRequest): string {
+  const url = URL.parse(model.baseUrl)
+  return url ? url.origin + url.pathname.replace(/\/$/, '') : 'its address'
+}
+
+/** Providers echo a bad key. It is removed before the text is cut, so that no part of it is left. */
+export function quote(text: string, apiKey: string): string {
+  const key = apiKey.trim()
+  const line = oneLine(key ? text.replaceAll(key, '[key]') : text, QUOTE_LENGTH).replace(/\.$/, '')
+  return line && `: ${line}`
+}

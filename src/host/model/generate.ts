@@ -1,0 +1,109 @@
+import type { AssistantMessageEvent, ToolCall } from '@earendil-works/pi-ai'
+import { messageOf, Refusal } from '../../protocol/errors'
+import type { Delta, Generate, ModelFailure, ModelReply, ModelRequest } from '../../protocol/host'
+import { plural } from '../../protocol/text'
+import { loadApi } from './apis'
+import { Exchange } from './exchange'
+import { classifyFailure, quote } from './failure'
+import { toContext } from './history'
+import { toLibraryModel } from './library-model'
+import { isRefusalEvent, stopOf, toReply } from './reply'
+import { requestOptions } from './request-options'
+
+export { preload } from './apis'
+
+const ABORTED: ModelFailure = { kind: 'aborted', message: 'The request was stopped.' }
+
+/** The library insists on a key, and the SDKs would look for one in the environment. */
+const NO_KEY = 'none'
+
+export const generate: Generate = async (request, signal, onDelta) => {
+  const exchange = new Exchange()
+  const cancel = () => exchange.cancel()
+  signal.addEventListener('abort', cancel)
+  try {
+    signal.throwIfAborted()
+    return await attempt(request, exchange, signal, onDelta)
+  } catch (error) {
+    const message =
+      error instanceof Refusal
+        ? error.message
+        : `The request to ${request.model.ref} could not be made${quote(messageOf(error), request.apiKey)}. Check the provider's settings.`
+    return {
+      blocks: [],
+      stop: 'interrupted',
+      usage: null,
+      failure: signal.aborted ? ABORTED : { kind: 'fatal', message },
+    }
+  } finally {
+    signal.removeEventListener('abort', cancel)
+    cancel()
+  }
+}
+
+async function attempt(
+  request: ModelRequest,
+  exchange: Exchange,
+  signal: AbortSignal,
+  onDelta: (delta: Delta) => void,
+): Promise<ModelReply> {
+  const api = await loadApi(request.model.api)
+  const context = toContext(request)
+  const model = toLibraryModel(request.model, context)
+  const options = requestOptions(model, request.epoch)
+  let refused = false
+  const stream = api.streamSimple(model, context, {
+    ...options,
+    apiKey: usableKey(request.apiKey),
+    fetch: exchange.fetch,
+    onProviderStreamEvent: (event) => {
+      refused ||= isRefusalEvent(event)
+      return options.onProviderStreamEvent?.(event, model)
+    },
+  })
+
+  let stalled = false
+  const idle = setTimeout(() => {
+    stalled = true
+    exchange.cancel()
+  }, request.idleMs)
+  const closedCalls = new Set<ToolCall>()
+  try {
+    for await (const event of stream) {
+      if (isProgress(event)) idle.refresh()
+      if (event.type === 'start') onDelta({})
+      else if (event.type === 'text_delta' && event.delta) onDelta({ text: event.delta })
+      else if (event.type === 'thinking_delta' && event.delta) onDelta({ thinking: event.delta })
+      else if (event.type === 'toolcall_end') closedCalls.add(event.toolCall)
+    }
+  } finally {
+    clearTimeout(idle)
+  }
+
+  const output = await stream.result()
+  // Some servers send no stop reason, and then only a clean end of the body shows that the reply is whole.
+  const whole = !exchange.error || output.rawStopReason
+  const stop = refused ? 'refusal' : whole && stopOf(output)
+  if (stop && !signal.aborted) return toReply(request, output, stop, closedCalls)
+  const partial = toReply(request, output, 'interrupted', closedCalls)
+  if (signal.aborted) return { ...partial, failure: ABORTED }
+  return { ...partial, failure: stalled ? stall(request) : classifyFailure(request, exchange, output) }
+}
+
+/** Pings never become events. Blank deltas do, and a stuck model can send them for ever. */
+function isProgress(event: AssistantMessageEvent): boolean {
+  if ('delta' in event) return /\S/.test(event.delta)
+  return event.type === 'start' || event.type === 'toolcall_start' || event.type === 'thinking_end'
+}
+
+function stall({ model, idleMs }: ModelRequest): ModelFailure {
+  const time = plural(idleMs / 1000, 'second')
+  return { kind: 'transient', message: `${model.provider} stalled: its reply made no progress for ${time}. Try again.` }
+}
+
+function usableKey(apiKey: string): string {
+  // Given a subscription's token, the library would pose as the vendor's own client.
+  if (apiKey.includes('sk-ant-oat'))
+    throw new Refusal('That is a Claude subscription token. Enter an API key in Settings.')
+  return apiKey.trim() || NO_KEY
+}

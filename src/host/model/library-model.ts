@@ -1,0 +1,50 @@
+import type { Api, Model as LibraryModel, TranscriptContext } from '@earendil-works/pi-ai'
+import { estimateContextTokens } from '@earendil-works/pi-ai/utils/estimate'
+import type { Model } from '../../protocol/models'
+
+/** Providers count a prompt up to this much higher than the estimate. */
+const ESTIMATE_MARGIN = 1.15
+/** Enough for the smallest thinking budget and an answer. Where even this does not fit, an overflow error is right. */
+const MIN_OUTPUT_TOKENS = 2048
+
+/**
+ * Within an epoch the prompt, tools and effort never change, so the library's ways to change them mid-conversation
+ * would only put unstored messages into the prefix. Threads resend by themselves, and fallbacks bill another model.
+ */
+const PLAIN_REQUESTS = {
+  supportsMidConvoEffort: false,
+  supportsMidConvoSystemMessages: false,
+  supportsMessageThreads: false,
+  allowedFallbackModels: [],
+}
+
+export function toLibraryModel(model: Model, context: TranscriptContext): LibraryModel<Api> {
+  const native: Partial<LibraryModel<Api>> = model.native ?? {}
+  const baseUrl = model.baseUrl === native.baseUrl ? model.baseUrl : clientBaseUrl(model)
+  const room = model.contextWindow - Math.ceil(estimateContextTokens(context).tokens * ESTIMATE_MARGIN)
+  // Some hosted look-alikes of OpenAI refuse fields that they do not know; self-hosted servers and proxies do not.
+  const cacheKey = baseUrl.startsWith('http:') && { promptCacheKeyMode: 'enabled' as const }
+  return {
+    ...native,
+    id: model.id,
+    name: model.name,
+    api: model.api,
+    provider: model.provider,
+    baseUrl,
+    reasoning: model.reasoning,
+    input: model.vision ? ['text', 'image'] : ['text'],
+    cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+    maxTokens: Math.min(model.maxTokens, Math.max(room, MIN_OUTPUT_TOKENS)),
+    // Turns off the library's own fitting, which leaves a small window a single token to answer in.
+    contextWindow: 0,
+    compat: { ...cacheKey, ...native.compat, ...PLAIN_REQUESTS },
+  }
+}
+
+/** Turns an address as people type it, with or without a version or the endpoint, into what the API's client expects. */
+function clientBaseUrl({ api, baseUrl }: Model): string {
+  const base = baseUrl.replace(/\/+$/, '').replace(/\/(chat\/completions|responses|messages|models)$/, '')
+  if (api === 'anthropic-messages') return base.replace(/\/v1$/, '')
+  const hasPath = new URL(base).pathname !== '/'
+  return hasPath ? base : `${base}/${api === 'google-generative-ai' ? 'v1beta' : 'v1'}`
+}

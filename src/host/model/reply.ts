@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto'
+import type * as Library from '@earendil-works/pi-ai'
+import type { ModelReply, ModelRequest } from '../../protocol/host'
+import { type Block, callsOf, type ToolCall, textOf } from '../../protocol/messages'
+import { promptTokens, type Usage } from '../../protocol/models'
+import { sliceWhole } from '../../protocol/text'
+import { isResponsesApi } from './apis'
+import { hasStrayCall } from './stray-call'
+
+type Stop = ModelReply['stop']
+
+const VALID_ID = /^[\w-]{1,64}$/
+const INVALID_NOTE_LENGTH = 1000
+
+/** Providers' own stop reasons that the library counts as errors, or does not tell apart. */
+const RAW_STOPS: [Stop, string[]][] = [
+  ['end', ['tool', 'tool_call', 'eos', 'eos_token']],
+  ['pause', ['pause_turn']],
+  ['refusal', ['refusal', 'sensitive', 'content_filter', 'incomplete.content_filter']],
+  ['refusal', ['SAFETY', 'PROHIBITED_CONTENT', 'BLOCKLIST', 'SPII', 'RECITATION', 'MODEL_ARMOR']],
+]
+
+/** How the provider ended its reply, or undefined if it failed to. */
+export function stopOf({ stopReason, rawStopReason = '' }: Library.AssistantMessage): Stop | undefined {
+  const special = RAW_STOPS.find(([, reasons]) => reasons.includes(rawStopReason))
+  if (special) return special[0]
+  if (stopReason === 'length') return 'length'
+  return stopReason === 'stop' || stopReason === 'toolUse' ? 'end' : undefined
+}
+
+/** Two APIs refuse in an event and not in their stop reason. */
+export function isRefusalEvent(event: unknown): boolean {
+  const { type, promptFeedback } = (event ?? {}) as { type?: string; promptFeedback?: { blockReason?: string } }
+  return type === 'response.refusal.delta' || promptFeedback?.blockReason !== undefined
+}
+
+/** Only a reply that ended normally keeps its calls. `closed` holds those whose arguments the provider finished. */
+export function toReply(
+  request: ModelRequest,
+  output: Library.AssistantMessage,
+  stop: Stop,
+  closed: Set<Library.ToolCall>,
+): ModelReply {
+  let taken: Set<string> | undefined
+  const blocks = output.content.flatMap((block): Block | [] => {
+    if (block.type !== 'toolCall') return toProse(block)
+    if (stop !== 'end') return []
+    taken ??= callIds(request)
+    return toCall(block, request.model.api, taken, closed.has(block))
+  })
+  const reply: ModelReply = { blocks, stop, usage: toUsage(output.usage) }
+  if (stop === 'end' && !taken && hasStrayCall(textOf(reply), request.prompt.tools)) reply.strayCall = true
+  return reply
+}
+
+function toProse(block: Library.TextContent | Library.ThinkingContent): Block | [] {
+  const [text, signature] =
+    block.type === 'text' ? [block.text, block.textSignature] : [block.thinking, block.thinkingSignature]
+  if (block.type === 'thinking' && block.redacted) return { type: 'thinking', text: '', signature, redacted: true }
+  if (signature) return { type: block.type, text, signature }
+  return text.trim() ? { type: block.type, text } : []
+}
+
+function callIds({ messages }: ModelRequest): Set<string> {
+  return new Set(
+    messages.flatMap((message) => (message.role === 'assistant' ? callsOf(message) : [])).map((call) => call.id),
+  )
+}
+
+function toCall(block: Library.ToolCall, api: string, taken: Set<string>, closed: boolean): ToolCall {
+  // The library joins the two ids of a Responses call, and spells a missing one out.
+  const [given, itemId] = isResponsesApi(api)
+    ? block.id.split('|').map((id) => id.replace(/^(undefined|null)$/, ''))
+    : [block.id]
+  const id = given && VALID_ID.test(given) && !taken.has(given) ? given : `call_${randomUUID().replaceAll('-', '')}`
+  taken.add(id)
+  // Even the name of an unknown tool is sent back in every later request.
+  const name = (block.name || 'unnamed').replace(/[^\w-]/g, '_').slice(0, 64)
+  const problem = closed ? block.argumentsError : 'they were cut off'
+  return {
+    type: 'call',
+    id,
+    name,
+    input: problem ? {} : block.arguments,
+    ...(problem && {
+      invalid: `The arguments are not a valid JSON object: ${sliceWhole(problem, INVALID_NOTE_LENGTH)}`,
+    }),
+    ...(block.thoughtSignature && { signature: block.thoughtSignature }),
+    ...(itemId && { itemId }),
+  }
+}
+
+/** The library starts from zeros, and no real request has a prompt of no tokens. */
+function toUsage({ input, output, cacheRead, cacheWrite }: Library.Usage): Usage | null {
+  const usage = { input, output, cacheRead, cacheWrite }
+  return promptTokens(usage) + output > 0 ? usage : null
+}

@@ -1,0 +1,58 @@
+import type { AnthropicMessagesCompat, Api, Model, SimpleStreamOptions } from '@earendil-works/pi-ai'
+import { clampThinkingLevel } from '@earendil-works/pi-ai/models'
+import { getOpenCodeSessionHeaders } from '@earendil-works/pi-ai/utils/identity'
+import type { EpochMessage } from '../../protocol/messages'
+import { type AnthropicPayload, adjustAnthropicPayload, mendAnthropicEvent } from './anthropic'
+import { isResponsesApi } from './apis'
+
+/** What Gemini documents for calls that it did not sign itself. */
+const FOREIGN_CALL_SIGNATURE = 'skip_thought_signature_validator'
+
+interface GeminiPayload {
+  contents: { parts: { functionCall?: unknown; thoughtSignature?: string }[] }[]
+  config: { topP?: number }
+}
+
+/** The epoch's model settings, and what each API needs beyond the library's defaults. */
+export function requestOptions(model: Model<Api>, epoch: EpochMessage): SimpleStreamOptions {
+  const level = clampThinkingLevel(model, epoch.thinking)
+  const { temperature, topP } = acceptsSampling(model, level !== 'off') ? epoch : {}
+  const shared: SimpleStreamOptions = {
+    reasoning: level === 'off' ? undefined : level,
+    temperature,
+    sessionId: epoch.cacheKey,
+    cacheRetention: 'short',
+    maxRetries: 0,
+    identity: { userAgent: { custom: 'Offshoot' } },
+    headers: getOpenCodeSessionHeaders(model, epoch.cacheKey),
+  }
+  switch (model.api) {
+    case 'anthropic-messages':
+      return {
+        ...shared,
+        onPayload: (payload) => adjustAnthropicPayload(payload as AnthropicPayload, topP),
+        onProviderStreamEvent: mendAnthropicEvent,
+      }
+    case 'google-generative-ai':
+    case 'google-vertex':
+      return { ...shared, onPayload: (payload) => adjustGeminiPayload(payload as GeminiPayload, topP) }
+    case 'mistral-conversations':
+      return { ...shared, onPayload: (payload) => ({ ...(payload as object), topP }) }
+    default:
+      return { ...shared, samplingParams: topP === undefined ? undefined : { top_p: topP } }
+  }
+}
+
+/** Anthropic's and OpenAI's own APIs refuse a temperature or top-p from a model that is thinking. */
+function acceptsSampling(model: Model<Api>, thinking: boolean): boolean {
+  if ((model.compat as AnthropicMessagesCompat).supportsTemperature === false) return false
+  return !thinking || !(model.api === 'anthropic-messages' || isResponsesApi(model.api))
+}
+
+function adjustGeminiPayload({ contents, config }: GeminiPayload, topP: number | undefined): void {
+  config.topP = topP
+  for (const { parts } of contents) {
+    const firstCall = parts.find((part) => part.functionCall)
+    if (firstCall) firstCall.thoughtSignature ??= FOREIGN_CALL_SIGNATURE
+  }
+}
