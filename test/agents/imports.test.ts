@@ -1,5 +1,6 @@
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { stringify } from 'yaml'
 import { toRuleSet } from '../../src/engine/agents/rules'
 import { load, markdown } from './world'
 
@@ -147,6 +148,24 @@ permission:
   effect: deny
 - { action: shell, resource: "git *", effect: ask }`)
     expect(agent.permission).toEqual({ bash: { '*': 'deny', 'git *': 'ask' } })
+  })
+
+  test('rules read the same in every style that a YAML writer uses', async () => {
+    const action = fc.constantFrom('ask', 'deny')
+    const pattern = fc.constantFrom('git *', '*.env', 'a: b', 'x #y', "it's", 'say "hi"', 'C:\\dir', '{a,b}/**', '- x')
+    const rules = fc.dictionary(
+      fc.constantFrom('bash', 'read', 'mcp__*'),
+      fc.oneof(action, fc.dictionary(pattern, action, { minKeys: 1 })),
+    )
+    const style = fc.record({
+      indent: fc.constantFrom(2, 4),
+      collectionStyle: fc.constantFrom('block', 'flow'),
+      defaultStringType: fc.constantFrom('PLAIN', 'QUOTE_DOUBLE', 'QUOTE_SINGLE'),
+    })
+    const readsBack = fc.asyncProperty(rules, style, async (permission, options) => {
+      expect((await opencode(stringify({ permission }, options))).permission).toEqual(permission)
+    })
+    await fc.assert(readsBack, { seed: 1, numRuns: 200 })
   })
 
   test('rules that cannot be read deny, and say so', async () => {

@@ -107,5 +107,6 @@ function readText(file: string): string {
   if (text.startsWith('\ufffd\ufffd')) text = readFileSync(file, 'utf16le')
   if (text.includes('\0')) throw new Error('it is not a text file')
   if (!text.trim()) throw new Error('it is empty')
-  return text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
+  if (text.startsWith('\ufeff')) text = text.slice(1)
+  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }

@@ -91,7 +91,7 @@ export function unusable(origin: Origin, reason: string): Definition {
 
 function readDescription(fields: Fields): string {
   return stripEscapes(fields.text('description') ?? '')
-    .replace(/\\+n/g, '\n')
+    .replace(/\\{1,2}n/g, '\n')
     .trim()
 }
 

@@ -9,6 +9,8 @@ export interface Document {
 
 const OPENING = /^\s*(?:<!--(?:(?!-->)[\s\S])*-->\s*)?---[ \t]*\n/
 const KEY_LINE = /^["']?([A-Za-z][\w-]*)["']?[ \t]*:(.*)$/s
+const PAIR = /^("[^"\\]*" *|'[^']*' *|[^\s"'[{].*?):(?: +(.*))?$/
+const SCALAR = /^(?:"[^"\\]*"|'[^']*'|[^\s"'[{&|>!].*)$/
 /** Keys that are really a line of an example dialogue in the description. */
 const PROSE_KEY = /^(?:[A-Z].*|user|assistant|context|commentary|https?)$/
 
@@ -16,7 +18,7 @@ const PROSE_KEY = /^(?:[A-Z].*|user|assistant|context|commentary|https?)$/
  * Reads Markdown with front matter, given with `\n` line ends.
  *
  * Many real agent files are not valid YAML, so the block is split at its keys and each value is read by itself: one
- * untidy value cannot spoil the rest. Only nested values need the YAML parser, which is slow to load and to run.
+ * untidy value cannot spoil the rest. Only unusual values go to the YAML parser: for 500 files it would take 200 ms.
  */
 export async function readDocument(text: string): Promise<Document> {
   const opening = OPENING.exec(text)
@@ -76,13 +78,31 @@ async function readValue(lines: string[]): Promise<unknown> {
   const [head = '', ...rest] = lines.map(withoutComment)
   const below = rest.filter((line) => line.trim())
   if (below.length === 0 && !head.includes('{')) return /^(?:null|~)$/.test(head) ? null : unquote(head)
-  if (!head && below.every((line) => /^\s*- (?!.*(?::\s|:$|\{))/.test(line))) {
-    return below.map((line) => unquote(line.trim().slice(2).trim()))
-  }
+  const plain = head ? undefined : readPlain(below)
+  if (plain !== undefined) return plain
   const yaml = [`value: ${head}`, ...below.map((line) => ` ${line.replaceAll('\t', '  ')}`)].join('\n')
   // In YAML a bare `*` starts an alias; here it always means a pattern.
   const parsed = await fromYaml(yaml.replace(/(^[ -]*|[{,] *|: +)(\*[^\s:,}"']*)(?=:| *$| *[,}])/gm, '$1"$2"'))
   return isRecord(parsed) ? parsed.value : [head, ...below].join('\n')
+}
+
+/** Indented lists and maps of plain or simply quoted text. Undefined for any other YAML. */
+function readPlain(block: string[]): unknown {
+  const lines = dedent(block)
+  const [first = ''] = lines
+  const isList = first.startsWith('- ')
+  if (!isList && !PAIR.test(first)) return lines.length === 1 && SCALAR.test(first) ? unquote(first) : undefined
+
+  const entries: [string, string[]][] = []
+  for (const line of lines) {
+    const [, key, head] = (isList ? /^(-) +(.*)$/ : PAIR).exec(line) ?? []
+    if (key) entries.push([unquote(key.trim()), head ? [`  ${head}`] : []])
+    else if (/^\s/.test(line)) entries.at(-1)?.[1].push(line)
+    else return undefined
+  }
+  const values = entries.map(([key, below]) => [key, readPlain(below)] as const)
+  if (values.some(([, value]) => value === undefined)) return undefined
+  return isList ? values.map(([, value]) => value) : Object.fromEntries(values)
 }
 
 /** Keeps quoted text, and a colour such as `#f80`. */
@@ -92,7 +112,7 @@ function withoutComment(line: string): string {
 }
 
 function unquote(text: string): string {
-  return /^(["'])([^"']*)\1$/.exec(text)?.[2] ?? text
+  return /^(?:"[^"]*"|'[^']*')$/.test(text) ? text.slice(1, -1) : text
 }
 
 /** Joins lines with spaces and keeps paragraphs, as YAML does. */
