@@ -1,4 +1,5 @@
 import type { Action } from '../../protocol/permissions'
+import { toolName } from '../agents/tool-names'
 import type { Policy } from './policy'
 import { wildcard } from './wildcard'
 
@@ -14,29 +15,12 @@ export type Matcher = (pattern: string, action: Action) => boolean
 
 type NamedSet = Policy['sets'][number]
 
-/** What other agents call our tools. */
-const ALIASES = new Map([
-  ['task', 'subagent'],
-  ['apply_patch', 'edit'],
-  ['multiedit', 'edit'],
-  ['glob', 'find'],
-  ['list', 'ls'],
-  ['shell', 'bash'],
-  ['webfetch', 'fetch'],
-  ['question', 'ask_user'],
-])
-
-function canonical(name: string): string {
-  const lower = name.toLowerCase()
-  return ALIASES.get(lower) ?? lower
-}
-
 /** Whether a rule or grant under `name` speaks about `tool`. */
 export function covers(name: string, tool: string): boolean {
-  const [key, subject] = [canonical(name), canonical(tool)]
+  const [key, subject] = [(toolName(name) ?? name).toLowerCase(), tool.toLowerCase()]
   // Leaving the sandbox takes a rule that says so: allowing `*` does not.
   if (subject === 'unsandboxed') return key === subject
-  return wildcard(key, subject) || (key === 'edit' && subject === 'write')
+  return name === tool || wildcard(key, subject) || (key === 'edit' && subject === 'write')
 }
 
 /** The set's rules about a tool, in order. */
