@@ -67,7 +67,7 @@ export function MenuSeparator() {
 
 interface MenuChoicesProps<Value> {
   label?: string
-  value: Value | null
+  value: Value | undefined
   choices: readonly { value: Value; label: string; hint?: string }[]
   onChange: (value: Value) => void
 }

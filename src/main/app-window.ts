@@ -1,0 +1,86 @@
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { BrowserWindow, dialog, nativeTheme } from 'electron'
+import { CHANNELS, USER_HOME_ARGUMENT } from '../protocol/channels'
+import type { Intent } from '../protocol/desktop'
+import { icon } from './icon'
+import { PAGE_URL } from './lock-down'
+import { rememberedSize, rememberSize } from './window-size'
+
+const CRASH_MEMORY_MS = 60_000
+const MOST_RELOADS = 3
+
+/** The one window. It lives as long as the app: going to the tray only hides it. */
+export class AppWindow {
+  readonly native: BrowserWindow
+  #intents: Intent[] = []
+  #crashes: number[] = []
+
+  constructor() {
+    const { maximized, ...size } = rememberedSize()
+    this.native = new BrowserWindow({
+      ...size,
+      minWidth: 900,
+      minHeight: 600,
+      title: 'Offshoot',
+      icon,
+      autoHideMenuBar: true,
+      backgroundColor: nativeTheme.shouldUseDarkColors ? '#181816' : '#fcfcfb',
+      webPreferences: {
+        preload: join(import.meta.dirname, '../preload/index.cjs'),
+        sandbox: true,
+        contextIsolation: true,
+        spellcheck: false,
+        additionalArguments: [USER_HOME_ARGUMENT + homedir()],
+      },
+    })
+    if (maximized) this.native.maximize()
+    this.native.on('close', () => rememberSize(this.native))
+    this.native.webContents.on('render-process-gone', (_event, { reason }) => {
+      if (reason !== 'clean-exit') this.#recover()
+    })
+    this.#load()
+  }
+
+  show(): void {
+    if (this.native.isDestroyed()) return
+    if (this.native.isMinimized()) this.native.restore()
+    this.native.show()
+  }
+
+  send(channel: string, payload?: unknown): void {
+    if (this.native.isDestroyed() || this.native.webContents.isCrashed()) return
+    this.native.webContents.send(channel, payload)
+  }
+
+  /** Intents wait here until the page takes them, so none is lost while it loads. */
+  tell(intent: Intent): void {
+    this.#intents.push(intent)
+    this.send(CHANNELS.intents)
+  }
+
+  takeIntents(): Intent[] {
+    return this.#intents.splice(0)
+  }
+
+  #load(): void {
+    this.native.loadURL(PAGE_URL).catch(console.error)
+  }
+
+  /** Agents do not depend on the page, so a dead one is just loaded again, but never in an endless loop. */
+  #recover(): void {
+    const now = Date.now()
+    this.#crashes = [...this.#crashes.filter((at) => now - at < CRASH_MEMORY_MS), now]
+    if (this.#crashes.length > 1) this.#intents.push({ kind: 'start-afresh' })
+    if (this.#crashes.length <= MOST_RELOADS) {
+      // Chromium is still taking the dead process down while it reports it.
+      setImmediate(() => this.native.isDestroyed() || this.#load())
+      return
+    }
+    void dialog.showMessageBox(this.native, {
+      type: 'error',
+      message: 'The window keeps crashing',
+      detail: 'Your agents are still working and nothing is lost. To try again, choose View → Reload.',
+    })
+  }
+}

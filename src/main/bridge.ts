@@ -1,0 +1,56 @@
+import { realpath } from 'node:fs/promises'
+import { clipboard, dialog, type IpcMainInvokeEvent, ipcMain, shell } from 'electron'
+import { type ApiInput, type ApiName, api, type Client } from '../protocol/api'
+import type { Served } from '../protocol/api/endpoint'
+import { CHANNELS } from '../protocol/channels'
+import { type DesktopName, desktopApi, type Outcome } from '../protocol/desktop'
+import { messageOf, Refusal } from '../protocol/errors'
+import type { AppWindow } from './app-window'
+import { isOurs } from './lock-down'
+
+function desktopCalls(window: AppWindow): Served<typeof desktopApi> {
+  return {
+    async pickFolder() {
+      const { canceled, filePaths } = await dialog.showOpenDialog(window.native, {
+        title: 'Choose a project folder',
+        properties: ['openDirectory', 'createDirectory'],
+      })
+      return canceled || !filePaths[0] ? null : realpath(filePaths[0])
+    },
+    openExternal: ({ url }) => shell.openExternal(url),
+    showInFolder: ({ path }) => shell.showItemInFolder(path),
+    copyText: ({ text }) => clipboard.writeText(text),
+    takeIntents: () => window.takeIntents(),
+  }
+}
+
+/** The page's only way out: calls in, and word of changes back. Returns the function that stops the latter. */
+export function serveBridge(engine: Client, window: AppWindow): () => void {
+  const desktop = desktopCalls(window)
+
+  function isFromPage({ sender, senderFrame }: IpcMainInvokeEvent): boolean {
+    return sender === window.native.webContents && senderFrame === sender.mainFrame && isOurs(senderFrame.url)
+  }
+
+  function dispatch(name: string, input: unknown): unknown {
+    // The engine checks its own inputs.
+    if (Object.hasOwn(api, name)) return engine.call(name as ApiName, input as ApiInput<ApiName>)
+    if (!Object.hasOwn(desktopApi, name)) throw new Refusal(`There is no call named "${name}".`)
+    const parsed = desktopApi[name as DesktopName].input.safeParse(input)
+    if (!parsed.success) throw new Refusal(parsed.error.issues[0]?.message)
+    return desktop[name as DesktopName](parsed.data as never)
+  }
+
+  ipcMain.handle(CHANNELS.call, async (event, name: unknown, input: unknown): Promise<Outcome> => {
+    try {
+      if (!isFromPage(event)) throw new Refusal("Only Offshoot's own page can make calls.")
+      return { value: await dispatch(String(name), input) }
+    } catch (error) {
+      if (error instanceof Refusal) return { error: error.message }
+      console.error(error)
+      return { error: `Something went wrong: ${messageOf(error)}` }
+    }
+  })
+
+  return engine.subscribe((changes) => window.send(CHANNELS.changes, changes))
+}

@@ -1,0 +1,74 @@
+import { type ComponentType, lazy, Suspense, useLayoutEffect } from 'react'
+import { whenSetupChanges } from '../../protocol/follow'
+import { useQuery } from '../engine/use-query'
+import { Palette } from '../search/palette'
+import { Sidebar, SidebarRail } from '../sidebar/sidebar'
+import { Toasts } from '../ui/toast'
+import { WelcomePage } from '../welcome/welcome-page'
+import { Banners } from './banners'
+import { CHILD_MIN_WIDTH, ConversationPage, PAGE_MIN_WIDTH } from './conversation-page'
+import { ErrorBoundary } from './error-boundary'
+import { useLayout } from './layout'
+import { type Page, useNavigation } from './navigation'
+import { ShortcutSheet } from './shortcut-sheet'
+import { Split } from './split'
+
+const PAGES: Record<Page, ComponentType> = {
+  new: WelcomePage,
+  conversation: ConversationPage,
+  'needs-you': lazy(async () => ({ default: (await import('../needs-you/needs-you-page')).NeedsYouPage })),
+  usage: lazy(async () => ({ default: (await import('../usage/usage-page')).UsagePage })),
+  settings: lazy(async () => ({ default: (await import('../settings/settings-page')).SettingsPage })),
+}
+
+function useTheme(): void {
+  const theme = useQuery('settings', {}, whenSetupChanges).data?.settings.theme
+  useLayoutEffect(() => {
+    document.documentElement.style.colorScheme = theme && theme !== 'system' ? theme : ''
+  }, [theme])
+}
+
+function CurrentPage() {
+  const page = useNavigation((now) => now.page)
+  const Shown = PAGES[page]
+  return (
+    <main className="flex min-h-0 flex-1 flex-col">
+      <Banners />
+      <ErrorBoundary key={page}>
+        <Suspense>
+          <Shown />
+        </Suspense>
+      </ErrorBoundary>
+    </main>
+  )
+}
+
+function Overlay() {
+  const overlay = useLayout((now) => now.overlay)
+  if (overlay === 'search') return <Palette />
+  return overlay === 'shortcuts' && <ShortcutSheet />
+}
+
+export function App() {
+  const sidebarHidden = useLayout((now) => now.sidebarHidden)
+  useTheme()
+  return (
+    <ErrorBoundary>
+      <div className="flex h-full">
+        {sidebarHidden && <SidebarRail />}
+        <Split
+          panel={!sidebarHidden && <Sidebar />}
+          edge="left"
+          width="sidebarWidth"
+          minWidth={190}
+          minRest={PAGE_MIN_WIDTH + CHILD_MIN_WIDTH + 1}
+          label="Width of the left panel"
+        >
+          <CurrentPage />
+        </Split>
+      </div>
+      <Overlay />
+      <Toasts />
+    </ErrorBoundary>
+  )
+}

@@ -1,0 +1,80 @@
+import { TriangleAlert, X } from 'lucide-react'
+import { type ReactNode, useState } from 'react'
+import { whenSetupChanges } from '../../protocol/follow'
+import { plural } from '../../protocol/text'
+import { desktop, engine } from '../engine/client'
+import { useQuery } from '../engine/use-query'
+import { Button, IconButton } from '../ui/button'
+import { showFailure } from '../ui/toast'
+import { useShellProblems } from './intents'
+import { useNavigation } from './navigation'
+import { useOverview } from './overview'
+
+function Banner({ action, children }: { action?: ReactNode; children: ReactNode }) {
+  return (
+    <div role="alert" className="flex shrink-0 items-start gap-2.5 border-b bg-warn-soft px-4 py-2 text-[13px]">
+      <TriangleAlert size={14} aria-hidden className="mt-1.5 shrink-0 text-warn" />
+      <div className="wrap-anywhere min-w-0 flex-1 whitespace-pre-wrap py-[3px]">{children}</div>
+      {action}
+    </div>
+  )
+}
+
+function Notice({ text }: { text: string }) {
+  const [dismissed, setDismissed] = useState(false)
+  if (dismissed) return null
+  return <Banner action={<IconButton icon={X} label="Dismiss" onClick={() => setDismissed(true)} />}>{text}</Banner>
+}
+
+const PROBLEMS_SHOWN = 3
+
+function ConfigProblems() {
+  const project = useNavigation((now) => now.project ?? undefined)
+  const { data } = useQuery('settings', { project }, whenSetupChanges, { keepPrevious: true })
+  if (!data?.problems.length) return null
+  const { problems, file } = data
+  return (
+    <Banner action={<Button onClick={() => desktop.showInFolder(file).catch(showFailure)}>Show the file</Button>}>
+      <p className="font-medium">The configuration has a mistake. The last good settings apply until it is fixed.</p>
+      {problems.slice(0, PROBLEMS_SHOWN).join('\n')}
+      {problems.length > PROBLEMS_SHOWN && `\nand ${problems.length - PROBLEMS_SHOWN} more`}
+    </Banner>
+  )
+}
+
+/** An interrupted conversation that is open offers Resume itself. */
+function Interrupted() {
+  const open = useNavigation((now) => (now.page === 'conversation' ? now.conversation : null))
+  const interrupted = useOverview(({ data }) => data?.conversations)?.filter((one) => one.interrupted) ?? []
+  const [dismissed, setDismissed] = useState(false)
+  if (dismissed || interrupted.length === 0 || interrupted.some(({ key }) => key === open)) return null
+
+  function resumeAll() {
+    for (const { key } of interrupted) engine.call('resume', { run: key }).catch(showFailure)
+  }
+  const actions = (
+    <>
+      <Button onClick={resumeAll}>Resume</Button>
+      <IconButton icon={X} label="Dismiss" onClick={() => setDismissed(true)} />
+    </>
+  )
+  return (
+    <Banner action={actions}>
+      Work in {plural(interrupted.length, 'conversation')} was interrupted when Offshoot closed. Nothing is lost.
+    </Banner>
+  )
+}
+
+/** What the person should know whichever page they are on. */
+export function Banners() {
+  const shellProblems = useShellProblems((now) => now.problems)
+  const storeNotices = useOverview(({ data }) => data?.notices.join('\n'))
+  const readError = useOverview((now) => now.error)
+  return (
+    <>
+      <ConfigProblems />
+      {[...shellProblems, storeNotices, readError].map((text) => text && <Notice key={text} text={text} />)}
+      <Interrupted />
+    </>
+  )
+}

@@ -1,0 +1,42 @@
+import { create } from 'zustand'
+import type { Intent } from '../../protocol/desktop'
+import { desktop } from '../engine/client'
+import { runCommand, startIn } from './commands'
+import { navigate, useNavigation } from './navigation'
+
+/** Problems that the shell reported, for the banner. */
+export const useShellProblems = create<{ problems: string[] }>(() => ({ problems: [] }))
+
+function report(problem: string): void {
+  useShellProblems.setState(({ problems }) => ({ problems: [...new Set(problems).add(problem)] }))
+}
+
+function act(intent: Intent): void {
+  switch (intent.kind) {
+    case 'command':
+      runCommand(intent.command)
+      break
+    case 'project': {
+      // Someone who comes back to the project that they were working in finds it as they left it.
+      const { page, project } = useNavigation.getState()
+      if (page !== 'conversation' || project !== intent.path) startIn(intent.path)
+      break
+    }
+    case 'conversation':
+      navigate.toConversation(intent.run)
+      break
+    case 'problem':
+      report(intent.message)
+      break
+    case 'start-afresh':
+      navigate.forgetConversation()
+      report('The window crashed again, so it did not reopen what it was showing. Your agents kept working.')
+  }
+}
+
+/** Acts on what the shell asks, from now on. Resolves once what was already waiting is done. */
+export function followIntents(): Promise<void> {
+  const take = async () => (await desktop.takeIntents()).forEach(act)
+  desktop.onIntentsWaiting(take)
+  return take()
+}

@@ -1,0 +1,32 @@
+import { create } from 'zustand'
+import type { Overview } from '../../protocol/api/views'
+import { messageOf } from '../../protocol/errors'
+import { follow, whenTreesChange } from '../../protocol/follow'
+import { engine } from '../engine/client'
+import type { Query } from '../engine/use-query'
+
+const PAGE_SIZE = 200
+const THROTTLE_MS = 200
+
+/** The newest `limit` conversations and all open requests, read once for the whole frame. */
+export const useOverview = create<Query<Overview> & { limit: number }>(() => ({ limit: PAGE_SIZE }))
+
+function read(): Promise<void> {
+  return engine.call('overview', { limit: useOverview.getState().limit }).then(
+    (data) => useOverview.setState({ data, error: undefined }),
+    (error) => useOverview.setState({ error: messageOf(error) }),
+  )
+}
+
+export function followOverview(): void {
+  follow(engine, read, whenTreesChange, THROTTLE_MS)
+}
+
+export function loadOlderConversations(): void {
+  useOverview.setState(({ limit }) => ({ limit: limit + PAGE_SIZE }))
+  void read()
+}
+
+export function summaryOf(overview: Overview | undefined, conversation: string | null) {
+  return overview?.conversations.find(({ key }) => key === conversation)
+}

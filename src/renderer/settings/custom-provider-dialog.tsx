@@ -1,0 +1,85 @@
+import { type ChangeEvent, useState } from 'react'
+import { Refusal } from '../../protocol/errors'
+import { MODEL_APIS } from '../../protocol/models'
+import { engine } from '../engine/client'
+import { Button } from '../ui/button'
+import { Dialog, DialogActions } from '../ui/dialog'
+import { ErrorText } from '../ui/page'
+import { useAction } from '../ui/use-action'
+import { Labelled } from './rows'
+import { saveSetting } from './save'
+import { splitList } from './setting-rows'
+
+const API_NAMES: Record<(typeof MODEL_APIS)[number], string> = {
+  'anthropic-messages': 'Anthropic Messages',
+  'openai-completions': 'OpenAI Chat Completions',
+  'openai-responses': 'OpenAI Responses',
+  'google-generative-ai': 'Google Gemini',
+}
+
+/** `taken` are the ids of the providers that exist. */
+export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onClose: () => void }) {
+  const [form, setForm] = useState({ id: '', api: 'openai-completions', baseUrl: '', models: '', key: '' })
+  const bind = (name: keyof typeof form) => ({
+    value: form[name],
+    className: 'field',
+    onChange: (event: ChangeEvent<HTMLInputElement | HTMLSelectElement>) =>
+      setForm({ ...form, [name]: event.target.value }),
+  })
+  // If only the key fails to save, a second try must not be refused for a name that the first one took.
+  const [takenAtFirst] = useState(taken)
+
+  const add = useAction(async () => {
+    const id = form.id.trim()
+    const baseUrl = form.baseUrl.trim()
+    const models = splitList(form.models).map((model) => ({ id: model }))
+    if (!/^[\w.-]+$/.test(id)) throw new Refusal('Give it a name of letters, digits and dashes, such as "work".')
+    if (takenAtFirst.includes(id)) throw new Refusal(`There is already a provider named "${id}". Choose another name.`)
+    if (!/^https?:\/\/./i.test(baseUrl)) throw new Refusal('The address has to start with http:// or https://.')
+    if (models.length === 0) throw new Refusal('Name at least one model.')
+    await saveSetting(['providers', id], { api: form.api, baseUrl, models })
+    if (form.key.trim()) await engine.call('setKey', { provider: id, key: form.key })
+    onClose()
+  })
+
+  return (
+    <Dialog
+      title="Add a custom provider"
+      description="Any server or gateway that speaks one of these APIs."
+      onClose={onClose}
+    >
+      <form onSubmit={add.run} className="flex flex-col gap-3">
+        <div className="grid grid-cols-2 gap-3">
+          <Labelled label="Name">
+            <input placeholder="work" {...bind('id')} />
+          </Labelled>
+          <Labelled label="API">
+            <select {...bind('api')}>
+              {MODEL_APIS.map((api) => (
+                <option key={api} value={api}>
+                  {API_NAMES[api]}
+                </option>
+              ))}
+            </select>
+          </Labelled>
+        </div>
+        <Labelled label="Address">
+          <input placeholder="https://gateway.example.com/v1" {...bind('baseUrl')} />
+        </Labelled>
+        <Labelled label="Models" hint="Their ids, with commas between. Prices and limits go in config.json.">
+          <input {...bind('models')} />
+        </Labelled>
+        <Labelled label="API key">
+          <input type="password" placeholder="If it needs one" {...bind('key')} />
+        </Labelled>
+        <ErrorText>{add.error}</ErrorText>
+        <DialogActions>
+          <Button onClick={onClose}>Cancel</Button>
+          <Button type="submit" variant="primary">
+            Add
+          </Button>
+        </DialogActions>
+      </form>
+    </Dialog>
+  )
+}

@@ -1,0 +1,54 @@
+import { useState } from 'react'
+import type { ProviderView } from '../../protocol/api/setup'
+import { engine } from '../engine/client'
+import { Button } from '../ui/button'
+import { Dialog, DialogActions } from '../ui/dialog'
+import { ErrorText } from '../ui/page'
+import { useAction } from '../ui/use-action'
+import { Labelled } from './rows'
+
+const BEST_KNOWN = ['anthropic', 'openai', 'google', 'openrouter']
+
+/** Takes a key for one of `providers`. */
+export function KeyDialog({ providers, onClose }: { providers: ProviderView[]; onClose: () => void }) {
+  const ordered = [
+    ...BEST_KNOWN.flatMap((known) => providers.filter(({ id }) => id === known)),
+    ...providers.filter(({ id }) => !BEST_KNOWN.includes(id)),
+  ]
+  const [provider, setProvider] = useState(ordered[0]?.id ?? '')
+  const [key, setKey] = useState('')
+  const save = useAction(() => engine.call('setKey', { provider, key }).then(onClose))
+  const { name, variable } = providers.find(({ id }) => id === provider) ?? {}
+
+  return (
+    <Dialog
+      title={providers.length === 1 ? `Key for ${name}` : 'Add a key'}
+      description="It is kept in your system's keychain, or failing that in a file that only you can read."
+      onClose={onClose}
+    >
+      <form onSubmit={save.run} className="flex flex-col gap-3">
+        {providers.length > 1 && (
+          <Labelled label="Provider">
+            <select value={provider} onChange={(event) => setProvider(event.target.value)} className="field">
+              {ordered.map(({ id, name }) => (
+                <option key={id} value={id}>
+                  {name}
+                </option>
+              ))}
+            </select>
+          </Labelled>
+        )}
+        <Labelled label="API key" hint={variable && `Or set ${variable} before you start Offshoot.`}>
+          <input type="password" value={key} onChange={(event) => setKey(event.target.value)} className="field" />
+        </Labelled>
+        <ErrorText>{save.error}</ErrorText>
+        <DialogActions>
+          <Button onClick={onClose}>Cancel</Button>
+          <Button type="submit" variant="primary" disabled={!key.trim()}>
+            Save
+          </Button>
+        </DialogActions>
+      </form>
+    </Dialog>
+  )
+}

@@ -1,0 +1,82 @@
+import { whenSetupChanges } from '../../protocol/follow'
+import type { Settings } from '../../protocol/settings'
+import { showInvisible } from '../../protocol/text'
+import { useNavigation } from '../app/navigation'
+import { MODE_CHOICES } from '../composer/modes'
+import { engine, tildePath } from '../engine/client'
+import { useQuery } from '../engine/use-query'
+import { Button } from '../ui/button'
+import { showFailure } from '../ui/toast'
+import { TrustItems } from '../welcome/trust-card'
+import { EmptyRow, Group, Row } from './rows'
+import { RulesEditor } from './rules-editor'
+import { SelectRow } from './setting-rows'
+
+function Grants() {
+  const { data: grants, error } = useQuery('grants', {}, whenSetupChanges)
+  return (
+    <Group title="Remembered approvals" note="What you allowed on a card for more than once. A deny rule still wins.">
+      {!grants?.length && <EmptyRow>{error ?? 'There are none.'}</EmptyRow>}
+      {grants?.map(({ id, tool, pattern, conversation, title }) => (
+        <Row
+          key={id}
+          title={
+            <code className="text-sm">
+              <b className="font-semibold">{tool}</b> {showInvisible(pattern)}
+            </code>
+          }
+          description={conversation ? `In “${title}” and its subagents` : 'Always'}
+        >
+          <Button
+            aria-label={`Revoke ${tool} ${pattern}`}
+            onClick={() => engine.call('revokeGrant', { id }).catch(showFailure)}
+          >
+            Revoke
+          </Button>
+        </Row>
+      ))}
+    </Group>
+  )
+}
+
+function ProjectTrust({ project }: { project: string }) {
+  const { data } = useQuery('trust', { project }, whenSetupChanges)
+  if (!data || data.state === 'not-needed') return null
+  const trusted = data.state === 'trusted'
+  return (
+    <Group title="This project">
+      <Row
+        title={tildePath(project)}
+        description={trusted ? 'Trusted, so these load:' : 'Not trusted, so these do not load:'}
+      >
+        <Button onClick={() => engine.call('setTrust', { project, trusted: !trusted }).catch(showFailure)}>
+          {trusted ? 'Stop trusting' : 'Trust this project'}
+        </Button>
+      </Row>
+      <div className="px-4 py-3">
+        <TrustItems items={data.items} />
+      </div>
+    </Group>
+  )
+}
+
+export function PermissionsSection({ settings }: { settings: Settings }) {
+  const project = useNavigation((now) => now.project)
+  const hint = MODE_CHOICES.find(({ value }) => value === settings.mode)?.hint
+  return (
+    <>
+      <Group title="Where no rule matches">
+        <SelectRow path={['mode']} title="Default mode" description={hint} value={settings.mode}>
+          {MODE_CHOICES.map(({ value, label }) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </SelectRow>
+      </Group>
+      <RulesEditor rules={settings.permission} />
+      <Grants />
+      {project && <ProjectTrust project={project} />}
+    </>
+  )
+}

@@ -1,0 +1,50 @@
+import type { Action, RuleSet } from '../../protocol/permissions'
+
+/** One line of a rule set. A null pattern is the short form, `"bash": "ask"`. */
+export interface Rule {
+  tool: string
+  pattern: string | null
+  action: Action
+}
+
+/** A change to a rule set, as narrow as it can be so that the comments around it survive. No value removes the key. */
+export interface RuleEdit {
+  path: string[]
+  value?: Action | RuleSet
+}
+
+export function listRules(rules: RuleSet): Rule[] {
+  return Object.entries(rules).flatMap(([tool, entry]): Rule[] =>
+    typeof entry === 'string'
+      ? [{ tool, pattern: null, action: entry }]
+      : Object.entries(entry).map(([pattern, action]) => ({ tool, pattern, action })),
+  )
+}
+
+/** Adds the rule after its tool's others, or changes the one with the same pattern. */
+export function setRule(rules: RuleSet, { tool, pattern, action }: Rule): RuleEdit {
+  const entry = Object.hasOwn(rules, tool) ? rules[tool] : undefined
+  if (typeof entry === 'object') return { path: [tool, pattern ?? '*'], value: action }
+  if (pattern === null) return { path: [tool], value: action }
+  return { path: [tool], value: { ...(entry && { '*': entry }), [pattern]: action } }
+}
+
+export function removeRule(rules: RuleSet, { tool, pattern }: Rule): RuleEdit {
+  const others = listRules(rules).some((rule) => rule.tool === tool && rule.pattern !== pattern)
+  return { path: others && pattern !== null ? [tool, pattern] : [tool] }
+}
+
+function swap<Value>(record: Record<string, Value>, a: string, b: string): Record<string, Value> {
+  const entries = Object.entries(record)
+  const [first, second] = entries.filter(([key]) => key === a || key === b)
+  if (!first || !second) return record
+  return Object.fromEntries(entries.map((entry) => (entry === first ? second : entry === second ? first : entry)))
+}
+
+/** Swaps two neighbours. The file keeps a tool's rules together, so past another tool's they all move as one. */
+export function swapRules(rules: RuleSet, a: Rule, b: Rule): RuleEdit {
+  const entry = rules[a.tool]
+  return a.tool === b.tool && typeof entry === 'object'
+    ? { path: [a.tool], value: swap(entry, a.pattern ?? '*', b.pattern ?? '*') }
+    : { path: [], value: swap(rules, a.tool, b.tool) }
+}

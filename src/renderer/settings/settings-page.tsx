@@ -1,0 +1,64 @@
+import type { ComponentType } from 'react'
+import { whenSetupChanges } from '../../protocol/follow'
+import type { Settings } from '../../protocol/settings'
+import { navigate, type SettingsSection, useNavigation } from '../app/navigation'
+import { desktop, tildePath } from '../engine/client'
+import { useQuery } from '../engine/use-query'
+import { ErrorText } from '../ui/page'
+import { showFailure } from '../ui/toast'
+import { AppearanceSection } from './appearance-section'
+import { ExecutionSection } from './execution-section'
+import { ModelsSection } from './models-section'
+import { PermissionsSection } from './permissions-section'
+import { SECTION_TITLES } from './sections'
+
+const SECTIONS: Record<SettingsSection, ComponentType<{ settings: Settings }>> = {
+  models: ModelsSection,
+  permissions: PermissionsSection,
+  execution: ExecutionSection,
+  appearance: AppearanceSection,
+}
+
+export function SettingsPage() {
+  const section = useNavigation((now) => now.settingsSection)
+  const { data, error } = useQuery('settings', {}, whenSetupChanges)
+  const Section = SECTIONS[section]
+  return (
+    <div className="@container flex min-h-0 flex-1">
+      <nav aria-label="Sections" className="flex @4xl:w-[210px] w-[168px] shrink-0 flex-col border-r px-2.5 py-[18px]">
+        {Object.entries(SECTION_TITLES).map(([id, title]) => (
+          <button
+            key={id}
+            type="button"
+            aria-current={id === section && 'page'}
+            onClick={() => navigate.toSettings(id as SettingsSection)}
+            className="h-[30px] truncate rounded-md px-2.5 text-left text-[13px] hover:bg-hover aria-[current=page]:bg-selected"
+          >
+            {title}
+          </button>
+        ))}
+      </nav>
+      <div key={section} className="relative min-w-0 flex-1 overflow-y-auto @4xl:px-9 px-5 py-6">
+        <div className="flex max-w-[688px] flex-col gap-4">
+          <h1 className="-mb-0.5 font-semibold text-lg">{SECTION_TITLES[section]}</h1>
+          <ErrorText>{error}</ErrorText>
+          {data && (
+            <>
+              <Section settings={data.settings} />
+              <p className="wrap-anywhere text-muted text-sm">
+                Changes apply at once, and are saved in{' '}
+                <button
+                  type="button"
+                  className="text-left underline underline-offset-2 hover:text-ink"
+                  onClick={() => desktop.showInFolder(data.file).catch(showFailure)}
+                >
+                  {tildePath(data.file)}
+                </button>
+              </p>
+            </>
+          )}
+        </div>
+      </div>
+    </div>
+  )
+}
