@@ -1,7 +1,7 @@
 import type { Api, ProviderStreams } from '@earendil-works/pi-ai'
 import { Refusal } from '../../protocol/errors'
 
-/** The library's APIs that take a plain key. The rest need a subscription login or ambient cloud credentials. */
+/** The library's APIs that the built-in providers use. All take a plain key. */
 const MODULES: Partial<Record<Api, () => Promise<unknown>>> = {
   'anthropic-messages': () => import('@earendil-works/pi-ai/api/anthropic-messages'),
   'openai-completions': () => import('@earendil-works/pi-ai/api/openai-completions'),
@@ -28,17 +28,20 @@ const SDK_VARIABLES = [
   'GOOGLE_GENAI_USE_VERTEXAI',
 ]
 
+const loaded = new Map<string, Promise<unknown>>()
+
 export async function loadApi(api: string): Promise<ProviderStreams> {
   const load = MODULES[api]
   if (!load) throw new Refusal(`Offshoot cannot use the ${api} API. Choose a model from another provider.`)
   for (const name of SDK_VARIABLES) delete process.env[name]
-  return (await load()) as ProviderStreams
+  if (!loaded.has(api)) loaded.set(api, load())
+  return (await loaded.get(api)) as ProviderStreams
 }
 
 /** Loads an API's code ahead of its first request. An API that has none, such as the tour's, is ignored. */
 export async function preload(api: string): Promise<void> {
   await MODULES[api]?.()
-  // Node loads its implementation of these classes on first use, which takes longer than the SDK itself.
+  // Node loads this class on first use, which takes longer than the SDK itself.
   new Headers()
 }
 

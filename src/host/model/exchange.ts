@@ -1,11 +1,11 @@
-import { type ClientRequest, type IncomingMessage, request as requestHttp } from 'node:http'
+import type { ClientRequest, IncomingMessage } from 'node:http'
 
 /** Enough for an error body, or for the event that ended a stream. */
 const TAIL_BYTES = 64 * 1024
 
 /**
  * One HTTP request, made for the model library through `fetch`. The library reduces every failure to a sentence, so this
- * keeps the facts. It uses `node:http`, which costs far less than Node's `fetch`, has no time limits of its own, and
+ * keeps the facts. It uses `node:http`, which costs less than Node's `fetch`, has no time limits of its own, and
  * follows no redirect, so a key reaches only the configured address.
  */
 export class Exchange {
@@ -28,11 +28,14 @@ export class Exchange {
 
   readonly fetch = async (input: string | URL | Request, init: RequestInit = {}): Promise<Response> => {
     const url = String(input)
-    const send = url.startsWith('https:') ? (await import('node:https')).request : requestHttp
+    // Importing these would load all of Node's `fetch` as soon as the host starts.
+    const http = url.startsWith('https:')
+      ? process.getBuiltinModule('node:https')
+      : process.getBuiltinModule('node:http')
     if (this.#cancelled) throw new Error('The request was cancelled')
     const headers = Object.fromEntries(init.headers instanceof Headers ? init.headers : new Headers(init.headers))
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      this.#request = send(url, { method: init.method, headers }, resolve).on('error', (error) => {
+      this.#request = http.request(url, { method: init.method, headers }, resolve).on('error', (error) => {
         this.error = error
         reject(error)
       })

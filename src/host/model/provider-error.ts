@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders } from 'node:http'
 /** What a provider said went wrong, in a body or in the last event of a stream. */
 export interface ProviderError {
   message?: string
-  /** Every value that may be an error code, since each API keeps it under another key. */
+  /** Every value that may be an error code, most specific first, since each API keeps it under another key. */
   codes: string[]
   /** An HTTP status given inside the error, as it is when the response began with 200. */
   status?: number
@@ -14,7 +14,6 @@ interface ErrorFields {
   message?: unknown
   code?: unknown
   type?: unknown
-  status?: unknown
   details?: Detail | Detail[] | null
 }
 
@@ -36,12 +35,7 @@ export function readProviderError(body: string): ProviderError | undefined {
   if (!found) return undefined
   const error = typeof found === 'string' ? { message: found } : found
   const details = [error.details ?? []].flat()
-  const codes = [
-    error.code,
-    error.type,
-    error.status,
-    ...details.flatMap((detail) => [detail?.error_code, detail?.reason]),
-  ]
+  const codes = [...details.flatMap((detail) => [detail?.error_code, detail?.reason]), error.code, error.type]
   return {
     message: typeof error.message === 'string' ? error.message : undefined,
     codes: codes.filter((code) => typeof code === 'string'),

@@ -20,11 +20,11 @@ const FINISH_REASONS = {
   malformed: 'MALFORMED_FUNCTION_CALL',
 }
 
-const PATH = /^\/v1beta\/models\/([^:]+):streamGenerateContent\?alt=sse/
+const PATH = /^\/v1(?:beta)?\/models\/([^:]+):streamGenerateContent\?alt=sse/
 const FOREIGN_CALL_SIGNATURE = 'skip_thought_signature_validator'
 
 const partsWith = (field: string, content: Wire): Wire[] => content?.parts.filter((part: Wire) => part[field]) ?? []
-const signCall = (model: string, { name, args }: Wire) => sign(model, name, args)
+const signCall = (model: string, { args }: Wire) => sign(model, args)
 
 const errorBody: Dialect['errorBody'] = ({ status, message, code }) => ({
   error: { code: status, message, status: STATUSES[status] ?? 'INTERNAL', details: code && [{ reason: code }] },

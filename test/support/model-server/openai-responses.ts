@@ -18,7 +18,7 @@ export function openaiResponses(): Dialect {
   return {
     ...openai,
     api: 'openai-responses',
-    path: /^\/v1\/responses$/,
+    path: /^\/v1\/responses(\?|$)/,
     read(body) {
       const items = itemsOf(body)
       const tools = body.tools ?? []

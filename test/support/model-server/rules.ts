@@ -1,11 +1,9 @@
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import type { Message, Prompt, Wire } from './types'
 
-/** A request that a real API would answer with HTTP 400. */
-export class Refusal extends Error {}
-
+/** States a rule that a real API enforces with HTTP 400. */
 export function demand(condition: unknown, message: string): asserts condition {
-  if (!condition) throw new Refusal(message)
+  if (!condition) throw new Error(message)
 }
 
 export const isBlank = (text: string | undefined) => !text?.trim()

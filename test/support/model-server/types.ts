@@ -128,7 +128,7 @@ export interface Dialect {
   basePath: string
   key(headers: IncomingHttpHeaders): unknown
   read(body: Wire, url: string): Prompt
-  /** Throws a `Refusal` for a broken rule of this API alone. */
+  /** Throws for a broken rule of this API alone. */
   check(body: Wire, prompt: Prompt): void
   errorBody(error: HttpError & { message: string }): unknown
   overflow(tokens: number, limit: number): HttpError
