@@ -1,6 +1,5 @@
 import { type ComponentType, lazy, Suspense, useLayoutEffect } from 'react'
-import { whenSetupChanges } from '../../protocol/follow'
-import { useQuery } from '../engine/use-query'
+import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Palette } from '../search/palette'
 import { Sidebar, SidebarRail } from '../sidebar/sidebar'
 import { Toasts } from '../ui/toast'

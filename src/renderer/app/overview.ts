@@ -1,9 +1,9 @@
 import { create } from 'zustand'
 import type { Overview } from '../../protocol/api/views'
 import { messageOf } from '../../protocol/errors'
-import { follow, whenTreesChange } from '../../protocol/follow'
 import { engine } from '../engine/client'
-import type { Query } from '../engine/use-query'
+import { follow } from '../engine/follow'
+import { type Query, whenTreesChange } from '../engine/use-query'
 
 const PAGE_SIZE = 200
 const THROTTLE_MS = 200
@@ -19,7 +19,7 @@ function read(): Promise<void> {
 }
 
 export function followOverview(): void {
-  follow(engine, read, whenTreesChange, THROTTLE_MS)
+  follow(read, whenTreesChange, THROTTLE_MS)
 }
 
 export function loadOlderConversations(): void {

@@ -16,8 +16,7 @@ interface Options {
   keepPrevious?: boolean
 }
 
-export const whenSetupChanges: IsStale = (changes) => changes.setup
-export const whenTreesChange: IsStale = (changes) => changes.trees.length > 0
+export { whenSetupChanges, whenTreesChange } from '../../protocol/follow'
 
 /** Reads from the engine and keeps the answer fresh. `input` is compared by value; null reads nothing. */
 export function useQuery<N extends ApiName>(

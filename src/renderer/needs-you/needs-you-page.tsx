@@ -18,7 +18,8 @@ function onKeyDown(event: KeyboardEvent<HTMLLIElement>) {
   const destinations: Record<string, Element | false | null> = {
     ArrowDown: !inField && item.nextElementSibling,
     ArrowUp: !inField && item.previousElementSibling,
-    Enter: event.target === item && item.querySelector('[data-card] :is(button, input, textarea)'),
+    // A held Enter must not run on from one answer into the next request's first button.
+    Enter: event.target === item && !event.repeat && item.querySelector('[data-card] :is(button, input, textarea)'),
     Escape: item,
   }
   const destination = destinations[event.key]

@@ -6,12 +6,10 @@ const { subagents, idleTimeoutSeconds } = settingsSchema.shape
 
 export function ExecutionSection({ settings }: { settings: Settings }) {
   const values: Record<string, unknown> = settings.subagents
-  const rows = Object.entries(subagents.unwrap().shape)
-  const isLimit = ([key]: [string, unknown]) => typeof values[key] === 'number'
   return (
     <>
       <Group title="Subagents" note="A limit of 0 means no limit.">
-        {[...rows.filter(isLimit), ...rows.filter((row) => !isLimit(row))].map(([key, schema]) => (
+        {Object.entries(subagents.unwrap().shape).map(([key, schema]) => (
           <SchemaRow key={key} path={['subagents', key]} schema={schema} value={values[key]} />
         ))}
       </Group>

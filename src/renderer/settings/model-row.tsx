@@ -1,7 +1,6 @@
-import { whenSetupChanges } from '../../protocol/follow'
 import { formatModel } from '../../protocol/format'
 import { TOUR } from '../../protocol/models'
-import { useQuery } from '../engine/use-query'
+import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { SelectRow, type SettingProps } from './setting-rows'
 
 /** Picks one of the models that can be used now. `none` names what applies when none is picked. */

@@ -1,11 +1,10 @@
-import { whenSetupChanges } from '../../protocol/follow'
 import type { Settings } from '../../protocol/settings'
 import { showInvisible } from '../../protocol/text'
 import { useNavigation } from '../app/navigation'
-import { MODE_CHOICES } from '../composer/modes'
 import { engine, tildePath } from '../engine/client'
-import { useQuery } from '../engine/use-query'
+import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button } from '../ui/button'
+import { MODE_CHOICES, MODE_TEXTS } from '../ui/mode-choices'
 import { showFailure } from '../ui/toast'
 import { TrustItems } from '../welcome/trust-card'
 import { EmptyRow, Group, Row } from './rows'
@@ -62,7 +61,7 @@ function ProjectTrust({ project }: { project: string }) {
 
 export function PermissionsSection({ settings }: { settings: Settings }) {
   const project = useNavigation((now) => now.project)
-  const hint = MODE_CHOICES.find(({ value }) => value === settings.mode)?.hint
+  const hint = `${MODE_TEXTS[settings.mode].hint}.`
   return (
     <>
       <Group title="Where no rule matches">

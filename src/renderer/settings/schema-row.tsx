@@ -2,18 +2,8 @@ import { z } from 'zod'
 import { ModelRow } from './model-row'
 import { ListRow, NumberRow, SelectRow, SwitchRow } from './setting-rows'
 
-const CHOICE_LABELS: Record<string, string> = {
-  xhigh: 'Extra high',
-  append: "Add to Offshoot's",
-  replace: "Replace Offshoot's",
-  trigger: 'Wake the parent',
-  context: 'Wait for its next turn',
-  shared: 'Shared',
-  dedicated: 'One for each',
-}
-
 export function choiceLabel(choice: string): string {
-  return CHOICE_LABELS[choice] ?? choice.charAt(0).toUpperCase() + choice.slice(1)
+  return choice === 'xhigh' ? 'Extra high' : choice.charAt(0).toUpperCase() + choice.slice(1)
 }
 
 function innermost(schema: z.core.$ZodType): z.core.$ZodType {
@@ -41,10 +31,10 @@ export function SchemaRow({ path, schema, value }: { path: string[]; schema: z.Z
   }
 
   const chosen = typeof value === 'string' ? value : null
-  if (!(type instanceof z.ZodEnum)) return <ModelRow {...row} value={chosen} none="Same as the parent" />
+  if (!(type instanceof z.ZodEnum)) return <ModelRow {...row} value={chosen} none="Same as the caller" />
   return (
     <SelectRow {...row} value={chosen}>
-      {schema.safeParse(null).success && <option value="">Same as the parent</option>}
+      {schema.safeParse(null).success && <option value="">Same as the caller</option>}
       {type.options.map(String).map((choice) => (
         <option key={choice} value={choice}>
           {choiceLabel(choice)}

@@ -1,11 +1,10 @@
 import { FolderOpen } from 'lucide-react'
 import icon from '../../../resources/icon.svg'
-import { whenSetupChanges } from '../../protocol/follow'
 import { runCommand } from '../app/commands'
 import { useNavigation } from '../app/navigation'
 import { NewConversationComposer } from '../composer/new-conversation-composer'
 import { folderName } from '../engine/client'
-import { useQuery } from '../engine/use-query'
+import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button } from '../ui/button'
 import { ErrorText, Header } from '../ui/page'
 import { useAction } from '../ui/use-action'
@@ -54,7 +53,9 @@ export function WelcomePage() {
           <RecentProjects except={project} />
         </div>
       </div>
-      <NewConversationComposer project={project} />
+      <div className="@container mx-auto w-full max-w-[876px] shrink-0 px-7 pb-4">
+        <NewConversationComposer project={project} />
+      </div>
     </>
   )
 }
