@@ -1,0 +1,87 @@
+import { FileDiff, SearchX } from 'lucide-react'
+import { useState } from 'react'
+import type { RunKey } from '../../protocol/ids'
+import type { Run } from '../../protocol/runs'
+import { navigate, useNavigation } from '../app/navigation'
+import { statsText } from '../children/status'
+import { ChildComposer } from '../composer/child-composer'
+import { TreeProvider, useRun, useTree } from '../conversation/tree'
+import { Transcript } from '../transcript/transcript'
+import { Button } from '../ui/button'
+import { EmptyState } from '../ui/page'
+import { Tabs } from '../ui/tabs'
+import { AssignmentTab } from './assignment-tab'
+import { ChangedFiles, useChanges } from './changes'
+import { PanelHeader } from './panel-header'
+import { ProcessTab } from './process-tab'
+import { ReportTab } from './report-tab'
+import { TabBody } from './section'
+
+type Tab = 'conversation' | 'assignment' | 'report' | 'changes' | 'process'
+
+/** A child of the conversation that is showing. */
+export function ChildPanel({ run }: { run: RunKey }) {
+  const conversation = useNavigation((navigation) => navigation.conversation)
+  if (!conversation) return null
+  return (
+    <TreeProvider conversation={conversation}>
+      <div data-child-panel className="@container flex h-full min-h-0 min-w-0 flex-1 flex-col">
+        <Found key={run} child={run} />
+      </div>
+    </TreeProvider>
+  )
+}
+
+function Found({ child }: { child: RunKey }) {
+  const run = useRun(child)
+  const loaded = useTree((tree) => tree.loaded)
+  if (run) return <Panel run={run} />
+  if (!loaded) return null
+  return (
+    <EmptyState icon={SearchX} title="This subagent is not here">
+      <Button onClick={navigate.closeChild}>Close panel</Button>
+    </EmptyState>
+  )
+}
+
+function Panel({ run }: { run: Run }) {
+  const [tab, setTab] = useState<Tab>('conversation')
+  const changes = useChanges(run.key, run.fork?.at ?? 0)
+  const tabs = [
+    { value: 'conversation', label: 'Conversation' },
+    { value: 'assignment', label: 'Assignment' },
+    { value: 'report', label: 'Report' },
+    { value: 'changes', label: <>Changes{changes.size > 0 && <span aria-hidden> {changes.size}</span>}</> },
+    { value: 'process', label: 'Process' },
+  ] as const
+
+  return (
+    <>
+      <PanelHeader run={run} />
+      <Tabs label={`Views of ${run.label}`} tabs={tabs} value={tab} onChange={setTab}>
+        {tab === 'conversation' && (
+          <>
+            <p className="px-4 pt-3 pb-1 text-muted text-sm tabular-nums">{statsText(run)}</p>
+            <Transcript run={run} />
+          </>
+        )}
+        {tab === 'assignment' && <AssignmentTab run={run} />}
+        {tab === 'report' && <ReportTab run={run} />}
+        {tab === 'changes' &&
+          (changes.size > 0 ? (
+            <TabBody>
+              <ChangedFiles changes={changes} cwd={run.cwd} />
+            </TabBody>
+          ) : (
+            <EmptyState icon={FileDiff} title="No edits">
+              Files that it writes or edits appear here. What its commands change does not.
+            </EmptyState>
+          ))}
+        {tab === 'process' && <ProcessTab run={run} />}
+      </Tabs>
+      <div className="shrink-0 px-4 pb-4">
+        <ChildComposer run={run} />
+      </div>
+    </>
+  )
+}

@@ -1,0 +1,87 @@
+import { ArrowLeft, ArrowRight, X } from 'lucide-react'
+import { Fragment, useState } from 'react'
+import { isLive, type Run, type Status } from '../../protocol/runs'
+import { navigate, useNavigation } from '../app/navigation'
+import { statusText } from '../children/status'
+import { RunLink } from '../conversation/run-link'
+import { type Tree, useTree } from '../conversation/tree'
+import { engine } from '../engine/client'
+import { NoteDialog } from '../forks/note-dialog'
+import { Button, IconButton } from '../ui/button'
+import { Chip } from '../ui/chip'
+import { Header } from '../ui/page'
+import { showFailure } from '../ui/toast'
+
+const CHIPS: Record<Status, [label: string, tone?: 'accent' | 'warn' | 'danger']> = {
+  queued: ['Queued'],
+  running: ['Running'],
+  waiting: ['Waiting'],
+  blocked: ['Needs you', 'warn'],
+  paused: ['Paused', 'warn'],
+  completed: ['Completed', 'accent'],
+  incomplete: ['Incomplete', 'warn'],
+  failed: ['Failed', 'danger'],
+  cancelled: ['Cancelled'],
+}
+
+function ancestors(tree: Tree, { parent }: Run): Run[] {
+  const above = parent && tree.runs.get(parent)
+  return above ? [...ancestors(tree, above), above] : []
+}
+
+export function PanelHeader({ run }: { run: Run }) {
+  const trail = useTree((tree) => ancestors(tree, run))
+  const canGoBack = useNavigation(({ back }) => back.length > 0)
+  const canGoForward = useNavigation(({ forward }) => forward.length > 0)
+  const [forking, setForking] = useState(false)
+  const act = (name: 'stop' | 'resume') => () => engine.call(name, { run: run.key }).catch(showFailure)
+  const [label, tone] = CHIPS[run.status]
+
+  return (
+    <Header>
+      {(canGoBack || canGoForward) && (
+        <span className="-mr-1 -ml-2 flex @max-md:hidden">
+          <IconButton icon={ArrowLeft} label="Back" disabled={!canGoBack} onClick={navigate.childBack} />
+          <IconButton icon={ArrowRight} label="Forward" disabled={!canGoForward} onClick={navigate.childForward} />
+        </span>
+      )}
+      <nav aria-label="Breadcrumbs" className="flex min-w-0 items-center gap-1 text-muted">
+        {trail.map((above) => (
+          <Fragment key={above.key}>
+            <RunLink
+              run={above}
+              title={above.label}
+              onClick={above.parent ? undefined : navigate.closeChild}
+              className="min-w-5 max-w-28 shrink-[100] truncate hover:text-ink"
+            >
+              {above.label}
+            </RunLink>
+            <span aria-hidden>›</span>
+          </Fragment>
+        ))}
+        <h2 className="ml-0.5 truncate font-semibold text-ink" title={`${run.label} (${run.id})`}>
+          {run.label}
+        </h2>
+      </nav>
+      <Chip tone={tone} title={statusText(run)}>
+        {label}
+      </Chip>
+      <span className="-mr-2 ml-auto flex items-center gap-1.5">
+        <Button onClick={() => setForking(true)}>Fork</Button>
+        {(run.pause === 'restart' || (!isLive(run) && run.status !== 'completed')) && (
+          <Button onClick={act('resume')}>Resume</Button>
+        )}
+        {isLive(run) && <Button onClick={act('stop')}>Stop</Button>}
+        <IconButton icon={X} label="Close panel" onClick={navigate.closeChild} />
+      </span>
+      {forking && (
+        <NoteDialog
+          title={`Fork ${run.label}`}
+          description="The fork starts with all that this subagent knows, follows your note, and reports to the same parent."
+          onFork={(note) => engine.call('fork', { run: run.key, note }).then(navigate.openChild)}
+          onClose={() => setForking(false)}
+        />
+      )}
+    </Header>
+  )
+}

@@ -1,0 +1,90 @@
+import { memo } from 'react'
+import type { RunKey } from '../../protocol/ids'
+import type { Run } from '../../protocol/runs'
+import { oneLine, plural } from '../../protocol/text'
+import { useNavigation } from '../app/navigation'
+import { RunLink } from '../conversation/run-link'
+import { useTree } from '../conversation/tree'
+import { Chevron } from '../transcript/fold'
+import { useUnfolded } from '../transcript/unfolded'
+import { Chip } from '../ui/chip'
+import { StatusIcon } from '../ui/status-icon'
+import { Elapsed } from './elapsed'
+import type { Review } from './results'
+import { Verdict } from './review'
+import { activityText } from './status'
+import { useReviews } from './use-reviews'
+
+interface RowProps {
+  /** The run whose transcript shows the row. */
+  within: RunKey
+  run: Run
+  level: number
+  review: Review | undefined
+}
+
+export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
+  const selected = useNavigation(({ child }) => child === run.key)
+  const below = useTree((tree) => tree.children.get(run.key)?.length ?? 0)
+  const asks = useTree((tree) => tree.requests.find((request) => request.run === run.key)?.ask.kind)
+  const [open, toggle] = useUnfolded(`${within}:${run.key}:children`)
+  const verdict = run.status === 'completed' ? review : undefined
+  const activity =
+    asks === 'question'
+      ? 'Waiting for your answer'
+      : asks === 'approval'
+        ? 'Waiting for approval'
+        : (verdict?.summary ?? activityText(run))
+
+  return (
+    <li className="border-t first:border-t-0">
+      <div
+        className={`relative flex h-8 items-center gap-2 pr-3 text-sm ${selected ? 'bg-selected' : 'hover:bg-hover'}`}
+        style={{ paddingLeft: 11 + level * 18 }}
+      >
+        <StatusIcon status={run.status} />
+        <RunLink
+          run={run}
+          aria-current={selected || undefined}
+          title={run.task}
+          className="min-w-0 truncate font-medium text-accent text-base after:absolute after:inset-0"
+        >
+          Subagent {run.label}
+        </RunLink>
+        <Chip className="@max-sm:hidden">{oneLine(run.badge, 24)}</Chip>
+        {verdict && <Verdict verdict={verdict.verdict} />}
+        <span className={`min-w-0 flex-1 truncate ${run.status === 'failed' ? 'text-danger' : 'text-muted'}`}>
+          {oneLine(activity, 200)}
+        </span>
+        {below > 0 && (
+          <button
+            type="button"
+            aria-expanded={open}
+            aria-label={`${plural(below, 'subagent')} below ${run.label}`}
+            onClick={toggle}
+            className="relative flex h-6 shrink-0 items-center gap-0.5 rounded-md px-1.5 text-muted hover:bg-selected hover:text-ink"
+          >
+            <Chevron open={open} />
+            {below} below
+          </button>
+        )}
+        <span className="shrink-0 text-muted tabular-nums">
+          <Elapsed runs={[run]} />
+        </span>
+      </div>
+      {open && <NestedRows within={within} parent={run.key} level={level + 1} />}
+    </li>
+  )
+})
+
+function NestedRows({ within, parent, level }: { within: RunKey; parent: RunKey; level: number }) {
+  const runs = useTree((tree) => tree.children.get(parent) ?? [])
+  const reviews = useReviews(runs)
+  return (
+    <ul className="border-t">
+      {runs.map((run) => (
+        <ChildRow key={run.key} within={within} run={run} level={level} review={reviews.get(run.key)} />
+      ))}
+    </ul>
+  )
+}

@@ -1,0 +1,97 @@
+import { useState } from 'react'
+import { formatCost } from '../../protocol/format'
+import type { RunKey } from '../../protocol/ids'
+import { addSpend, NO_SPEND } from '../../protocol/models'
+import type { Run } from '../../protocol/runs'
+import { plural } from '../../protocol/text'
+import { descendants, useTree } from '../conversation/tree'
+import { CallDetails, type CallProps, CallRow } from '../transcript/call-row'
+import { Chevron } from '../transcript/fold'
+import { useUnfolded } from '../transcript/unfolded'
+import { ChildRow } from './child-rows'
+import { Elapsed } from './elapsed'
+import { mergeFindings } from './results'
+import { Findings } from './review'
+import { GROUPS } from './status'
+import { useReviews } from './use-reviews'
+
+/** Past this many rows the list scrolls by itself. */
+const TALL = 16
+
+/** A `subagent` call as live rows. One that started nothing is an ordinary row, which shows why. `run` made the call. */
+export function ChildrenCard({ run, ...props }: CallProps & { run: RunKey }) {
+  const runs = useTree((tree) => tree.children.get(run)?.filter(({ callId }) => callId === props.call.id) ?? [])
+  return runs.length > 0 ? <Card runs={runs} {...props} /> : <CallRow {...props} />
+}
+
+function Card({ runs, ...props }: CallProps & { runs: Run[] }) {
+  const { history, call } = props
+  const cost = useTree((tree) => {
+    const all = runs.flatMap((run) => [run, ...descendants(tree, run.key)])
+    return formatCost(all.map(({ spend }) => spend).reduce(addSpend, NO_SPEND))
+  })
+  const reviews = useReviews(runs)
+  const findings = mergeFindings(
+    runs.flatMap(({ key, label }) => {
+      const review = reviews.get(key)
+      return review ? { label, review } : []
+    }),
+  )
+  const [details, toggleDetails] = useUnfolded(`${history.run}:${call.id}`)
+  const [filter, setFilter] = useState<string | null>(null)
+  const groups = Object.entries<Run['status'][]>(GROUPS)
+    .map(([name, statuses]) => ({ name, runs: runs.filter(({ status }) => statuses.includes(status)) }))
+    .filter((group) => group.runs.length > 0)
+  const shown = groups.find(({ name }) => name === filter)?.runs ?? runs
+
+  return (
+    <div className="@container card my-1.5 overflow-hidden">
+      <div className="flex min-h-8 flex-wrap items-center gap-x-1 border-b py-1 pr-1.5 pl-3 text-muted text-sm">
+        <span className="mr-0.5 font-semibold text-base text-ink">{plural(runs.length, 'subagent')}</span>
+        {groups.map(({ name, runs }) => (
+          <button
+            key={name}
+            type="button"
+            aria-pressed={filter === name}
+            title="Show only these"
+            onClick={() => setFilter(filter === name ? null : name)}
+            className="h-6 rounded-md px-1 tabular-nums hover:text-ink aria-pressed:bg-selected aria-pressed:text-ink"
+          >
+            {runs.length} {name}
+          </button>
+        ))}
+        <button
+          type="button"
+          aria-expanded={details}
+          title="Show the call and its result"
+          onClick={toggleDetails}
+          className="ml-auto flex h-6 items-center gap-1 rounded-md px-1.5 tabular-nums hover:text-ink"
+        >
+          <Chevron open={details} />
+          <span className="after:content-['_·'] empty:hidden">
+            <Elapsed runs={runs} />
+          </span>
+          {cost}
+        </button>
+      </div>
+      {details && (
+        <div className="flex flex-col gap-2 border-b bg-canvas p-3">
+          <CallDetails {...props} />
+        </div>
+      )}
+      <ul className={runs.length > TALL ? 'max-h-[412px] overflow-y-auto' : ''}>
+        {shown.map((run) => (
+          <ChildRow key={run.key} within={history.run} run={run} level={0} review={reviews.get(run.key)} />
+        ))}
+      </ul>
+      {findings.length > 0 && (
+        <>
+          <p className="border-y bg-canvas px-3 py-1.5 font-semibold text-sm">{plural(findings.length, 'finding')}</p>
+          <div className="max-h-80 overflow-y-auto">
+            <Findings findings={findings} cwd={runs[0]?.cwd ?? ''} />
+          </div>
+        </>
+      )}
+    </div>
+  )
+}

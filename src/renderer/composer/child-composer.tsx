@@ -1,0 +1,38 @@
+import { useState } from 'react'
+import { isLive, type Run } from '../../protocol/runs'
+import { ChipButton } from '../ui/chip'
+import { Composer } from './composer'
+import { send } from './sent'
+
+const DELIVERIES = [
+  ['steer', 'Steer now'],
+  ['followUp', 'When it finishes'],
+] as const
+
+export function ChildComposer({ run, autoFocus, onSent }: { run: Run; autoFocus?: boolean; onSent?: () => void }) {
+  const [delivery, setDelivery] = useState<'steer' | 'followUp'>('steer')
+  return (
+    <Composer
+      name={`Message ${run.label}`}
+      placeholder={`Message ${run.label}`}
+      draftKey={run.key}
+      autoFocus={autoFocus}
+      onSend={(draft) => send({ run: run.key, delivery, ...draft }).then(onSent)}
+    >
+      {isLive(run) ? (
+        DELIVERIES.map(([value, label]) => (
+          <ChipButton
+            key={value}
+            aria-pressed={value === delivery}
+            className={value === delivery ? 'text-ink!' : 'bg-transparent!'}
+            onClick={() => setDelivery(value)}
+          >
+            {label}
+          </ChipButton>
+        ))
+      ) : (
+        <span className="text-muted text-sm">It picks up again with its history</span>
+      )}
+    </Composer>
+  )
+}

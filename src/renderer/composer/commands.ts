@@ -1,0 +1,76 @@
+export interface Named {
+  name: string
+  description: string
+}
+
+export interface Command extends Named {
+  /** What may follow the name. */
+  argument?: string
+  /** The arguments on offer. A command that has these needs one. */
+  choices?: Named[]
+  /** Throws if the argument is wrong, which leaves the text in the box. */
+  run(argument: string): unknown
+}
+
+export interface Suggestion extends Named {
+  hint?: string | undefined
+  /** The whole text once it is accepted. */
+  text: string
+  caret: number
+  /** Accepting it with Enter also sends it. */
+  complete: boolean
+}
+
+/** Text such as `/etc/hosts is wrong` is a message, not a command. */
+export function parseCommand(text: string): { name: string; argument: string } | null {
+  const [, name, argument = ''] = /^\/([a-z]+)(?:[ \t]+([^\n]*))?$/i.exec(text.trim()) ?? []
+  return name ? { name: name.toLowerCase(), argument } : null
+}
+
+const MAX_SUGGESTIONS = 50
+
+/** Those whose names hold `typed`, an exact match first. */
+function matching(all: Named[], typed: string): Named[] {
+  const wanted = typed.toLowerCase()
+  const isExact = ({ name }: Named) => Number(name.toLowerCase() === wanted)
+  return all
+    .filter(({ name }) => name.toLowerCase().includes(wanted))
+    .sort((a, b) => isExact(b) - isExact(a))
+    .slice(0, MAX_SUGGESTIONS)
+}
+
+/** Completes a command, its argument, or the `@name` that ends at the caret. */
+export function suggest(text: string, caret: number, commands: Command[], agents: Named[]): Suggestion[] {
+  const whole = (replacement: string) => ({ text: replacement, caret: replacement.length })
+  const [, name, argument] = /^\/([a-z]*)(?: +(\S*))?$/i.exec(text) ?? []
+  if (name !== undefined && argument === undefined) {
+    return commands
+      .filter((command) => command.name.startsWith(name.toLowerCase()))
+      .map(({ name, argument: hint, description, choices }) => ({
+        name: `/${name}`,
+        hint,
+        description,
+        ...whole(`/${name} `),
+        complete: !choices,
+      }))
+  }
+  const choices = commands.find((command) => command.name === name?.toLowerCase())?.choices
+  if (choices && argument !== undefined)
+    return matching(choices, argument).map((choice) => ({
+      ...choice,
+      ...whole(`/${name} ${choice.name}`),
+      complete: true,
+    }))
+
+  const typed = /(?:^|\s)@([^\s@]{0,80})$/.exec(text.slice(Math.max(0, caret - 82), caret))?.[1]
+  // A name that is already whole needs no menu, so Enter sends.
+  if (typed === undefined || agents.some((agent) => agent.name === typed)) return []
+  const before = text.slice(0, caret - typed.length)
+  return matching(agents, typed).map(({ name, description }) => ({
+    name: `@${name}`,
+    description,
+    text: `${before}${name} ${text.slice(caret)}`,
+    caret: before.length + name.length + 1,
+    complete: false,
+  }))
+}

@@ -1,0 +1,146 @@
+import { ArrowUp } from 'lucide-react'
+import { type KeyboardEvent, type ReactNode, useRef, useState } from 'react'
+import { flushSync } from 'react-dom'
+import { messageOf } from '../../protocol/errors'
+import { IconButton } from '../ui/button'
+import { ErrorText } from '../ui/page'
+import { Attachments, readAttachment } from './attachments'
+import { type Command, type Named, parseCommand, type Suggestion, suggest } from './commands'
+import { OptionList, useOptions } from './options'
+import { type Draft, useDraft } from './use-draft'
+
+interface Props {
+  /** The text box's accessible name. */
+  name: string
+  placeholder: string
+  draftKey: string
+  autoFocus?: boolean
+  readOnly?: boolean
+  commands?: Command[]
+  /** Offered after `@`. */
+  agents?: Named[]
+  /** If it rejects, the draft comes back and the reason shows. */
+  onSend: (draft: Draft) => Promise<unknown>
+  /** Controls along the bottom, at the left and at the right. */
+  children: ReactNode
+  aside?: ReactNode
+}
+
+/** Enter sends, except with Shift or while an input method is composing. */
+export const sendsOnEnter = (event: KeyboardEvent) =>
+  event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing
+
+export function Composer({ name, draftKey, commands = [], agents = [], onSend, children, aside, ...box }: Props) {
+  const [draft, setDraft] = useDraft(draftKey)
+  const [error, setError] = useState<string | null>(null)
+  /** Null while the menu is dismissed. */
+  const [caret, setCaret] = useState<number | null>(null)
+  const textarea = useRef<HTMLTextAreaElement>(null)
+  const list = useOptions(caret === null ? [] : suggest(draft.text, caret, commands, agents), draft.text)
+
+  async function submit(text: string) {
+    if (box.readOnly) return
+    if (!text.trim()) return setError(draft.images.length > 0 ? 'Add a few words to go with the image.' : null)
+    const called = commands.length > 0 ? parseCommand(text) : null
+    const command = commands.find(({ name }) => name === called?.name)
+    const images = command ? [] : draft.images
+    setError(null)
+    setCaret(null)
+    // Cleared at once, so that typing can go on while this is on its way.
+    setDraft(command ? { text: '' } : { text: '', images: [] })
+    try {
+      if (called && command) await command.run(called.argument)
+      else if (called && !called.argument)
+        throw new Error(`There is no command /${called.name}. Type / to see them all.`)
+      else await onSend({ text, images })
+    } catch (failure) {
+      setDraft((now) => ({ text: now.text ? `${text}\n${now.text}` : text, images: [...images, ...now.images] }))
+      setError(messageOf(failure))
+    }
+  }
+
+  function accept(suggestion: Suggestion, send = true) {
+    if (send && suggestion.complete) return void submit(suggestion.text)
+    flushSync(() => setDraft({ text: suggestion.text }))
+    textarea.current?.setSelectionRange(suggestion.caret, suggestion.caret)
+    setCaret(suggestion.caret)
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.nativeEvent.isComposing) return
+    const { active } = list
+    if (active && event.key === 'Escape') setCaret(null)
+    else if (active && event.key === 'Tab' && !event.shiftKey) accept(active, false)
+    else if (active && sendsOnEnter(event)) accept(active)
+    else if (sendsOnEnter(event)) void submit(draft.text)
+    else return list.onArrow(event)
+    event.preventDefault()
+  }
+
+  function attach(event: { preventDefault(): void }, { files }: DataTransfer) {
+    if (files.length === 0) return
+    event.preventDefault()
+    setError(null)
+    for (const file of files) {
+      readAttachment(file).then(
+        (image) => setDraft(({ images }) => ({ images: [...images, image] })),
+        (failure) => setError(messageOf(failure)),
+      )
+    }
+  }
+
+  return (
+    // biome-ignore lint/a11y/noStaticElementInteractions: pasting does from the keyboard what dropping does
+    <div
+      className="@container card relative w-full text-left has-[textarea:focus]:border-line-strong"
+      onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
+      onDrop={(event) => attach(event, event.dataTransfer)}
+    >
+      {list.active && (
+        <div className="popup absolute inset-x-0 bottom-full mb-1.5">
+          <OptionList label="Suggestions" list={list} onPick={accept}>
+            {({ name, hint, description }) => (
+              <>
+                <span className="shrink-0 font-medium">{name}</span>
+                {hint && <span className="shrink-0 font-mono text-muted text-xs">{hint}</span>}
+                <span className="ml-auto truncate pl-4 text-muted text-sm">{description}</span>
+              </>
+            )}
+          </OptionList>
+        </div>
+      )}
+      <Attachments images={draft.images} onChange={(images) => setDraft({ images })} />
+      <textarea
+        ref={textarea}
+        aria-label={name}
+        rows={1}
+        value={draft.text}
+        onChange={({ target }) => {
+          setDraft({ text: target.value })
+          setCaret(target.selectionStart)
+        }}
+        onSelect={({ currentTarget }) => setCaret((now) => (now === null ? null : currentTarget.selectionStart))}
+        onBlur={() => setCaret(null)}
+        onKeyDown={onKeyDown}
+        onPaste={(event) => attach(event, event.clipboardData)}
+        className="field-sizing-content block max-h-[35vh] w-full resize-none px-3 pt-2.5 pb-1.5 outline-none placeholder:truncate"
+        {...list.boxProps}
+        {...box}
+      />
+      <div className="px-3 pb-1 empty:hidden">
+        <ErrorText>{error}</ErrorText>
+      </div>
+      <div className="flex items-end gap-2 pr-2 pb-2 pl-3">
+        <div className="flex min-h-6 min-w-0 flex-1 flex-wrap items-center gap-x-2 gap-y-1">{children}</div>
+        {aside}
+        <IconButton
+          icon={ArrowUp}
+          label="Send"
+          disabled={!draft.text.trim()}
+          className="enabled:bg-ink! enabled:text-canvas!"
+          onClick={() => submit(draft.text)}
+        />
+      </div>
+    </div>
+  )
+}

@@ -1,0 +1,90 @@
+import { Square } from 'lucide-react'
+import { useState } from 'react'
+import { formatTokens } from '../../protocol/format'
+import type { Run } from '../../protocol/runs'
+import { navigate } from '../app/navigation'
+import { SubagentsDialog } from '../children/subagents-dialog'
+import { useTree } from '../conversation/tree'
+import { engine } from '../engine/client'
+import { forkConversation } from '../forks/fork-from-here'
+import { IconButton } from '../ui/button'
+import type { Command } from './commands'
+import { Composer } from './composer'
+import { send } from './sent'
+import { type SetupChange, SetupChips, setupCommands, useCatalogue } from './setup'
+import { useInterrupt } from './use-interrupt'
+
+export function ConversationComposer({ run }: { run: Run }) {
+  const { key, profile } = run
+  const catalogue = useCatalogue(run.project)
+  const mode = useTree((tree) => tree.mode)
+  const interrupt = useInterrupt(run)
+  const [listing, setListing] = useState(false)
+
+  const controls = {
+    catalogue,
+    setup: { ...profile, mode, supervise: profile.supervise ?? false },
+    change: (change: SetupChange) => engine.call('configure', { run: key, ...change }),
+  }
+  const showUsage = () => navigate.toPage('usage')
+  const commands: Command[] = [
+    ...setupCommands(controls),
+    {
+      name: 'subagents',
+      description: 'List every subagent, live',
+      run: (argument) => (argument === 'usage' ? showUsage() : setListing(true)),
+    },
+    {
+      name: 'fork',
+      argument: '[note]',
+      description: 'Branch off a new conversation from here',
+      run: (note) => forkConversation({ run: key, note: note || undefined }),
+    },
+    {
+      name: 'compact',
+      description: 'Sum up the history to free context',
+      run: () => engine.call('compact', { run: key }),
+    },
+    { name: 'usage', description: 'Show tokens and cost', run: showUsage },
+  ]
+
+  return (
+    <>
+      <Composer
+        name="Message"
+        placeholder={
+          interrupt ? 'Message it while it works, or Esc to interrupt' : 'Message, or @ for an agent, / for commands'
+        }
+        draftKey={key}
+        autoFocus
+        commands={commands}
+        agents={catalogue.subagents}
+        onSend={(draft) => send({ run: key, ...draft })}
+        aside={
+          <>
+            <ContextMeter run={run} />
+            {interrupt && (
+              <IconButton icon={Square} label="Interrupt this turn (Esc). Subagents carry on." onClick={interrupt} />
+            )}
+          </>
+        }
+      >
+        <SetupChips {...controls} />
+      </Composer>
+      {listing && <SubagentsDialog conversation={key} onClose={() => setListing(false)} />}
+    </>
+  )
+}
+
+function ContextMeter({ run: { contextTokens, contextWindow } }: { run: Run }) {
+  if (!contextTokens || !contextWindow) return null
+  const percent = Math.ceil((100 * contextTokens) / contextWindow)
+  return (
+    <span
+      title={`${formatTokens(contextTokens)} of ${formatTokens(contextWindow)} tokens of context. /compact frees some.`}
+      className={`shrink-0 text-sm tabular-nums leading-6 ${percent < 80 ? 'text-muted' : 'text-warn'}`}
+    >
+      {percent}%<span className="@max-md:hidden"> of context</span>
+    </span>
+  )
+}

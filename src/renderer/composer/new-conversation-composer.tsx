@@ -1,0 +1,61 @@
+import { useState } from 'react'
+import { whenSetupChanges } from '../../protocol/follow'
+import { THINKING_LEVELS } from '../../protocol/models'
+import { navigate } from '../app/navigation'
+import { desktop, engine } from '../engine/client'
+import { useQuery } from '../engine/use-query'
+import { Composer } from './composer'
+import { type SetupChange, SetupChips, setupCommands, useCatalogue } from './setup'
+import type { Draft } from './use-draft'
+
+/** Starts a conversation and opens it. With no project it first asks for a folder. */
+export function NewConversationComposer({ project }: { project: string | null }) {
+  const catalogue = useCatalogue(project)
+  const settings = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data?.settings
+  const [chosen, setChosen] = useState<SetupChange>({})
+  const [starting, setStarting] = useState(false)
+
+  const reference = chosen.model ?? catalogue.defaultModel
+  const thinking = THINKING_LEVELS.find((level) => reference?.endsWith(`:${level}`))
+  const controls = {
+    catalogue,
+    setup: {
+      agent: chosen.agent ?? 'build',
+      model: reference && thinking ? reference.slice(0, -thinking.length - 1) : reference,
+      thinking,
+      mode: chosen.mode ?? settings?.mode ?? 'ask',
+      supervise: chosen.supervise ?? false,
+    },
+    change: async (change: SetupChange) => setChosen((now) => ({ ...now, ...change })),
+  }
+
+  async function start(draft: Draft) {
+    setStarting(true)
+    try {
+      const folder = project ?? (await desktop.pickFolder())
+      if (!folder) throw new Error('Choose a folder for the agent to work in, then send again.')
+      navigate.chooseProject(folder)
+      navigate.toConversation(await engine.call('start', { project: folder, ...draft, ...chosen }))
+    } finally {
+      setStarting(false)
+    }
+  }
+
+  return (
+    <Composer
+      name="Message"
+      placeholder="Message, or @ for an agent, / for commands"
+      draftKey="new"
+      autoFocus
+      readOnly={starting}
+      commands={[
+        ...setupCommands(controls),
+        { name: 'usage', description: 'Show tokens and cost', run: () => navigate.toPage('usage') },
+      ]}
+      agents={catalogue.subagents}
+      onSend={start}
+    >
+      <SetupChips {...controls} />
+    </Composer>
+  )
+}

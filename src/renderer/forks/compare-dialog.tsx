@@ -1,0 +1,85 @@
+import type { ReactNode } from 'react'
+import type { IsStale } from '../../protocol/follow'
+import { type RunKey, treeOf } from '../../protocol/ids'
+import { isLive } from '../../protocol/runs'
+import { ChangedFiles, useChanges } from '../child-panel/changes'
+import { Section } from '../child-panel/section'
+import { statsText, statusText } from '../children/status'
+import { RunLink } from '../conversation/run-link'
+import { useQuery } from '../engine/use-query'
+import { PlainText } from '../markdown/clipped'
+import { Markdown } from '../markdown/markdown'
+import { Chip } from '../ui/chip'
+import { Dialog } from '../ui/dialog'
+import { ErrorText } from '../ui/page'
+import { StatusIcon } from '../ui/status-icon'
+import { useForks } from './use-forks'
+
+/** A run and its forks side by side. Changes count from where each went its own way. */
+export function CompareDialog({ source, onClose }: { source: RunKey; onClose: () => void }) {
+  const forks = useForks(source)
+  return (
+    <Dialog title="Compare forks" className="w-[1100px]" onClose={onClose}>
+      <div className="grid min-h-0 auto-cols-[minmax(300px,1fr)] grid-flow-col grid-rows-[repeat(5,auto)] gap-x-3 overflow-auto">
+        {forks[0] && <Column run={source} since={forks[0].at} note={null} onOpen={onClose} />}
+        {forks.map(({ key, at, note }) => (
+          <Column key={key} run={key} since={at} note={note} onOpen={onClose} />
+        ))}
+      </div>
+    </Dialog>
+  )
+}
+
+interface ColumnProps {
+  run: RunKey
+  since: number
+  /** Null for the source. */
+  note: string | null
+  onOpen: () => void
+}
+
+function Column({ run: key, since, note, onOpen }: ColumnProps) {
+  const isStale: IsStale = ({ trees }) => trees.includes(treeOf(key))
+  const { data: run, error } = useQuery('find', { id: key }, isStale, { throttleMs: 250 })
+  const reply = useQuery('reply', { run: key }, isStale, { throttleMs: 250 }).data
+  const changes = useChanges(key, since)
+  if (!run)
+    return (
+      <div className="row-span-5">
+        <ErrorText>{error}</ErrorText>
+      </div>
+    )
+  return (
+    <section aria-label={run.label} className="card row-span-5 grid min-w-0 grid-cols-1 grid-rows-subgrid divide-y">
+      <div className="flex items-center gap-2 px-3 py-2">
+        <StatusIcon status={run.status} />
+        <RunLink run={run} onClick={onOpen} className="truncate font-medium text-accent">
+          {run.label}
+        </RunLink>
+        <Chip>{note === null ? 'source' : 'fork'}</Chip>
+      </div>
+      <Part title={note === null ? 'Task' : 'Note'}>
+        {(note ?? run.task) ? <PlainText text={note ?? run.task} /> : <None>None</None>}
+      </Part>
+      <Part title="Answer">
+        {reply ? <Markdown text={reply} /> : <None>{isLive(run) ? statusText(run) : 'None'}</None>}
+      </Part>
+      <Part title="Cost">
+        <p className="text-sm">{statsText(run)}</p>
+      </Part>
+      <Part title="Changes">
+        {changes.size > 0 ? <ChangedFiles changes={changes} cwd={run.cwd} /> : <None>None</None>}
+      </Part>
+    </section>
+  )
+}
+
+function Part({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <div className="px-3 py-2.5">
+      <Section title={title}>{children}</Section>
+    </div>
+  )
+}
+
+const None = ({ children }: { children: string }) => <p className="text-muted">{children}</p>

@@ -1,0 +1,95 @@
+import { useState } from 'react'
+import { accessSubject } from '../../protocol/format'
+import type { Grant } from '../../protocol/permissions'
+import type { Answer, Approval } from '../../protocol/requests'
+import { showInvisible } from '../../protocol/text'
+import { DiffCard } from '../transcript/diff'
+import { Button } from '../ui/button'
+
+export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAnswer: (answer: Answer) => void }) {
+  const { access, diff, why, grants } = approval
+  const [note, setNote] = useState<string | null>(null)
+  const deny = () => onAnswer({ kind: 'deny', note: note?.trim() || undefined })
+  const subject = (
+    <>
+      {access.kind !== 'command' && <span className="mr-2 font-sans font-semibold">{access.tool} </span>}
+      <span className="font-mono">{showInvisible(accessSubject(access))}</span>
+    </>
+  )
+
+  return (
+    <>
+      {/* Never clipped or scrolled by itself: the end of a command must not hide above the buttons. */}
+      {diff ? (
+        <DiffCard title={subject} diffs={[diff]} lines={60} />
+      ) : (
+        <pre className="wrap-anywhere whitespace-pre-wrap text-sm">{subject}</pre>
+      )}
+      <p className="wrap-anywhere -mt-1 text-muted text-sm">{showInvisible(why)}</p>
+      <div className="flex flex-wrap items-center gap-2">
+        <Button variant="primary" onClick={() => onAnswer({ kind: 'allow' })}>
+          Allow once
+        </Button>
+        {grants.length > 0 && (
+          <>
+            <Button
+              className="max-w-full py-0.5 text-left"
+              onClick={() => onAnswer({ kind: 'allow', remember: 'conversation' })}
+            >
+              <span className="wrap-anywhere">
+                Allow <Grants grants={grants} /> in this conversation
+              </span>
+            </Button>
+            <Button
+              title="Allow the same in every conversation. You can take it back in Settings."
+              onClick={() => onAnswer({ kind: 'allow', remember: 'always' })}
+            >
+              Always
+            </Button>
+          </>
+        )}
+        <Button onClick={deny}>Deny</Button>
+        {note === null && (
+          <Button variant="ghost" onClick={() => setNote('')}>
+            Add a note
+          </Button>
+        )}
+      </div>
+      {note !== null && (
+        <form
+          onSubmit={(event) => {
+            event.preventDefault()
+            deny()
+          }}
+        >
+          <input
+            // biome-ignore lint/a11y/noAutofocus: the person just asked for this field
+            autoFocus
+            aria-label="Note"
+            placeholder="Say why not, or what to do instead. Enter denies."
+            value={note}
+            onChange={({ target }) => setNote(target.value)}
+            className="field w-full"
+          />
+        </form>
+      )}
+    </>
+  )
+}
+
+function Grants({ grants }: { grants: Grant[] }) {
+  return grants.map(({ tool, pattern }, index) => (
+    <span key={`${tool} ${pattern}`}>
+      {index > 0 && ', '}
+      {pattern === '*' ? (
+        tool === 'edit' ? (
+          'all edits'
+        ) : (
+          `all uses of ${tool}`
+        )
+      ) : (
+        <code className="font-normal text-sm">{showInvisible(pattern)}</code>
+      )}
+    </span>
+  ))
+}

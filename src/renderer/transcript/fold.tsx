@@ -1,0 +1,37 @@
+import { ChevronRight } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { type FoldId, useUnfolded } from './unfolded'
+
+export function Chevron({ open }: { open: boolean }) {
+  return <ChevronRight size={12} aria-hidden className={`shrink-0 text-muted ${open ? 'rotate-90' : ''}`} />
+}
+
+interface Props {
+  id: FoldId
+  title: ReactNode
+  /** One line that stands for the content. */
+  preview?: ReactNode
+  aside?: ReactNode
+  children: ReactNode
+}
+
+/** A one-line row that opens to show more. */
+export function Fold({ id, title, preview, aside, children }: Props) {
+  const [open, toggle] = useUnfolded(id)
+  return (
+    <div>
+      <button
+        type="button"
+        aria-expanded={open}
+        onClick={toggle}
+        className="-mx-1.5 flex h-[27px] w-[calc(100%+12px)] items-center gap-2 rounded-md pr-1.5 pl-0.5 text-left text-sm hover:bg-hover"
+      >
+        <Chevron open={open} />
+        <span className="-ml-1 max-w-[60%] shrink-0 truncate">{title}</span>
+        <span className="min-w-0 flex-1 truncate">{preview}</span>
+        <span className="max-w-[40%] shrink-0 truncate text-muted">{aside}</span>
+      </button>
+      {open && <div className="mt-0.5 mb-2 ml-0.5 flex flex-col gap-2 border-l pl-3">{children}</div>}
+    </div>
+  )
+}

@@ -1,0 +1,70 @@
+import { type MouseEvent, useCallback, useLayoutEffect, useRef, useState, type WheelEvent } from 'react'
+
+const NEAR_END = 8
+
+/**
+ * Keeps a scroller at its end as its content grows, until the person scrolls up or unfolds something. While they point
+ * at or type in `held`, that element stays where it is instead.
+ */
+export function useStickToEnd() {
+  const scroller = useRef<HTMLDivElement>(null)
+  const content = useRef<HTMLDivElement>(null)
+  const held = useRef<HTMLDivElement>(null)
+  const last = useRef({ following: true, top: 0, height: 0, heldTop: 0 })
+  const [following, showFollowing] = useState(true)
+
+  const setFollowing = useCallback((value: boolean) => {
+    last.current.following = value
+    showFollowing(value)
+  }, [])
+
+  const note = useCallback(
+    (element: HTMLElement) => {
+      const { scrollTop: top, scrollHeight: height, clientHeight } = element
+      Object.assign(last.current, { top, height, heldTop: held.current?.offsetTop ?? 0 })
+      if (height - top - clientHeight < NEAR_END) setFollowing(true)
+    },
+    [setFollowing],
+  )
+
+  useLayoutEffect(() => {
+    const element = scroller.current
+    if (!element || !content.current) return
+    const observer = new ResizeObserver(() => {
+      if (last.current.following) {
+        if (held.current?.matches(':hover, :has(input:focus)'))
+          element.scrollTop = last.current.top + held.current.offsetTop - last.current.heldTop
+        else element.scrollTop = element.scrollHeight
+      }
+      note(element)
+    })
+    observer.observe(element)
+    observer.observe(content.current)
+    return () => observer.disconnect()
+  }, [note])
+
+  const handlers = {
+    onScrollCapture({ target }: { target: EventTarget }) {
+      const element = scroller.current
+      if (target !== element) return
+      // Rows that turn out shorter than estimated also move the position, but by no more than they change the height.
+      const slack = Math.abs(element.scrollHeight - last.current.height) + 1
+      if (element.scrollTop < last.current.top - slack) setFollowing(false)
+      note(element)
+    },
+    onWheel({ deltaY }: WheelEvent) {
+      if (deltaY < 0 && scroller.current?.scrollTop) setFollowing(false)
+    },
+    onClickCapture({ target }: MouseEvent) {
+      if (target instanceof Element && target.closest('[aria-expanded]:not([aria-haspopup])')) setFollowing(false)
+    },
+  }
+
+  const toEnd = useCallback(() => {
+    setFollowing(true)
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
+  }, [setFollowing])
+
+  const release = useCallback(() => setFollowing(false), [setFollowing])
+  return { scroller, content, held, handlers, following, toEnd, release }
+}

@@ -1,0 +1,63 @@
+import type { RunKey } from '../../protocol/ids'
+import type { UserMessage } from '../../protocol/messages'
+import { oneLine } from '../../protocol/text'
+import { useTree } from '../conversation/tree'
+import { EditIntoFork, ForkFromHere } from '../forks/fork-from-here'
+import { PlainText } from '../markdown/clipped'
+import { CopyButton } from '../markdown/copy-button'
+import { Fold } from './fold'
+import { Images } from './images'
+
+const TITLES: Record<Exclude<UserMessage['source'], 'person'>, string> = {
+  context: 'Context',
+  assignment: 'Task',
+  parent: 'From its parent',
+  report: 'Report',
+  fork: 'Fork note',
+  summary: 'Summary',
+  notice: 'Notice from Offshoot',
+}
+
+export const BUBBLE = 'min-w-0 max-w-[80%] rounded-xl px-[13px] py-2'
+
+interface Props {
+  run: RunKey
+  /** Differs from `run` in inherited history. */
+  writer: RunKey
+  id: number
+  message: UserMessage
+}
+
+/** Only the person's own words get a bubble. All else that the model read in the user role is a folded row. */
+export function UserRow({ run, writer, id, message }: Props) {
+  const reporters = useTree((tree) => message.runs?.flatMap((key) => tree.runs.get(key)?.label ?? []).join(', '))
+  const text = message.shown ?? message.text
+  const forkedBy = useTree((tree) => tree.runs.get(writer)?.fork?.by)
+
+  if (message.source !== 'person' && !(message.source === 'fork' && forkedBy === 'person')) {
+    return (
+      <div className="text-muted">
+        <Fold
+          id={`${run}:${id}`}
+          title={<span className="font-medium">{TITLES[message.source]}</span>}
+          preview={message.source === 'report' && reporters ? `from ${reporters}` : oneLine(text, 160)}
+        >
+          <PlainText text={text} className="text-[13px]" />
+        </Fold>
+      </div>
+    )
+  }
+  return (
+    <div className="group flex items-end justify-end gap-1 py-1.5">
+      <span className="mb-1.5 flex opacity-0 focus-within:opacity-100 group-hover:opacity-100">
+        <EditIntoFork run={run} at={id} text={text} />
+        <ForkFromHere run={run} at={id} />
+        <CopyButton text={text} />
+      </span>
+      <div className={`${BUBBLE} bg-selected`}>
+        <Images images={message.images} />
+        <PlainText text={text} />
+      </div>
+    </div>
+  )
+}
