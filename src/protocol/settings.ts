@@ -1,98 +1,170 @@
-import { z } from "zod";
-import { MODEL_APIS, THINKING_LEVELS } from "./models";
-import { MODES } from "./permissions";
+import { z } from 'zod'
+import { MODEL_APIS, THINKING_LEVELS } from './models'
+import { MODES } from './permissions'
 
-const action = z.enum(["allow", "ask", "deny"]);
-export const ruleSetSchema = z.record(
-	z.string(),
-	z.union([action, z.record(z.string(), action)]),
-);
+/** A setting's label and hint, from which the form, the JSON Schema and the manual's table are made. */
+function about<T extends z.ZodType>(schema: T, title: string, description: string): T {
+  return schema.meta({ title, description })
+}
 
-const dollars = z.number().min(0);
-const limit = (value: number, title: string, description: string) =>
-	z.int().min(0).default(value).meta({ title, description });
+const action = z.enum(['allow', 'ask', 'deny'])
+const patterns = z.record(z.string(), action).superRefine((rules, context) => {
+  const keys = Object.keys(rules)
+  // JavaScript moves such keys to the front, where a later rule would beat them.
+  for (const key of keys.length > 1 ? keys.filter((key) => /^(0|[1-9]\d*)$/.test(key)) : []) {
+    context.addIssue({ code: 'custom', path: [key], message: `A number cannot keep its place. Write "${key}*".` })
+  }
+})
+export const ruleSetSchema = z.record(z.string(), z.union([action, patterns]))
+
+const dollars = z.number().min(0)
+const count = (value: number) => z.int().min(0).default(value)
+const text = z.string().min(1)
+const address = z.url({ protocol: /^https?$/, error: 'Expected an address that starts with http:// or https://' })
+const variables = z.record(z.string(), z.string()).default({})
+
+const cost = z.strictObject({
+  input: about(dollars, 'Input price', 'Dollars per million input tokens.'),
+  output: about(dollars, 'Output price', 'Dollars per million output tokens.'),
+  cacheRead: about(dollars.optional(), 'Cache read price', 'Per million tokens. Left out, the input price.'),
+  cacheWrite: about(dollars.optional(), 'Cache write price', 'Per million tokens. Left out, the input price.'),
+})
+
+const model = z.strictObject({
+  id: about(text, 'Model id', 'As the server knows it.'),
+  name: about(z.string().optional(), 'Name', 'Shown in place of the id.'),
+  contextWindow: about(z.int().positive().optional(), 'Context window', 'In tokens. Left out, 128,000.'),
+  maxTokens: about(z.int().positive().optional(), 'Longest reply', 'In tokens. Left out, at most 8,192.'),
+  reasoning: about(z.boolean().optional(), 'Thinks', 'Whether it takes a thinking level. Left out, it does not.'),
+  vision: about(z.boolean().optional(), 'Sees images', 'Whether it takes images. Left out, it does.'),
+  cost: about(cost.optional(), 'Price', 'Without one, its cost is shown as unknown.'),
+})
 
 const provider = z.strictObject({
-	api: z.enum(MODEL_APIS).optional(),
-	baseUrl: z.url({ protocol: /^https?$/ }).optional(),
-	apiKey: z.string().optional(),
-	models: z
-		.array(
-			z.strictObject({
-				id: z.string().min(1),
-				name: z.string().optional(),
-				contextWindow: z.int().positive().optional(),
-				maxTokens: z.int().positive().optional(),
-				reasoning: z.boolean().optional(),
-				cost: z
-					.strictObject({
-						input: dollars,
-						output: dollars,
-						cacheRead: dollars.optional(),
-						cacheWrite: dollars.optional(),
-					})
-					.optional(),
-			}),
-		)
-		.default([]),
-});
+  api: about(z.enum(MODEL_APIS).optional(), 'API', 'The protocol that the server speaks.'),
+  baseUrl: about(address.optional(), 'Address', 'Where requests go.'),
+  apiKey: about(z.string().optional(), 'Key', 'The key, or {env:NAME} to read it from a variable.'),
+  models: about(z.array(model).default([]), 'Models', 'Added to, or laid over, those of the catalogue.'),
+})
 
 const subagents = z.strictObject({
-	model: z.string().nullable().default(null),
-	thinking: z.enum(THINKING_LEVELS).nullable().default(null),
-	systemPromptMode: z.enum(["append", "replace"]).default("append"),
-	backgroundNotify: z.enum(["trigger", "context"]).default("trigger"),
-	models: z.array(z.string()).default([]),
-	fork: z.boolean().default(true),
-	forksPerTask: limit(
-		16,
-		"Forks per task",
-		"The most forks an agent may make of a task or conversation. 0 lifts the limit.",
-	),
-	maxRunning: limit(
-		16,
-		"Running at once",
-		"The rest wait in a queue. A parent that only waits holds no place.",
-	),
-	maxPerMessage: limit(
-		200,
-		"Subagents per message",
-		"Counted over the whole tree that one message of yours sets off.",
-	),
-	maxDepth: limit(
-		3,
-		"Nesting depth",
-		"How many levels of subagents may lie below a conversation.",
-	),
-	maxSteps: limit(
-		200,
-		"Steps per subagent",
-		"After this many model turns a subagent sums up and stops.",
-	),
-	budgetUsd: dollars
-		.default(10)
-		.meta({
-			title: "Budget per message",
-			description: "The whole tree pauses and asks you when it has spent this.",
-		}),
-	budgetTokens: limit(
-		50_000_000,
-		"Tokens per message",
-		"The same in tokens, which also holds for models with no price.",
-	),
-	processes: z.enum(["shared", "dedicated"]).default("shared"),
-});
+  forksPerTask: about(
+    count(16),
+    'Forks per task',
+    'The most forks an agent may make of a task or conversation. 0 lifts the limit.',
+  ),
+  maxRunning: about(count(16), 'Running at once', 'The rest wait in a queue. A parent that only waits holds no place.'),
+  maxPerMessage: about(
+    count(200),
+    'Subagents per message',
+    'Counted over the whole tree that one message of yours sets off.',
+  ),
+  maxDepth: about(count(3), 'Nesting depth', 'How many levels of subagents may lie below a conversation.'),
+  budgetUsd: about(
+    dollars.default(10),
+    'Budget per message',
+    'The whole tree pauses and asks you when it has spent this.',
+  ),
+  budgetTokens: about(
+    count(50_000_000),
+    'Tokens per message',
+    'The same in tokens, which also holds for models with no price.',
+  ),
+  maxSteps: about(count(200), 'Steps per subagent', 'After this many model turns a subagent sums up and stops.'),
+  fork: about(z.boolean().default(true), 'Let agents fork', 'You can fork a conversation yourself either way.'),
+  model: about(text.nullable().default(null), 'Subagent model', "Used when none is named. Unset, the caller's."),
+  thinking: about(
+    z.enum(THINKING_LEVELS).nullable().default(null),
+    'Subagent thinking',
+    "Used when no level is named. Unset, the caller's.",
+  ),
+  models: about(z.array(text).default([]), 'Models on offer', 'If any are listed, agents may pick only these.'),
+  systemPromptMode: about(
+    z.enum(['append', 'replace']).default('append'),
+    'Agent instructions',
+    'Whether they are added to the standard system prompt or replace it.',
+  ),
+  backgroundNotify: about(
+    z.enum(['trigger', 'context']).default('trigger'),
+    'Background reports',
+    'With trigger they wake an idle parent. With context they wait for its next turn.',
+  ),
+  processes: about(
+    z.enum(['shared', 'dedicated']).default('shared'),
+    'Processes',
+    'Dedicated gives each subagent a process of its own, and takes more memory.',
+  ),
+})
+
+const workflows = z.strictObject({
+  approve: about(
+    z.boolean().default(true),
+    'Ask before a workflow starts',
+    'You see its steps and can edit them first.',
+  ),
+  growthWithoutAsking: about(
+    count(4),
+    'Steps added without asking',
+    'Forked and added steps beyond this need your approval.',
+  ),
+  maxSteps: about(count(200), 'Steps per workflow', 'Each item of a repeated step counts. 0 lifts the limit.'),
+})
+
+const worktree = z.strictObject({
+  copy: about(z.array(text).default(['node_modules']), 'Paths to bring along', 'Ignored by git, but needed to work.'),
+  setup: about(z.string().nullable().default(null), 'Set-up command', 'Runs first in each new worktree.'),
+})
+
+const program = {
+  args: about(z.array(z.string()).default([]), 'Arguments', 'Passed to the command as they are.'),
+  env: about(variables, 'Variables', 'Added to the environment of the command.'),
+}
+
+const mcpServer = z
+  .strictObject({
+    command: about(text.optional(), 'Command', 'Starts a local server.'),
+    ...program,
+    url: about(address.optional(), 'Address', 'Reaches a remote server.'),
+    headers: about(variables, 'Headers', 'Sent with each request to the address.'),
+  })
+  .refine((server) => !server.command !== !server.url, 'Give either "command" or "url".')
+
+const externalAgent = z.strictObject({
+  command: about(text, 'Command', 'Starts the agent.'),
+  ...program,
+  description: about(z.string().optional(), 'Description', 'Tells the delegating agent when to use it.'),
+})
+
+const named = <T extends z.ZodType>(entry: T) => z.record(z.string(), entry).default({})
 
 export const settingsSchema = z.strictObject({
-	$schema: z.string().optional(),
-	model: z.string().min(1).optional(),
-	providers: z.record(z.string(), provider).default({}),
-	mode: z.enum(MODES).default("ask"),
-	permission: ruleSetSchema.default({}),
-	subagents: subagents.prefault({}),
-	/** How long a provider may go without progress before the request is tried again. */
-	idleTimeoutSeconds: z.number().positive().default(300),
-	theme: z.enum(["system", "light", "dark"]).default("system"),
-});
+  $schema: about(z.string().optional(), 'Schema', 'Lets an editor complete and check this file.'),
+  model: about(text.optional(), 'Model', 'For new conversations: provider/model[:thinking], or a fragment.'),
+  providers: about(named(provider), 'Providers', 'Your own servers, and changes to built-in providers.'),
+  mode: about(z.enum(MODES).default('ask'), 'Mode', 'What agents may do where no rule matches.'),
+  permission: about(
+    ruleSetSchema.default({}),
+    'Rules',
+    'Allow, ask or deny, by tool and pattern. The last match wins.',
+  ),
+  agent: about(named(z.unknown()), 'Agents', 'Agent definitions, by name.'),
+  subagents: about(subagents.prefault({}), 'Subagents', 'In these limits 0 means unlimited.'),
+  workflows: about(workflows.prefault({}), 'Workflows', 'Graphs of steps that subagents carry out.'),
+  worktree: about(worktree.prefault({}), 'Worktrees', 'How the folder of an isolated subagent is prepared.'),
+  mcp: about(named(mcpServer), 'MCP servers', 'Servers that bring tools, by name.'),
+  acp: about(named(externalAgent), 'External agents', 'Programs that speak the Agent Client Protocol, by name.'),
+  idleTimeoutSeconds: about(
+    z.number().positive().max(86_400).default(300),
+    'Provider time-out',
+    'Seconds that a provider may go without progress before the request is tried again.',
+  ),
+  theme: about(
+    z.enum(['system', 'light', 'dark']).default('system'),
+    'Theme',
+    'Light, dark, or as your system is set.',
+  ),
+})
 
-export type Settings = z.infer<typeof settingsSchema>;
+export type Settings = z.infer<typeof settingsSchema>
+export type ProviderSettings = z.infer<typeof provider>
+export type ModelSettings = z.infer<typeof model>

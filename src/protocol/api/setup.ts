@@ -1,89 +1,89 @@
-import { z } from "zod";
-import type { Agent } from "../agents";
-import type { RunKey } from "../ids";
-import type { Model } from "../models";
-import type { Grant } from "../permissions";
-import type { Settings } from "../settings";
-import { returns } from "./endpoint";
+import { z } from 'zod'
+import type { Agent } from '../agents'
+import type { RunKey } from '../ids'
+import type { Model } from '../models'
+import type { Grant } from '../permissions'
+import type { Settings } from '../settings'
+import { returns } from './endpoint'
 
-const project = z.string().min(1);
+const project = z.string().min(1)
 
 export interface SettingsView {
-	/** In force, with the project's if one was named. Keys are left out. */
-	settings: Settings;
-	file: string;
-	/** Each names its file, line and key. While there are any, the last good settings apply. */
-	problems: string[];
+  /** In force, with the project's if one was named. Keys are left out. */
+  settings: Settings
+  file: string
+  /** Each names its file, line and key. While there are any, the last good settings apply. */
+  problems: string[]
+  /** Keys of the project's config that had no effect, because a project can only tighten and defines no provider. */
+  ignored: string[]
 }
 
 export interface ProviderView {
-	id: string;
-	name: string;
-	kind: "built-in" | "custom";
-	/** Where its key comes from. Null: it has none. */
-	key: "environment" | "keychain" | "file" | "config" | "not-needed" | null;
-	/** The variable that holds, or could hold, its key. */
-	variable?: string;
+  id: string
+  name: string
+  kind: 'built-in' | 'custom'
+  /** Where its key comes from. Null: it has none. */
+  key: 'environment' | 'keychain' | 'file' | 'config' | 'not-needed' | null
+  /** The variable that holds, or could hold, its key. */
+  variable?: string
 }
 
 export interface ModelsView {
-	/** Those that can be used now; the tour is last. */
-	models: Omit<Model, "native">[];
-	providers: ProviderView[];
-	/** What a new conversation uses, with any thinking suffix. Null on a first run with no key. */
-	default: string | null;
-	/** Servers that Settings offers, at their usual addresses. */
-	localServers: { id: string; name: string; baseUrl: string }[];
+  /** Those that can be used now; the tour is last. */
+  models: Omit<Model, 'native'>[]
+  providers: ProviderView[]
+  /** What a new conversation uses, with any thinking suffix. Null on a first run with no key. */
+  default: string | null
+  /** Servers that Settings offers, at their usual addresses. */
+  localServers: { id: string; name: string; baseUrl: string }[]
 }
 
 export interface TrustView {
-	/** `not-needed`: the project has nothing that would load. */
-	state: "trusted" | "declined" | "undecided" | "not-needed";
-	/** What would load, a line each. */
-	items: string[];
+  /** `not-needed`: the project has nothing that would load. */
+  state: 'trusted' | 'declined' | 'undecided' | 'not-needed'
+  /** What would load, a line each. */
+  items: string[]
 }
 
 export const setupApi = {
-	settings: returns<SettingsView>()(z.object({ project: project.optional() })),
-	/** Edits the user's `config.json`, keeping its comments. No value removes the key. */
-	setSetting: returns()(
-		z.object({ path: z.array(z.string()).min(1), value: z.json().optional() }),
-	),
-	models: returns<ModelsView>()(z.object({ project: project.optional() })),
-	/** A null key removes the stored one. */
-	setKey: returns()(
-		z.object({
-			provider: z.string().min(1),
-			key: z.string().trim().min(1).max(4096).nullable(),
-		}),
-	),
-	/** Reads the server's model list and saves it as a provider. Returns the references. */
-	addLocalServer: returns<string[]>()(
-		z.object({
-			id: z.string().min(1),
-			baseUrl: z.url({ protocol: /^https?$/ }),
-		}),
-	),
-	agents: returns<Agent[]>()(z.object({ project: project.optional() })),
-	trust: returns<TrustView>()(z.object({ project })),
-	/** With `remember` false it lasts only as long as this engine. */
-	setTrust: returns()(
-		z.object({
-			project,
-			trusted: z.boolean(),
-			remember: z.boolean().default(true),
-		}),
-	),
-};
+  settings: returns<SettingsView>()(z.object({ project: project.optional() })),
+  /** Edits the user's `config.json`, keeping its comments. No value removes the key. */
+  setSetting: returns()(z.object({ path: z.array(z.string()).min(1), value: z.json().optional() })),
+  models: returns<ModelsView>()(z.object({ project: project.optional() })),
+  /** A null key removes the stored one. */
+  setKey: returns()(
+    z.object({
+      provider: z.string().min(1),
+      key: z.string().trim().min(1).max(4096).nullable(),
+    }),
+  ),
+  /** Reads the server's model list and saves it as a provider. Returns the references. */
+  addLocalServer: returns<string[]>()(
+    z.object({
+      id: z.string().min(1),
+      baseUrl: z.url({ protocol: /^https?$/ }),
+    }),
+  ),
+  agents: returns<Agent[]>()(z.object({ project: project.optional() })),
+  trust: returns<TrustView>()(z.object({ project })),
+  /** With `remember` false it lasts only as long as this engine. */
+  setTrust: returns()(
+    z.object({
+      project,
+      trusted: z.boolean(),
+      remember: z.boolean().default(true),
+    }),
+  ),
+}
 
 export const grantsApi = {
-	/** `conversation` is null for a grant that holds always. */
-	grants: returns<
-		(Grant & {
-			id: number;
-			conversation: RunKey | null;
-			title: string | null;
-		})[]
-	>()(z.object({})),
-	revokeGrant: returns()(z.object({ id: z.int() })),
-};
+  /** `conversation` is null for a grant that holds always. */
+  grants: returns<
+    (Grant & {
+      id: number
+      conversation: RunKey | null
+      title: string | null
+    })[]
+  >()(z.object({})),
+  revokeGrant: returns()(z.object({ id: z.int() })),
+}

@@ -1,0 +1,55 @@
+import { delimiter } from 'node:path'
+import { loginPath } from './login-path'
+import type { Secrets } from './secrets'
+
+const OF_ELECTRON = /^(ELECTRON_|NODE_ENV_ELECTRON_VITE$|CHROME_DESKTOP$|ORIGINAL_XDG_CURRENT_DESKTOP$)/
+const OF_OFFSHOOT = /^OFFSHOOT_(?!HOME$)/
+const OF_APPIMAGE = /^(APPIMAGE|APPDIR|ARGV0|OWD)$/
+const OF_NPM = /^(npm_|INIT_CWD$)/
+
+/** Builds the environment of every command and server. */
+export class CommandEnvironment {
+  private readonly closing = new AbortController()
+  private loginPath?: Promise<string>
+
+  constructor(private readonly env: NodeJS.ProcessEnv) {}
+
+  /** `extra` is added as it is: a server may be given a key on purpose. */
+  async build(secrets: Secrets, extra: Record<string, string>): Promise<Record<string, string>> {
+    const kept = Object.entries(withoutLauncher(this.env)).filter(([name, value]) => !secrets.holdsKey(name, value))
+    const env = Object.fromEntries(kept)
+    this.loginPath ??= loginPath(env, this.closing.signal)
+    const login = await this.loginPath
+    return { ...env, ...(login && { PATH: joinPaths(env.PATH ?? '', login) }), ...extra }
+  }
+
+  close(): void {
+    this.closing.abort()
+  }
+}
+
+/** The environment as it was before Electron, an AppImage or npm started us. */
+function withoutLauncher(env: NodeJS.ProcessEnv): Record<string, string> {
+  const bundle = env.APPIMAGE && env.APPDIR
+  const ours = [OF_ELECTRON, OF_OFFSHOOT, ...(bundle ? [OF_APPIMAGE] : []), ...(env.npm_execpath ? [OF_NPM] : [])]
+  const result: Record<string, string> = {}
+  for (const [name, value] of Object.entries(env)) {
+    if (value === undefined || ours.some((pattern) => pattern.test(name))) continue
+    if (bundle && value.includes(bundle)) {
+      const outside = value.split(delimiter).filter((entry) => entry && !entry.startsWith(bundle))
+      if (outside.length) result[name] = outside.join(delimiter)
+    } else result[name] = value
+  }
+  if (env.ORIGINAL_XDG_CURRENT_DESKTOP) result.XDG_CURRENT_DESKTOP = env.ORIGINAL_XDG_CURRENT_DESKTOP
+  return result
+}
+
+/**
+ * What only the launcher has, such as an activated virtual environment, goes first. The rest keeps the profile's order,
+ * so that a bare system PATH does not hide the person's own versions of tools.
+ */
+function joinPaths(launcher: string, login: string): string {
+  const fromProfile = login.split(delimiter)
+  const added = launcher.split(delimiter).filter((entry) => !fromProfile.includes(entry))
+  return [...new Set([...added, ...fromProfile])].filter(Boolean).join(delimiter)
+}

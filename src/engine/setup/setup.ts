@@ -1,0 +1,162 @@
+import type { Served } from '../../protocol/api/endpoint'
+import type { SettingsView, setupApi } from '../../protocol/api/setup'
+import { Refusal } from '../../protocol/errors'
+import type { RuleSet } from '../../protocol/permissions'
+import type { Settings } from '../../protocol/settings'
+import { CommandEnvironment } from './command-environment'
+import { Configuration } from './configuration'
+import { readLocalServer } from './local-servers'
+import { ModelFinder } from './model-finder'
+import { Models } from './models'
+import { ignoredKeys } from './project-settings'
+import { keyVariables, listProviders } from './providers'
+import { Secrets } from './secrets'
+import { StoredKeys } from './stored-keys'
+import { WatchedFiles } from './watched-files'
+
+interface SetupOptions {
+  /** Offshoot's home, which exists. */
+  home: string
+  env: NodeJS.ProcessEnv
+  /** Settings, keys or trust changed. Never called during construction. */
+  onChange(): void
+}
+
+const NO_RULES: RuleSet = {}
+
+/** All that the person has set up: settings, trust, models and keys, and the environment that commands get. */
+export class Setup {
+  readonly models: Models
+  private readonly files: WatchedFiles
+  private readonly configuration: Configuration
+  private readonly keys: StoredKeys
+  private readonly environment: CommandEnvironment
+  private readonly secrets = new Secrets()
+  private finder: ModelFinder
+
+  constructor(private readonly options: SetupOptions) {
+    const { home, env } = options
+    this.files = new WatchedFiles(() => {
+      this.finder = this.readProviders()
+      options.onChange()
+    })
+    this.configuration = new Configuration(this.files, home, env.HOME ?? env.USERPROFILE)
+    this.keys = new StoredKeys(this.files, home, () => this.secrets.add(this.keys.known(), []))
+    this.environment = new CommandEnvironment(env)
+    this.finder = this.readProviders()
+    this.models = new Models(
+      () => this.finder,
+      (project) => this.settings(project),
+      this.keys,
+    )
+  }
+
+  /** With a trusted project's laid on top. `permission` is always the user's own. The same object until a change. */
+  settings(project?: string): Settings {
+    return this.configuration.settings(project)
+  }
+
+  /** Judged separately from the user's. Empty until the project is trusted. */
+  projectRules(project: string): RuleSet {
+    return this.configuration.projectState(project)?.config?.settings.permission ?? NO_RULES
+  }
+
+  /** What is wrong with the config files as they are on disk now. */
+  problems(project?: string): string[] {
+    this.files.refresh()
+    return this.configuration.states(project).flatMap((state) => state.problems)
+  }
+
+  /** Call before starting work. Refuses if a config file is broken and has no last good version to go by. */
+  assertUsable(project?: string): void {
+    this.files.refresh()
+    const problems = this.configuration.states(project).flatMap((state) => (state.config ? [] : state.problems))
+    if (problems.length) throw new Refusal(`Fix the settings file first:\n${problems.join('\n')}`)
+    this.keys.readAll()
+  }
+
+  trusted(project: string): boolean {
+    return this.configuration.trusted(project)
+  }
+
+  /** Replaces every provider key that is known. */
+  redact(text: string): string {
+    return this.secrets.redact(text)
+  }
+
+  /** The whole environment for a command or a server, with `extra` added. */
+  commandEnvironment(extra: Record<string, string> = {}): Promise<Record<string, string>> {
+    return this.environment.build(this.secrets, extra)
+  }
+
+  readonly endpoints: Served<Omit<typeof setupApi, 'agents'>> = {
+    settings: ({ project }) => this.settingsView(project),
+    setSetting: (edit) => this.configuration.edit([edit]),
+    models: ({ project }) => {
+      this.files.refresh()
+      return this.models.view(project)
+    },
+    setKey: ({ provider, key }) => this.setKey(provider, key),
+    addLocalServer: ({ id, baseUrl }) => this.addLocalServer(id, baseUrl),
+    trust: ({ project }) => {
+      this.files.refresh()
+      return this.configuration.trustView(project)
+    },
+    setTrust: ({ project, trusted, remember }) => {
+      this.configuration.setTrust(project, trusted, remember)
+      this.options.onChange()
+    },
+  }
+
+  close(): void {
+    this.files.close()
+    this.environment.close()
+  }
+
+  private readProviders(): ModelFinder {
+    const { env } = this.options
+    const providers = listProviders(this.settings().providers, env, this.keys)
+    const variables = keyVariables(providers)
+    const values = [...providers.map(({ secret }) => secret), ...variables.map((name) => env[name])]
+    this.secrets.add([...values, ...this.keys.known()], variables)
+    return new ModelFinder(providers)
+  }
+
+  private settingsView(project: string | undefined): SettingsView {
+    const problems = this.problems(project)
+    const settings = this.settings(project)
+    const projectConfig = this.configuration.projectState(project)?.config
+    const providers = Object.entries(settings.providers).map(([id, { apiKey, ...rest }]) => [id, rest])
+    return {
+      settings: { ...settings, providers: Object.fromEntries(providers) },
+      file: this.configuration.file,
+      problems,
+      ignored: projectConfig ? ignoredKeys(projectConfig, settings) : [],
+    }
+  }
+
+  private async setKey(id: string, key: string | null): Promise<void> {
+    this.files.refresh()
+    const provider = this.finder.provider(id)
+    if (key === null) return this.keys.remove(provider?.id ?? id)
+    if (!provider) throw new Refusal(`There is no provider "${id}". Add it under "providers" in config.json first.`)
+    if (/[^!-~]/.test(key)) throw new Refusal('A key has no spaces, line breaks or special characters. Copy it again.')
+    if (provider.own.apiKey && provider.secret) {
+      throw new Refusal(`${this.configuration.file} sets providers.${provider.id}.apiKey. Change or remove it there.`)
+    }
+    await this.keys.set(provider.id, key)
+  }
+
+  private async addLocalServer(id: string, baseUrl: string): Promise<string[]> {
+    this.files.refresh()
+    const earlier = this.finder.provider(id)
+    if (earlier?.builtIn) throw new Refusal(`"${id}" is a built-in provider. Give the server another name.`)
+    const key = earlier?.secret ?? (await this.keys.get(id)) ?? undefined
+    const entry = await readLocalServer(id, baseUrl, { own: earlier?.own, key })
+    const path = ['providers', id]
+    // Field by field, an entry that exists keeps its key and comments.
+    const fields = Object.entries(entry).map(([field, value]) => ({ path: [...path, field], value }))
+    this.configuration.edit(fields)
+    return entry.models.map((model) => `${id}/${model.id}`)
+  }
+}
