@@ -124,7 +124,7 @@ const mcpServer = z
   .strictObject({
     command: about(text.optional(), 'Command', 'Starts a local server.'),
     ...program,
-    url: about(address.optional(), 'Address', 'Reaches a remote server.'),
+    url: about(text.optional(), 'Address', 'Reaches a remote server.'),
     headers: about(variables, 'Headers', 'Sent with each request to the address.'),
   })
   .refine((server) => !server.command !== !server.url, 'Give either "command" or "url".')

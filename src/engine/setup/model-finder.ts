@@ -67,8 +67,9 @@ export class ModelFinder {
     if (listed) return listed
     const [, base, suffix = ''] = /^(.+):([a-z]*)$/i.exec(id) ?? []
     const meant = models.find((model) => model.id === base)
-    // Tags and variants, as in `llama3:instruct`, are a custom of Chat Completions servers.
-    if (meant && (meant.api !== 'openai-completions' || nearest(suffix, THINKING_LEVELS))) {
+    // Local servers and resellers have tags of their own, as in `llama3:instruct`.
+    const hasTags = provider.builtIn ? provider.builtIn.reseller : meant?.api === 'openai-completions'
+    if (meant && (!hasTags || nearest(suffix, THINKING_LEVELS))) {
       throw new Refusal(`"${suffix}" is not a thinking level. Use one of ${THINKING_LEVELS.join(', ')}.`)
     }
     return unlisted(id)

@@ -1,0 +1,96 @@
+import { readFileSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { beforeEach, expect, test, vi } from 'vitest'
+import { LOCAL, scratch } from './scratch'
+
+// The real one would write to the keychain of whoever runs the tests.
+const keychain = vi.hoisted(() => ({ items: new Map(), opened: [], works: true }))
+vi.mock('@napi-rs/keyring', () => ({
+  AsyncEntry: class {
+    constructor(_service, account, options) {
+      keychain.opened.push(options)
+      if (!keychain.works) throw new Error('locked')
+      this.account = account
+    }
+    setPassword = async (key) => void keychain.items.set(this.account, key)
+    getPassword = async () => keychain.items.get(this.account) ?? null
+    deleteCredential = async () => keychain.items.delete(this.account)
+  },
+}))
+beforeEach(() => void Object.assign(keychain, { items: new Map(), opened: [], works: true }))
+
+const KEY = 'sk-made-up-stored'
+const keyOf = async ({ models }, reference = 'anthropic/x') => models.key((await models.resolve(reference)).model)
+const sourceOf = async (setup) => (await setup.endpoints.models({})).providers.find(({ id }) => id === 'anthropic').key
+
+test('a key from Settings goes to a persistent keychain, and beats the variable until it is removed', async () => {
+  const { setup, home, open } = scratch({ env: { ANTHROPIC_API_KEY: ' sk-made-up-variable\n' } })
+  setup.assertUsable()
+  expect([await keyOf(setup), await sourceOf(setup), keychain.opened]).toEqual([
+    'sk-made-up-variable',
+    'environment',
+    [],
+  ])
+
+  await setup.endpoints.setKey({ provider: 'anthropic', key: KEY })
+  expect(keychain.opened).toEqual([{ linux: { store: 'secret-service' } }])
+  expect(readFileSync(join(home, 'keys.json'), 'utf8')).not.toContain(KEY)
+  const restarted = open()
+  restarted.assertUsable()
+  await expect.poll(() => restarted.redact(KEY)).toBe('[redacted]')
+  expect([await keyOf(restarted), await sourceOf(restarted)]).toEqual([KEY, 'keychain'])
+
+  await setup.endpoints.setKey({ provider: 'anthropic', key: null })
+  expect(keychain.items.size).toBe(0)
+  await expect.poll(() => keyOf(restarted)).toBe('sk-made-up-variable')
+})
+
+test('a locked keychain is reported, and tried again', async () => {
+  const { setup, open } = scratch()
+  await setup.endpoints.setKey({ provider: 'anthropic', key: KEY })
+  const restarted = open()
+  keychain.works = false
+  await expect(keyOf(restarted)).rejects.toThrow(/Unlock it/)
+  keychain.works = true
+  expect(await keyOf(restarted)).toBe(KEY)
+})
+
+test('without a keychain the key goes to a private file, which is kept if damaged', async () => {
+  keychain.works = false
+  const { setup, home, open } = scratch()
+  const file = join(home, 'keys.json')
+  await setup.endpoints.setKey({ provider: 'anthropic', key: KEY })
+  expect(statSync(file).mode & 0o777).toBe(0o600)
+  expect([await keyOf(open()), await sourceOf(setup)]).toEqual([KEY, 'file'])
+  writeFileSync(file, '{"')
+  await expect(setup.endpoints.setKey({ provider: 'openai', key: KEY })).rejects.toThrow(/damaged/)
+  expect(readFileSync(file, 'utf8')).toBe('{"')
+})
+
+test.each([
+  ['nobody', KEY, /no provider "nobody"/],
+  ['openai', 'sk-made\nup', /no spaces, line breaks/],
+  ['local', KEY, /sets providers.local.apiKey/],
+])('refuses a key for %s that could not work', async (provider, key, message) => {
+  const { setup } = scratch({ config: { providers: { local: { ...LOCAL, apiKey: 'k' } } } })
+  await expect(setup.endpoints.setKey({ provider, key })).rejects.toThrow(message)
+})
+
+test('an entry whose variable is unset does not get the usual key instead', async () => {
+  const anthropic = { baseUrl: LOCAL.baseUrl, apiKey: '{env:PROXY_KEY}' }
+  const { setup } = scratch({ env: { ANTHROPIC_API_KEY: KEY }, config: { providers: { anthropic } } })
+  await expect(keyOf(setup)).rejects.toThrow(/PROXY_KEY/)
+})
+
+test('keys from every source, past ones too, are redacted and kept from the views', async () => {
+  const keyed = (apiKey) => ({ ...LOCAL, apiKey })
+  const { setup } = scratch({
+    env: { MINE: 'made-up-2', GROQ_API_KEY: 'made-up-2-longer' },
+    config: { providers: { a: keyed('made-up-$&'), b: keyed('{env:MINE}'), c: keyed('ollama') } },
+  })
+  await setup.endpoints.setKey({ provider: 'openai', key: KEY })
+  expect(await keyOf(setup, 'b/m')).toBe('made-up-2')
+  expect(JSON.stringify([setup.endpoints.settings({}), await setup.endpoints.models({})])).not.toContain('made-up')
+  setup.endpoints.setSetting({ path: ['providers', 'a'] })
+  expect(setup.redact(`made-up-$& made-up-2 made-up-2-longer ${KEY} ollama`)).toBe(`${'[redacted] '.repeat(4)}ollama`)
+})
