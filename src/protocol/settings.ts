@@ -15,7 +15,7 @@ const patterns = z.record(z.string(), action).superRefine((rules, context) => {
     context.addIssue({ code: 'custom', path: [key], message: `A number cannot keep its place. Write "${key}*".` })
   }
 })
-export const ruleSetSchema = z.record(z.string(), z.union([action, patterns]))
+const ruleSetSchema = z.record(z.string(), z.union([action, patterns]))
 
 const dollars = z.number().min(0)
 const count = (value: number) => z.int().min(0).default(value)

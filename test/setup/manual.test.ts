@@ -20,6 +20,13 @@ function settingsIn(schema, above = '') {
 }
 const settings = settingsIn(z.toJSONSchema(settingsSchema, { io: 'input' }))
 
+/** Padded as the formatter pads it. */
+function table(head, rows) {
+  const widths = head.map((_, column) => Math.max(...[head, ...rows].map((row) => row[column].length)))
+  const line = (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |\n`
+  return [head, widths.map((width) => '-'.repeat(width)), ...rows].map(line).join('')
+}
+
 test('every setting has a label and a hint for the form', () => {
   expect(settings.filter(({ title, description }) => !title || !description)).toEqual([])
 })
@@ -37,11 +44,10 @@ test("the manual's tables are current (run this file with --update to rewrite th
     code(id),
     variables.map(code).join(' or '),
   ])
-  const filled = Object.entries({ Key: keys, Provider: providers }).reduce((text, [heading, rows]) => {
-    const table = new RegExp(`^(\\| ${heading} \\|.*\\n.*\\n)(\\|.*\\n)*`, 'm')
-    expect(text).toMatch(table)
-    return text.replace(table, (_, head) => head + rows.map((row) => `| ${row.join(' | ')} |\n`).join(''))
-  }, manual)
+  const filled = manual
+    .replace(/^\| Key .*\n(\|.*\n)*/m, () => table(['Key', 'Default', 'Meaning'], keys))
+    .replace(/^\| Provider .*\n(\|.*\n)*/m, () => table(['Provider', 'Id', 'Key variable'], providers))
+  for (const [cell] of [...keys, ...providers]) expect(filled).toContain(`| ${cell} `)
   await expect(filled).toMatchFileSnapshot(file)
 })
 
