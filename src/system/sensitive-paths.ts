@@ -30,7 +30,12 @@ export const CREDENTIAL_PATHS: readonly string[] = [
   'Library/Keychains',
 ]
 
+export const ENV_TEMPLATE_SUFFIXES: readonly string[] = ['example', 'sample', 'template', 'dist', 'defaults']
+
 /** `.env`, `.env.local` and the like, but not the templates that projects commit, such as `.env.example`. */
 export function isEnvFile(basename: string): boolean {
-  return /^\.env(\..+)?$/is.test(basename) && !/\.(example|sample|template|dist|defaults)$/i.test(basename)
+  return (
+    /^\.env(\..+)?$/is.test(basename) &&
+    !ENV_TEMPLATE_SUFFIXES.some((suffix) => basename.toLowerCase().endsWith(`.${suffix}`))
+  )
 }

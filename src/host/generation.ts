@@ -1,0 +1,42 @@
+import type { Delta, HostMethods, ModelReply } from '../protocol/host'
+import { TOUR } from '../protocol/models'
+import type { CallContext } from '../protocol/peer'
+import { generate, preload } from './model/generate'
+import type { RunState } from './run-state'
+import { Throttle } from './throttle'
+
+const FRAME_MS = 16
+
+/** Brings the run's cached history up to date and makes one attempt at a reply. */
+export async function generateFor(
+  state: RunState,
+  { run, reset, prompt, append, extra, ...settings }: HostMethods['generate']['params'],
+  { signal, progress }: CallContext<Delta>,
+): Promise<ModelReply> {
+  if (reset && prompt) state.history = { prompt, messages: [] }
+  const { history } = state
+  if (!history) throw new Error(`This host has no history of ${run} to add to`)
+  history.messages = history.messages.concat(append)
+  const request = { ...settings, prompt: history.prompt, messages: history.messages.concat(extra) }
+
+  const attempt = request.model.api === TOUR ? (await import('./tour/generate')).generate : generate
+  const deltas = new Throttle(FRAME_MS, mergeDeltas, progress)
+  try {
+    return await attempt(request, signal, (delta) => {
+      // The bare sign that a reply has begun must not hold back its first words.
+      if (delta.text || delta.thinking) deltas.push(delta)
+      else progress(delta)
+    })
+  } finally {
+    deltas.flush()
+  }
+}
+
+export async function preloadApi(api: string): Promise<void> {
+  await (api === TOUR ? import('./tour/generate') : preload(api))
+}
+
+function mergeDeltas(held: Delta, next: Delta): Delta {
+  const join = (first = '', second = '') => first + second || undefined
+  return { text: join(held.text, next.text), thinking: join(held.thinking, next.thinking) }
+}

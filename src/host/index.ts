@@ -1,0 +1,39 @@
+// The subagent process. The engine starts it with the address of its socket and a private folder.
+import { connect } from 'node:net'
+import type { EngineMethods, HostMethods } from '../protocol/host'
+import { Peer } from '../protocol/peer'
+import { removeFolder } from '../system/remove-folder'
+import { generateFor, preloadApi } from './generation'
+import { Heartbeat } from './heartbeat'
+import { RunStates } from './run-state'
+import { previewTool, runTool } from './tools/run-tool'
+
+const [address, folder] = process.argv.slice(2)
+if (!address || !folder) throw new Error('This process is started by Offshoot and is of no use by itself.')
+
+const socket = connect(address).setEncoding('utf8')
+const runs = new RunStates(folder)
+const heartbeat = new Heartbeat((vitals) => engine.notify('heartbeat', vitals))
+
+const engine: Peer<EngineMethods, HostMethods> = new Peer<EngineMethods, HostMethods>((text) => socket.write(text), {
+  generate: (params, context) => heartbeat.during(generateFor(runs.of(params.run), params, context)),
+  tool: (request, context) => heartbeat.during(runTool({ ...context, request, engine, state: runs.of(request.run) })),
+  preview: (request) => heartbeat.during(previewTool(request)),
+  sandboxProblem: () => heartbeat.during(import('./sandbox/sandbox').then((sandbox) => sandbox.sandboxProblem())),
+  preload: ({ api }) => heartbeat.during(preloadApi(api).then(() => null)),
+  release: ({ run }) => heartbeat.during(runs.release(run).then(() => null)),
+})
+
+socket.on('connect', () => console.log(`Subagent process ${process.pid} is ready (Node ${process.version}).`))
+socket.on('data', (text: string) => engine.receive(text))
+socket.on('error', (error) => console.error(error.message))
+
+// However the engine goes, the socket ends or the terminal hangs up, and nothing of ours may outlive it.
+socket.on('close', () => process.exit())
+for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
+process.on('exit', () => {
+  runs.killCommands()
+  removeFolder(folder)
+})
+// One run's stray promise must not end all the others.
+process.on('unhandledRejection', (error) => console.error(error))

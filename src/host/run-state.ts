@@ -1,0 +1,51 @@
+import { rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { RunKey } from '../protocol/ids'
+import type { Message, Prompt } from '../protocol/messages'
+import type { Command } from './commands/command'
+
+/** What a host keeps for a run between calls. None of it is needed to resume the run elsewhere. */
+export interface RunState {
+  history?: { prompt: Prompt; messages: Message[] }
+  /** Those that are running, in the foreground or not. */
+  readonly commands: Set<Command>
+  /** Background commands by id, kept after they end so that their output can be read. */
+  readonly jobs: Map<string, Command>
+  /** Where its sandboxed commands have their temp and cache folders. Made on first use. */
+  readonly scratch: string
+  released: boolean
+}
+
+export class RunStates {
+  private readonly byRun = new Map<RunKey, RunState>()
+  /** Also those that are released but whose commands have yet to end. */
+  private readonly all = new Set<RunState>()
+  private count = 0
+
+  constructor(private readonly folder: string) {}
+
+  of(run: RunKey): RunState {
+    const known = this.byRun.get(run)
+    if (known) return known
+    const scratch = join(this.folder, `run-${++this.count}`)
+    const state: RunState = { commands: new Set(), jobs: new Map(), scratch, released: false }
+    this.byRun.set(run, state)
+    this.all.add(state)
+    return state
+  }
+
+  async release(run: RunKey): Promise<void> {
+    const state = this.byRun.get(run)
+    if (!state) return
+    this.byRun.delete(run)
+    state.released = true
+    await Promise.all([...state.commands].map((command) => command.stop()))
+    this.all.delete(state)
+    await rm(state.scratch, { recursive: true, force: true })
+  }
+
+  /** Synchronous, for when the process exits. */
+  killCommands(): void {
+    for (const state of this.all) for (const command of state.commands) command.kill()
+  }
+}

@@ -1,0 +1,59 @@
+import { execFile } from 'node:child_process'
+import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises'
+import { homedir, tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { messageOf, Refusal } from '../../protocol/errors'
+import type { Confinement } from '../../protocol/permissions'
+import { oneLine } from '../../protocol/text'
+import { CREDENTIAL_PATHS } from '../../system/sensitive-paths'
+import type { Launch } from '../commands/command'
+import { bubblewrap } from './bubblewrap'
+import type { Backend, ConfinedLaunch } from './policy'
+import { seatbelt } from './seatbelt'
+
+const BACKENDS: Partial<Record<NodeJS.Platform, Backend>> = { linux: bubblewrap, darwin: seatbelt }
+const PROBE_MS = 10_000
+
+/** The same launch inside the OS sandbox, with `scratch` as its temp folder. */
+export async function confine(launch: Launch, confinement: Confinement, scratch: string): Promise<ConfinedLaunch> {
+  const backend = BACKENDS[process.platform]
+  if (!backend) throw new Refusal('Offshoot has no sandbox for this operating system.')
+  await mkdir(scratch, { recursive: true })
+  const homes = [...new Set([homedir(), launch.env.HOME || homedir()])]
+  const credentials = homes.flatMap((home) => CREDENTIAL_PATHS.map((path) => join(home, path)))
+  return backend(launch, {
+    ...confinement,
+    scratch: await realpath(scratch),
+    hidden: [confinement.home, ...credentials],
+  })
+}
+
+let probed: Promise<string | null> | undefined
+
+/** Null if a command can be confined here, else why not. Found out once, by trying. */
+export function sandboxProblem(): Promise<string | null> {
+  probed ??= probe().then(
+    () => null,
+    (error) => (error instanceof Refusal ? error.message : explain(error)),
+  )
+  return probed
+}
+
+async function probe(): Promise<void> {
+  const folder = await realpath(await mkdtemp(join(tmpdir(), 'offshoot-probe-')))
+  try {
+    const launch = { argv: ['/bin/sh', '-c', ':'], cwd: folder, env: {} }
+    const confinement = { project: folder, writable: [], home: join(folder, 'home'), network: false }
+    const { argv, env } = await confine(launch, confinement, join(folder, 'scratch'))
+    const [file = '', ...args] = argv
+    await promisify(execFile)(file, args, { cwd: folder, env, timeout: PROBE_MS })
+  } finally {
+    await rm(folder, { recursive: true, force: true })
+  }
+}
+
+function explain(error: { stderr?: string }): string {
+  const advice = process.platform === 'linux' ? ' Check that this system lets bubblewrap make user namespaces.' : ''
+  return `The sandbox does not start (${oneLine(error.stderr || messageOf(error), 300)}).${advice}`
+}

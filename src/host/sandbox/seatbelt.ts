@@ -1,0 +1,58 @@
+import { join } from 'node:path'
+import { ENV_TEMPLATE_SUFFIXES, RIGHTS_FOLDERS } from '../../system/sensitive-paths'
+import { type Backend, existing, GIT_CONTROLS, isGitDirectory, type Policy, scratchEnvironment } from './policy'
+
+/** The system services that ordinary programs need to start. Others could act for the command outside the sandbox. */
+const SERVICES = [
+  'com.apple.system.opendirectoryd.libinfo',
+  'com.apple.system.opendirectoryd.membership',
+  'com.apple.system.notification_center',
+  'com.apple.system.logger',
+  'com.apple.logd',
+  'com.apple.bsd.dirhelper',
+]
+const NETWORK_SERVICES = [
+  'com.apple.trustd.agent',
+  'com.apple.networkd',
+  'com.apple.SystemConfiguration.configd',
+  'com.apple.SystemConfiguration.DNSConfiguration',
+]
+
+export const seatbelt: Backend = async (launch, policy) => ({
+  argv: ['/usr/bin/sandbox-exec', '-p', profile(policy), ...launch.argv],
+  cwd: launch.cwd,
+  env: { ...launch.env, ...scratchEnvironment(policy.scratch) },
+  cleanUp() {},
+})
+
+const quote = (text: string) => `"${text.replace(/["\\]/g, '\\$&')}"`
+const each = (filter: string, values: string[]) => values.map((value) => `(${filter} ${quote(value)})`).join(' ')
+/** The usual file system ignores letter case, and these patterns have no flag for that. */
+const anyCase = (name: string) => name.replaceAll('.', '\\.').replace(/[a-z]/g, (c) => `[${c}${c.toUpperCase()}]`)
+const anyOf = (names: readonly string[]) => `(${names.map(anyCase).join('|')})`
+
+/** Later rules win. */
+function profile({ project, writable, scratch, hidden, network }: Policy): string {
+  const inProject = (pattern: string) => `${each('subpath', [project])} ${each('regex', [pattern])}`
+  const template = each('regex', [`\\.${anyOf(ENV_TEMPLATE_SUFFIXES)}$`])
+  const controls = writable.filter(isGitDirectory).flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name)))
+  const rules = [
+    '(version 1)',
+    '(deny default)',
+    '(allow file-read* process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)',
+    '(allow signal process-info* (target same-sandbox))',
+    `(allow mach-lookup ${each('global-name', network ? [...SERVICES, ...NETWORK_SERVICES] : SERVICES)})`,
+    `(allow file-write-data file-ioctl ${each('regex', ['^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+)$'])})`,
+    `(allow file-write* ${each('subpath', [scratch, ...writable])})`,
+    `(deny file-write* (require-all ${inProject(`/${anyOf(RIGHTS_FOLDERS)}(/|$)`)}))`,
+    `(deny file-write* (require-all ${inProject(`/${anyCase('.git')}((/modules/.+)?/${anyOf(GIT_CONTROLS)}(/.*)?)?$`)}))`,
+    controls.length > 0 && `(deny file-write* ${each('subpath', controls)})`,
+    `(deny file-read* file-write* ${each('subpath', [...hidden, ...existing(hidden)])})`,
+    `(deny file-read-data file-write* (require-all ${inProject(`/${anyCase('.env')}(\\.[^/]+)?$`)} (vnode-type REGULAR-FILE) (require-not ${template})))`,
+    '(allow network-bind network-inbound (local ip "localhost:*"))',
+    '(allow network-outbound (remote ip "localhost:*"))',
+    network && '(allow system-socket)',
+    network && '(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))',
+  ]
+  return rules.filter(Boolean).join('\n')
+}

@@ -1,0 +1,92 @@
+import { Refusal } from '../../protocol/errors'
+import type { ToolResult } from '../../protocol/messages'
+import { plural } from '../../protocol/text'
+import type { HostToolInput } from '../../protocol/tools'
+import { lastBytes } from '../clip'
+import type { Command } from '../commands/command'
+import { Throttle } from '../throttle'
+import { type Tool, type ToolContext, withNotes } from './tool'
+
+const DEFAULT_SECONDS = 120
+const MAX_JOBS = 16
+const PROGRESS_MS = 100
+const PROGRESS_BYTES = 8000
+const SANDBOX_NOTE =
+  'This ran in the sandbox, which limits writes, the network, sockets and secret files. If that is why it failed, ask with `unsandboxed`.'
+
+type Input = HostToolInput<'bash'>
+
+export const bash: Tool<'bash'> = (input, context) => {
+  if (input.command === undefined) return readJob(input, context)
+  return (input.background ? startJob : runToEnd)(input.command, input, context)
+}
+
+async function runToEnd(line: string, input: Input, context: ToolContext): Promise<ToolResult> {
+  const { signal } = context
+  const { timeoutSeconds = DEFAULT_SECONDS } = input
+  const progress = new Throttle<string>(
+    PROGRESS_MS,
+    (held, next) => (held.length > PROGRESS_BYTES * 8 ? held.slice(-PROGRESS_BYTES * 2) : held) + next,
+    (text) => context.progress(lastBytes(text, PROGRESS_BYTES)),
+  )
+  const { startCommand } = await import('../commands/start')
+  const command = await startCommand(line, context, { keepInput: false, onLines: (text) => progress.push(text) })
+
+  let interruption: string | undefined
+  const interrupt = (reason: string) => {
+    interruption ??= reason
+    void command.stop()
+  }
+  const cancel = () => interrupt('Cancelled.')
+  const timedOut = `Timed out after ${plural(timeoutSeconds, 'second')}. Raise \`timeoutSeconds\`, or use \`background\`.`
+  const timer = setTimeout(() => interrupt(timedOut), timeoutSeconds * 1000)
+  signal.addEventListener('abort', cancel)
+  await command.ended
+  clearTimeout(timer)
+  signal.removeEventListener('abort', cancel)
+  progress.flush()
+
+  if (!interruption) return endResult(command)
+  const summary = interruption === timedOut ? 'timed out' : 'cancelled'
+  return { text: withNotes(outputOf(command), interruption), isError: true, details: { summary } }
+}
+
+async function startJob(line: string, { timeoutSeconds }: Input, context: ToolContext): Promise<ToolResult> {
+  const { jobs } = context.state
+  if ([...jobs.values()].filter((job) => job.exitCode === undefined).length >= MAX_JOBS) {
+    throw new Refusal(`${MAX_JOBS} background jobs are running already. Stop one first.`)
+  }
+  const { startCommand } = await import('../commands/start')
+  const command = await startCommand(line, context, { keepInput: true, onLines: () => {} })
+  if (timeoutSeconds) {
+    const timer = setTimeout(() => command.stop(), timeoutSeconds * 1000)
+    void command.ended.then(() => clearTimeout(timer))
+  }
+  // Unlike a counter, this cannot give a new job the id of one that the run had on an earlier host.
+  const id = `job-${command.pid}`
+  jobs.set(id, command)
+  return { text: `Started ${id}. Pass it as \`job\` to read its output or to stop it.`, details: { summary: id } }
+}
+
+async function readJob({ job = '', stop }: Input, { state: { jobs } }: ToolContext): Promise<ToolResult> {
+  const command = jobs.get(job)
+  if (!command) {
+    const known = jobs.size > 0 ? `You have: ${[...jobs.keys()].join(', ')}.` : 'You have none; start it again.'
+    throw new Refusal(`There is no job ${job}: jobs are lost when their run or its process ends. ${known}`)
+  }
+  if (command.exitCode !== undefined) return endResult(command)
+  if (stop) await command.stop()
+  const summary = stop ? 'stopped' : 'running'
+  return { text: withNotes(outputOf(command), `${job} is ${summary}.`), details: { summary } }
+}
+
+function endResult(command: Command): ToolResult {
+  const { exitCode, isConfined } = command
+  const isError = exitCode !== 0
+  const text = withNotes(outputOf(command), `Exit code ${exitCode}`, isError && isConfined && SANDBOX_NOTE)
+  return { text, isError, details: { exitCode, summary: `exit ${exitCode}` } }
+}
+
+function outputOf(command: Command): string {
+  return command.output.take().trimEnd() || '(no output)'
+}

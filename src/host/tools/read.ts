@@ -1,0 +1,54 @@
+import { createReadStream } from 'node:fs'
+import { readFile } from 'node:fs/promises'
+import { buffer } from 'node:stream/consumers'
+import { Refusal } from '../../protocol/errors'
+import { plural } from '../../protocol/text'
+import { MAX_LOADED_BYTES, notFound, stampOf, statFile } from '../files/disk'
+import { decode, type Encoding } from '../files/encoding'
+import { imageOf } from '../files/image'
+import { MAX_LINE_CHARS, Page } from '../files/page'
+import { BODY_BYTES, type Tool, targetOf, withNotes } from './tool'
+
+const DEFAULT_LINES = 2000
+const SAMPLE_BYTES = 65_536
+
+export const read: Tool<'read'> = async ({ offset, limit = DEFAULT_LINES }, { request, signal }) => {
+  const { path, shown } = targetOf(request)
+  const stats = await statFile(path, shown)
+  // That a file is gone is also knowledge of it, without which the run could never write it again.
+  if (!stats) return { text: notFound(shown).message, isError: true, details: { path, stamp: stampOf(null) } }
+
+  const isHuge = stats.size > MAX_LOADED_BYTES
+  const bytes = await (isHuge ? buffer(createReadStream(path, { end: SAMPLE_BYTES - 1 })) : readFile(path))
+  const known = { path, stamp: isHuge ? undefined : stampOf(bytes) }
+  const image = imageOf(bytes, stats.size, shown)
+  if (image) return { text: `${shown} (${image.mediaType})`, images: [image], details: { ...known, summary: 'image' } }
+  const decoded = decode(bytes)
+  if (!decoded) throw new Refusal(`${shown} is a binary file of ${plural(stats.size, 'byte')}. Inspect it with bash.`)
+
+  const first = offset || 1
+  const page = new Page(first, limit, BODY_BYTES)
+  if (isHuge) await streamInto(page, path, decoded.encoding, signal)
+  else page.push(decoded.text)
+  page.end()
+
+  const last = first + page.lines.length - 1
+  if (first > 1 && last < first) throw new Refusal(`${shown} has only ${plural(page.seen, 'line')}.`)
+  const text = withNotes(
+    page.lines.join('\n'),
+    page.seen === 0 && 'The file is empty.',
+    !isHuge && decoded.encoding.name === 'latin1' && 'The file is not UTF-8 and is shown as Latin-1.',
+    page.hasCutLine && `Lines ending in … were cut at ${MAX_LINE_CHARS} characters. Use bash to see them whole.`,
+    page.hasMore && `Lines ${first}-${last}${isHuge ? '' : ` of ${page.seen}`}. Use offset=${last + 1} to go on.`,
+  )
+  return { text, details: { ...known, summary: plural(page.lines.length, 'line') } }
+}
+
+async function streamInto(page: Page, path: string, { name }: Encoding, signal: AbortSignal): Promise<void> {
+  // The sample may end inside a character, so it cannot rule out UTF-8.
+  const decoder = new TextDecoder(name === 'latin1' ? 'utf-8' : name)
+  for await (const chunk of createReadStream(path, { signal })) {
+    page.push(decoder.decode(chunk, { stream: true }))
+    if (page.hasMore) return
+  }
+}
