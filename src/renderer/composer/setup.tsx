@@ -5,10 +5,10 @@ import type { Mode } from '../../protocol/permissions'
 import { useQuery } from '../engine/use-query'
 import { ChipButton } from '../ui/chip'
 import { Menu, MenuChoices } from '../ui/menu'
+import { MODE_CHOICES, MODE_TEXTS } from '../ui/mode-choices'
 import { showFailure } from '../ui/toast'
 import type { Command } from './commands'
 import { describeModel, ModelPicker } from './model-picker'
-import { MODE_CHOICES } from './modes'
 
 export type SetupChange = Omit<ApiInput<'configure'>, 'run'>
 
@@ -76,7 +76,7 @@ export function setupCommands({ catalogue, setup, change }: Props): Command[] {
 
 export function SetupChips({ catalogue, setup, change }: Props) {
   const apply = (patch: SetupChange) => void change(patch).catch(showFailure)
-  const mode = MODE_CHOICES.find(({ value }) => value === setup.mode)?.label
+  const mode = MODE_TEXTS[setup.mode].label
   return (
     <>
       <Menu side="top" trigger={<ChipButton aria-label={`Agent: ${setup.agent}`}>{setup.agent}</ChipButton>}>
