@@ -55,6 +55,8 @@ describe('with git status, ls and npm test allowed and touch denied', () => {
     "printf -v 'a[$(touch m)]' x",
     'ls ${x@P}',
     'alias ls=touch',
+    'v=($(touch m))x',
+    "$\\\n'touch' m",
     `ls ${'$('.repeat(5000)}touch m${')'.repeat(5000)}`,
   ])('asks, once only, about what it cannot judge (%#)', async (line) => {
     for (const mode of ['ask', 'auto', 'full'])

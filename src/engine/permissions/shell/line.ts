@@ -53,6 +53,8 @@ class LineReader {
 
   script(source: string, scope: Scope): void {
     if (source.includes('\0')) this.line.unknowns.push('it contains a null character')
+    // Bash joins continued lines before it reads tokens such as `$'`, and the parser does not always.
+    if (/\S\\\n\S/.test(source)) this.line.doubts.push('a word in it is continued on the next line')
     try {
       this.visit(parse(source), { ...scope, source })
     } catch (error) {
@@ -78,6 +80,8 @@ class LineReader {
     switch (node.type) {
       case 'Assignment': {
         const { name, index, value } = node
+        // Bash expands `a=(…)b` like any word, but the parser leaves it unread.
+        if (value.type === 'Word' && value.text.startsWith('(')) line.unknowns.push(`the list in ${name} is malformed`)
         if (index) variables.arithmetic(index.text)
         variables.assign(name, value.type === 'Word' ? value.text : undefined)
         for (const { text } of value.type === 'ArrayValue' ? value.elements : []) {
