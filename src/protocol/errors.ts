@@ -3,9 +3,9 @@
  * Any other error is a defect.
  */
 export class Refusal extends Error {
-	override name = "Refusal";
+  override name = 'Refusal'
 }
 
 export function messageOf(error: unknown): string {
-	return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? error.message : String(error)
 }

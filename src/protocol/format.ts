@@ -1,64 +1,49 @@
-import type { ToolCall } from "./messages";
-import { promptTokens, type Spend, TOUR } from "./models";
-import type { Access } from "./permissions";
-import { oneLine, plural } from "./text";
+import type { ToolCall } from './messages'
+import { promptTokens, type Spend, TOUR } from './models'
+import type { Access } from './permissions'
+import { oneLine, plural } from './text'
 
 export function formatDuration(ms: number): string {
-	const seconds = Math.round(ms / 1000);
-	if (seconds < 60) return `${seconds}s`;
-	const minutes = Math.floor(seconds / 60);
-	return minutes < 60
-		? `${minutes}m ${seconds % 60}s`
-		: `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+  const seconds = Math.round(ms / 1000)
+  if (seconds < 60) return `${seconds}s`
+  const minutes = Math.floor(seconds / 60)
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`
 }
 
 export function formatTokens(count: number): string {
-	if (count < 1000) return String(count);
-	const [value, unit] =
-		count < 999_500 ? [count / 1e3, "k"] : [count / 1e6, "M"];
-	return `${Number(value.toFixed(value < 10 ? 1 : 0))}${unit}`;
+  if (count < 1000) return String(count)
+  const [value, unit] = count < 999_500 ? [count / 1e3, 'k'] : [count / 1e6, 'M']
+  return `${Number(value.toFixed(value < 10 ? 1 : 0))}${unit}`
 }
 
 export function formatUsd(usd: number): string {
-	return `$${usd > 0 && usd < 0.01 ? Number(usd.toPrecision(2)).toFixed(4) : usd.toFixed(2)}`;
+  return `$${usd > 0 && usd < 0.01 ? Number(usd.toPrecision(2)).toFixed(4) : usd.toFixed(2)}`
 }
 
-export function formatCost(spend: Pick<Spend, "costUsd" | "unpriced">): string {
-	if (!spend.unpriced) return formatUsd(spend.costUsd);
-	return spend.costUsd
-		? `${formatUsd(spend.costUsd)} + unknown`
-		: "cost unknown";
+export function formatCost(spend: Pick<Spend, 'costUsd' | 'unpriced'>): string {
+  if (!spend.unpriced) return formatUsd(spend.costUsd)
+  return spend.costUsd ? `${formatUsd(spend.costUsd)} + unknown` : 'cost unknown'
 }
 
 export function formatTraffic(spend: Spend): string {
-	return `↑${formatTokens(promptTokens(spend))} ↓${formatTokens(spend.output)}`;
+  return `↑${formatTokens(promptTokens(spend))} ↓${formatTokens(spend.output)}`
 }
 
 export function formatModel(ref: string): string {
-	return ref === TOUR ? "tour (scripted)" : ref;
+  return ref === TOUR ? 'tour (scripted)' : ref
 }
 
 /** What a call is about, on one line: `src/a.ts` for a read, the command for a command. */
-export function callSubject({ input }: Pick<ToolCall, "input">): string {
-	if (Array.isArray(input.tasks)) return plural(input.tasks.length, "task");
-	if (typeof input.pattern === "string" && input.path)
-		return oneLine(`${input.pattern} in ${input.path}`, 160);
-	const candidates = [
-		input.command,
-		input.pattern,
-		input.path,
-		input.label,
-		...Object.values(input),
-	];
-	return oneLine(
-		candidates.find((value) => typeof value === "string") ?? "",
-		160,
-	);
+export function callSubject({ input }: Pick<ToolCall, 'input'>): string {
+  if (Array.isArray(input.tasks)) return plural(input.tasks.length, 'task')
+  if (typeof input.pattern === 'string' && input.path) return oneLine(`${input.pattern} in ${input.path}`, 160)
+  const candidates = [input.command, input.pattern, input.path, input.label, ...Object.values(input)]
+  return oneLine(candidates.find((value) => typeof value === 'string') ?? '', 160)
 }
 
 /** The exact command, path or address that an approval is about. */
 export function accessSubject(access: Access): string {
-	if (access.kind === "command") return access.command;
-	if (access.kind === "fetch") return access.url;
-	return "path" in access ? access.path : access.subject;
+  if (access.kind === 'command') return access.command
+  if (access.kind === 'fetch') return access.url
+  return 'path' in access ? access.path : access.subject
 }

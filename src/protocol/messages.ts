@@ -1,41 +1,41 @@
-import type { RunKey } from "./ids";
-import type { Thinking, Usage } from "./models";
+import type { RunKey } from './ids'
+import type { Thinking, Usage } from './models'
 
 export interface Image {
-	mediaType: string;
-	/** Base64. */
-	data: string;
+  mediaType: string
+  /** Base64. */
+  data: string
 }
 
 export interface ToolCall {
-	type: "call";
-	/** Unique within the history, and valid on every API. */
-	id: string;
-	name: string;
-	input: Record<string, unknown>;
-	/** Why the arguments could not be read. Such a call is answered with this and never run. */
-	invalid?: string;
-	/** Opaque provider data that must go back unchanged. */
-	signature?: string;
-	itemId?: string;
+  type: 'call'
+  /** Unique within the history, and valid on every API. */
+  id: string
+  name: string
+  input: Record<string, unknown>
+  /** Why the arguments could not be read. Such a call is answered with this and never run. */
+  invalid?: string
+  /** Opaque provider data that must go back unchanged. */
+  signature?: string
+  itemId?: string
 }
 
 export type Block =
-	| { type: "text"; text: string; signature?: string }
-	| { type: "thinking"; text: string; signature?: string; redacted?: boolean }
-	| ToolCall;
+  | { type: 'text'; text: string; signature?: string }
+  | { type: 'thinking'; text: string; signature?: string; redacted?: boolean }
+  | ToolCall
 
 export interface ToolDefinition {
-	name: string;
-	description: string;
-	/** JSON Schema. */
-	parameters: Record<string, unknown>;
+  name: string
+  description: string
+  /** JSON Schema. */
+  parameters: Record<string, unknown>
 }
 
 /** The fixed front of every request in an epoch. Stored once, however many runs share it. */
 export interface Prompt {
-	system: string;
-	tools: ToolDefinition[];
+  system: string
+  tools: ToolDefinition[]
 }
 
 /**
@@ -43,98 +43,89 @@ export interface Prompt {
  * After a `compaction` the model sees nothing that came before.
  */
 export interface EpochMessage {
-	role: "epoch";
-	reason: "start" | "change" | "compaction" | "recovery";
-	/** Hash of the stored prompt. */
-	prompt: string;
-	agent: string;
-	model: string;
-	thinking: Thinking;
-	temperature?: number;
-	topP?: number;
-	/** Routes requests that share a prefix to one cache. Forks inherit it. */
-	cacheKey: string;
+  role: 'epoch'
+  reason: 'start' | 'change' | 'compaction' | 'recovery'
+  /** Hash of the stored prompt. */
+  prompt: string
+  agent: string
+  model: string
+  thinking: Thinking
+  temperature?: number
+  topP?: number
+  /** Routes requests that share a prefix to one cache. Forks inherit it. */
+  cacheKey: string
 }
 
 /** Text in the user role. Only `person` is the person's own word. */
 export interface UserMessage {
-	role: "user";
-	source:
-		| "person"
-		| "context"
-		| "assignment"
-		| "parent"
-		| "report"
-		| "fork"
-		| "summary"
-		| "notice";
-	/** Exactly as sent. */
-	text: string;
-	/** What the writer typed, where `text` wraps it. */
-	shown?: string;
-	images?: Image[];
-	/** The runs whose reports this carries. */
-	runs?: RunKey[];
+  role: 'user'
+  source: 'person' | 'context' | 'assignment' | 'parent' | 'report' | 'fork' | 'summary' | 'notice'
+  /** Exactly as sent. */
+  text: string
+  /** What the writer typed, where `text` wraps it. */
+  shown?: string
+  images?: Image[]
+  /** The runs whose reports this carries. */
+  runs?: RunKey[]
 }
 
 export interface AssistantMessage {
-	role: "assistant";
-	blocks: Block[];
-	/** `interrupted` keeps the text of a reply that was stopped or broke off; it has no calls. */
-	stop: "end" | "length" | "refusal" | "pause" | "interrupted";
-	model: string;
-	api: string;
-	usage: Usage | null;
-	costUsd: number | null;
+  role: 'assistant'
+  blocks: Block[]
+  /** `interrupted` keeps the text of a reply that was stopped or broke off; it has no calls. */
+  stop: 'end' | 'length' | 'refusal' | 'pause' | 'interrupted'
+  model: string
+  api: string
+  usage: Usage | null
+  costUsd: number | null
 }
 
 /** Facts about a result for the window and the engine. The model never sees them. */
 export interface ResultDetails {
-	/** A few words, such as `212 lines`. */
-	summary?: string;
-	/** The real path of the file that was read or changed. */
-	path?: string;
-	/** Hash of that file as the run now knows it. */
-	stamp?: string;
-	/** Unified diff; present exactly when the file was changed. */
-	diff?: string;
-	exitCode?: number;
-	/** The runs that the call started or dealt with. */
-	runs?: RunKey[];
+  /** A few words, such as `212 lines`. */
+  summary?: string
+  /** The real path of the file that was read or changed. */
+  path?: string
+  /** Hash of that file as the run now knows it. */
+  stamp?: string
+  /** Unified diff; present exactly when the file was changed. */
+  diff?: string
+  exitCode?: number
+  /** What `submit` accepted. */
+  result?: unknown
+  /** The runs that the call started or dealt with. */
+  runs?: RunKey[]
 }
 
 export interface ToolResult {
-	text: string;
-	isError?: boolean;
-	images?: Image[];
-	details?: ResultDetails;
+  text: string
+  isError?: boolean
+  images?: Image[]
+  details?: ResultDetails
 }
 
 /** Results of parallel calls are stored one by one, in the order in which they finished. */
 export interface ResultMessage extends ToolResult {
-	role: "result";
-	callId: string;
-	tool: string;
+  role: 'result'
+  callId: string
+  tool: string
 }
 
-export type Message =
-	EpochMessage | UserMessage | AssistantMessage | ResultMessage;
+export type Message = EpochMessage | UserMessage | AssistantMessage | ResultMessage
 
 export interface StoredMessage<M extends Message = Message> {
-	/** Grows along every history. */
-	id: number;
-	/** The run that wrote it. In a fork's history, the inherited messages name its source. */
-	run: RunKey;
-	at: number;
-	message: M;
+  /** Grows along every history. */
+  id: number
+  /** The run that wrote it. In a fork's history, the inherited messages name its source. */
+  run: RunKey
+  at: number
+  message: M
 }
 
-export function textOf(message: Pick<AssistantMessage, "blocks">): string {
-	return message.blocks
-		.flatMap((block) => (block.type === "text" ? block.text : []))
-		.join("\n");
+export function textOf(message: Pick<AssistantMessage, 'blocks'>): string {
+  return message.blocks.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n')
 }
 
-export function callsOf(message: Pick<AssistantMessage, "blocks">): ToolCall[] {
-	return message.blocks.filter((block) => block.type === "call");
+export function callsOf(message: Pick<AssistantMessage, 'blocks'>): ToolCall[] {
+  return message.blocks.filter((block) => block.type === 'call')
 }

@@ -1,96 +1,88 @@
-export const THINKING_LEVELS = [
-	"off",
-	"minimal",
-	"low",
-	"medium",
-	"high",
-	"xhigh",
-	"max",
-] as const;
-export type Thinking = (typeof THINKING_LEVELS)[number];
+export const THINKING_LEVELS = ['off', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const
+export type Thinking = (typeof THINKING_LEVELS)[number]
 
 export const MODEL_APIS = [
-	"anthropic-messages",
-	"openai-completions",
-	"openai-responses",
-	"google-generative-ai",
-] as const;
+  'anthropic-messages',
+  'openai-completions',
+  'openai-responses',
+  'google-generative-ai',
+] as const
 
 /** The built-in scripted model. It is its own reference, provider and API. */
-export const TOUR = "tour";
+export const TOUR = 'tour'
 
 /** Dollars per million tokens. */
 export interface Price {
-	input: number;
-	output: number;
-	cacheRead: number;
-	cacheWrite: number;
+  input: number
+  output: number
+  cacheRead: number
+  cacheWrite: number
 }
 
 export interface Model {
-	/** `provider/id`, as runs store it. */
-	ref: string;
-	provider: string;
-	id: string;
-	name: string;
-	/** One of `MODEL_APIS`, `TOUR`, or another API of the model library for a built-in provider. */
-	api: string;
-	baseUrl: string;
-	contextWindow: number;
-	maxTokens: number;
-	reasoning: boolean;
-	vision: boolean;
-	/** Null when unknown, which is never shown as $0. */
-	price: Price | null;
-	/** The model library's own catalogue entry, whose switches only the adapter reads. */
-	native?: Record<string, unknown>;
+  /** `provider/id`, as runs store it. */
+  ref: string
+  provider: string
+  id: string
+  name: string
+  /** One of `MODEL_APIS`, `TOUR`, or another API of the model library for a built-in provider. */
+  api: string
+  baseUrl: string
+  contextWindow: number
+  maxTokens: number
+  reasoning: boolean
+  vision: boolean
+  /** Null when unknown, which is never shown as $0. */
+  price: Price | null
+  /** The model library's own catalogue entry, whose switches only the adapter reads. */
+  native?: Record<string, unknown>
 }
 
 /** `input` leaves out cache reads and writes, so the prompt's size is the sum of all three. */
 export interface Usage {
-	input: number;
-	output: number;
-	cacheRead: number;
-	cacheWrite: number;
+  input: number
+  output: number
+  cacheRead: number
+  cacheWrite: number
 }
 
 /** What some model requests came to. */
 export interface Spend extends Usage {
-	costUsd: number;
-	/** Requests that `costUsd` leaves out, because their price or their usage is unknown. */
-	unpriced: number;
+  costUsd: number
+  /** Requests that `costUsd` leaves out, because their price or their usage is unknown. */
+  unpriced: number
 }
 
 export const NO_SPEND: Spend = {
-	input: 0,
-	output: 0,
-	cacheRead: 0,
-	cacheWrite: 0,
-	costUsd: 0,
-	unpriced: 0,
-};
+  input: 0,
+  output: 0,
+  cacheRead: 0,
+  cacheWrite: 0,
+  costUsd: 0,
+  unpriced: 0,
+}
 
 export function addSpend(a: Spend, b: Spend): Spend {
-	return {
-		input: a.input + b.input,
-		output: a.output + b.output,
-		cacheRead: a.cacheRead + b.cacheRead,
-		cacheWrite: a.cacheWrite + b.cacheWrite,
-		costUsd: a.costUsd + b.costUsd,
-		unpriced: a.unpriced + b.unpriced,
-	};
+  return {
+    input: a.input + b.input,
+    output: a.output + b.output,
+    cacheRead: a.cacheRead + b.cacheRead,
+    cacheWrite: a.cacheWrite + b.cacheWrite,
+    costUsd: a.costUsd + b.costUsd,
+    unpriced: a.unpriced + b.unpriced,
+  }
 }
 
 export function promptTokens(usage: Usage): number {
-	return usage.input + usage.cacheRead + usage.cacheWrite;
+  return usage.input + usage.cacheRead + usage.cacheWrite
 }
 
 export function spendOf(usage: Usage | null, price: Price | null): Spend {
-	if (!usage || !price) return { ...NO_SPEND, ...usage, unpriced: 1 };
-	const millionths =
-		usage.input * price.input +
-		usage.output * price.output +
-		usage.cacheRead * price.cacheRead +
-		usage.cacheWrite * price.cacheWrite;
-	return { ...usage, costUsd: millionths / 1e6, unpriced: 0 };
+  if (!usage || !price) return { ...NO_SPEND, ...usage, unpriced: 1 }
+  const millionths =
+    usage.input * price.input +
+    usage.output * price.output +
+    usage.cacheRead * price.cacheRead +
+    usage.cacheWrite * price.cacheWrite
+  return { ...usage, costUsd: millionths / 1e6, unpriced: 0 }
 }

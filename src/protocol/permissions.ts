@@ -1,38 +1,38 @@
-export const MODES = ["read-only", "ask", "auto", "full"] as const;
+export const MODES = ['read-only', 'ask', 'auto', 'full'] as const
 /** `MODES` runs from the strictest to the widest. */
-export type Mode = (typeof MODES)[number];
+export type Mode = (typeof MODES)[number]
 
-export type Action = "allow" | "ask" | "deny";
+export type Action = 'allow' | 'ask' | 'deny'
 /** Keyed by tool name, `external_directory` or `*`. The last match wins, so order matters. */
-export type RuleSet = Record<string, Action | Record<string, Action>>;
+export type RuleSet = Record<string, Action | Record<string, Action>>
 
 /** What a tool call wants to do. Paths are absolute, with symlinks not yet resolved. */
 export type Access = { tool: string } & (
-	| { kind: "read" | "edit"; path: string }
-	/** Starting a child in this working directory. */
-	| { kind: "directory"; path: string }
-	| { kind: "command"; command: string; cwd: string; unsandboxed: boolean }
-	| { kind: "fetch"; url: string }
-	/** A tool of an MCP server or an action of an external agent. */
-	| { kind: "foreign"; subject: string; readOnly: boolean }
-	/** One of our tools that touches nothing by itself: it runs unless a rule says otherwise. */
-	| { kind: "plain"; subject: string }
-);
+  | { kind: 'read' | 'edit'; path: string }
+  /** Starting a child in this working directory. */
+  | { kind: 'directory'; path: string }
+  | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean }
+  | { kind: 'fetch'; url: string }
+  /** A tool of an MCP server or an action of an external agent. */
+  | { kind: 'foreign'; subject: string; readOnly: boolean }
+  /** One of our tools that touches nothing by itself: it runs unless a rule says otherwise. */
+  | { kind: 'plain'; subject: string }
+)
 
 /** Something that the person can allow from now on. */
 export interface Grant {
-	/** A rule name: a tool, or `external_directory`. */
-	tool: string;
-	pattern: string;
+  /** A rule name: a tool, or `external_directory`. */
+  tool: string
+  pattern: string
 }
 
 /** How a command is confined. All paths are real. */
 export interface Confinement {
-	/** The run's project. */
-	project: string;
-	/** Folders that it may write, beside temp and cache. Empty for a read-only command. */
-	writable: string[];
-	/** Offshoot's home, which it must not see. */
-	home: string;
-	network: boolean;
+  /** The run's project. */
+  project: string
+  /** Folders that it may write, beside temp and cache. Empty for a read-only command. */
+  writable: string[]
+  /** Offshoot's home, which it must not see. */
+  home: string
+  network: boolean
 }

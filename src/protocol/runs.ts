@@ -1,138 +1,139 @@
-import type { RunKey } from "./ids";
-import type { Spend, Thinking } from "./models";
-import type { Mode, RuleSet } from "./permissions";
+import type { RunKey } from './ids'
+import type { Spend, Thinking } from './models'
+import type { Mode, RuleSet } from './permissions'
 
-export const LIVE_STATUSES = [
-	"queued",
-	"running",
-	"waiting",
-	"blocked",
-	"paused",
-] as const;
-export type LiveStatus = (typeof LIVE_STATUSES)[number];
-export type EndStatus = "completed" | "incomplete" | "failed" | "cancelled";
-export type Status = LiveStatus | EndStatus;
+export const LIVE_STATUSES = ['queued', 'running', 'waiting', 'blocked', 'paused'] as const
+export type LiveStatus = (typeof LIVE_STATUSES)[number]
+export type EndStatus = 'completed' | 'incomplete' | 'failed' | 'cancelled'
+export type Status = LiveStatus | EndStatus
 
 /** `restart`: the engine that drove it is gone, and it waits to be resumed. */
-export type Pause = "budget" | "rate-limit" | "restart";
+export type Pause = 'budget' | 'rate-limit' | 'restart'
+
+export interface Outcome {
+  status: EndStatus
+  reason: string | null
+}
 
 export function isLive(run: { status: Status }): boolean {
-	return (LIVE_STATUSES as readonly Status[]).includes(run.status);
+  return (LIVE_STATUSES as readonly Status[]).includes(run.status)
 }
 
 /** What a run is set up to be. A change reaches the model as a new epoch. */
 export interface Profile {
-	agent: string;
-	/** The agent's own prompt, and the instructions of the call that launched the run. */
-	instructions: string[];
-	/** The instructions stand in place of our base prompt. */
-	replacesPrompt: boolean;
-	model: string;
-	thinking: Thinking;
-	temperature?: number;
-	topP?: number;
-	tools: string[];
-	/** Holds for all descendants too. */
-	readOnly: boolean;
-	rules: RuleSet;
-	/** The user wrote this agent, so as a conversation's agent its `allow` rules count. */
-	userWritten: boolean;
-	maxSteps?: number;
-	/** The run ends by calling `submit` with a value that fits this JSON Schema. */
-	outputSchema?: Record<string, unknown>;
-	supervise?: boolean;
+  agent: string
+  /** The agent's own prompt, and the instructions of the call that launched the run. */
+  instructions: string[]
+  /** The instructions stand in place of our base prompt. */
+  replacesPrompt: boolean
+  model: string
+  thinking: Thinking
+  temperature?: number
+  topP?: number
+  tools: string[]
+  /** Holds for all descendants too. */
+  readOnly: boolean
+  rules: RuleSet
+  /** The user wrote this agent, so as a conversation's agent its `allow` rules count. */
+  userWritten: boolean
+  maxSteps?: number
+  /** The run ends by calling `submit` with a value that fits this JSON Schema. */
+  outputSchema?: Record<string, unknown>
+  supervise?: boolean
 }
 
 export interface Run {
-	key: RunKey;
-	/** `s0`, `s1`, …: what the model and the person call it. */
-	id: string;
-	/** Runs of one tree share an engine and an id counter. */
-	tree: string;
-	kind: "conversation" | "subagent";
-	/** The conversation that it works for; its own key if it is one. */
-	conversation: RunKey;
-	/** Who gets its reports. */
-	parent: RunKey | null;
-	depth: number;
-	/** A conversation's title. */
-	label: string;
-	/** `copy`, `fork`, or the name of the agent that was asked for. */
-	badge: string;
-	/** The start of its task, on one line. */
-	task: string;
-	/** The parent's tool call that it belongs under. */
-	callId: string | null;
-	fork: {
-		source: RunKey;
-		at: number;
-		by: "agent" | "person";
-		note: string;
-	} | null;
-	project: string;
-	cwd: string;
-	profile: Profile;
-	/** Set on a conversation, for all its runs. Null follows the settings. */
-	mode: Mode | null;
-	pinned?: boolean;
-	archived?: boolean;
+  key: RunKey
+  /** `s0`, `s1`, …: what the model and the person call it. */
+  id: string
+  /** Runs of one tree share an engine and an id counter. */
+  tree: string
+  kind: 'conversation' | 'subagent'
+  /** The conversation that it works for; its own key if it is one. */
+  conversation: RunKey
+  /** Who gets its reports. */
+  parent: RunKey | null
+  depth: number
+  /** A conversation's title. */
+  label: string
+  /** `copy`, `fork`, or the name of the agent that was asked for. */
+  badge: string
+  /** The start of its task, on one line. */
+  task: string
+  /** The parent's tool call that it belongs under. */
+  callId: string | null
+  /** `origin` is the run that the line of forks began with. `at` is the last inherited message. */
+  fork: { source: RunKey; origin: RunKey; at: number; by: 'agent' | 'person'; note: string } | null
+  project: string
+  cwd: string
+  profile: Profile
+  /** Set on a conversation, for all its runs. Null follows the settings. */
+  mode: Mode | null
+  pinned?: boolean
+  archived?: boolean
 
-	status: Status;
-	pause: Pause | null;
-	/** Why it ended other than `completed`. */
-	reason: string | null;
-	/** One line: its newest step while live, then the start of its answer. */
-	activity: string;
-	/** Its own requests, without descendants or inherited history. */
-	spend: Spend;
-	turns: number;
-	contextTokens: number;
-	contextWindow: number;
-	createdAt: number;
-	/** When the present or latest stretch of work began, and ended. */
-	startedAt: number;
-	endedAt: number | null;
+  status: Status
+  pause: Pause | null
+  /** Why it ended other than `completed`. */
+  reason: string | null
+  /** One line: its newest step while live, then the start of its answer. */
+  activity: string
+  /** Its own requests, without descendants or inherited history. */
+  spend: Spend
+  turns: number
+  contextTokens: number
+  contextWindow: number
+  createdAt: number
+  /** When the present or latest stretch of work began, and ended. */
+  startedAt: number
+  endedAt: number | null
 
-	/** Its newest message. */
-	head: number | null;
-	/** What it is charged to. */
-	budget: number;
-	/** Model turns since its last message. */
-	steps: number;
-	/** The person interrupted it, so reports do not wake it before their next message. */
-	muted: boolean;
+  /** Its newest message. */
+  head: number | null
+  /** The message that opened its present epoch. */
+  epoch: number | null
+  /** How it will end if nothing more reaches it. Null while it owes the model a turn. */
+  due: Outcome | null
+  /** Its profile changed, so its next request opens an epoch. */
+  reprompt: boolean
+  /** The person asked for a compaction. */
+  compact: boolean
+  /** What it is charged to. */
+  budget: number
+  /** Model turns since its last message. */
+  steps: number
+  /** The person interrupted it, so reports do not wake it before their next message. */
+  muted: boolean
 }
 
 /** What a finished child hands to its parent. A resumed child makes another. */
-export interface Report {
-	run: RunKey;
-	status: EndStatus;
-	reason: string | null;
-	answer: string;
-	/** What it passed to `submit`. */
-	result?: unknown;
-	/** Calls by tool name. */
-	tools: Record<string, number>;
-	files: string[];
-	/** What the person told it directly since its last report. */
-	personSaid: string[];
-	durationMs: number;
-	turns: number;
-	spend: Spend;
-	model: string;
+export interface Report extends Outcome {
+  run: RunKey
+  answer: string
+  /** What it passed to `submit`. */
+  result?: unknown
+  /** Calls by tool name. */
+  tools: Record<string, number>
+  files: string[]
+  /** What the person told it directly since its last report. */
+  personSaid: string[]
+  durationMs: number
+  turns: number
+  spend: Spend
+  model: string
 }
 
 /** Covers all that one message from the person sets off. */
 export interface Budget {
-	id: number;
-	/** Null follows the settings; 0 is unlimited. */
-	limitUsd: number | null;
-	limitTokens: number | null;
-	spend: Spend;
-	launched: number;
+  id: number
+  /** Null follows the settings; 0 is unlimited. */
+  limitUsd: number | null
+  limitTokens: number | null
+  spend: Spend
+  launched: number
 }
 
 /** The tokens that count against a budget. */
 export function budgetTokens(spend: Spend): number {
-	return spend.input + spend.output + spend.cacheWrite;
+  return spend.input + spend.output + spend.cacheWrite
 }

@@ -1,90 +1,83 @@
-import { z } from "zod";
-import { type RunKey, runKeySchema as run } from "../ids";
-import { MODES } from "../permissions";
-import { answerSchema } from "../requests";
-import { returns } from "./endpoint";
+import { z } from 'zod'
+import { type RunKey, runKeySchema as run } from '../ids'
+import { MODES } from '../permissions'
+import { answerSchema } from '../requests'
+import { returns } from './endpoint'
 
 const text = z
-	.string()
-	.max(
-		2_000_000,
-		"A message can have at most 2,000,000 characters. Put the text in a file and name that.",
-	)
-	.refine((value) => value.trim() !== "", "The message is empty.");
+  .string()
+  .max(2_000_000, 'A message can have at most 2,000,000 characters. Put the text in a file and name that.')
+  .refine((value) => value.trim() !== '', 'The message is empty.')
 
 const images = z
-	.array(
-		z.object({
-			mediaType: z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]),
-			data: z.string().max(7_000_000, "An image can be at most 5 MB."),
-		}),
-	)
-	.max(20)
-	.optional();
+  .array(
+    z.object({
+      mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+      data: z.string().max(7_000_000, 'An image can be at most 5 MB.'),
+    }),
+  )
+  .max(20)
+  .optional()
 
 const setup = {
-	/** A reference or fragment, with an optional `:thinking` suffix. */
-	model: z.string().optional(),
-	agent: z.string().optional(),
-	mode: z.enum(MODES).optional(),
-	supervise: z.boolean().optional(),
-};
-const budgetUsd = z.number().min(0).optional();
+  /** A reference or fragment, with an optional `:thinking` suffix. */
+  model: z.string().optional(),
+  agent: z.string().optional(),
+  mode: z.enum(MODES).optional(),
+  supervise: z.boolean().optional(),
+}
+const budgetUsd = z.number().min(0).optional()
 
 /** Calls that begin a new tree. They refuse, storing nothing, if the folder, model, key or agent is wrong. */
 export const startApi = {
-	start: returns<RunKey>()(
-		z.object({ project: z.string().min(1), text, images, budgetUsd, ...setup }),
-	),
-};
+  start: returns<RunKey>()(z.object({ project: z.string().min(1), text, images, budgetUsd, ...setup })),
+}
 
 /** Calls that act on one run's tree. If another engine drives that tree, they are carried out there. */
 export const controlApi = {
-	/** The person's message to a conversation or a child. A finished run resumes. */
-	send: returns()(
-		z.object({
-			run,
-			text,
-			images,
-			budgetUsd,
-			delivery: z.enum(["steer", "followUp"]).default("steer"),
-		}),
-	),
-	/** Changes a conversation. The mode applies at once, the rest from its next message. */
-	configure: returns()(z.object({ run, ...setup })),
-	/** Ends this run's turn. Its children carry on. */
-	interrupt: returns()(z.object({ run })),
-	/** Cancels a run with all below it. On a conversation this is Stop all, which covers the agent's forks too. */
-	stop: returns()(z.object({ run })),
-	/** Continues what a restart left paused, at and below this run; or continues this run if it ended unfinished. */
-	resume: returns()(z.object({ run })),
-	/** `run` is the request's. An answer to a request that is no longer open is ignored. */
-	answer: returns()(z.object({ run, request: z.int(), answer: answerSchema })),
-	/** Sets new totals (0 is unlimited) for the conversation's latest budget and its paused ones. Paused work goes on. */
-	setBudget: returns()(
-		z.object({ run, usd: budgetUsd, tokens: z.int().min(0).optional() }),
-	),
-	compact: returns()(z.object({ run })),
-	/**
-	 * The person's fork. A conversation forks after message `at` (default: its newest), or just before it with `replace`,
-	 * and starts if there is a note. A child needs a note.
-	 */
-	fork: returns<RunKey>()(
-		z.object({
-			run,
-			at: z.int().optional(),
-			replace: z.boolean().optional(),
-			note: text.optional(),
-		}),
-	),
-	organize: returns()(
-		z.object({
-			run,
-			label: z.string().trim().min(1).max(200).optional(),
-			pinned: z.boolean().optional(),
-			archived: z.boolean().optional(),
-		}),
-	),
-	/** Stops and deletes a conversation with its subagents. Its forks stay whole. */
-	delete: returns()(z.object({ run })),
-};
+  /** The person's message to a conversation or a child. A finished run resumes. */
+  send: returns()(
+    z.object({
+      run,
+      text,
+      images,
+      budgetUsd,
+      delivery: z.enum(['steer', 'followUp']).default('steer'),
+    }),
+  ),
+  /** Changes a conversation. The mode applies at once, the rest from its next message. */
+  configure: returns()(z.object({ run, ...setup })),
+  /** Ends this run's turn. Its children carry on. */
+  interrupt: returns()(z.object({ run })),
+  /** Cancels a run with all below it. On a conversation this is Stop all, which covers the agent's forks too. */
+  stop: returns()(z.object({ run })),
+  /** Continues what a restart left paused, at and below this run; or continues this run if it ended unfinished. */
+  resume: returns()(z.object({ run })),
+  /** `run` is the request's. An answer to a request that is no longer open is ignored. */
+  answer: returns()(z.object({ run, request: z.int(), answer: answerSchema })),
+  /** Sets new totals (0 is unlimited) for the conversation's latest budget and its paused ones. Paused work goes on. */
+  setBudget: returns()(z.object({ run, usd: budgetUsd, tokens: z.int().min(0).optional() })),
+  compact: returns()(z.object({ run })),
+  /**
+   * The person's fork. A conversation forks after message `at` (default: its newest), or just before it with `replace`,
+   * and starts if there is a note. A child needs a note.
+   */
+  fork: returns<RunKey>()(
+    z.object({
+      run,
+      at: z.int().optional(),
+      replace: z.boolean().optional(),
+      note: text.optional(),
+    }),
+  ),
+  organize: returns()(
+    z.object({
+      run,
+      label: z.string().trim().min(1).max(200).optional(),
+      pinned: z.boolean().optional(),
+      archived: z.boolean().optional(),
+    }),
+  ),
+  /** Stops and deletes a conversation with its subagents. Its forks stay whole. */
+  delete: returns()(z.object({ run })),
+}

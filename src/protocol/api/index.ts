@@ -1,37 +1,37 @@
-import type { z } from "zod";
-import type { RunKey } from "../ids";
-import { controlApi, startApi } from "./control";
-import type { OutputOf } from "./endpoint";
-import { grantsApi, setupApi } from "./setup";
-import { viewsApi } from "./views";
+import type { z } from 'zod'
+import type { RunKey } from '../ids'
+import { controlApi, startApi } from './control'
+import type { OutputOf } from './endpoint'
+import { grantsApi, setupApi } from './setup'
+import { viewsApi } from './views'
 
 export const api = {
-	...startApi,
-	...controlApi,
-	...viewsApi,
-	...setupApi,
-	...grantsApi,
-};
+  ...startApi,
+  ...controlApi,
+  ...viewsApi,
+  ...setupApi,
+  ...grantsApi,
+}
 
-export type ApiName = keyof typeof api;
-export type ApiInput<N extends ApiName> = z.input<(typeof api)[N]["input"]>;
-export type ApiOutput<N extends ApiName> = OutputOf<(typeof api)[N]>;
+export type ApiName = keyof typeof api
+export type ApiInput<N extends ApiName> = z.input<(typeof api)[N]['input']>
+export type ApiOutput<N extends ApiName> = OutputOf<(typeof api)[N]>
 
 /** Says what to read again. It carries no data, so a front end pays only for what it shows. */
 export interface Changes {
-	/** Trees whose runs, requests or budgets changed. Any of these may change `overview` and `usage` too. */
-	trees: string[];
-	/** Runs whose transcripts changed, streaming included. */
-	transcripts: RunKey[];
-	/** Settings, models, agents, trust or grants changed. */
-	setup: boolean;
-	/** Another process wrote to the store, so anything may have changed. */
-	everything: boolean;
+  /** Trees whose runs, requests or budgets changed. Any of these may change `overview` and `usage` too. */
+  trees: string[]
+  /** Runs whose transcripts changed, streaming included. */
+  transcripts: RunKey[]
+  /** Settings, models, agents, trust or grants changed. */
+  setup: boolean
+  /** Another process wrote to the store, so anything may have changed. */
+  everything: boolean
 }
 
 /** The engine as a front end sees it. A call that fails for a reason the person can act on rejects with a `Refusal`. */
 export interface Client {
-	call<N extends ApiName>(name: N, input: ApiInput<N>): Promise<ApiOutput<N>>;
-	/** The listener is called at most once a frame. Returns the function that unsubscribes. */
-	subscribe(listener: (changes: Changes) => void): () => void;
+  call<N extends ApiName>(name: N, input: ApiInput<N>): Promise<ApiOutput<N>>
+  /** The listener is called at most once a frame. Returns the function that unsubscribes. */
+  subscribe(listener: (changes: Changes) => void): () => void
 }

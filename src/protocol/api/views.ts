@@ -1,132 +1,123 @@
-import { z } from "zod";
-import { type RunKey, runKeySchema as run } from "../ids";
-import type { Prompt, StoredMessage } from "../messages";
-import type { Spend } from "../models";
-import type { Mode } from "../permissions";
-import type { Request } from "../requests";
-import type { Report, Run, Status } from "../runs";
-import { returns } from "./endpoint";
+import { z } from 'zod'
+import { type RunKey, runKeySchema as run } from '../ids'
+import type { Prompt, StoredMessage } from '../messages'
+import type { Spend } from '../models'
+import type { Mode } from '../permissions'
+import type { Request } from '../requests'
+import type { Report, Run, Status } from '../runs'
+import { returns } from './endpoint'
 
 export interface ConversationSummary
-	extends Pick<
-		Run,
-		"key" | "label" | "project" | "status" | "fork" | "pinned" | "archived"
-	> {
-	updatedAt: number;
-	/** Its subagents, at any depth. */
-	children: number;
-	liveChildren: number;
-	/** It, or a run below it, waits to be resumed. */
-	interrupted: boolean;
-	spend: Spend;
+  extends Pick<Run, 'key' | 'label' | 'project' | 'status' | 'fork' | 'pinned' | 'archived'> {
+  updatedAt: number
+  /** Its subagents, at any depth. */
+  children: number
+  liveChildren: number
+  /** It, or a run below it, waits to be resumed. */
+  interrupted: boolean
+  spend: Spend
 }
 
 export interface Overview {
-	/** Pinned first, then the most recent. */
-	conversations: ConversationSummary[];
-	/** All open requests, oldest first. */
-	requests: Request[];
-	today: Spend;
-	/** What the person should know about the store, such as a damaged file that was set aside. */
-	notices: string[];
+  /** Pinned first, then the most recent. */
+  conversations: ConversationSummary[]
+  /** All open requests, oldest first. */
+  requests: Request[]
+  today: Spend
+  /** What the person should know about the store, such as a damaged file that was set aside. */
+  notices: string[]
 }
 
 export interface TreeView {
-	/** Pass as `since` to get only what changed. */
-	rev: number;
-	/** The tree's runs, in launch order. It may hold several conversations: see `Run.conversation`. */
-	runs: Run[];
-	/** All the tree's open requests. */
-	requests: Request[];
-	/** The conversation's latest budget, with the limits in force (0 is unlimited). */
-	budget: { limitUsd: number; limitTokens: number; spend: Spend };
-	/** The mode in force. */
-	mode: Mode;
-	/** Nothing in the tree will move without the person: every run has ended, is blocked, is paused, or waits on such. */
-	settled: boolean;
+  /** Pass as `since` to get only what changed. */
+  rev: number
+  /** The tree's runs, in launch order. It may hold several conversations: see `Run.conversation`. */
+  runs: Run[]
+  /** All the tree's open requests. */
+  requests: Request[]
+  /** The conversation's latest budget, with the limits in force (0 is unlimited). */
+  budget: { limitUsd: number; limitTokens: number; spend: Spend }
+  /** The mode in force. */
+  mode: Mode
+  /** Nothing in the tree will move without the person: every run has ended, is blocked, is paused, or waits on such. */
+  settled: boolean
 }
 
 export interface Transcript {
-	/** Oldest first. */
-	messages: StoredMessage[];
-	/** There are older messages. Always false with `after`. */
-	more: boolean;
-	/** The reply that is streaming now, whole. */
-	streaming: { text: string; thinking: string } | null;
-	/** The tail of each running command's output, by call id. */
-	output: Record<string, string>;
-	/** Messages that the run has not read yet. */
-	undelivered: { id: number; text: string; delivery: "steer" | "followUp" }[];
+  /** Oldest first. */
+  messages: StoredMessage[]
+  /** There are older messages. Always false with `after`. */
+  more: boolean
+  /** The reply that is streaming now, whole. */
+  streaming: { text: string; thinking: string } | null
+  /** The tail of each running command's output, by call id. */
+  output: Record<string, string>
+  /** Messages that the run has not read yet. */
+  undelivered: { id: number; text: string; delivery: 'steer' | 'followUp' }[]
 }
 
 export interface UsageRow extends Spend {
-	name: string;
-	runs: number;
+  name: string
+  runs: number
 }
 
 export interface UsageView extends Spend {
-	/** Conversations included. */
-	runs: number;
-	byModel: UsageRow[];
-	byAgent: UsageRow[];
-	byOutcome: (UsageRow & { name: Status })[];
-	/** Named `YYYY-MM-DD` in local time, oldest first. */
-	byDay: UsageRow[];
+  /** Conversations included. */
+  runs: number
+  byModel: UsageRow[]
+  byAgent: UsageRow[]
+  byOutcome: (UsageRow & { name: Status })[]
+  /** Named `YYYY-MM-DD` in local time, oldest first. */
+  byDay: UsageRow[]
 }
 
 export interface SearchHit {
-	run: RunKey;
-	label: string;
-	conversation: RunKey;
-	title: string;
-	message: number;
-	at: number;
-	snippet: string;
+  run: RunKey
+  label: string
+  conversation: RunKey
+  title: string
+  message: number
+  at: number
+  snippet: string
 }
 
 export interface ProcessView {
-	pid: number;
-	rss: number;
-	runs: number;
-	/** The tail of the host's terminal. */
-	console: string;
-	/** Process groups of this run's commands. */
-	commands: number[];
+  pid: number
+  rss: number
+  runs: number
+  /** The tail of the host's terminal. */
+  console: string
+  /** Process groups of this run's commands. */
+  commands: number[]
 }
 
 export const viewsApi = {
-	overview: returns<Overview>()(
-		z.object({
-			project: z.string().optional(),
-			limit: z.int().min(1).default(200),
-		}),
-	),
-	/** Finds a run by its key, or by a unique start of its tree's id (`k3f9`, `k3f9/s3`). */
-	find: returns<Run>()(z.object({ id: z.string().min(1) })),
-	tree: returns<TreeView>()(z.object({ run, since: z.int().default(0) })),
-	/** The newest `limit` messages; or those before message `before`; or all after message `after`. */
-	transcript: returns<Transcript>()(
-		z.object({
-			run,
-			after: z.int().optional(),
-			before: z.int().optional(),
-			limit: z.int().min(1).default(200),
-		}),
-	),
-	/** Exactly what a run first received. For a fork, `messages` is what followed the inherited history. */
-	assignment: returns<{ prompt: Prompt; model: string; messages: string[] }>()(
-		z.object({ run }),
-	),
-	/** Oldest first. */
-	reports: returns<Report[]>()(z.object({ run })),
-	/** The text of a run's latest reply to its latest message, or the empty string. */
-	reply: returns<string>()(z.object({ run })),
-	/** Null while the run is on none of this engine's hosts. */
-	process: returns<ProcessView | null>()(z.object({ run })),
-	usage: returns<UsageView>()(
-		z.object({ conversation: run.optional(), project: z.string().optional() }),
-	),
-	search: returns<SearchHit[]>()(
-		z.object({ text: z.string().max(1000), project: z.string().optional() }),
-	),
-};
+  overview: returns<Overview>()(
+    z.object({
+      project: z.string().optional(),
+      limit: z.int().min(1).default(200),
+    }),
+  ),
+  /** Finds a run by its key, or by a unique start of its tree's id (`k3f9`, `k3f9/s3`). */
+  find: returns<Run>()(z.object({ id: z.string().min(1) })),
+  tree: returns<TreeView>()(z.object({ run, since: z.int().default(0) })),
+  /** The newest `limit` messages; or those before message `before`; or all after message `after`. */
+  transcript: returns<Transcript>()(
+    z.object({
+      run,
+      after: z.int().optional(),
+      before: z.int().optional(),
+      limit: z.int().min(1).default(200),
+    }),
+  ),
+  /** Exactly what a run first received. For a fork, `messages` is what followed the inherited history. */
+  assignment: returns<{ prompt: Prompt; model: string; messages: string[] }>()(z.object({ run })),
+  /** Oldest first. */
+  reports: returns<Report[]>()(z.object({ run })),
+  /** The text of a run's latest reply to its latest message, or the empty string. */
+  reply: returns<string>()(z.object({ run })),
+  /** Null while the run is on none of this engine's hosts. */
+  process: returns<ProcessView | null>()(z.object({ run })),
+  usage: returns<UsageView>()(z.object({ conversation: run.optional(), project: z.string().optional() })),
+  search: returns<SearchHit[]>()(z.object({ text: z.string().max(1000), project: z.string().optional() })),
+}

@@ -1,0 +1,143 @@
+import type { controlApi } from '../../protocol/api/control'
+import type { Served } from '../../protocol/api/endpoint'
+import { Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import type { UserMessage } from '../../protocol/messages'
+import { isLive, type Run } from '../../protocol/runs'
+import { oneLine } from '../../protocol/text'
+import type { Core } from '../core'
+import { conversationProfile } from '../profiles/profile'
+import { recordAnswer } from '../requests/answering'
+import { canCompact } from '../runs/compaction'
+import { post, revive } from '../runs/delivery'
+import { cancelRuns } from '../runs/ending'
+import { instructionChanges } from '../runs/instruction-changes'
+import { introduced } from '../runs/notes'
+import { familyOf, resumeInterrupted, retry } from '../runs/resuming'
+import { withdrawIdlePauses } from '../scheduler/budget'
+import { forkForPerson } from './person-forks'
+import { existingProject } from './projects'
+
+const FROM_THE_PERSON = 'This message is from the person, who is watching your work, and not from your caller:'
+
+/** What the person can do to a run. Each is called in the engine that drives the run's tree. */
+export function serveControl(core: Core): Served<typeof controlApi> {
+  const { store, setup, hosts, signals } = core
+  const { runs } = store
+
+  function conversation(key: RunKey): Run {
+    const run = runs.get(key)
+    if (run.parent) throw new Refusal(`${run.id} is a subagent. This works only on a conversation.`)
+    return run
+  }
+
+  /** Refuses before anything is stored, so that the front end still has what was typed. */
+  async function readyToWork(key: RunKey): Promise<Run> {
+    const run = runs.get(key)
+    setup.assertUsable(existingProject(run.project))
+    await setup.models.resolve(run.profile.model, run.project)
+    return run
+  }
+
+  async function stop(key: RunKey): Promise<void> {
+    await cancelRuns(core, () => familyOf(core, key), 'Stopped by the person.')
+    for (const run of familyOf(core, key)) hosts.release(run.key)
+  }
+
+  return {
+    async send({ run: key, text, images, budgetUsd, delivery }) {
+      const changes = await instructionChanges(core, await readyToWork(key))
+      await store.write(() => {
+        resumeInterrupted(core, key)
+        const before = runs.get(key)
+        // A child that is at work stays charged to the message that launched it.
+        const budget = before.parent && isLive(before) ? before.budget : store.budgets.create(budgetUsd)
+        const run = runs.update(key, { budget, muted: false, archived: undefined })
+        const message: UserMessage = run.parent
+          ? introduced('person', FROM_THE_PERSON, text)
+          : { role: 'user', source: 'person', text }
+        if (changes) store.inbox.add(key, delivery, changes)
+        post(core, run, { ...message, images }, delivery, budget)
+      })
+    },
+
+    async configure({ run: key, mode, ...wish }) {
+      const { project, profile: current } = conversation(key)
+      const changesProfile = Object.values(wish).some((value) => value !== undefined)
+      const profile = changesProfile ? await conversationProfile(core, project, wish, current) : current
+      const changed = JSON.stringify(profile) !== JSON.stringify(current)
+      await store.write(() =>
+        runs.update(key, (run) => ({ profile, mode: mode ?? run.mode, reprompt: run.reprompt || changed })),
+      )
+      signals.wakeAll()
+    },
+
+    interrupt: ({ run }) => cancelRuns(core, () => [runs.get(run)], 'Interrupted by the person.'),
+
+    stop: ({ run }) => stop(run),
+
+    async resume({ run: key }) {
+      await readyToWork(key)
+      await store.write(() => resumeInterrupted(core, key) || retry(core, runs.get(key)))
+    },
+
+    answer: ({ run: key, request: id, answer }) =>
+      store.write(() => {
+        const request = store.requests.unanswered(runs.get(key).tree).find((open) => open.id === id)
+        if (!request) return
+        recordAnswer(core, request, answer)
+        resumeInterrupted(core, request.run)
+      }),
+
+    setBudget: ({ run: key, usd, tokens }) =>
+      store.write(() => {
+        const { tree, budget } = runs.get(key)
+        const paused = store.requests.unanswered(tree).flatMap(({ ask }) => (ask.kind === 'budget' ? ask.budget : []))
+        for (const id of [budget, ...paused]) {
+          store.budgets.update(id, ({ limitUsd, limitTokens }) => ({
+            limitUsd: usd ?? limitUsd,
+            limitTokens: tokens ?? limitTokens,
+          }))
+        }
+        withdrawIdlePauses(core, tree)
+        if (paused.length) resumeInterrupted(core, key)
+        store.after(() => {
+          signals.treeChanged(tree)
+          signals.wakeAll()
+        })
+      }),
+
+    async compact({ run: key }) {
+      await readyToWork(key)
+      if (!canCompact(core, conversation(key))) throw new Refusal('There is nothing to compact yet.')
+      await store.write(() => {
+        if (!isLive(runs.update(key, { compact: true }))) revive(core, key)
+      })
+      signals.wake(key)
+    },
+
+    async fork({ run, ...wish }) {
+      return forkForPerson(core, wish.note ? await readyToWork(run) : runs.get(run), wish)
+    },
+
+    async organize({ run: key, ...changes }) {
+      await store.write(() =>
+        runs.update(key, ({ label }) => ({ ...changes, label: oneLine(changes.label ?? label, 200) })),
+      )
+    },
+
+    async delete({ run: key }) {
+      const doomed = () => [conversation(key), ...runs.descendants(key)]
+      await cancelRuns(core, doomed, 'Deleted.')
+      hosts.release(key)
+      await store.write(() => {
+        const heads = doomed().map((run) => run.head)
+        const deleted = conversation(key)
+        // The agent's forks followed its mode, and must not come out with a wider one.
+        for (const fork of runs.forksOf([key])) runs.update(fork.key, { mode: fork.mode ?? deleted.mode })
+        runs.deleteConversation(deleted)
+        store.messages.collect(heads)
+      })
+    },
+  }
+}

@@ -1,0 +1,44 @@
+import { Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import { modeInForce } from '../requests/policy'
+import { forkBeside, forkRun } from '../runs/forks'
+import { append } from '../runs/history'
+import { COMPLETED } from '../runs/outcome'
+
+interface ForkWish {
+  at?: number
+  replace?: boolean
+  note?: string
+}
+
+/** The last message to inherit. A reply's results come with it. */
+function branchPoint({ store }: Core, source: Run, { at = source.head ?? 0, replace }: ForkWish): number {
+  const [chosen, ...later] = store.messages.between(at - 1, source.head)
+  const before = store.messages.before(at)
+  if (chosen?.id !== at || before === null) throw new Refusal('That message is not part of this conversation.')
+  if (replace) return before
+  const end = later.findIndex(({ message }) => message.role !== 'result')
+  return later.slice(0, end < 0 ? undefined : end).at(-1)?.id ?? at
+}
+
+/** A child forks into a sibling. A conversation forks into a tree of its own, which only the person drives on. */
+export async function forkForPerson(core: Core, source: Run, wish: ForkWish): Promise<RunKey> {
+  const { store, ownership } = core
+  const { note = '' } = wish
+  const branch = { at: branchPoint(core, source, wish), by: 'person', note } as const
+  if (source.parent) {
+    if (!note) throw new Refusal('Say in a note what the fork should do differently.')
+    return store.write(() => forkBeside(core, source, branch, store.budgets.create()).key)
+  }
+  return ownership.create((tree) => {
+    const resting = note ? {} : { ...COMPLETED, due: COMPLETED, endedAt: Date.now() }
+    const mode =
+      modeInForce(core, source) === core.setup.settings(source.project).mode ? source.mode : modeInForce(core, source)
+    const fields = { tree, id: 's0', label: note || source.label, budget: store.budgets.create(), mode, ...resting }
+    const { key } = forkRun(core, source, null, branch, fields)
+    if (note) append(core, key, { role: 'user', source: 'person', text: note })
+    return key
+  }, source.tree)
+}

@@ -1,0 +1,69 @@
+import { type ApiName, type ApiOutput, api, type Client } from '../protocol/api'
+import { controlApi } from '../protocol/api/control'
+import { Refusal } from '../protocol/errors'
+import { type RunKey, treeOf } from '../protocol/ids'
+import { serveControl } from './api/control'
+import { serveSetup } from './api/setup'
+import { serveStart } from './api/start'
+import { serveViews } from './api/views'
+import { assembleCore, type EngineOptions } from './core'
+import { Relay } from './ownership/relay'
+import { CLOSING } from './runs/session'
+
+/** How soon the work of other processes shows here. */
+const POLL_MS = 200
+
+export interface Engine extends Client {
+  home: string
+  /** It is driving runs. */
+  busy(): boolean
+  /** Leaves live runs paused, to be resumed by any engine. */
+  close(): Promise<void>
+}
+
+export async function openEngine(options: EngineOptions): Promise<Engine> {
+  const core = await assembleCore(options)
+  const { store, signals, ownership, drivers } = core
+  const handlers = { ...serveStart(core), ...serveControl(core), ...serveViews(core), ...serveSetup(core) }
+  const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
+  const closing = new AbortController()
+  const relay = new Relay(core, ({ name, input }) => execute(name, input), closing.signal)
+
+  async function lookAround(): Promise<void> {
+    await ownership.recover()
+    if (!store.changedElsewhere()) return
+    signals.everythingChanged()
+    await relay.serveWaiting()
+  }
+
+  async function close(): Promise<void> {
+    closing.abort(CLOSING)
+    clearInterval(poll)
+    await drivers.close()
+    await Promise.all([ownership.close(), core.hosts.close()])
+    for (const part of [signals, core.agents, core.setup, store]) part.close()
+  }
+
+  await ownership.recover()
+  // What fails in one round is tried again in the next.
+  const poll = setInterval(() => lookAround().catch(() => {}), POLL_MS)
+  let closed: Promise<void> | undefined
+
+  return {
+    home: core.home,
+    busy: () => drivers.busy,
+    subscribe: (listener) => signals.subscribe(listener),
+    close: () => (closed ??= close()),
+    async call<N extends ApiName>(name: N, given: unknown) {
+      closing.signal.throwIfAborted()
+      if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
+      const { data: input, error } = api[name].input.safeParse(given)
+      if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
+      const output =
+        name in controlApi
+          ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
+          : execute(name, input)
+      return (await output) as ApiOutput<N>
+    },
+  }
+}

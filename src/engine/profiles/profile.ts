@@ -1,0 +1,129 @@
+import type { Agent } from '../../protocol/agents'
+import { Refusal } from '../../protocol/errors'
+import type { Model, Thinking } from '../../protocol/models'
+import type { Profile, Run } from '../../protocol/runs'
+import { oneLine } from '../../protocol/text'
+import type { Core } from '../core'
+import { BUILT_IN_TOOLS, chooseTools } from './tool-choice'
+
+const DEFAULT_AGENT = 'build'
+const DEFAULT_THINKING: Thinking = 'medium'
+
+type Choice = { model: Model; thinking?: Thinking }
+
+async function findAgent({ agents }: Core, name: string, project: string, use: 'primary' | 'subagent'): Promise<Agent> {
+  const fits = (agent: Agent) => agent.mode === use || agent.mode === 'all'
+  const agent = await agents.get(name, project)
+  if (agent && fits(agent)) return agent
+  const names = (await agents.list(project)).filter((other) => fits(other) && !other.hidden).map((other) => other.name)
+  const problem = agent
+    ? `The agent "${name}" cannot ${use === 'primary' ? 'lead a conversation' : 'be a subagent'}.`
+    : `There is no agent "${name}".`
+  throw new Refusal(`${problem} Choose from: ${oneLine(names.join(', '), 600)}`)
+}
+
+/** An agent may name a model for which the user has no key. It then works on the next model in line. */
+export async function modelOf(
+  { setup }: Core,
+  agent: Agent | undefined,
+  project?: string,
+): Promise<Choice | undefined> {
+  if (!agent?.model) return undefined
+  return setup.models.resolve(agent.model, project).catch((error) => {
+    if (error instanceof Refusal) return undefined
+    throw error
+  })
+}
+
+function fromAgent(agent: Agent) {
+  return {
+    agent: agent.name,
+    instructions: agent.prompt ? [agent.prompt] : [],
+    replacesPrompt: agent.systemPromptMode === 'replace',
+    temperature: agent.temperature,
+    topP: agent.topP,
+    readOnly: agent.readOnly,
+    rules: agent.permission,
+    userWritten: agent.source === 'user',
+    maxSteps: agent.maxSteps,
+  }
+}
+
+/** The profile of a new conversation, or of one whose `current` profile the person changes. */
+export async function conversationProfile(
+  core: Core,
+  project: string,
+  wish: { agent?: string; model?: string; supervise?: boolean },
+  current?: Profile,
+): Promise<Profile> {
+  const { models } = core.setup
+  const agent = await findAgent(core, wish.agent ?? current?.agent ?? DEFAULT_AGENT, project, 'primary')
+  const newAgent = agent.name === current?.agent ? undefined : agent
+  const fallback = async () => {
+    const reference = current?.model ?? (await models.default(project))
+    if (reference) return models.resolve(reference, project)
+    throw new Refusal(
+      'No model is set up. Set a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, add a key or a local ' +
+        'server in Settings or config.json, or try the scripted model "tour".',
+    )
+  }
+  const { model, thinking } = wish.model
+    ? await models.resolve(wish.model, project)
+    : ((await modelOf(core, newAgent, project)) ?? (await fallback()))
+  const kept = model.ref === current?.model ? current.thinking : undefined
+  return {
+    ...fromAgent(agent),
+    model: model.ref,
+    thinking: thinking ?? newAgent?.thinking ?? kept ?? (model.reasoning ? DEFAULT_THINKING : 'off'),
+    tools: chooseTools(BUILT_IN_TOOLS, { agent, child: false, readOnly: agent.readOnly }),
+    supervise: wish.supervise ?? current?.supervise,
+  }
+}
+
+export interface ChildWish {
+  agent?: string
+  instructions?: string
+  tools?: string[]
+  model?: string
+  outputSchema?: Record<string, unknown>
+}
+
+/** The profile of a fresh child: the agent that was asked for, or else a copy of the caller. */
+export async function childProfile(core: Core, caller: Run, wish: ChildWish): Promise<Profile> {
+  const { project } = caller
+  const { models } = core.setup
+  const settings = core.setup.settings(project).subagents
+  const agent = wish.agent === undefined ? undefined : await findAgent(core, wish.agent, project, 'subagent')
+  const { model, thinking } = wish.model
+    ? await pickedModel(core, wish.model, project)
+    : ((await modelOf(core, agent, project)) ?? (await models.resolve(settings.model ?? caller.profile.model, project)))
+  const base = agent ? fromAgent(agent) : caller.profile
+  const readOnly = base.readOnly || caller.profile.readOnly
+  // A conversation's agent may be a mere planner whose named helpers do the editing.
+  const ceiling = agent && !caller.parent ? undefined : caller.profile.tools
+  const replaces =
+    settings.systemPromptMode === 'replace' && !agent?.systemPromptMode && !!(wish.instructions || agent?.prompt)
+  return {
+    ...base,
+    instructions: [...base.instructions, ...(wish.instructions ? [wish.instructions] : [])],
+    replacesPrompt: base.replacesPrompt || replaces,
+    model: model.ref,
+    thinking: thinking ?? agent?.thinking ?? settings.thinking ?? caller.profile.thinking,
+    tools: chooseTools(BUILT_IN_TOOLS, { agent, asked: wish.tools, ceiling, child: true, readOnly }),
+    readOnly,
+    outputSchema: wish.outputSchema ?? agent?.outputSchema,
+    supervise: undefined,
+  }
+}
+
+/** A model that an agent chose, which the user may have limited to a list. */
+async function pickedModel({ setup }: Core, reference: string, project: string): Promise<Choice> {
+  const choice = await setup.models.resolve(reference, project)
+  const allowed = setup.settings(project).subagents.models
+  const resolved = await Promise.allSettled(allowed.map((entry) => setup.models.resolve(entry, project)))
+  const listed = resolved.some((entry) => entry.status === 'fulfilled' && entry.value.model.ref === choice.model.ref)
+  if (listed || !allowed.length) return choice
+  throw new Refusal(
+    `Subagents may not use ${choice.model.ref}. Leave out model, or choose from: ${allowed.join(', ')}.`,
+  )
+}

@@ -1,0 +1,41 @@
+import type { Prompt } from '../../protocol/messages'
+import type { Profile } from '../../protocol/runs'
+import type { Core } from '../core'
+import { resource } from '../resources'
+import { defineTools } from '../tools/registry'
+import { projectInstructions } from './project-instructions'
+
+/** Where and as what a run works. */
+export interface Post {
+  profile: Profile
+  project: string
+  cwd: string
+  child: boolean
+}
+
+/** What an epoch needs that cannot be worked out inside a write. */
+export interface Briefing {
+  prompt: Prompt
+  contextWindow: number
+}
+
+/** Holds nothing particular to one run, such as its id or the date, so that siblings share a cached prefix. */
+export async function brief(core: Core, post: Post): Promise<Briefing> {
+  const { profile, project, cwd, child } = post
+  const [instructions, tools, { model }] = await Promise.all([
+    projectInstructions(core.home, project, cwd),
+    defineTools(core, post),
+    core.setup.models.resolve(profile.model, project),
+  ])
+  const sections = [
+    !profile.replacesPrompt && resource('prompts/base'),
+    child ? resource('prompts/child') : !profile.replacesPrompt && resource('prompts/conversation'),
+    profile.tools.includes('subagent') && resource('prompts/delegation'),
+    profile.supervise && resource('prompts/supervise'),
+    ...instructions,
+    ...profile.instructions,
+    profile.outputSchema && 'Finish by calling `submit` with your result.',
+  ]
+  const system = core.setup.redact(sections.filter(Boolean).join('\n\n'))
+  return { prompt: { system, tools }, contextWindow: model.contextWindow }
+}

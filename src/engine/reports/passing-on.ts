@@ -1,0 +1,28 @@
+import { Refusal } from '../../protocol/errors'
+import { runKey } from '../../protocol/ids'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import { fromApp } from '../runs/notes'
+import { renderReports } from './render'
+
+/** The run that an agent means by an id such as `s3`. */
+export function runById({ store }: Core, caller: Run, id: string): Run {
+  const run = store.runs.find(runKey(caller.tree, id))
+  if (!run?.parent)
+    throw new Refusal(`There is no subagent "${id}". Ids look like s3; subagents {"action":"list"} shows them.`)
+  return run
+}
+
+/** The latest reports of finished runs, whole, to follow a task or message for a run that works in `cwd`. */
+export function passedOnReports(core: Core, caller: Run, ids: string[] | undefined, cwd: string): string {
+  if (!ids?.length) return ''
+  const entries = ids.map((id) => {
+    const run = runById(core, caller, id)
+    if (run.status !== 'completed') {
+      throw new Refusal(`The report of ${id} cannot be passed on: it is ${run.status}, and only a completed run's can.`)
+    }
+    const remark = run.cwd === cwd ? undefined : `It worked in another directory, which its paths refer to: ${run.cwd}`
+    return { run, report: core.store.reports.of(run.key).at(-1), remark }
+  })
+  return `\n\n${fromApp('These are the reports of other subagents, word for word.')}\n${renderReports(entries, Infinity)}`
+}

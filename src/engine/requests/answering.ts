@@ -1,0 +1,18 @@
+import { Refusal } from '../../protocol/errors'
+import type { Answer, Ask, Request } from '../../protocol/requests'
+import type { Core } from '../core'
+
+const FITTING: Record<Ask['kind'], Answer['kind'][]> = {
+  question: ['text', 'deny', 'unattended'],
+  approval: ['allow', 'deny', 'unattended'],
+  budget: [],
+}
+
+/** Inside a write: stores the answer to an open request, with the grants that it makes. */
+export function recordAnswer({ store }: Core, request: Request, answer: Answer): void {
+  const { ask } = request
+  if (!FITTING[ask.kind].includes(answer.kind)) throw new Refusal(`"${answer.kind}" does not answer this ${ask.kind}.`)
+  store.requests.answer(request, answer)
+  if (ask.kind !== 'approval' || answer.kind !== 'allow' || !answer.remember) return
+  for (const grant of ask.grants) store.grants.add(answer.remember === 'always' ? null : request.conversation, grant)
+}

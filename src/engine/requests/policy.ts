@@ -1,0 +1,45 @@
+import type { RunKey } from '../../protocol/ids'
+import type { Mode } from '../../protocol/permissions'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import type { Policy } from '../permissions/judge'
+
+/** The run, its ancestors, and the conversations from which an agent forked its own: all whose limits bind it. */
+function superiors(core: Core, key: RunKey): Run[] {
+  const lineage = core.store.runs.lineage(key)
+  const fork = lineage.at(-1)?.fork
+  return fork?.by === 'agent' && core.store.runs.find(fork.source)
+    ? [...lineage, ...superiors(core, fork.source)]
+    : lineage
+}
+
+export function modeInForce(core: Core, run: Run, chain = superiors(core, run.key)): Mode {
+  return chain.find(({ mode }) => mode)?.mode ?? core.setup.settings(run.project).mode
+}
+
+/** Read anew for every call, so that a change of mode or rules reaches children that are already running. */
+export function policyOf(core: Core, key: RunKey): Policy {
+  const { store, setup, hosts, home, userHome } = core
+  const chain = superiors(core, key)
+  const run = chain[0] as Run
+  const agents = chain.map(({ profile, parent }) => ({
+    name: `agent ${profile.agent}`,
+    rules: profile.rules,
+    mayAllow: !parent && profile.userWritten,
+  }))
+  return {
+    mode: modeInForce(core, run, chain),
+    readOnly: chain.some(({ profile }) => profile.readOnly),
+    project: run.project,
+    cwd: run.cwd,
+    home,
+    userHome,
+    sets: [
+      { name: 'your config', rules: setup.settings().permission, mayAllow: true },
+      { name: "the project's config", rules: setup.projectRules(run.project), mayAllow: false },
+      ...agents,
+    ],
+    grants: store.grants.heldIn(chain.map((superior) => superior.conversation)),
+    sandboxProblem: () => hosts.any().call('sandboxProblem', null),
+  }
+}

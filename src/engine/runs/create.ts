@@ -1,0 +1,66 @@
+import { runKey } from '../../protocol/ids'
+import type { UserMessage } from '../../protocol/messages'
+import { NO_SPEND } from '../../protocol/models'
+import type { Run } from '../../protocol/runs'
+import { oneLine } from '../../protocol/text'
+import type { Core } from '../core'
+import type { Briefing } from '../profiles/prompt'
+import { append, openEpoch } from './history'
+import { surroundings } from './notes'
+
+export type NewRun = Pick<Run, 'tree' | 'label' | 'badge' | 'task' | 'project' | 'cwd' | 'profile' | 'budget'> &
+  Partial<Run>
+
+/** Inside a write: adds a run to its tree, under `parent` or else as a conversation. Unless it has ended, it starts. */
+export function insertRun({ store, drivers }: Core, parent: Run | null, fields: NewRun): Run {
+  const id = fields.id ?? store.trees.nextRunId(fields.tree)
+  const key = runKey(fields.tree, id)
+  const now = Date.now()
+  store.after(() => drivers.start(key))
+  return store.runs.insert({
+    key,
+    id,
+    kind: parent ? 'subagent' : 'conversation',
+    conversation: parent?.conversation ?? key,
+    parent: parent?.key ?? null,
+    depth: parent ? parent.depth + 1 : 0,
+    callId: null,
+    fork: null,
+    mode: null,
+    status: 'queued',
+    pause: null,
+    reason: null,
+    activity: '',
+    spend: NO_SPEND,
+    turns: 0,
+    contextTokens: 0,
+    contextWindow: 0,
+    createdAt: now,
+    startedAt: now,
+    endedAt: null,
+    head: null,
+    epoch: null,
+    due: null,
+    reprompt: false,
+    compact: false,
+    steps: 0,
+    muted: false,
+    ...fields,
+    label: oneLine(fields.label, 60) || id,
+    task: oneLine(fields.task, 200),
+  })
+}
+
+/** Inside a write: starts a run whose history holds nothing but its first message. */
+export function createFreshRun(
+  core: Core,
+  parent: Run | null,
+  fields: NewRun,
+  briefing: Briefing,
+  first: UserMessage,
+): Run {
+  const run = insertRun(core, parent, fields)
+  openEpoch(core, run, briefing)
+  append(core, run.key, surroundings(run))
+  return append(core, run.key, first)
+}

@@ -1,0 +1,60 @@
+import type { RunKey } from '../../protocol/ids'
+import type { UserMessage } from '../../protocol/messages'
+import { isLive, type Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import { renderReports } from '../reports/render'
+import type { Delivery, Letter } from '../store/inbox'
+import { resultLimit } from './context-size'
+import { append } from './history'
+import { fromApp } from './notes'
+
+const REPORTS_INTRODUCTION = fromApp(
+  'Subagents have finished. Their reports follow. They are not from the person, and answer nothing that you asked the person.',
+)
+
+/** Whether a report starts a turn of this run when it has nothing else to do. */
+export function reportsWake({ setup }: Core, run: Run): boolean {
+  return !run.muted && (run.parent !== null || setup.settings(run.project).subagents.backgroundNotify === 'trigger')
+}
+
+/** Inside a write: queues a run that has ended or that a restart has paused. */
+export function revive({ store, drivers }: Core, key: RunKey, patch: Partial<Run> = {}): void {
+  store.runs.update(key, (run) => {
+    const anew = isLive(run) ? {} : { startedAt: Date.now(), endedAt: null, reason: null, activity: '' }
+    return { status: 'queued', pause: null, ...anew, ...patch }
+  })
+  store.after(() => drivers.start(key))
+}
+
+/** Inside a write: leaves a message for a run. One that had ended resumes, charged to `budget`. */
+export function post(core: Core, run: Run, message: UserMessage, delivery: Delivery, budget: number): void {
+  core.store.inbox.add(run.key, delivery, message)
+  if (!isLive(run)) revive(core, run.key, { budget, muted: false })
+  else if (run.pause === 'restart') revive(core, run.key)
+}
+
+function dueLetters({ store }: Core, run: Run): Letter[] {
+  return store.inbox.of(run.key).filter(({ delivery }) => delivery === 'steer' || run.due)
+}
+
+export function hasMail(core: Core, run: Run): boolean {
+  return dueLetters(core, run).length > 0 || core.store.reports.owedTo(run.key).length > 0
+}
+
+/** Inside a write, between turns: moves waiting reports and messages into the history, which is what consumes them. */
+export function deliverMail(core: Core, key: RunKey): void {
+  const { store } = core
+  const run = store.runs.get(key)
+  const runs = store.reports.owedTo(key)
+  if (runs.length) {
+    const entries = runs.flatMap((child) =>
+      store.reports.take(key, child).map((report) => ({ run: store.runs.get(child), report })),
+    )
+    const text = `${REPORTS_INTRODUCTION}\n${renderReports(entries, resultLimit(run))}`
+    append(core, key, { role: 'user', source: 'report', text, runs }, () => ({ due: null }))
+  }
+  for (const { id, message } of dueLetters(core, run)) {
+    store.inbox.remove(id)
+    append(core, key, message, () => ({ due: null, steps: 0 }))
+  }
+}

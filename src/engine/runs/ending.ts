@@ -1,0 +1,59 @@
+import type { RunKey } from '../../protocol/ids'
+import type { ToolCall } from '../../protocol/messages'
+import { isLive, type Outcome, type Run } from '../../protocol/runs'
+import { oneLine } from '../../protocol/text'
+import type { Core } from '../core'
+import { composeReport, headline } from '../reports/compose'
+import { withdrawIdlePauses } from '../scheduler/budget'
+import { interruptedResult } from '../tools/registry'
+import { reportsWake, revive } from './delivery'
+import { finishCall, openCalls } from './history'
+
+/** Inside a write, once the run has stopped acting: closes its open calls, ends it, and hands its report to its parent. */
+export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
+  const { store, hosts } = core
+  const close = (call: ToolCall) => finishCall(core, key, call, interruptedResult(core, key, call))
+  openCalls(core, store.runs.get(key)).forEach(close)
+  const run = store.runs.update(key, ({ parent, muted }) => ({
+    ...outcome,
+    pause: null,
+    due: outcome,
+    compact: false,
+    endedAt: Date.now(),
+    muted: muted || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
+  }))
+  if (run.parent) report(core, run, run.parent, outcome)
+  withdrawIdlePauses(core, run.tree)
+  // A conversation's background jobs, such as a dev server, last from one message to the next.
+  store.after(() => (run.parent || !hosts.hasCommands(key)) && hosts.release(key))
+  return run
+}
+
+function report(core: Core, run: Run, parentKey: RunKey, outcome: Outcome): void {
+  const { store, signals } = core
+  const report = composeReport(core, run, outcome)
+  store.reports.add(run, report)
+  store.runs.update(run.key, { activity: oneLine(headline(report), 160) })
+  const ancestors = store.runs.lineage(parentKey)
+  store.after(() => {
+    for (const ancestor of ancestors) signals.wake(ancestor.key)
+  })
+  const [parent] = ancestors
+  if (parent && !isLive(parent) && outcome.status !== 'cancelled' && reportsWake(core, parent)) {
+    revive(core, parentKey, { budget: Math.max(parent.budget, run.budget) })
+  }
+}
+
+/** Cancels the live runs among `scope`, which lists parents before their children, and any that join them meanwhile. */
+export async function cancelRuns(core: Core, scope: () => Run[], reason: string): Promise<void> {
+  const { store, drivers } = core
+  const live = () => scope().flatMap((run) => (isLive(run) ? run.key : []))
+  const endAll = () => {
+    const keys = live()
+    if (keys.some((key) => drivers.session(key))) return false
+    for (const key of keys.reverse()) endRun(core, key, { status: 'cancelled', reason })
+    return true
+  }
+  do await drivers.halt(live())
+  while (!(await store.write(endAll)))
+}

@@ -1,0 +1,105 @@
+import { Refusal } from '../../protocol/errors'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import { countLaunches } from '../scheduler/budget'
+import { contextAfter } from './context-size'
+import { insertRun, type NewRun } from './create'
+import { append, finishCall, openCalls } from './history'
+import { defuse, introduced } from './notes'
+
+const FORKABLE_SHARE = 0.8
+
+const CLOSED_IN_FORK =
+  'This call belongs to the run that you were forked from, which gets its result. Do not repeat it.'
+
+interface Branch {
+  /** The last message to inherit. */
+  at: number
+  by: 'agent' | 'person'
+  note: string
+  /** Reports that follow the note. */
+  passedOn?: string
+  /** Tells the fork who it is. Without that it has no message of its own, and waits for the person. */
+  introduce?: (fork: Run) => { identity: string; duty: string }
+}
+
+const originOf = (run: Run) => run.fork?.origin ?? run.key
+
+/** Inside a write: a run that goes on from a point in `source`'s history, which it points at and does not copy. */
+export function forkRun(core: Core, source: Run, parent: Run | null, branch: Branch, fields: Partial<NewRun>): Run {
+  const { messages, stamps } = core.store
+  const { at, by, note, passedOn, introduce } = branch
+  const { tree, label, project, cwd, profile, budget, contextWindow } = source
+  const epoch = source.epoch !== null && at >= source.epoch ? source.epoch : messages.epochAt(at)
+  const lastTurn = () =>
+    messages.sinceLast('assistant', at).reduce((tokens, { message }) => contextAfter(tokens, message), 0)
+  const fork = insertRun(core, parent, {
+    ...{ tree, label, project, cwd, profile, budget, contextWindow },
+    badge: 'fork',
+    task: note,
+    fork: { source: source.key, origin: originOf(source), at, by, note },
+    head: at,
+    epoch,
+    reprompt:
+      source.reprompt || messages.epoch(epoch).model !== profile.model || messages.epoch(epoch).agent !== profile.agent,
+    contextTokens: at === source.head ? source.contextTokens : lastTurn(),
+    ...fields,
+  })
+  stamps.inherit(fork.key, source.key)
+  for (const call of openCalls(core, fork)) finishCall(core, fork.key, call, { text: CLOSED_IN_FORK })
+  if (!introduce) return fork
+  const { identity, duty } = introduce(fork)
+  const introduction =
+    `You are now ${identity}. The history above is inherited. The original carries on with its own plans and subagents, so ` +
+    `do not continue or repeat them. Your only task is the one below. ${duty}`
+  return append(core, fork.key, introduced('fork', defuse(introduction), note, passedOn))
+}
+
+/** Inside a write: a fork that stands beside its source, as a sibling `label~1` or as a new conversation. */
+export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introduce'>, budget = source.budget): Run {
+  const parent = source.parent && core.store.runs.get(source.parent)
+  const maker = `made by ${branch.by === 'person' ? 'the person' : 'an agent'}`
+  const introduce = ({ id, label }: Run) =>
+    parent
+      ? {
+          identity: `${id} [${label}], a fork of ${source.id} ${maker}`,
+          duty: 'Report to the same caller when you are done.',
+        }
+      : { identity: `a fork of this conversation ${maker}`, duty: 'You answer to the person.' }
+  const label = parent ? nextSiblingLabel(core, source) : branch.note
+  return forkRun(core, source, parent, { ...branch, introduce }, { label, budget, callId: source.callId })
+}
+
+function nextSiblingLabel({ store }: Core, source: Run): string {
+  const base = source.fork && source.fork.source !== source.parent ? source.label.replace(/~\d+$/, '') : source.label
+  const taken = new Set(store.runs.forksOf([originOf(source)]).map((fork) => fork.label))
+  const stem = base.slice(0, 54)
+  let number = 1
+  while (taken.has(`${stem}~${number}`)) number++
+  return `${stem}~${number}`
+}
+
+/** Inside a write: refuses the agent's forks past a limit, saying what to do instead. The person has no such limits. */
+export function admitForks(core: Core, caller: Run, source: Run, count: number): void {
+  const { fork: allowed, forksPerTask } = core.setup.settings(source.project).subagents
+  const refuse = (why: string) => {
+    const instead = caller.profile.tools.includes('subagent') ? 'Start a fresh subagent with a full brief, or do' : 'Do'
+    throw new Refusal(`No fork was made: ${why}. ${instead} the work yourself.`)
+  }
+  if (!allowed) refuse('forking is turned off in the settings')
+  if (source.fork && source.fork.source === source.parent)
+    refuse(`${source.id} was started as a fork, and cannot fork again`)
+  if (source.contextTokens > source.contextWindow * FORKABLE_SHARE) {
+    refuse(`the context window is over ${FORKABLE_SHARE * 100}% full, which would leave a fork no room`)
+  }
+  const made = core.store.runs.forksOf([originOf(source)]).filter((run) => run.fork?.by === 'agent').length
+  if (forksPerTask && made + count > forksPerTask) {
+    refuse(`the limit is ${forksPerTask} forks per task (forksPerTask), and this one has ${made}`)
+  }
+  countLaunches(core, caller, count)
+}
+
+/** The newest reply of a run, where its own calls branch off. */
+export function latestReply({ store }: Core, run: Run): number {
+  return store.messages.sinceLast('assistant', run.head)[0]?.id ?? 0
+}

@@ -1,0 +1,60 @@
+import type { RunKey } from '../../protocol/ids'
+import { callsOf, type EpochMessage, type Message, type ToolCall, type ToolResult } from '../../protocol/messages'
+import type { Run } from '../../protocol/runs'
+import { clip } from '../clip'
+import type { Core } from '../core'
+import type { Briefing } from '../profiles/prompt'
+import { contextAfter, estimateTokens, resultLimit } from './context-size'
+
+// All but `openCalls` work inside a write.
+
+export function append({ store }: Core, key: RunKey, message: Message, patch?: (run: Run) => Partial<Run>): Run {
+  return store.runs.update(key, (run) => {
+    const head = store.messages.insert(run, message)
+    const epoch = message.role === 'epoch' ? head : run.epoch
+    return { head, epoch, contextTokens: contextAfter(run.contextTokens, message), ...patch?.(run) }
+  })
+}
+
+/** Opens an epoch for the run's profile as it is now. */
+export function openEpoch(core: Core, run: Run, { prompt, contextWindow }: Briefing): void {
+  const { messages } = core.store
+  const { agent, model, thinking, temperature, topP } = run.profile
+  const previous = run.epoch === null ? undefined : messages.epoch(run.epoch)
+  const epoch: EpochMessage = {
+    role: 'epoch',
+    reason: previous ? 'change' : 'start',
+    prompt: messages.savePrompt(prompt),
+    ...{ agent, model, thinking, temperature, topP },
+    cacheKey: previous?.cacheKey ?? `${run.tree}-${run.id}`,
+  }
+  const contextTokens = previous ? run.contextTokens : estimateTokens(JSON.stringify(prompt))
+  append(core, run.key, epoch, () => ({ reprompt: false, contextWindow, contextTokens }))
+}
+
+/** Opens an epoch like the present one. */
+export function renewEpoch(core: Core, run: Run, reason: 'compaction' | 'recovery'): void {
+  const { messages } = core.store
+  const epoch = { ...messages.epoch(run.epoch), reason }
+  const emptied = () => ({ contextTokens: estimateTokens(JSON.stringify(messages.prompt(epoch.prompt))) })
+  append(core, run.key, epoch, reason === 'compaction' ? emptied : undefined)
+}
+
+/** The calls of the latest reply that have no result yet. */
+export function openCalls({ store }: Core, run: Run): ToolCall[] {
+  const [reply, ...rest] = store.messages.sinceLast('assistant', run.head).map(({ message }) => message)
+  if (reply?.role !== 'assistant') return []
+  const answered = new Set(rest.map((message) => message.role === 'result' && message.callId))
+  return callsOf(reply).filter((call) => !answered.has(call.id))
+}
+
+/** Every result passes through here: it is cleared of keys, fitted to the run's context, and closes its call. */
+export function finishCall(core: Core, key: RunKey, call: ToolCall, result: ToolResult): void {
+  const { store, setup } = core
+  const text = clip(setup.redact(result.text), resultLimit(store.runs.get(key)))
+  const details = result.details?.diff ? { ...result.details, diff: setup.redact(result.details.diff) } : result.details
+  append(core, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.name })
+  store.journal.finish(key, call.id)
+  store.requests.withdrawAll(key, call.id)
+  if (details?.path && details.stamp) store.stamps.set(key, details.path, details.stamp)
+}

@@ -1,0 +1,56 @@
+import { messageOf } from '../../protocol/errors'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import { WAITING } from '../scheduler/presence'
+import { answerCalls } from '../tools/answer-calls'
+import { compact } from './compaction'
+import { reportsWake } from './delivery'
+import { cancelRuns, endRun } from './ending'
+import type { Session } from './session'
+import { takeTurn } from './turn'
+
+function nextStep(core: Core, run: Run): 'compact' | 'turn' | 'wait' | 'end' {
+  const { inbox, reports, runs } = core.store
+  if (run.compact) return 'compact'
+  if (!run.due || inbox.of(run.key).length) return 'turn'
+  if (reportsWake(core, run) && reports.owedTo(run.key).length) return 'turn'
+  return runs.hasLiveChildren(run.key) ? 'wait' : 'end'
+}
+
+/** The agent loop. Each step is chosen from the store alone, so it can begin at any point of a run. */
+async function loop(session: Session): Promise<void> {
+  const { core, key, signal, presence } = session
+  const next = () => nextStep(core, session.run())
+  // Looks again inside the write, so that a message which comes at the last moment is read.
+  const endIfStillDue = () => {
+    const { due } = session.run()
+    return due && next() === 'end' && endRun(core, key, due)
+  }
+  for (;;) {
+    await answerCalls(session)
+    signal.throwIfAborted()
+    const step = next()
+    if (step === 'turn') await takeTurn(session)
+    else if (step === 'compact') await compact(session)
+    else if (step === 'wait')
+      await presence.rest(
+        WAITING,
+        core.signals.until(key, () => next() !== 'wait', signal),
+      )
+    else if (await core.store.write(endIfStillDue)) return
+  }
+}
+
+/** Resolves when the run has ended. Rejects if it was halted first. */
+export async function drive(session: Session): Promise<void> {
+  const { core, key, signal } = session
+  try {
+    await loop(session)
+  } catch (error) {
+    signal.throwIfAborted()
+    const { parent, id } = session.run()
+    // A conversation's children carry on, since the person can still use their work.
+    if (parent) await cancelRuns(core, () => core.store.runs.descendants(key), `Its parent ${id} failed.`)
+    await core.store.write(() => endRun(core, key, { status: 'failed', reason: core.setup.redact(messageOf(error)) }))
+  }
+}

@@ -1,0 +1,48 @@
+import { setMaxListeners } from 'node:events'
+import type { RunKey } from '../../protocol/ids'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import type { Host } from '../hosts/host'
+import { Presence, type State } from '../scheduler/presence'
+import type { Call } from '../tools/tool'
+
+/** The reason with which a session is aborted when the engine closes and the run is to be resumed later. */
+export const CLOSING = new Error('Offshoot is closing')
+
+/** One stretch of driving a run. Nothing here is needed to resume it. */
+export class Session {
+  readonly presence: Presence
+  /** How far the host's copy of the history goes. */
+  sent: { host: Host; head: number; epoch: number } | undefined
+  streaming: { text: string; thinking: string } | null = null
+  /** The calls under way, by id. */
+  readonly calls = new Map<string, Call>()
+  /** Since its last sound call: reminders that the model needed, and turns in which every call was malformed. */
+  slips = { reminders: 0, malformed: 0 }
+
+  constructor(
+    readonly core: Core,
+    readonly key: RunKey,
+    readonly signal: AbortSignal,
+  ) {
+    setMaxListeners(0, signal)
+    const { parent, project, conversation } = this.run()
+    const queues = () => (parent ? core.scheduler.placesFor(project) : [])
+    this.presence = new Presence(queues, conversation, signal, (state) => this.show(state))
+  }
+
+  run(): Run {
+    return this.core.store.runs.get(this.key)
+  }
+
+  /** A write that nothing waits for. Writes commit in order, and a store that fails this one fails the next too. */
+  note(change: () => void): void {
+    this.core.store.write(change).catch(() => {})
+  }
+
+  private show(state: State): void {
+    // Time in the queue before the first turn is not the run's own.
+    const patch = (run: Run) => (run.turns || run.status !== 'queued' ? state : { ...state, startedAt: Date.now() })
+    this.note(() => this.core.store.runs.update(this.key, patch))
+  }
+}

@@ -1,0 +1,101 @@
+import { Refusal } from '../../protocol/errors'
+import { callSubject } from '../../protocol/format'
+import { type AssistantMessage, callsOf, textOf } from '../../protocol/messages'
+import type { Run } from '../../protocol/runs'
+import { oneLine } from '../../protocol/text'
+import { brief } from '../profiles/prompt'
+import { submittedResult } from '../reports/compose'
+import { pauseIfOverBudget } from '../scheduler/admission'
+import { canCompact, compact, isNearlyFull } from './compaction'
+import { deliverMail, hasMail } from './delivery'
+import { append, openEpoch, renewEpoch } from './history'
+import { type Reply, requestReply } from './model-request'
+import { notice } from './notes'
+import { judgeReply } from './outcome'
+import { CLOSING, type Session } from './session'
+import { stepLimit } from './step-limit'
+
+const SUM_UP = notice(
+  'You have reached your step limit. Call no more tools. Write a summary of what you did and found, and of what is left.',
+)
+
+/** One request to the model, with all that must come before it, and its reply stored. */
+export async function takeTurn(session: Session): Promise<void> {
+  // Mail is read last, so that it includes what came while the run was held up.
+  await pauseIfOverBudget(session)
+  await session.presence.work()
+  await prepare(session)
+  const reply = await requestAndRecover(session)
+  const broken = reply.failure
+  if (!broken || session.signal.reason !== CLOSING) await session.core.store.write(() => record(session, reply))
+  session.streaming = null
+  if (broken) throw new Refusal(broken.message)
+}
+
+async function prepare(session: Session): Promise<void> {
+  const { core, key } = session
+  const { store } = core
+  if (session.run().reprompt) {
+    const { profile, project, cwd, parent } = session.run()
+    const briefing = await brief(core, { profile, project, cwd, child: parent !== null })
+    await store.write(() => openEpoch(core, { ...session.run(), profile }, briefing))
+  }
+  if (hasMail(core, session.run())) await store.write(() => deliverMail(core, key))
+  const run = session.run()
+  if (isNearlyFull(run) && canCompact(core, run)) await compact(session)
+  if (run.steps >= stepLimit(core, run)) await store.write(() => append(core, key, SUM_UP))
+}
+
+/** Two refusals have a cure, which is tried once. */
+async function requestAndRecover(session: Session): Promise<Reply> {
+  const { core } = session
+  const reply = await requestReply(session)
+  if (reply.failure?.kind === 'overflow' && canCompact(core, session.run())) await compact(session)
+  else if (reply.failure?.kind === 'signature')
+    await core.store.write(() => renewEpoch(core, session.run(), 'recovery'))
+  else return reply
+  return requestReply(session)
+}
+
+function record(session: Session, reply: Reply): void {
+  const { core, key } = session
+  const { model, usage, spend, failure } = reply
+  const message: AssistantMessage = {
+    role: 'assistant',
+    blocks: failure ? [{ type: 'text', text: textOf(reply) }] : reply.blocks,
+    stop: failure ? 'interrupted' : reply.stop,
+    model: model.ref,
+    api: model.api,
+    usage,
+    costUsd: spend.unpriced ? null : spend.costUsd,
+  }
+  if (failure) {
+    if (textOf(reply).trim()) append(core, key, message)
+    return
+  }
+  const run = session.run()
+  const limit = stepLimit(core, run)
+  const { due = null, reminder } = judgeReply(reply, {
+    passedStepLimit: run.steps >= limit ? limit : undefined,
+    result: resultState(session, run),
+    reminders: session.slips.reminders,
+  })
+  append(core, key, message, () => ({ due, turns: run.turns + 1, steps: run.steps + 1, activity: activityOf(message) }))
+  if (reminder) append(core, key, notice(reminder))
+  core.store.after(() => {
+    if (reminder) session.slips.reminders++
+    else if (due) session.slips.reminders = 0
+  })
+}
+
+function resultState({ core }: Session, run: Run) {
+  if (!run.profile.outputSchema) return undefined
+  if (submittedResult(core, run) !== undefined) return 'submitted'
+  // It may well answer in words while it waits for its children.
+  return core.store.runs.hasLiveChildren(run.key) ? undefined : 'owed'
+}
+
+function activityOf(message: AssistantMessage): string {
+  const call = callsOf(message).at(-1)
+  return oneLine(call ? `${call.name} ${callSubject(call)}` : textOf(message), 160)
+}

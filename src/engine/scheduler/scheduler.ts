@@ -1,0 +1,38 @@
+import { CacheWarmer } from './cache-warmer'
+import { KeyedLock } from './keyed-lock'
+import { ProviderGate } from './provider-gate'
+import { Semaphore } from './semaphore'
+
+/** All that the runs of one engine have to share. */
+export class Scheduler {
+  /** For subagents that are running. Conversations need none, so the person never queues behind children. */
+  readonly places: Semaphore
+  readonly cache = new CacheWarmer()
+  /** By real path: changes to one file happen one after another, whichever hosts they run in. */
+  readonly files = new KeyedLock()
+  private readonly projectPlaces = new Map<string, Semaphore>()
+  private readonly gates = new Map<string, ProviderGate>()
+
+  /** `maxRunning` gives the user's limit, or a project's own, which is no higher. 0 is unlimited. */
+  constructor(private readonly maxRunning: (project?: string) => number) {
+    this.places = new Semaphore(() => maxRunning() || Infinity)
+  }
+
+  /** The queues that a subagent in this project must pass, in order. */
+  placesFor(project: string): Semaphore[] {
+    if (this.maxRunning(project) === this.maxRunning()) return [this.places]
+    const own = this.projectPlaces.get(project) ?? new Semaphore(() => this.maxRunning(project) || Infinity)
+    this.projectPlaces.set(project, own)
+    return [own, this.places]
+  }
+
+  limitsChanged(): void {
+    for (const places of [...this.projectPlaces.values(), this.places]) places.admitWaiting()
+  }
+
+  gate(provider: string): ProviderGate {
+    const gate = this.gates.get(provider) ?? new ProviderGate()
+    this.gates.set(provider, gate)
+    return gate
+  }
+}

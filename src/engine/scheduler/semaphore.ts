@@ -1,0 +1,66 @@
+/** Gives a place back. Calling it again does nothing. */
+export type Release = () => void
+
+interface Turn {
+  /** Groups take turns, so that a long queue in one does not starve another. */
+  group?: string
+  /** Ahead of the rest of its group. */
+  first?: boolean
+}
+
+/** A fair queue for a number of places that may change at any time. */
+export class Semaphore {
+  held = 0
+  /** In the order in which the groups are served. */
+  private readonly queues = new Map<string, (() => void)[]>()
+
+  constructor(private readonly capacity: () => number) {}
+
+  /** A place, if one is free and nobody is queued for it. */
+  tryAcquire(): Release | undefined {
+    return !this.queues.size && this.held < this.capacity() ? this.take() : undefined
+  }
+
+  acquire(signal: AbortSignal, { group = '', first = false }: Turn = {}): Promise<Release> {
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted()
+      const queue = this.queues.get(group) ?? []
+      const admit = () => {
+        signal.removeEventListener('abort', leave)
+        resolve(this.take())
+      }
+      const leave = () => {
+        queue.splice(queue.indexOf(admit), 1)
+        if (!queue.length) this.queues.delete(group)
+        reject(signal.reason)
+      }
+      signal.addEventListener('abort', leave)
+      if (first) queue.unshift(admit)
+      else queue.push(admit)
+      this.queues.set(group, queue)
+      this.admitWaiting()
+    })
+  }
+
+  /** To be called when the capacity may have grown. */
+  admitWaiting(): void {
+    // A group that is put back goes to the end of the map, where this loop meets it again.
+    for (const [group, queue] of this.queues) {
+      if (this.held >= this.capacity()) return
+      this.queues.delete(group)
+      queue.shift()?.()
+      if (queue.length) this.queues.set(group, queue)
+    }
+  }
+
+  private take(): Release {
+    this.held++
+    let released = false
+    return () => {
+      if (released) return
+      released = true
+      this.held--
+      this.admitWaiting()
+    }
+  }
+}

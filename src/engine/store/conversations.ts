@@ -1,0 +1,50 @@
+import type { ConversationSummary } from '../../protocol/api/views'
+import type { Spend } from '../../protocol/models'
+import type { Run } from '../../protocol/runs'
+import { IS_LIVE } from './runs'
+import { Table } from './table'
+import { SUM_OF_SPEND } from './usage'
+
+type Counts = Pick<ConversationSummary, 'children' | 'liveChildren'> & { interrupted: number }
+
+/** The list of conversations, each summed up over its subagents. */
+export class Conversations extends Table {
+  list(project: string | undefined, limit: number): ConversationSummary[] {
+    const runs = this.db.records<Run>(
+      `SELECT data FROM runs WHERE parent IS NULL AND ($project IS NULL OR project = $project)
+       ORDER BY data ->> 'pinned' IS TRUE DESC, updated_at DESC, rowid DESC LIMIT $limit`,
+      { project: project ?? null, limit },
+    )
+    return runs.map((run) => this.summarize(run))
+  }
+
+  /** The trees whose ids begin so; two at most, enough to tell whether that is ambiguous. */
+  treesStartingWith(prefix: string): string[] {
+    return this.db.column("SELECT DISTINCT tree FROM runs WHERE tree >= $prefix AND tree < $prefix || '~' LIMIT 2", {
+      prefix,
+    })
+  }
+
+  private summarize({
+    key,
+    label,
+    project,
+    status,
+    fork,
+    pinned,
+    archived,
+    startedAt,
+    endedAt,
+  }: Run): ConversationSummary {
+    const [row] = this.db.all<Counts & Spend>(
+      `SELECT * FROM
+         (SELECT count(parent) AS children, total(parent IS NOT NULL AND ${IS_LIVE}) AS liveChildren,
+                 total(pause IS 'restart') AS interrupted FROM runs WHERE conversation = $key),
+         (SELECT ${SUM_OF_SPEND} FROM usage WHERE conversation = $key)`,
+      { key },
+    )
+    const { children, liveChildren, interrupted, ...spend } = row as Counts & Spend
+    const sums = { children, liveChildren, interrupted: interrupted > 0, spend }
+    return { key, label, project, status, fork, pinned, archived, updatedAt: endedAt ?? startedAt, ...sums }
+  }
+}

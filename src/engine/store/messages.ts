@@ -1,0 +1,114 @@
+import { createHash } from 'node:crypto'
+import type { RunKey } from '../../protocol/ids'
+import type { EpochMessage, Message, Prompt, StoredMessage } from '../../protocol/messages'
+import type { Run } from '../../protocol/runs'
+import { Table } from './table'
+
+type Row = Omit<StoredMessage, 'message'> & { data: string }
+
+/** Walks back from message `$from` for as long as `condition` holds of the message just reached. */
+const walkBack = (condition: string) => `
+  WITH RECURSIVE chain (id, prev, role, length) AS (
+    SELECT id, prev, role, 1 FROM messages WHERE id = $from
+    UNION ALL SELECT messages.id, messages.prev, messages.role, length + 1
+    FROM chain JOIN messages ON messages.id = chain.prev WHERE ${condition})`
+const READ_CHAIN = 'SELECT id, run, at, data FROM chain JOIN messages USING (id) ORDER BY id'
+
+const ancestry = (name: string, heads: string) => `
+  ${name} (id) AS (${heads} UNION SELECT prev FROM messages JOIN ${name} USING (id) WHERE prev IS NOT NULL)`
+
+const hashes = new WeakMap<Prompt, string>()
+
+/** Histories. Every list that comes back is oldest first. */
+export class Messages extends Table {
+  insert(run: Run, message: Message): number {
+    this.db.after(() => this.signals.transcriptChanged(run.key))
+    return this.db.run(
+      'INSERT INTO messages (prev, run, role, at, data) VALUES (?, ?, ?, ?, ?)',
+      [run.head, run.key, message.role],
+      [Date.now(), JSON.stringify(message)],
+    )
+  }
+
+  /** The `limit` messages that end with `from`. */
+  page(from: number | null, limit: number): StoredMessage[] {
+    return this.read(`${walkBack('length < $limit')} ${READ_CHAIN}`, { from, limit })
+  }
+
+  /** The messages that follow `after`, up to and with `from`. */
+  between(after: number, from: number | null): StoredMessage[] {
+    if (from === null || from <= after) return []
+    return this.read(`${walkBack('chain.prev > $after')} ${READ_CHAIN}`, { from, after })
+  }
+
+  /** What the model sees: everything from the latest compaction on. */
+  context(from: number | null): Message[] {
+    const compacted = "(SELECT data ->> 'reason' FROM messages WHERE id = chain.id) = 'compaction'"
+    const sql = `${walkBack(`NOT (chain.role = 'epoch' AND ${compacted})`)} ${READ_CHAIN}`
+    return this.read(sql, { from }).map(({ message }) => message)
+  }
+
+  /** From the latest message in this role on; the whole history if there is none. */
+  sinceLast(role: Message['role'], from: number | null): StoredMessage[] {
+    return this.read(`${walkBack('chain.role != $role')} ${READ_CHAIN}`, { from, role })
+  }
+
+  /** The first messages that the run wrote itself. */
+  firstOf(run: RunKey, limit: number): StoredMessage[] {
+    return this.read('SELECT id, run, at, data FROM messages WHERE run = ? ORDER BY id LIMIT ?', run, limit)
+  }
+
+  /** The text of the run's newest context message after `after` that begins with `opening`. */
+  latestContext(run: RunKey, after: number | null, opening: string): string | undefined {
+    return this.db.value(
+      `SELECT data ->> 'text' AS text FROM messages
+       WHERE run = ? AND id > ? AND role = 'user' AND data ->> 'source' = 'context' AND instr(text, ?) = 1 ORDER BY id DESC`,
+      [run, after, opening],
+    )
+  }
+
+  before(id: number): number | null {
+    return this.db.value<number | null>('SELECT prev FROM messages WHERE id = ?', id) ?? null
+  }
+
+  /** The id of the message that opened the epoch in which `from` lies. */
+  epochAt(from: number): number {
+    return this.db.value(`${walkBack("chain.role != 'epoch'")} SELECT min(id) FROM chain`, { from }) as number
+  }
+
+  epoch(id: number | null): EpochMessage {
+    return this.db.records('SELECT data FROM messages WHERE id = ?', id)[0] as EpochMessage
+  }
+
+  prompt(hash: string): Prompt {
+    return this.db.records('SELECT data FROM prompts WHERE hash = ?', hash)[0] as Prompt
+  }
+
+  /** Returns its hash. */
+  savePrompt(prompt: Prompt): string {
+    const hash = hashes.get(prompt) ?? createHash('sha256').update(JSON.stringify(prompt)).digest('base64url')
+    hashes.set(prompt, hash)
+    if (!this.db.value('SELECT 1 FROM prompts WHERE hash = ?', hash)) {
+      this.db.run('INSERT INTO prompts VALUES (?, ?)', hash, JSON.stringify(prompt))
+    }
+    return hash
+  }
+
+  /** Deletes the histories of deleted runs, given their newest messages, as far as no other run shares them. */
+  collect(heads: (number | null)[]): void {
+    const orphanedForks =
+      "SELECT data ->> 'head' FROM runs WHERE source IS NOT NULL AND source NOT IN (SELECT key FROM runs)"
+    const unused = this.db.column(
+      `WITH RECURSIVE ${ancestry('theirs', 'SELECT value FROM json_each(?)')}, ${ancestry('shared', orphanedForks)}
+       SELECT id FROM theirs JOIN messages USING (id) WHERE id NOT IN shared AND run NOT IN (SELECT key FROM runs)`,
+      JSON.stringify(heads),
+    )
+    for (const table of ['messages', 'search']) {
+      this.db.run(`DELETE FROM ${table} WHERE rowid IN (SELECT value FROM json_each(?))`, JSON.stringify(unused))
+    }
+  }
+
+  private read(sql: string, ...params: unknown[]): StoredMessage[] {
+    return this.db.all<Row>(sql, ...params).map(({ id, run, at, data }) => ({ id, run, at, message: JSON.parse(data) }))
+  }
+}

@@ -1,0 +1,37 @@
+import type { RunKey } from '../../protocol/ids'
+import type { Report, Run } from '../../protocol/runs'
+import { Table } from './table'
+
+export class Reports extends Table {
+  /** It is owed to the run's parent until that takes it. */
+  add(run: Run, report: Report): void {
+    this.db.run(
+      'INSERT INTO reports (run, head, owed_to, data) VALUES (?, ?, ?, ?)',
+      [run.key, run.head, run.parent],
+      JSON.stringify(report),
+    )
+  }
+
+  /** Oldest first. */
+  of(run: RunKey): Report[] {
+    return this.db.records('SELECT data FROM reports WHERE run = ? ORDER BY id', run)
+  }
+
+  /** The run's newest message when it last reported. */
+  reportedUpTo(run: RunKey): number | null {
+    return this.db.value<number | null>('SELECT max(head) FROM reports WHERE run = ?', run) ?? null
+  }
+
+  /** The runs whose reports `parent` has yet to get, in the order in which they ended. */
+  owedTo(parent: RunKey): RunKey[] {
+    return [...new Set(this.db.column<RunKey>('SELECT run FROM reports WHERE owed_to = ? ORDER BY id', parent))]
+  }
+
+  /** Marks what `run` owes to `parent` as delivered. The caller puts it into the history in the same write. */
+  take(parent: RunKey, run: RunKey): Report[] {
+    const owed = 'WHERE run = ? AND +owed_to = ?'
+    const reports = this.db.records<Report>(`SELECT data FROM reports ${owed} ORDER BY id`, run, parent)
+    this.db.run(`UPDATE reports SET owed_to = NULL ${owed}`, run, parent)
+    return reports
+  }
+}

@@ -1,0 +1,98 @@
+import { Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import { LIVE_STATUSES, type Run } from '../../protocol/runs'
+import { Table } from './table'
+
+export const IS_LIVE = `status IN (${LIVE_STATUSES.map((status) => `'${status}'`).join()})`
+
+export class Runs extends Table {
+  find(key: RunKey): Run | undefined {
+    return this.db.records<Run>('SELECT data FROM runs WHERE key = ?', key)[0]
+  }
+
+  get(key: RunKey): Run {
+    const run = this.find(key)
+    if (!run) throw new Refusal(`There is no run ${key}. It may have been deleted.`)
+    return run
+  }
+
+  isLive(key: RunKey): boolean {
+    return this.db.value(`SELECT 1 FROM runs WHERE key = ? AND ${IS_LIVE}`, key) !== undefined
+  }
+
+  hasLiveChildren(key: RunKey): boolean {
+    return this.db.value(`SELECT 1 FROM runs WHERE parent = ? AND ${IS_LIVE}`, key) !== undefined
+  }
+
+  /** Those that changed after transaction `since`, in launch order. */
+  inTree(tree: string, since = 0): Run[] {
+    return this.db.records('SELECT data FROM runs WHERE tree = ? AND rev > ? ORDER BY rowid', tree, since)
+  }
+
+  liveInTree(tree: string): Run[] {
+    return this.db.records(`SELECT data FROM runs WHERE tree = ? AND ${IS_LIVE} ORDER BY rowid`, tree)
+  }
+
+  statesInTree(tree: string): Pick<Run, 'status' | 'pause'>[] {
+    return this.db.all('SELECT DISTINCT status, pause FROM runs WHERE tree = ?', tree)
+  }
+
+  /** Children, their children and so on, in launch order. */
+  descendants(key: RunKey): Run[] {
+    return this.db.records(
+      `WITH RECURSIVE below (key) AS (SELECT key FROM runs WHERE parent = ? UNION ALL SELECT runs.key FROM runs JOIN below ON parent = below.key)
+       SELECT data FROM below JOIN runs USING (key) ORDER BY runs.rowid`,
+      key,
+    )
+  }
+
+  /** The run, its parent, and so on up to its conversation. */
+  lineage(key: RunKey): Run[] {
+    const run = this.get(key)
+    return run.parent ? [run, ...this.lineage(run.parent)] : [run]
+  }
+
+  /** Forks of these runs and forks of those, within their tree, in launch order. */
+  forksOf(keys: RunKey[]): Run[] {
+    return this.db.records(
+      `WITH RECURSIVE line (key, tree, forked) AS (
+         SELECT key, tree, 0 FROM runs WHERE key IN (SELECT value FROM json_each(?))
+         UNION SELECT runs.key, runs.tree, 1 FROM line CROSS JOIN runs ON source = line.key AND +runs.tree = line.tree)
+       SELECT data FROM line JOIN runs USING (key) WHERE forked ORDER BY runs.rowid`,
+      JSON.stringify(keys),
+    )
+  }
+
+  insert(run: Run): Run {
+    this.db.run(
+      `INSERT INTO runs (key, tree, conversation, parent, source, project, agent, status, pause, rev, updated_at, data)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      [run.key, run.tree, run.conversation, run.parent, run.fork?.source ?? null, run.project],
+      this.changingColumns(run),
+    )
+    return run
+  }
+
+  update(key: RunKey, patch: Partial<Run> | ((run: Run) => Partial<Run>)): Run {
+    const before = this.get(key)
+    const run = { ...before, ...(typeof patch === 'function' ? patch(before) : patch) }
+    this.db.run(
+      'UPDATE runs SET agent = ?, status = ?, pause = ?, rev = ?, updated_at = ?, data = ? WHERE key = ?',
+      this.changingColumns(run),
+      key,
+    )
+    return run
+  }
+
+  /** Removes a conversation with its subagents, and all that hangs on them but their messages. */
+  deleteConversation({ key, tree }: Run): void {
+    this.db.run('DELETE FROM runs WHERE conversation = ?', key)
+    this.db.after(() => this.signals.treeChanged(tree))
+  }
+
+  private changingColumns(run: Run): unknown[] {
+    this.db.after(() => this.signals.treeChanged(run.tree))
+    const updatedAt = run.endedAt ?? run.startedAt
+    return [run.profile.agent, run.status, run.pause, this.db.rev, updatedAt, JSON.stringify(run)]
+  }
+}

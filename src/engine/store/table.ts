@@ -1,0 +1,10 @@
+import type { Signals } from '../signals'
+import type { Database } from './database'
+
+/** The queries for one kind of record. Methods that change anything work only inside `Store.write`. */
+export abstract class Table {
+  constructor(
+    protected readonly db: Database,
+    protected readonly signals: Signals,
+  ) {}
+}

@@ -1,0 +1,53 @@
+import type { UsageRow, UsageView } from '../../protocol/api/views'
+import type { RunKey } from '../../protocol/ids'
+import { addSpend, NO_SPEND, type Spend } from '../../protocol/models'
+import type { Run } from '../../protocol/runs'
+import { Table } from './table'
+
+export const SUM_OF_SPEND = `total(input) AS input, total(output) AS output, total(cache_read) AS cacheRead,
+  total(cache_write) AS cacheWrite, total(cost_usd) AS costUsd, total(unpriced) AS unpriced`
+const TODAY = "date('now', 'localtime')"
+const inScope = (table: string) =>
+  `($conversation IS NULL OR ${table}.conversation = $conversation) AND ($project IS NULL OR ${table}.project = $project)`
+
+/** The ledger. A request is entered once, under the run that made it, so inherited history never counts twice. */
+export class Usage extends Table {
+  add(run: Run, model: string, spend: Spend): void {
+    this.db.run(
+      `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+         input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read,
+         cache_write = cache_write + excluded.cache_write, cost_usd = cost_usd + excluded.cost_usd,
+         unpriced = unpriced + excluded.unpriced`,
+      [run.key, model, run.profile.agent, run.conversation, run.project],
+      [spend.input, spend.output, spend.cacheRead, spend.cacheWrite, spend.costUsd, spend.unpriced],
+    )
+  }
+
+  today(): Spend {
+    return this.db.all(`SELECT ${SUM_OF_SPEND} FROM usage WHERE day = ${TODAY}`)[0] as Spend
+  }
+
+  totals(scope: { conversation?: RunKey; project?: string }): UsageView {
+    const params = { conversation: scope.conversation ?? null, project: scope.project ?? null }
+    const by = (column: string, order: string) =>
+      this.db.all<UsageRow>(
+        `SELECT ${column} AS name, count(DISTINCT run) AS runs, ${SUM_OF_SPEND}
+         FROM usage WHERE ${inScope('usage')} GROUP BY name ORDER BY ${order}`,
+        params,
+      )
+    const byOutcome = this.db.all<UsageView['byOutcome'][number]>(
+      `SELECT status AS name, count(DISTINCT key) AS runs, ${SUM_OF_SPEND}
+       FROM runs LEFT JOIN usage ON run = key WHERE ${inScope('runs')} GROUP BY name ORDER BY runs DESC`,
+      params,
+    )
+    const byModel = by('model', 'costUsd DESC')
+    return {
+      ...byModel.reduce<Spend>(addSpend, NO_SPEND),
+      runs: byOutcome.reduce((sum, row) => sum + row.runs, 0),
+      byModel,
+      byAgent: by('agent', 'costUsd DESC'),
+      byOutcome,
+      byDay: by('day', 'name'),
+    }
+  }
+}

@@ -1,0 +1,137 @@
+import { join, resolve } from 'node:path'
+import { Refusal } from '../../protocol/errors'
+import type { ToolRequest } from '../../protocol/host'
+import type { ToolResult } from '../../protocol/messages'
+import { type HostToolInput, type HostToolName, hostToolInputs } from '../../protocol/tools'
+import { HostLost } from '../hosts/host'
+import { EDITING } from '../profiles/tool-choice'
+import { authorize } from '../requests/authorize'
+import type { Session } from '../runs/session'
+import { WAITING } from '../scheduler/presence'
+import { type Call, memoOf, startOnce, type Tool } from './tool'
+
+export const OUTCOME_UNKNOWN =
+  'Outcome unknown: this call was under way when it was cut off, and may or may not have taken effect. Check before you repeat it.'
+
+const OUTPUT_TAIL = 8000
+const READ_ATTEMPTS = 3
+
+type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
+
+/** A path as a model writes it, made absolute. */
+export function absolutePath(session: Session, path = '.'): string {
+  return /^~(\/|$)/.test(path) ? join(session.core.userHome, path.slice(1)) : resolve(session.run().cwd, path)
+}
+
+function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
+  const { core, key, signal } = call.session
+  const request = {
+    run: key,
+    callId: call.id,
+    name: call.name as HostToolName,
+    cwd: call.session.run().cwd,
+    ...details,
+  }
+  const progress = (output: string) => {
+    call.output = ((call.output ?? '') + output).slice(-OUTPUT_TAIL)
+    core.signals.transcriptChanged(key)
+  }
+  return core.hosts.hostOf(key).call(method, request, { signal, progress })
+}
+
+/** For a call that changes nothing, and so can simply be made again when its host dies. */
+async function look(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const result = await inHost(call, method, details)
+      call.session.signal.throwIfAborted()
+      return result
+    } catch (error) {
+      if (!(error instanceof HostLost) || attempt === READ_ATTEMPTS) throw error
+    }
+  }
+}
+
+/** For a call with side effects: it is journalled first, and never made twice. */
+async function act(call: Call, details: Details): Promise<ToolResult> {
+  await startOnce(call, () => null)
+  return inHost(call, 'tool', details).catch((error) => {
+    throw error instanceof HostLost ? new Refusal(`${OUTCOME_UNKNOWN} ${error.message}`) : error
+  })
+}
+
+function assertNotStarted(call: Call): void {
+  if (memoOf(call) !== undefined) throw new Refusal(OUTCOME_UNKNOWN)
+}
+
+/** Calls run side by side, but each sees the edits that came before it in the reply: those at or below `path`, or all. */
+async function afterEarlierEdits({ session, earlier }: Call, path = ''): Promise<void> {
+  const edits = earlier.filter(
+    ({ call }) => EDITING.includes(call.name) && absolutePath(session, String(call.input.path)).startsWith(path),
+  )
+  if (edits.length) await session.presence.rest(WAITING, Promise.all(edits.map(({ done }) => done)))
+}
+
+async function readFiles(input: { path?: string }, call: Call): Promise<ToolResult> {
+  const written = absolutePath(call.session, input.path)
+  await afterEarlierEdits(call, written)
+  const { path, action } = await authorize(call, { tool: call.name, kind: 'read', path: written })
+  if (action === 'ask') call.searching = path
+  return look(call, 'tool', { input, path })
+}
+
+async function changeFile(input: { path: string }, call: Call): Promise<ToolResult> {
+  assertNotStarted(call)
+  const { core, key } = call.session
+  const written = absolutePath(call.session, input.path)
+  await afterEarlierEdits(call, written)
+  const preview = async (path: string) => {
+    const { isError, text, details } = await look(call, 'preview', {
+      input,
+      path,
+      stamp: core.store.stamps.get(key, path),
+    })
+    if (isError) throw new Refusal(text)
+    return { diff: core.setup.redact(details?.diff ?? ''), stamp: details?.stamp }
+  }
+  const { path = written, stamp } = await authorize(call, { tool: call.name, kind: 'edit', path: written }, preview)
+  // A write replaces the file that the person saw in the diff, and no other.
+  const expected = core.store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
+  return core.scheduler.files.run(path, () => act(call, { input, path, stamp: expected }))
+}
+
+async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<ToolResult> {
+  if (input.command === undefined) return look(call, 'tool', { input })
+  assertNotStarted(call)
+  const { cwd, parent } = call.session.run()
+  const access = {
+    tool: 'bash',
+    kind: 'command',
+    command: input.command,
+    cwd,
+    unsandboxed: input.unsandboxed ?? false,
+  } as const
+  // Asked early, so that its card shows beside those of the edits, and judged again when its time has come.
+  await authorize(call, access)
+  const env = await call.session.core.setup.commandEnvironment(parent ? { OFFSHOOT_SUBAGENT: '1' } : {})
+  await afterEarlierEdits(call)
+  const { confinement } = await authorize(call, access)
+  return act(call, { input, env, confinement })
+}
+
+async function fetchUrl(input: HostToolInput<'fetch'>, call: Call): Promise<ToolResult> {
+  await authorize(call, { tool: 'fetch', kind: 'fetch', url: input.url })
+  return look(call, 'tool', { input })
+}
+
+/** The engine's side of the tools that run in a host: what each must be allowed, and in what order they may act. */
+export const hostTools: { [Name in HostToolName]: Tool<HostToolInput<Name>> } = {
+  read: { input: hostToolInputs.read, run: readFiles },
+  write: { input: hostToolInputs.write, run: changeFile },
+  edit: { input: hostToolInputs.edit, run: changeFile },
+  ls: { input: hostToolInputs.ls, run: readFiles },
+  find: { input: hostToolInputs.find, run: readFiles },
+  grep: { input: hostToolInputs.grep, run: readFiles },
+  bash: { input: hostToolInputs.bash, run: runCommand },
+  fetch: { input: hostToolInputs.fetch, run: fetchUrl },
+}

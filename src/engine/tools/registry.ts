@@ -1,0 +1,67 @@
+import { z } from 'zod'
+import type { RunKey } from '../../protocol/ids'
+import type { ToolCall, ToolDefinition, ToolResult } from '../../protocol/messages'
+import type { Profile } from '../../protocol/runs'
+import type { Core } from '../core'
+import type { Post } from '../profiles/prompt'
+import { resource } from '../resources'
+import { askUser } from './ask-user'
+import { fork } from './fork'
+import { history } from './history'
+import { hostTools, OUTCOME_UNKNOWN } from './host-tools'
+import { subagent } from './subagent'
+import { subagents } from './subagents'
+import { submit } from './submit'
+import type { Tool } from './tool'
+
+let tools: Map<string, Tool> | undefined
+const definitions = new Map<string, ToolDefinition>()
+
+/** Filled on first use, since tools that start runs import this module in turn. */
+export function findTool(name: string): Tool | undefined {
+  tools ??= new Map(Object.entries({ ...hostTools, history, ask_user: askUser, fork, subagent, subagents, submit }))
+  return tools.get(name)
+}
+
+export function toolNames(profile: Profile): string[] {
+  return profile.outputSchema ? [...profile.tools, 'submit'] : profile.tools
+}
+
+function plainDefinition(name: string, tool: Tool): ToolDefinition {
+  // Bounds are checked here, and would only swell every request.
+  const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }) => {
+    for (const keyword of [
+      'minimum',
+      'maximum',
+      'exclusiveMinimum',
+      'minLength',
+      'maxLength',
+      'propertyNames',
+      'format',
+    ]) {
+      delete jsonSchema[keyword]
+    }
+  }
+  const { $schema, ...parameters } = z.toJSONSchema(tool.input, { io: 'input', override })
+  const definition = { name, description: resource(`tools/${name}`), parameters }
+  definitions.set(name, definition)
+  return definition
+}
+
+/** The tools of a profile as its model is told of them. */
+export function defineTools(core: Core, post: Post): Promise<ToolDefinition[]> {
+  const define = (name: string) => {
+    const tool = findTool(name)
+    if (!tool) return []
+    const plain = definitions.get(name) ?? plainDefinition(name, tool)
+    return tool.define?.(plain, core, post) ?? plain
+  }
+  return Promise.all(toolNames(post.profile).flatMap(define))
+}
+
+/** The result of a call whose run was stopped before the call could finish. */
+export function interruptedResult({ store }: Core, run: RunKey, call: ToolCall): ToolResult {
+  const memo = store.journal.memo<never>(run, call.id)
+  if (memo === undefined) return { text: 'Interrupted: this call was not carried out.', isError: true }
+  return { text: findTool(call.name)?.interrupted?.(memo) ?? OUTCOME_UNKNOWN, isError: true }
+}

@@ -1,0 +1,74 @@
+import { z } from 'zod'
+import type { Agent } from '../../protocol/agents'
+import { Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import { oneLine } from '../../protocol/text'
+import type { Core } from '../core'
+import { type Job, jobFields, prepareLaunch } from '../runs/launch'
+import { Malformed, memoOf, startOnce, type Tool } from './tool'
+import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
+
+/** However many agents are installed, this is all that they add to a request. */
+const AGENT_LIST_BYTES = 4000
+
+const job = z.strictObject(jobFields).partial()
+const input = job.extend({
+  tasks: z
+    .array(job.required({ task: true }))
+    .min(1)
+    .optional()
+    .describe('In place of task. Each entry takes the fields above'),
+  ...waitingFields,
+})
+
+export async function delegableAgents({ agents }: Core, project: string): Promise<Agent[]> {
+  return (await agents.list(project)).filter((agent) => agent.mode !== 'primary' && !agent.hidden)
+}
+
+export function agentLine({ name, description }: Agent, length: number): string {
+  return `- ${name}: ${oneLine(description, length)}`
+}
+
+function listAgents(agents: Agent[]): string {
+  let room = AGENT_LIST_BYTES
+  const lines = agents
+    .map((agent) => agentLine(agent, 160))
+    .filter((line) => {
+      room -= Buffer.byteLength(line)
+      return room >= 0
+    })
+  const rest = agents.length - lines.length
+  if (rest)
+    lines.push(`${rest} more are installed. Find one by keywords with subagents {"action":"agents","message":"…"}.`)
+  return lines.join('\n')
+}
+
+export const subagent: Tool<z.infer<typeof input>> = {
+  input,
+  async define({ name, description, parameters }, core, { project, profile }) {
+    const [agents, models] = await Promise.all([delegableAgents(core, project), core.setup.models.offered(project)])
+    const sections = [
+      description,
+      `Agents:\n${listAgents(agents)}`,
+      `You run on ${profile.model}. Models: ${models.join(', ')}`,
+    ]
+    // An entry's fields are explained once, at the top level.
+    const explainedOnce = structuredClone(parameters) as { properties: { tasks: { items: { properties: object } } } }
+    for (const field of Object.values(explainedOnce.properties.tasks.items.properties)) delete field.description
+    return { name, description: sections.join('\n\n'), parameters: explainedOnce }
+  },
+  async run({ tasks, mode, waitSeconds, ...defaults }, call) {
+    const launch = async () => {
+      if (tasks && defaults.task)
+        throw new Refusal('Give task or tasks, not both. Put what all children share in instructions.')
+      if (!tasks && !defaults.task) throw new Malformed('Give task, or tasks.')
+      const numbered = (index: number) =>
+        defaults.label && tasks?.[1] ? { label: `${defaults.label}-${index + 1}` } : {}
+      const jobs = tasks?.map((entry, index) => ({ ...defaults, ...numbered(index), ...entry })) ?? [defaults as Job]
+      const start = await prepareLaunch(call, jobs)
+      return startOnce(call, () => start().map((child) => child.key))
+    }
+    return waitAndCollect(call, memoOf<RunKey[]>(call) ?? (await launch()), { mode, waitSeconds })
+  },
+  interrupted: waitInterrupted,
+}

@@ -1,0 +1,154 @@
+import { z } from 'zod'
+import { Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import type { ToolResult } from '../../protocol/messages'
+import { isLive, type Run } from '../../protocol/runs'
+import { collectReports, resultFor, withForks } from '../reports/collect'
+import { passedOnReports, runById } from '../reports/passing-on'
+import { type Entry, renderReports, statusLine } from '../reports/render'
+import { authorize } from '../requests/authorize'
+import { resultLimit } from '../runs/context-size'
+import { post } from '../runs/delivery'
+import { cancelRuns } from '../runs/ending'
+import { admitForks, forkBeside } from '../runs/forks'
+import { defuse, introduced } from '../runs/notes'
+import type { Session } from '../runs/session'
+import { agentLine, delegableAgents } from './subagent'
+import { type Answered, type Call, Malformed, memoOf, startOnce, type Tool } from './tool'
+import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
+
+const AGENTS_FOUND = 20
+
+const input = z.strictObject({
+  action: z.enum(['list', 'status', 'wait', 'message', 'cancel', 'fork', 'agents']),
+  ids: z.array(z.string()).optional(),
+  message: z.string().trim().min(1).optional(),
+  delivery: z
+    .enum(['steer', 'followUp'])
+    .optional()
+    .describe('steer (default): at its next turn. followUp: when it would finish'),
+  reports: z.array(z.string()).optional().describe('Ids of completed runs whose reports follow the message'),
+  offset: z.int().min(0).optional(),
+  ...waitingFields,
+})
+type Input = z.infer<typeof input>
+
+const keysOf = (runs: Run[]) => runs.map((run) => run.key)
+
+/** The named runs, which must lie below the caller. With no ids: its children that have yet to report. */
+function targets(session: Session, ids?: string[]): Run[] {
+  const { core, key } = session
+  const { runs, reports } = core.store
+  if (!ids?.length) {
+    const owed = reports.owedTo(key)
+    return runs.descendants(key).filter((run) => run.parent === key && (isLive(run) || owed.includes(run.key)))
+  }
+  return [...new Set(ids)].map((id) => {
+    const run = runById(core, session.run(), id)
+    if (run.key !== key && runs.lineage(run.key).some((above) => above.key === key)) return run
+    throw new Refusal(`${id} is not one of your subagents.`)
+  })
+}
+
+function list({ core, key }: Session): ToolResult {
+  const runs = core.store.runs.descendants(key)
+  const line = (run: Run) =>
+    `${statusLine(run)}${run.parent === key ? '' : ' · nested'}: ${defuse(run.activity || run.task)}`
+  return resultFor(runs, runs.map(line).join('\n') || 'You have no subagents.')
+}
+
+/** Any run of the tree may be looked at, since a fork inherits reports that were cut. */
+function status(session: Session, { ids, offset }: Input): Answered {
+  const { core, key } = session
+  const keys = keysOf(ids?.length ? ids.map((id) => runById(core, session.run(), id)) : targets(session))
+  if (!keys.length) return list(session)
+  return () => {
+    const runs = keys.map((key) => core.store.runs.get(key))
+    const entries = runs.flatMap((run): Entry[] => {
+      if (isLive(run)) return [{ run, remark: `Task: ${run.task}\nNow: ${run.activity || 'no step yet'}` }]
+      const owed = core.store.reports.take(key, run.key)
+      return (owed.length ? owed : core.store.reports.of(run.key).slice(-1)).map((report) => ({ run, report, offset }))
+    })
+    return resultFor(runs, renderReports(entries, resultLimit(session.run())))
+  }
+}
+
+async function cancel(session: Session, { ids }: Input): Promise<Answered> {
+  const { core, key } = session
+  const keys = keysOf(targets(session, ids))
+  if (!keys.length) return { text: 'No subagent is in flight.' }
+  const scope = () => withForks(core, key, keys).flatMap((run) => [run, ...core.store.runs.descendants(run.key)])
+  await cancelRuns(
+    core,
+    () => [...new Map(scope().map((run) => [run.key, run])).values()],
+    `Cancelled by ${session.run().id}.`,
+  )
+  return () => collectReports(core, session.run(), keys)
+}
+
+/** Inside a write: sends the message to each target, or to a fork of each. Returns the runs that got it. */
+function address(session: Session, { action, ids, message = '', delivery = 'steer', reports }: Input): RunKey[] {
+  const { core } = session
+  const caller = session.run()
+  return targets(session, ids).map((run) => {
+    const passedOn = passedOnReports(core, caller, reports, run.cwd)
+    if (action === 'fork') {
+      admitForks(core, caller, run, 1)
+      return forkBeside(core, run, { at: run.head ?? 0, by: 'agent', note: message, passedOn }, caller.budget).key
+    }
+    post(
+      core,
+      run,
+      introduced('parent', `A message from ${caller.id}, for whom you work:`, message, passedOn),
+      delivery,
+      caller.budget,
+    )
+    return run.key
+  })
+}
+
+async function send(call: Call, input: Input): Promise<RunKey[]> {
+  if (!input.ids?.length || !input.message) throw new Malformed(`${input.action} needs ids and message.`)
+  for (const { profile } of targets(call.session, input.ids))
+    await authorize(call, { tool: 'subagent', kind: 'plain', subject: profile.agent })
+  return startOnce(call, () => address(call.session, input))
+}
+
+async function findAgents(session: Session, keywords = ''): Promise<ToolResult> {
+  const words = keywords.toLowerCase().split(/[\s,]+/)
+  const count = (text: string) => words.filter((word) => text.toLowerCase().includes(word)).length
+  const found = (await delegableAgents(session.core, session.run().project))
+    .map((agent) => ({ agent, score: 2 * count(agent.name) + count(agent.description) }))
+    .filter(({ score }) => score)
+    .sort((a, b) => b.score - a.score)
+  const lines = found.slice(0, AGENTS_FOUND).map(({ agent }) => agentLine(agent, 400))
+  return { text: defuse(lines.join('\n')) || 'No agent matches. Try other keywords.' }
+}
+
+export const subagents: Tool<Input> = {
+  input,
+  async run(input, call) {
+    const { session } = call
+    await authorize(call, { tool: 'subagents', kind: 'plain', subject: input.action })
+    switch (input.action) {
+      case 'list':
+        return list(session)
+      case 'status':
+        return status(session, input)
+      case 'agents':
+        return findAgents(session, input.message)
+      case 'cancel':
+        return cancel(session, input)
+      case 'wait': {
+        const keys = memoOf<RunKey[]>(call) ?? (await startOnce(call, () => keysOf(targets(session, input.ids))))
+        return keys.length
+          ? waitAndCollect(call, keys, { ...input, mode: 'blocking' })
+          : { text: 'No subagent is in flight.' }
+      }
+      case 'message':
+      case 'fork':
+        return waitAndCollect(call, memoOf<RunKey[]>(call) ?? (await send(call, input)), input)
+    }
+  },
+  interrupted: waitInterrupted,
+}

@@ -1,0 +1,31 @@
+import { z } from 'zod'
+import { idOf, type RunKey } from '../../protocol/ids'
+import { awaitRuns, collectReports } from '../reports/collect'
+import type { Answered, Call } from './tool'
+
+export const waitingFields = {
+  mode: z.enum(['blocking', 'background']).optional().describe('background: return at once; reports come to you later'),
+  waitSeconds: z
+    .number()
+    .min(0)
+    .max(86_400)
+    .optional()
+    .describe('Block at most this long, then go on in the background'),
+}
+
+type Waiting = z.infer<z.ZodObject<typeof waitingFields>>
+
+/** How a call that set runs going ends: it waits as asked, then hands over whatever reports there are. */
+export async function waitAndCollect(
+  { session }: Call,
+  keys: RunKey[],
+  { mode, waitSeconds }: Waiting,
+): Promise<Answered> {
+  const usually = session.run().profile.supervise && !waitSeconds ? 'background' : 'blocking'
+  if ((mode ?? usually) === 'blocking') await awaitRuns(session, keys, waitSeconds)
+  return () => collectReports(session.core, session.run(), keys)
+}
+
+export function waitInterrupted(keys: RunKey[]): string {
+  return `The wait was interrupted. The reports of ${keys.map(idOf).join(', ')} come separately, so do not start them again.`
+}
