@@ -1,3 +1,4 @@
+import { BUILT_IN_TOOLS, chooseTools } from '../engine/profiles/tool-choice'
 import type { Agent } from '../protocol/agents'
 import type { UsageRow } from '../protocol/api/views'
 import { formatCost, formatModel, formatTraffic } from '../protocol/format'
@@ -80,6 +81,8 @@ export async function agents(options: { json?: boolean; cwd?: string; trust?: bo
   if (warnings.length > 0) print(`\nWarnings\n${warnings.join('\n')}`)
 }
 
-function agentJson({ prompt: _prompt, tools = ['*'], withTools, ...agent }: Agent) {
-  return { ...agent, tools: [...tools, ...withTools] }
+/** `tools` is always a list: the agent's own, or what the default set comes to for it. */
+function agentJson({ prompt: _prompt, ...agent }: Agent) {
+  const wishes = { agent, child: agent.mode === 'subagent', readOnly: agent.readOnly }
+  return { ...agent, tools: agent.tools ?? [...new Set([...chooseTools(BUILT_IN_TOOLS, wishes), ...agent.withTools])] }
 }

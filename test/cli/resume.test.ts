@@ -1,0 +1,41 @@
+import { expect, test } from 'vitest'
+import { cli, cliJson, startCli, testWorld } from '../support/cli'
+import { call } from '../support/model-server'
+
+test.each([
+  ['SIGKILL', null],
+  ['SIGTERM', 130],
+])('after %s, resume finishes the work and repeats none of it', async (signal, code) => {
+  let hangs = true
+  const world = await testWorld({
+    script(request) {
+      if (request.first.includes('Quick job')) return 'quick done'
+      if (request.first.includes('Slow job')) return hangs ? { fault: 'hang' } : 'slow done'
+      const tasks = [{ task: 'Quick job', label: 'quick' }, { task: 'Slow job' }]
+      return request.turn === 0 ? call('subagent', { tasks }) : [...new Set(request.last.match(/\w+ done/g))].join()
+    },
+  })
+  const { child, output, done } = startCli(world, ['run', 'Do both'])
+  await world.server.until((request) => request.first.includes('Slow job'))
+  await expect.poll(() => output.stderr).toContain('quick  completed')
+  child.kill(signal)
+  expect(await done).toMatchObject({ code, stdout: '' })
+  expect(await cliJson(world, 'list')).toMatchObject([{ interrupted: true }])
+
+  hangs = false
+  expect(await cli(world, ['resume'])).toMatchObject({ code: 0, stdout: 'quick done,slow done\n' })
+  expect(world.server.requests.filter((request) => request.first.includes('Quick job'))).toHaveLength(1)
+})
+
+test('a budget pause exits 3, and the command that it prints goes on', async () => {
+  const world = await testWorld({
+    script: (request) => (request.turn === 0 ? { ...call('ls'), usage: { output: 100_000 } } : 'Finished.'),
+  })
+  const paused = await cli(world, ['run', '--budget', '1', 'Spend'])
+  expect(paused).toMatchObject({ code: 3, stdout: '' })
+  expect(await cli(world, ['resume'])).toMatchObject({ code: 3 })
+  expect(world.server.requests).toHaveLength(1)
+
+  const [, advice] = /To go on: offshoot (resume --budget .*)/.exec(paused.stderr)
+  expect(await cli(world, advice.split(' '))).toMatchObject({ code: 0, stdout: 'Finished.\n' })
+})
