@@ -6,6 +6,7 @@ import { Button } from '../ui/button'
 import { Dialog, DialogActions } from '../ui/dialog'
 import { ErrorText } from '../ui/page'
 import { useAction } from '../ui/use-action'
+import { readAddress } from './address'
 import { Labelled } from './rows'
 import { saveSetting } from './save'
 import { splitList } from './setting-rows'
@@ -31,11 +32,10 @@ export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onCl
 
   const add = useAction(async () => {
     const id = form.id.trim()
-    const baseUrl = form.baseUrl.trim()
     const models = splitList(form.models).map((model) => ({ id: model }))
     if (!/^[\w.-]+$/.test(id)) throw new Refusal('Give it a name of letters, digits and dashes, such as "work".')
     if (takenAtFirst.includes(id)) throw new Refusal(`There is already a provider named "${id}". Choose another name.`)
-    if (!/^https?:\/\/./i.test(baseUrl)) throw new Refusal('The address has to start with http:// or https://.')
+    const baseUrl = readAddress(form.baseUrl)
     if (models.length === 0) throw new Refusal('Name at least one model.')
     await saveSetting(['providers', id], { api: form.api, baseUrl, models })
     if (form.key.trim()) await engine.call('setKey', { provider: id, key: form.key })

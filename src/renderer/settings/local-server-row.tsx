@@ -4,6 +4,7 @@ import { plural } from '../../protocol/text'
 import { engine } from '../engine/client'
 import { Button } from '../ui/button'
 import { useAction } from '../ui/use-action'
+import { readAddress } from './address'
 import { Row } from './rows'
 
 /** `saved` is the address that it was last connected at. Nothing is contacted until the person asks. */
@@ -12,7 +13,7 @@ export function LocalServerRow({ server, saved }: { server: ModelsView['localSer
   const [found, setFound] = useState<number>()
   const connect = useAction(async () => {
     setFound(undefined)
-    setFound((await engine.call('addLocalServer', { id: server.id, baseUrl: baseUrl.trim() })).length)
+    setFound((await engine.call('addLocalServer', { id: server.id, baseUrl: readAddress(baseUrl) })).length)
   })
   const news = connect.pending ? 'Connecting…' : found !== undefined && `Found ${plural(found, 'model')}.`
 

@@ -1,0 +1,177 @@
+import { execFile } from 'node:child_process'
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { expect } from '@playwright/test'
+import { call } from '../support/model-server'
+import { expectAccessible, launchOptions, test } from '../support/window'
+
+const conversations = (page) => page.getByRole('navigation', { name: 'Conversations' })
+
+test('requests are answered from Needs you by keyboard, then found, counted and tidied away', async ({
+  makeWorld,
+  launch,
+}) => {
+  const world = await makeWorld({
+    script({ first, turn, last }) {
+      if (first.includes('Pick a colour'))
+        return turn ? `Chose ${last}` : call('ask_user', { question: 'Which colour?' })
+      if (first.includes('Make a folder')) return turn ? 'Made it.' : call('bash', { command: 'mkdir made' })
+      if (turn) return 'Both are done.'
+      const tasks = [
+        { label: 'painter', task: 'Pick a colour' },
+        { label: 'builder', task: 'Make a folder' },
+      ]
+      return call('subagent', { tasks })
+    },
+  })
+  const { page, say } = await launch(world)
+  await say('Decorate the shed')
+  await expect(page.getByRole('button', { name: 'Needs you' })).toHaveAccessibleDescription('2')
+  await expect(conversations(page).getByRole('link')).toHaveAccessibleName('Waiting for you Decorate the shed 0/2')
+
+  await page.keyboard.press('ControlOrMeta+J')
+  const items = page.getByRole('main').getByRole('listitem')
+  await expect(items.first()).toBeFocused()
+  await expectAccessible(page)
+  await page.keyboard.press('ArrowDown')
+  await expect(items.last()).toBeFocused()
+  await page.getByRole('textbox', { name: 'Answer' }).fill('vermilion')
+  await page.keyboard.press('Enter')
+  await expect(items).toHaveCount(1)
+  await expect(items).toBeFocused()
+  await page.getByRole('button', { name: /in this conversation/ }).press('Enter')
+  await expect(page.getByText('Nothing is waiting for you')).toBeVisible()
+  await expect(conversations(page).getByRole('img', { name: 'Completed' })).toBeVisible()
+
+  await page.keyboard.press('ControlOrMeta+K')
+  await page.keyboard.type('permissions')
+  await page.keyboard.press('Enter')
+  await page.getByRole('button', { name: /^Revoke bash mkdir/ }).click()
+  await expect(page.getByRole('region', { name: 'Remembered approvals' })).toContainText('There are none.')
+
+  await page.getByRole('button', { name: 'Usage' }).click()
+  await expect(
+    page.getByRole('table', { name: 'By outcome' }).getByRole('row', { name: /^Completed 3 / }),
+  ).toBeVisible()
+  await expectAccessible(page)
+
+  await page.getByRole('button', { name: 'Search' }).click()
+  await page.keyboard.type('chose "vermilion')
+  const hit = page.getByRole('option', { name: /Decorate the shed › painter/ }).first()
+  await expect(hit).toBeVisible()
+  await expectAccessible(page)
+  await hit.click()
+  await expect(page.getByRole('tabpanel').getByText(/Chose.*vermilion/)).toBeInViewport()
+
+  const choose = async (name) => {
+    await conversations(page).getByRole('link').click({ button: 'right' })
+    await page.getByRole('menuitem', { name }).click()
+  }
+  await choose('Rename')
+  await page.getByRole('textbox', { name: 'Title' }).fill('The shed')
+  await page.keyboard.press('Enter')
+  await choose('Pin')
+  await expect(conversations(page).getByRole('link')).toHaveAccessibleName(/The shed Pinned/)
+  await choose('Archive')
+  await page.getByRole('button', { name: 'Show 1 archived' }).click()
+  await choose('Delete')
+  await page.getByRole('dialog', { name: 'Delete “The shed”?' }).getByRole('button', { name: 'Delete' }).click()
+  await expect(conversations(page).getByRole('link')).toHaveCount(0)
+  await expect(page.getByRole('heading', { name: 'What shall we do in project?' })).toBeVisible()
+})
+
+test('work outlives a dead page and a closed window, and resumes after a quit', async ({ makeWorld, launch }) => {
+  const world = await makeWorld({
+    script({ last, turn }) {
+      if (turn === 0) return call('fork', { note: 'Try the other way' })
+      return last.includes('Try the other way') ? 'Finished.' : { fault: 'hang' }
+    },
+  })
+  const first = await launch(world)
+  await first.say('Take your time')
+  await expect(conversations(first.page).getByRole('link').last()).toContainText('Forked by the agent')
+  await first.resize(1000, 700)
+  const divider = first.page.getByRole('separator', { name: 'Width of the left panel' })
+  await divider.press('ArrowLeft')
+  await expect.poll(async () => (await divider.boundingBox()).x).toBeLessThan(240)
+  const { x } = await divider.boundingBox()
+  expect(await first.app.evaluate(({ powerSaveBlocker }) => powerSaveBlocker.isStarted(0))).toBe(true)
+
+  // Playwright cannot follow a page into a new process, so from here on the first window is read through main.
+  const pageText = () =>
+    first.app.evaluate(({ BrowserWindow }) =>
+      BrowserWindow.getAllWindows()[0].webContents.executeJavaScript('document.body.innerText'),
+    )
+  await first.app.evaluate(({ BrowserWindow, session }) => {
+    const { webContents } = BrowserWindow.getAllWindows()[0]
+    session.defaultSession.flushStorageData()
+    process.kill(webContents.getOSProcessId(), 'SIGKILL')
+    return new Promise((resolve) => webContents.once('did-finish-load', () => resolve(null)))
+  })
+  await expect.poll(pageText).toContain('Stop all')
+
+  const asked = await first.app.evaluate(({ BrowserWindow, dialog }) => {
+    const [window] = BrowserWindow.getAllWindows()
+    return new Promise((resolve) => {
+      dialog.showMessageBox = async (_parent, { message, buttons }) => {
+        window.once('hide', () => resolve(message))
+        return { response: buttons.indexOf('Keep working in the tray') }
+      }
+      window.close()
+    })
+  })
+  expect(asked).toBe('Agents are still working')
+  await first.app.close()
+
+  world.server.script = () => 'Finished.'
+  const { page } = await launch(world)
+  expect(await page.evaluate(() => window.outerWidth)).toBe(1000)
+  expect((await page.getByRole('separator', { name: 'Width of the left panel' }).boundingBox()).x).toBeCloseTo(x, -1)
+  await expect(conversations(page).getByRole('link').first()).toHaveAttribute('aria-current', 'page')
+  await page.getByRole('button', { name: 'New conversation' }).click()
+  await page.getByRole('button', { name: 'Resume' }).click()
+  await expect(conversations(page).getByRole('img', { name: 'Completed' })).toHaveCount(2)
+})
+
+test('the page is confined, and a second start hands its folder to the first', async ({ makeWorld, launch }) => {
+  const world = await makeWorld()
+  const { app, page } = await launch(world, { folder: 'missing' })
+  await expect(page.getByRole('alert')).toContainText(`Cannot open ${join(world.root, 'missing')}: it does not exist.`)
+
+  mkdirSync(join(world.root, 'other project'))
+  const { executablePath, args, ...options } = launchOptions(world, { folder: 'other project' })
+  await promisify(execFile)(executablePath, args, options)
+  await expect(page.getByRole('heading', { name: 'What shall we do in other project?' })).toBeVisible()
+
+  await page.keyboard.press('ControlOrMeta+/')
+  await expect(page.getByRole('dialog', { name: 'Keyboard shortcuts' })).toBeVisible()
+  await expectAccessible(page)
+
+  const reach = await page.evaluate(
+    async (url) => ({
+      node: typeof require,
+      fetch: await fetch(url, { mode: 'no-cors' }).then(Boolean, () => false),
+      popup: window.open(url),
+      notifications: await Notification.requestPermission(),
+      link: await window.offshoot.call('openExternal', { url: 'file:///' }),
+      unknown: await window.offshoot.call('constructor', {}),
+    }),
+    `${world.server.url}/v1/models`,
+  )
+  expect(reach).toEqual({
+    node: 'undefined',
+    fetch: false,
+    popup: null,
+    notifications: 'denied',
+    link: { error: 'Only web and mail links can be opened.' },
+    unknown: { error: 'There is no call named "constructor".' },
+  })
+
+  const navigationRefused = await app.evaluate(({ BrowserWindow }, url) => {
+    const { webContents } = BrowserWindow.getAllWindows()[0]
+    webContents.executeJavaScript(`location.href = ${JSON.stringify(url)}`)
+    return new Promise((resolve) => webContents.once('will-navigate', (event) => resolve(event.defaultPrevented)))
+  }, world.server.url)
+  expect(navigationRefused).toBe(true)
+})
