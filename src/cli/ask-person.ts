@@ -23,7 +23,7 @@ const TYPE_AHEAD_MS = 30
 /** Asks on the terminal. Replies `unattended` if the input ends or the signal aborts. */
 export async function askPerson(request: Request, budget: TreeView['budget'], signal: AbortSignal): Promise<Reply> {
   const dialog = dialogFor(request, budget)
-  const terminal = createInterface({ input: process.stdin, output: process.stderr, signal })
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, prompt: '', signal })
   const closed = new Promise<null>((resolve) => terminal.once('close', () => resolve(null)))
   terminal.on('SIGINT', () => process.kill(process.pid, 'SIGINT'))
   try {

@@ -158,6 +158,7 @@ test('files that cannot be read are listed with the reason, are refused, and hid
       '.claude/agents/README.md': '# My agents',
       '.claude/agents/good.md': markdown('name: good'),
       '.claude/agents/huge.md': markdown('name: huge', 'x'.repeat(600_000)),
+      '.claude/agents/long.md': markdown(`tools: ${'Read, '.repeat(4000)}`),
       '.codex/agents/torn.toml': 'name = "torn',
     },
   })
@@ -167,6 +168,7 @@ test('files that cannot be read are listed with the reason, are refused, and hid
     ['good', false],
     ['user:review', true],
     ['huge', true],
+    ['long', true],
     ['torn', true],
   ])
   await expect(get('huge')).rejects.toThrow(/huge\.md was not loaded: it is larger than 512 KB/)

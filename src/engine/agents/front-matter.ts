@@ -7,6 +7,8 @@ export interface Document {
   warnings: string[]
 }
 
+/** Of any field but the description and the prompt. */
+const MAX_VALUE_LENGTH = 20_000
 const OPENING = /^\s*(?:<!--(?:(?!-->)[\s\S])*-->\s*)?---[ \t]*\n/
 const KEY_LINE = /^["']?([A-Za-z][\w-]*)["']?[ \t]*:(.*)$/s
 const PAIR = /^("[^"\\]*" *|'[^']*' *|[^\s"'[{].*?):(?: +(.*))?$/
@@ -44,6 +46,9 @@ async function readBlock(block: string): Promise<Record<string, unknown>> {
   for (const [key, lines] of splitAtKeys(dedent(block.split('\n')))) {
     const field = fieldOf(key)
     const isProse = field === 'description' || field === 'prompt'
+    if (field && !isProse && lines.join('\n').length > MAX_VALUE_LENGTH) {
+      throw new Error(`"${key}" is longer than ${MAX_VALUE_LENGTH} characters`)
+    }
     values.push([key, field && (await (isProse ? readProse(lines) : readValue(lines)))])
   }
   return Object.fromEntries(values)
