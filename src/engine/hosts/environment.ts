@@ -3,12 +3,20 @@ const NEEDED =
 
 /** What a host inherits. Keys reach it only inside the request that needs them. */
 export function hostEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const needed = Object.entries(env).flatMap(([name, value]) =>
+    value && NEEDED.test(name) ? [[name, /^https?_proxy$/i.test(name) ? withScheme(value) : value]] : [],
+  )
   // A proxy cannot reach a model server on this machine.
   const direct = [env.no_proxy ?? env.NO_PROXY, 'localhost,127.0.0.1,[::1]'].filter(Boolean).join()
   return {
-    ...Object.fromEntries(Object.entries(env).filter(([name, value]) => value !== undefined && NEEDED.test(name))),
+    ...Object.fromEntries(needed),
     ELECTRON_RUN_AS_NODE: '1',
     NODE_USE_ENV_PROXY: '1',
     no_proxy: direct.startsWith('*,') ? '*' : direct,
   }
+}
+
+/** Other programs accept a proxy given as `host:port`. Node would not start. */
+function withScheme(proxy: string): string {
+  return proxy.includes('://') ? proxy : `http://${proxy}`
 }

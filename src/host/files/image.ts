@@ -3,6 +3,7 @@ import type { Image } from '../../protocol/messages'
 
 /** Providers take 5 MB of base64. An image that they refuse would fail every later request of the run. */
 const MAX_IMAGE_BYTES = 3_750_000
+const MAX_PIXELS = 8000
 
 /** Matched against the first bytes in hexadecimal. */
 const SIGNATURES = {
@@ -19,6 +20,10 @@ export function imageOf(bytes: Buffer, size: number, shown: string): Image | und
   if (!mediaType) return undefined
   if (size > MAX_IMAGE_BYTES) {
     throw new Refusal(`${shown} is an image of over ${MAX_IMAGE_BYTES / 1e6} MB. Make a smaller copy and read that.`)
+  }
+  // Screenshots of whole pages are the images that pass this while staying small.
+  if (mediaType === 'image/png' && Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) > MAX_PIXELS) {
+    throw new Refusal(`${shown} is over ${MAX_PIXELS} pixels wide or high. Make a smaller copy and read that.`)
   }
   return { mediaType, data: bytes.toString('base64') }
 }

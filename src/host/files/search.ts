@@ -72,7 +72,7 @@ async function* ripgrep(root: string, { args, separator }: Search, signal: Abort
   const ended = once(child, 'close').catch((error: Error) => [error])
   let complaint = ''
   child.stderr.setEncoding('utf8').on('data', (text) => {
-    complaint ||= text
+    complaint = (complaint + text).slice(0, 2000)
   })
   let partial = ''
   let total = 0

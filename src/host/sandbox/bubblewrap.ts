@@ -1,8 +1,10 @@
-import { statSync } from 'node:fs'
-import { delimiter, isAbsolute, join } from 'node:path'
+import { existsSync, statSync } from 'node:fs'
+import { basename, delimiter, isAbsolute, join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
+import { removeFolder } from '../../system/remove-folder'
 import { RIGHTS_FOLDERS } from '../../system/sensitive-paths'
 import type { Launch } from '../commands/command'
+import { indexCopy } from './index-copy'
 import { holdPlaceholders } from './placeholders'
 import { type Backend, existing, GIT_CONTROLS, isWithin, type Policy, scratchEnvironment } from './policy'
 import { unixSocketFilter } from './seccomp'
@@ -17,6 +19,7 @@ export const bubblewrap: Backend = async (launch, policy) => {
   const program = findBubblewrap()
   const filter = [...unixSocketFilter()].map((byte) => `\\${byte.toString(8)}`).join('')
   const found = await survey(existing([policy.project, ...policy.writable]))
+  const index = await indexCopy(policy, found.envFiles)
   const isWritable = (path: string) => policy.writable.some((folder) => isWithin(path, folder))
 
   const gitDirectories = found.gitDirectories.filter(isWritable)
@@ -24,22 +27,40 @@ export const bubblewrap: Backend = async (launch, policy) => {
     ...RIGHTS_FOLDERS.map((name) => join(policy.project, name)),
     ...gitDirectories.map((folder) => join(folder, 'hooks')),
   ].filter(isWritable)
-  const cleanUp = holdPlaceholders(forbiddenNames)
+  const dropPlaceholders = holdPlaceholders(forbiddenNames)
   const controls = gitDirectories.flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name)))
   const locked = existing([...forbiddenNames, ...found.rights, ...controls]).filter(isWritable)
+  // A `commondir` leads git to other settings. A placeholder for it would break git, so a new one is removed afterwards.
+  const absent = controls.filter((path) => !existsSync(path) && basename(path) === 'commondir')
 
   const options = [
     ...ISOLATION,
     ...(policy.network ? ['--share-net'] : []),
     ...SYSTEM,
     ...mounts(launch, policy, { ...found, gitDirectories, rights: locked }),
+    ...(index?.mount ?? []),
     ...['--chdir', launch.cwd],
   ]
   return {
-    argv: ['/bin/sh', '-c', WITH_FILTER, 'sh', filter, program, ...options, '--', ...launch.argv],
+    argv: [
+      '/bin/sh',
+      '-c',
+      WITH_FILTER,
+      'sh',
+      filter,
+      program,
+      ...options,
+      '--',
+      ...(index?.prefix ?? []),
+      ...launch.argv,
+    ],
     cwd: launch.cwd,
     env: { ...launch.env, ...scratchEnvironment('/tmp') },
-    cleanUp,
+    cleanUp() {
+      dropPlaceholders()
+      index?.remove()
+      for (const path of absent) removeFolder(path)
+    },
   }
 }
 

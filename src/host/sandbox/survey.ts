@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process'
 import { readFileSync, statSync } from 'node:fs'
-import { basename, dirname, join, resolve } from 'node:path'
+import { basename, dirname, resolve } from 'node:path'
 import { isEnvFile, RIGHTS_FOLDERS } from '../../system/sensitive-paths'
 import { nearestDotGit } from '../files/repository'
 import { existing, isGitDirectory } from './policy'
@@ -52,7 +52,7 @@ export function gitDirectoryOf(folder: string): string[] {
   const dotGit = nearestDotGit(folder)
   if (!dotGit) return []
   const target = isFile(dotGit) && /^gitdir: (.+)/.exec(readFileSync(dotGit, 'utf8'))?.[1]
-  return [target ? resolve(join(dotGit, '..'), target) : dotGit]
+  return [target ? resolve(dirname(dotGit), target) : dotGit]
 }
 
 function isFile(path: string): boolean {
