@@ -1,7 +1,8 @@
 import { useEffect, useState } from 'react'
 import { follow } from '../../protocol/follow'
 import type { RunKey } from '../../protocol/ids'
-import { engine, tildePath } from '../engine/client'
+import { shortPath } from '../conversation/short-forms'
+import { engine } from '../engine/client'
 import { DiffCard } from '../transcript/diff'
 import { showFailure } from '../ui/toast'
 
@@ -39,9 +40,7 @@ export function useChanges(run: RunKey, since: number): FileChanges {
 }
 
 export function ChangedFiles({ changes, cwd }: { changes: FileChanges; cwd: string }) {
-  const shorten = (path: string) =>
-    path.startsWith(cwd) && /^[\\/]/.test(path.slice(cwd.length)) ? path.slice(cwd.length + 1) : tildePath(path)
   return [...changes].map(([path, diffs]) => (
-    <DiffCard key={path} title={<span className="font-mono">{shorten(path)}</span>} diffs={diffs} />
+    <DiffCard key={path} title={<span className="font-mono">{shortPath(path, cwd)}</span>} diffs={diffs} />
   ))
 }

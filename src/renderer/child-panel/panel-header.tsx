@@ -10,6 +10,7 @@ import { NoteDialog } from '../forks/note-dialog'
 import { Button, IconButton } from '../ui/button'
 import { Chip } from '../ui/chip'
 import { Header } from '../ui/page'
+import { StatusIcon } from '../ui/status-icon'
 import { showFailure } from '../ui/toast'
 
 const CHIPS: Record<Status, [label: string, tone?: 'accent' | 'warn' | 'danger']> = {
@@ -52,7 +53,7 @@ export function PanelHeader({ run }: { run: Run }) {
               run={above}
               title={above.label}
               onClick={above.parent ? undefined : navigate.closeChild}
-              className="min-w-5 max-w-28 shrink-[100] truncate hover:text-ink"
+              className="min-w-6 max-w-fit flex-1 truncate hover:text-ink"
             >
               {above.label}
             </RunLink>
@@ -63,7 +64,10 @@ export function PanelHeader({ run }: { run: Run }) {
           {run.label}
         </h2>
       </nav>
-      <Chip tone={tone} title={statusText(run)}>
+      <span className="@sm:hidden flex">
+        <StatusIcon status={run.status} />
+      </span>
+      <Chip tone={tone} title={statusText(run)} className="@max-sm:hidden">
         {label}
       </Chip>
       <span className="-mr-2 ml-auto flex items-center gap-1.5">

@@ -144,7 +144,7 @@ function RunList({ runs, selected, onOpen }: { runs: Run[]; selected: Run | unde
           className="flex h-8 shrink-0 cursor-default items-center gap-2 rounded-md pr-2.5 text-muted text-sm tabular-nums hover:bg-hover aria-selected:bg-selected"
         >
           <StatusIcon status={run.status} />
-          <span className="truncate font-medium text-base text-ink">{run.label}</span>
+          <span className="truncate font-medium text-base text-ink normal-nums">{run.label}</span>
           {run.id}
           <Chip>{oneLine(run.badge, 24)}</Chip>
           <span className="min-w-0 flex-1 truncate">{oneLine(activityText(run), 200)}</span>

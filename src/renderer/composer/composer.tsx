@@ -101,9 +101,9 @@ export function Composer({ name, draftKey, commands = [], agents = [], onSend, c
           <OptionList label="Suggestions" list={list} onPick={accept}>
             {({ name, hint, description }) => (
               <>
-                <span className="shrink-0 font-medium">{name}</span>
-                {hint && <span className="shrink-0 font-mono text-muted text-xs">{hint}</span>}
-                <span className="ml-auto truncate pl-4 text-muted text-sm">{description}</span>
+                <span className="min-w-24 shrink-0 font-medium">{name}</span>
+                <span className="truncate text-muted text-sm">{description}</span>
+                {hint && <span className="@max-md:hidden ml-auto shrink-0 font-mono text-muted text-xs">{hint}</span>}
               </>
             )}
           </OptionList>

@@ -1,4 +1,4 @@
-import { Square } from 'lucide-react'
+import { CircleStop } from 'lucide-react'
 import { useState } from 'react'
 import { formatTokens } from '../../protocol/format'
 import type { Run } from '../../protocol/runs'
@@ -64,7 +64,11 @@ export function ConversationComposer({ run }: { run: Run }) {
           <>
             <ContextMeter run={run} />
             {interrupt && (
-              <IconButton icon={Square} label="Interrupt this turn (Esc). Subagents carry on." onClick={interrupt} />
+              <IconButton
+                icon={CircleStop}
+                label="Interrupt this turn (Esc). Subagents carry on."
+                onClick={interrupt}
+              />
             )}
           </>
         }

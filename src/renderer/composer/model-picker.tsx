@@ -4,6 +4,7 @@ import type { ModelsView } from '../../protocol/api/setup'
 import { formatModel, formatTokens } from '../../protocol/format'
 import { THINKING_LEVELS, type Thinking, TOUR } from '../../protocol/models'
 import { navigate } from '../app/navigation'
+import { shortUsd } from '../conversation/short-forms'
 import { Button } from '../ui/button'
 import { ChipButton } from '../ui/chip'
 import { Popover } from '../ui/popover'
@@ -16,7 +17,7 @@ const MAX_LISTED = 100
 
 export function describeModel({ ref, contextWindow, price }: Model): string {
   if (ref === TOUR) return 'needs no key'
-  return `${formatTokens(contextWindow)} · ${price ? `$${+price.input.toFixed(2)} / $${+price.output.toFixed(2)}` : 'price unknown'}`
+  return `${formatTokens(contextWindow)} · ${price ? `${shortUsd(price.input)} / ${shortUsd(price.output)}` : 'price unknown'}`
 }
 
 interface Props {

@@ -5,6 +5,7 @@ import { budgetTokens } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import { Popover } from '../ui/popover'
 import { BudgetForm } from './budget-form'
+import { shortUsd } from './short-forms'
 import { useTree } from './tree'
 
 export function BudgetMeter({ conversation }: { conversation: RunKey }) {
@@ -13,7 +14,7 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
   const tokens = budgetTokens(spend)
   const share = Math.min(1, Math.max(limitUsd && spend.costUsd / limitUsd, limitTokens && tokens / limitTokens))
   const spent = spend.unpriced && !spend.costUsd ? 'Unpriced' : formatUsd(spend.costUsd)
-  const limit = formatUsd(limitUsd).replace(/\.00$/, '')
+  const limit = shortUsd(limitUsd)
   const summary = spend.unpriced
     ? `${spent}${spend.costUsd ? ' + unpriced' : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
     : `${spent}${limitUsd ? ` of ${limit}` : ', no limit'}`

@@ -5,7 +5,7 @@ import { isLive, type Run } from '../../protocol/runs'
 import { navigate } from '../app/navigation'
 import { ConversationComposer } from '../composer/conversation-composer'
 import { engine } from '../engine/client'
-import { Transcript } from '../transcript/transcript'
+import { COLUMN, Transcript } from '../transcript/transcript'
 import { Button } from '../ui/button'
 import { Chip } from '../ui/chip'
 import { EmptyState, Header } from '../ui/page'
@@ -40,7 +40,7 @@ function Conversation({ conversation }: { conversation: RunKey }) {
     <>
       <ConversationHeader run={run} />
       <Transcript run={run} />
-      <div className="mx-auto w-full max-w-[876px] shrink-0 @lg:px-7 px-4 pb-4">
+      <div className={`shrink-0 pb-4 ${COLUMN}`}>
         <Banners conversation={conversation} />
         <ConversationComposer run={run} />
       </div>
@@ -52,7 +52,7 @@ function ConversationHeader({ run }: { run: Run }) {
   const working = useTree((tree) => workOf(tree, run.key).some(isLive))
   return (
     <Header>
-      <h1 className="min-w-16 shrink-[4] truncate font-semibold" title={run.label}>
+      <h1 className="min-w-16 flex-1 truncate font-semibold" title={run.label}>
         {run.label}
       </h1>
       {run.profile.model === TOUR && (
@@ -60,7 +60,6 @@ function ConversationHeader({ run }: { run: Run }) {
           Scripted tour
         </Chip>
       )}
-      <span className="flex-1" />
       <BudgetMeter conversation={run.key} />
       <Button disabled={!working} onClick={() => engine.call('stop', { run: run.key }).catch(showFailure)}>
         Stop all

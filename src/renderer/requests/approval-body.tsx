@@ -3,17 +3,20 @@ import { accessSubject } from '../../protocol/format'
 import type { Grant } from '../../protocol/permissions'
 import type { Answer, Approval } from '../../protocol/requests'
 import { showInvisible } from '../../protocol/text'
+import { shortPath } from '../conversation/short-forms'
 import { DiffCard } from '../transcript/diff'
 import { Button } from '../ui/button'
 
 export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAnswer: (answer: Answer) => void }) {
-  const { access, diff, why, grants } = approval
+  const { access, cwd, diff, why, grants } = approval
   const [note, setNote] = useState<string | null>(null)
   const deny = () => onAnswer({ kind: 'deny', note: note?.trim() || undefined })
   const subject = (
     <>
       {access.kind !== 'command' && <span className="mr-2 font-sans font-semibold">{access.tool} </span>}
-      <span className="font-mono">{showInvisible(accessSubject(access))}</span>
+      <span className="font-mono">
+        {showInvisible('path' in access ? shortPath(access.path, cwd) : accessSubject(access))}
+      </span>
     </>
   )
 
@@ -25,7 +28,19 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
       ) : (
         <pre className="wrap-anywhere whitespace-pre-wrap text-sm">{subject}</pre>
       )}
-      <p className="wrap-anywhere -mt-1 text-muted text-sm">{showInvisible(why)}</p>
+      <p className="wrap-anywhere -mt-1 text-muted text-sm">
+        {showInvisible(why)
+          .split(/`([^`]+)`/)
+          .map((part, index) =>
+            index % 2 ? (
+              <code key={index} className="text-xs">
+                {part}
+              </code>
+            ) : (
+              part
+            ),
+          )}
+      </p>
       <div className="flex flex-wrap items-center gap-2">
         <Button variant="primary" onClick={() => onAnswer({ kind: 'allow' })}>
           Allow once

@@ -34,7 +34,7 @@ export const RequestCard = memo(({ request }: { request: Request }) => {
       disabled={answered}
       className="flex min-w-0 flex-col gap-2 rounded-card border border-warn bg-warn-soft px-3 py-2.5"
     >
-      <div className="flex items-baseline gap-2 text-muted text-sm">
+      <div className="flex flex-wrap items-baseline gap-x-2 text-muted text-sm">
         <span className="shrink-0 font-semibold text-warn">{TITLES[ask.kind]}</span>
         {ask.kind !== 'budget' && (
           <>
@@ -45,7 +45,7 @@ export const RequestCard = memo(({ request }: { request: Request }) => {
           </>
         )}
         {ask.kind === 'approval' && (
-          <span className="min-w-0 flex-1 truncate text-right" title={ask.cwd}>
+          <span className="wrap-anywhere ml-auto">
             {ask.access.kind === 'command' ? 'runs in' : 'in'} {showInvisible(tildePath(ask.cwd))}
           </span>
         )}

@@ -6,13 +6,15 @@ export interface DiffLine {
 
 const KINDS: Record<string, DiffLine['kind']> = { ' ': 'same', '+': 'added', '-': 'removed', '@': 'gap' }
 
-/** Reads one file's unified diff. Only a line feed ends a line, so that a stray carriage return stays in view. */
+/** Reads one file's unified diff. Carriage returns are dropped only if every line ends in one, so a stray one stays in view. */
 export function diffLines(diff: string): DiffLine[] {
-  const lines = diff.replace(/\n$/, '').split('\n')
-  return lines.slice(lines.findIndex((line) => line.startsWith('@@')) + 1).map((line) => {
+  const raw = diff.replace(/\n$/, '').split('\n')
+  const lines = raw.slice(raw.findIndex((line) => line.startsWith('@@')) + 1).map((line): DiffLine => {
     const kind = KINDS[line.charAt(0)]
     return kind ? { kind, text: kind === 'gap' ? line : line.slice(1) } : { kind: 'note', text: line }
   })
+  const isCrlf = lines.every(({ kind, text }) => kind === 'gap' || kind === 'note' || text.endsWith('\r'))
+  return isCrlf ? lines.map(({ kind, text }) => ({ kind, text: text.replace(/\r$/, '') })) : lines
 }
 
 export function diffSize(diffs: string[]): { added: number; removed: number } {

@@ -33,7 +33,7 @@ export const Diff = memo(({ diff, lines = 40 }: { diff: string; lines?: number }
         <div key={index} className={`flex pr-3 ${LOOKS[kind][1]}`}>
           <span className="w-[22px] shrink-0 select-none text-center">{LOOKS[kind][0]}</span>
           <span className="wrap-anywhere min-h-5 min-w-0 whitespace-pre-wrap">
-            <Clipped text={showInvisible(text.replace(/\r$/, ''))}>{(shown) => shown}</Clipped>
+            <Clipped text={showInvisible(text)}>{(shown) => shown}</Clipped>
           </span>
         </div>
       ))}

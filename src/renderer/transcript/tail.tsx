@@ -38,6 +38,11 @@ export function Tail({ run, history }: { run: Run; history: History }) {
   )
 }
 
+const LINES: Partial<Record<Run['status'], string>> = {
+  running: 'Working…',
+  blocked: 'Waiting for you, in the main conversation',
+}
+
 function Standing({ run }: { run: Run }) {
   if (run.status === 'failed' || run.status === 'incomplete') return <Unfinished run={run} />
   // A card or a banner already says what these wait for.
@@ -47,11 +52,7 @@ function Standing({ run }: { run: Run }) {
   return (
     <p className="flex min-h-6 items-center gap-2 text-muted text-sm">
       <StatusIcon status={run.status} decorative />
-      {run.status === 'running'
-        ? 'Working…'
-        : run.status === 'cancelled'
-          ? (run.reason ?? 'Cancelled')
-          : statusText(run)}
+      {LINES[run.status] ?? run.reason ?? statusText(run)}
     </p>
   )
 }

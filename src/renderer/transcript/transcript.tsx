@@ -12,18 +12,21 @@ import { RowList } from './row-list'
 import { Tail } from './tail'
 import { useStickToEnd } from './use-stick-to-end'
 
+/** Padding that centres a conversation's text in a readable column. */
+export const COLUMN = 'px-4 @lg:px-[max(28px,50cqw-410px)]'
+
 /** A run's history and what it is doing now. A conversation's ends with its open requests. Key it by run. */
 export function Transcript({ run }: { run: Run }) {
   const [history] = useState(() => createHistory(run.key))
   useEffect(() => history.watch(), [history])
   const loaded = useStore(history.store, (state) => state.loaded)
   const requests = useRequests(run)
-  const { scroller, content, held, handlers, following, toEnd, release } = useStickToEnd()
+  const { scroller, content, held, handlers, atEnd, toEnd, release } = useStickToEnd()
   useEffect(() => onSent(run.key, toEnd), [run.key, toEnd])
   const isConversation = run.kind === 'conversation'
 
   return (
-    <div className="relative flex min-h-0 flex-1 flex-col">
+    <div className="@container relative flex min-h-0 flex-1 flex-col">
       <section
         ref={scroller}
         aria-label={isConversation ? 'Transcript' : `Transcript of ${run.label}`}
@@ -33,7 +36,8 @@ export function Transcript({ run }: { run: Run }) {
         className="relative min-h-0 flex-1 overflow-y-auto overflow-x-hidden -outline-offset-2 [overflow-anchor:none]"
         {...handlers}
       >
-        <div ref={content} className={`mx-auto max-w-[876px] px-4 pb-4 ${isConversation ? '@lg:px-7' : ''}`}>
+        {/* As wide as the whole column, so that nothing wraps anew when the scrollbar appears. */}
+        <div ref={content} className={`w-[100cqw] pb-4 ${isConversation ? COLUMN : 'px-4'}`}>
           {loaded && <RowList history={history} scroller={scroller} onReveal={release} />}
           <Tail run={run} history={history} />
           <div ref={held} className="mt-1.5 flex flex-col gap-3">
@@ -41,7 +45,7 @@ export function Transcript({ run }: { run: Run }) {
           </div>
         </div>
       </section>
-      {!following && (
+      {!atEnd && (
         <Button className="absolute bottom-3 self-center rounded-full! shadow-popup" onClick={toEnd}>
           <ArrowDown size={13} aria-hidden />
           {requests.length > 0 ? (

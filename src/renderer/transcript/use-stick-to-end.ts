@@ -2,6 +2,9 @@ import { type MouseEvent, useCallback, useLayoutEffect, useRef, useState, type W
 
 const NEAR_END = 8
 
+const isHeld = (element: HTMLElement | null): element is HTMLElement =>
+  Boolean(element?.matches(':hover, :has(input:focus)'))
+
 /**
  * Keeps a scroller at its end as its content grows, until the person scrolls up or unfolds something. While they point
  * at or type in `held`, that element stays where it is instead.
@@ -11,29 +14,26 @@ export function useStickToEnd() {
   const content = useRef<HTMLDivElement>(null)
   const held = useRef<HTMLDivElement>(null)
   const last = useRef({ following: true, top: 0, height: 0, heldTop: 0 })
-  const [following, showFollowing] = useState(true)
+  const [atEnd, setAtEnd] = useState(true)
 
-  const setFollowing = useCallback((value: boolean) => {
-    last.current.following = value
-    showFollowing(value)
+  const note = useCallback((element: HTMLElement) => {
+    const { scrollTop: top, scrollHeight: height, clientHeight } = element
+    const near = height - top - clientHeight < NEAR_END
+    const following = last.current.following || near
+    last.current = { following, top, height, heldTop: held.current?.offsetTop ?? 0 }
+    setAtEnd(near || (following && !isHeld(held.current)))
   }, [])
 
-  const note = useCallback(
-    (element: HTMLElement) => {
-      const { scrollTop: top, scrollHeight: height, clientHeight } = element
-      Object.assign(last.current, { top, height, heldTop: held.current?.offsetTop ?? 0 })
-      if (height - top - clientHeight < NEAR_END) setFollowing(true)
-    },
-    [setFollowing],
-  )
+  const release = useCallback(() => {
+    last.current.following = false
+  }, [])
 
   useLayoutEffect(() => {
     const element = scroller.current
     if (!element || !content.current) return
     const observer = new ResizeObserver(() => {
       if (last.current.following) {
-        if (held.current?.matches(':hover, :has(input:focus)'))
-          element.scrollTop = last.current.top + held.current.offsetTop - last.current.heldTop
+        if (isHeld(held.current)) element.scrollTop = last.current.top + held.current.offsetTop - last.current.heldTop
         else element.scrollTop = element.scrollHeight
       }
       note(element)
@@ -49,22 +49,21 @@ export function useStickToEnd() {
       if (target !== element) return
       // Rows that turn out shorter than estimated also move the position, but by no more than they change the height.
       const slack = Math.abs(element.scrollHeight - last.current.height) + 1
-      if (element.scrollTop < last.current.top - slack) setFollowing(false)
+      if (element.scrollTop < last.current.top - slack) release()
       note(element)
     },
     onWheel({ deltaY }: WheelEvent) {
-      if (deltaY < 0 && scroller.current?.scrollTop) setFollowing(false)
+      if (deltaY < 0 && scroller.current?.scrollTop) release()
     },
     onClickCapture({ target }: MouseEvent) {
-      if (target instanceof Element && target.closest('[aria-expanded]:not([aria-haspopup])')) setFollowing(false)
+      if (target instanceof Element && target.closest('[aria-expanded]:not([aria-haspopup])')) release()
     },
   }
 
   const toEnd = useCallback(() => {
-    setFollowing(true)
+    last.current.following = true
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
-  }, [setFollowing])
+  }, [])
 
-  const release = useCallback(() => setFollowing(false), [setFollowing])
-  return { scroller, content, held, handlers, following, toEnd, release }
+  return { scroller, content, held, handlers, atEnd, toEnd, release }
 }

@@ -1,0 +1,143 @@
+import { readdirSync } from 'node:fs'
+import { expect } from '@playwright/test'
+import { call, gate } from '../support/model-server'
+import { test } from '../support/window'
+
+const approvalFrom = (page, label) => page.getByRole('group', { name: `Approval from ${label}`, exact: true })
+
+test('five approvals stay open side by side, take no stray input, and are answered in any order', async ({
+  makeWorld,
+  launch,
+}) => {
+  const labels = ['a', 'b', 'c', 'd', 'e']
+  const asking = gate()
+  const world = await makeWorld({
+    async script({ first, turn, last }) {
+      const label = /Leave marker (\w)/.exec(first)?.[1]
+      const tasks = labels.map((label) => ({ label, task: `Leave marker ${label}` }))
+      if (!label) return turn === 0 ? call('subagent', { tasks }) : 'All five have reported.'
+      await asking.wait
+      return turn === 0 ? call('bash', { command: `echo once >> ${label}.txt # \u202Etxt` }) : last
+    },
+  })
+  const { page, say } = await launch(world)
+  await say('Leave five markers')
+  await expect(page.getByRole('link', { name: 'Subagent e' })).toBeVisible()
+  const box = page.getByRole('textbox', { name: 'Message', exact: true })
+  await box.pressSequentially('still ')
+  asking.open()
+  const cards = page.getByRole('group', { name: /^Approval from/ })
+  await expect(cards).toHaveCount(5)
+  await page.keyboard.type('typing')
+  await expect(box).toHaveValue('still typing')
+  await expect(approvalFrom(page, 'a')).toContainText('echo once >> a.txt # \\u{202E}txt')
+
+  const order = await cards.evaluateAll((all) => all.map((card) => card.ariaLabel.at(-1)))
+  const card = (place) => approvalFrom(page, order[place])
+  // A neighbour slides under the pointer when this card goes. Whatever is there then must not take a click.
+  const allow = card(2).getByRole('button', { name: 'Allow once' })
+  await allow.hover()
+  const { x, y } = await allow.boundingBox()
+  const underPointer = card(2).evaluate(
+    (leaving, point) =>
+      new Promise((resolve) => {
+        const look = () => resolve(document.elementFromPoint(...point).closest('fieldset')?.ariaLabel ?? 'no card')
+        new ResizeObserver(() => leaving.isConnected || requestAnimationFrame(look)).observe(leaving.parentElement)
+      }),
+    [x + 5, y + 5],
+  )
+  await allow.dblclick()
+  expect(await underPointer).toBe('no card')
+  await expect(cards).toHaveCount(4)
+
+  await card(4).getByRole('button', { name: 'Deny' }).click()
+  await card(0).getByRole('button', { name: 'Allow once' }).click()
+  await card(3).getByRole('button', { name: 'Add a note' }).click()
+  await page.keyboard.type('Use the scratch folder\n')
+  await card(1).getByRole('button', { name: 'Allow once' }).click()
+
+  await expect(page.getByText('All five have reported.')).toBeVisible()
+  const allowed = order
+    .slice(0, 3)
+    .map((label) => `${label}.txt`)
+    .sort()
+  expect(readdirSync(world.project).sort()).toEqual(allowed)
+  expect(allowed.map(world.read)).toEqual(['once\n', 'once\n', 'once\n'])
+  await world.server.until(
+    ({ first, last }) => first.includes(`marker ${order[3]}`) && last.includes('Use the scratch folder'),
+  )
+})
+
+test("a grandchild's requests reach the conversation, through a reload and a restart", async ({
+  makeWorld,
+  launch,
+}) => {
+  const world = await makeWorld({
+    files: { 'retry.ts': 'const tries = 1\nconst wait = 1\n' },
+    script({ first, turn, last }) {
+      if (first.includes('Raise the limits')) {
+        return [
+          call('read', { path: 'retry.ts' }),
+          call('edit', { path: 'retry.ts', old: 'tries = 1', new: 'tries = 3' }),
+          call('edit', { path: 'retry.ts', old: 'wait = 1', new: 'wait = 5' }),
+          call('ask_user', { question: 'Add jitter?', options: ['With jitter', 'Without'] }),
+          `Chosen: ${last}`,
+        ][turn]
+      }
+      if (turn > 0) return /Chosen: .*/.exec(last)[0]
+      if (first.includes('Pass it on')) return call('subagent', { label: 'editor', task: 'Raise the limits' })
+      return call('subagent', { label: 'lead', task: 'Pass it on', tools: ['subagent', 'read', 'edit', 'ask_user'] })
+    },
+  })
+  const { app, page, say } = await launch(world)
+  await say('Tune the retries')
+  await expect(approvalFrom(page, 'editor')).toContainText('+const tries = 3')
+  await page.reload()
+  await approvalFrom(page, 'editor').getByRole('button', { name: 'Allow all edits in this conversation' }).click()
+  await expect(page.getByRole('group', { name: 'Question from editor' })).toBeVisible()
+  expect(world.read('retry.ts')).toBe('const tries = 3\nconst wait = 5\n')
+
+  await page.getByRole('button', { name: '1 subagent below lead' }).click()
+  await page.getByRole('link', { name: 'Subagent editor' }).click()
+  await expect(page.getByRole('navigation', { name: 'Breadcrumbs' })).toHaveText('Tune the retries›lead›editor')
+  await expect(page.getByRole('group', { name: 'Question from editor' })).toHaveCount(1)
+  await page.getByRole('tab', { name: 'Changes', exact: true }).click()
+  await expect(page.getByRole('tabpanel')).toContainText(/retry\.ts\+2−2.*tries = 3.*wait = 5/)
+  await page.getByRole('button', { name: 'Close panel' }).click()
+
+  await app.close()
+  const { page: again } = await launch(world, { folder: null })
+  await again.getByRole('button', { name: 'Resume', exact: true }).click()
+  await again.getByRole('group', { name: 'Question from editor' }).getByRole('button', { name: 'With jitter' }).click()
+  await expect(again.getByRole('paragraph').filter({ hasText: /^Chosen: .*With jitter/ })).toBeVisible()
+})
+
+test('work pauses at its budget, goes on with a new amount, and can be retried after a failure', async ({
+  makeWorld,
+  launch,
+}) => {
+  let refuse = true
+  const world = await makeWorld({
+    config: { subagents: { budgetUsd: 0.1 } },
+    script({ turn }) {
+      if (turn === 0) return { ...call('ls'), usage: { input: 50_000, output: 0, cacheRead: 0, cacheWrite: 0 } }
+      return refuse ? { status: 403, message: 'This key is suspended' } : 'Listed.'
+    },
+  })
+  const { page, say } = await launch(world)
+  await say('List the folder')
+  const pause = page.getByRole('group', { name: 'Budget reached' })
+  await expect(pause).toContainText('$0.15 of $0.10')
+  await pause.getByRole('spinbutton').fill('0.12')
+  await pause.getByRole('button', { name: 'Continue' }).click()
+  await expect(pause.getByRole('alert')).toContainText('spent already')
+  expect(world.server.requests).toHaveLength(1)
+  await pause.getByRole('spinbutton').fill('2')
+  await pause.getByRole('button', { name: 'Continue' }).click()
+  await expect(page.getByRole('button', { name: 'Budget: $0.15 of $2' })).toBeVisible()
+
+  await expect(page.getByRole('alert')).toContainText('This key is suspended')
+  refuse = false
+  await page.getByRole('button', { name: 'Retry' }).click()
+  await expect(page.getByText('Listed.')).toBeVisible()
+})
