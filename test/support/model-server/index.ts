@@ -27,8 +27,12 @@ export const call = (name: string, input: unknown = {}): Answer => ({ calls: [{ 
 
 /** Holds a script, or a stream, until the test opens it. */
 export function gate() {
-  const { promise, resolve } = Promise.withResolvers<void>()
-  return { wait: promise, open: () => resolve() }
+  // Playwright may run on Node 20, which has no `Promise.withResolvers`.
+  let open = () => {}
+  const wait = new Promise<void>((resolve) => {
+    open = resolve
+  })
+  return { wait, open: () => open() }
 }
 
 /** Starts a loopback server that answers as `script` says, and refuses what the real APIs refuse. */
