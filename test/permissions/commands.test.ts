@@ -55,6 +55,7 @@ describe('with git status, ls and npm test allowed and touch denied', () => {
     "printf -v 'a[$(touch m)]' x",
     'ls ${x@P}',
     'alias ls=touch',
+    'ls "${u:-"$"(touch m)}"',
     'v=($(touch m))x',
     "$\\\n'touch' m",
     `ls ${'$('.repeat(5000)}touch m${')'.repeat(5000)}`,

@@ -122,7 +122,13 @@ class LineReader {
         if (operation?.type === 'Slice')
           variables.arithmetic(`${operation.offset.text} ${operation.length?.text ?? ''}`)
         if (operation?.type === 'Default' && operation.operator.endsWith('=')) variables.assign(parameter)
-        if (prefix === '!' || operation?.type === 'Transform' || operation?.type === 'Unknown')
+        // In a quoted operand bash drops inner quotes first, so `$"(` can start a substitution.
+        if (
+          node.text.includes('$"') ||
+          prefix === '!' ||
+          operation?.type === 'Transform' ||
+          operation?.type === 'Unknown'
+        )
           line.doubts.push(`${node.text} can evaluate text, which can run commands`)
         break
       }
