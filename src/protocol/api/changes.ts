@@ -1,0 +1,85 @@
+import { z } from 'zod'
+import { type RunKey, runKeySchema as run } from '../ids'
+import { returns } from './endpoint'
+
+export interface FileDiff {
+  /** Relative to the project (for a worktree, to the repository), or absolute if outside it. */
+  path: string
+  status: 'added' | 'modified' | 'deleted'
+  /** Unified, from its first `@@` line. Empty with `omitted`, or if only the mode changed. A link's text is its target. */
+  diff: string
+  /** Such as `+2 −1`. Empty without a diff. */
+  summary: string
+  /** `unsaved`: no copy was kept, as of a secret or a very large file. `large`: past the size limit of a file or a reply. */
+  omitted?: 'binary' | 'large' | 'unsaved'
+  /** Octal, such as `644` and `755`, if they differ. `link` for a symbolic link. */
+  modes?: [before: string, after: string]
+}
+
+/** What one run changed. Changes that were undone are left out. */
+export interface RunChanges {
+  run: RunKey
+  /** The files are the work in its worktree, which `Run.worktree` describes, and so include its subagents' work. */
+  isolated: boolean
+  /** By path; at most 500. */
+  files: FileDiff[]
+  /** How many more there are. */
+  more: number
+  /** Why the list may be incomplete, as sentences. */
+  problems: string[]
+}
+
+/** What one message from the person changed in the conversation's folder, through any run. */
+export interface MessageChanges {
+  /** Matches `budget` on the person's message. */
+  budget: number
+  /** Files that `undo` would try to put back. */
+  files: number
+  /** Files that `redo` would try to change again. */
+  undone: number
+  /** Why commands went untracked, as sentences. Undo cannot cover those. */
+  problems: string[]
+}
+
+export interface ChangeSummary {
+  /** Changed files by run. A run with none is absent; so is an isolated one until it has ended. */
+  runs: Record<RunKey, number>
+  /** Oldest first. A message that changed nothing is absent. */
+  messages: MessageChanges[]
+}
+
+export interface Applied {
+  /** The files that changed. Empty after a conflict, and if there was nothing new. */
+  files: string[]
+  /** If there are any, nothing changed: offer `sendBack`. */
+  conflicts: string[]
+}
+
+export interface Restored {
+  files: string[]
+  /** `why` completes "left alone because". */
+  leftAlone: { path: string; why: string }[]
+}
+
+/** Read these again when the run's tree changes. */
+export const changesApi = {
+  /** Counts for the conversation that `run` belongs to. It reads no files, so it suits tabs and messages. */
+  changeSummary: returns<ChangeSummary>()(z.object({ run })),
+  /** Diffs of one run, or of each run of its conversation that has any, in launch order. */
+  changes: returns<RunChanges[]>()(z.object({ run, scope: z.enum(['run', 'conversation']).default('run') })),
+}
+
+const message = z.object({ run, budget: z.int() })
+
+/** Each is refused while the runs that it concerns are at work. */
+export const changesControlApi = {
+  /** Merges a run's worktree into its parent's folder, or else the project, as uncommitted changes that can be undone. */
+  applyWorktree: returns<Applied>()(z.object({ run })),
+  /** Resumes a run whose apply met conflicts, with the conflicts marked in its worktree for it to resolve. */
+  sendBack: returns()(z.object({ run })),
+  /** Deletes a run's worktree for good. Ask the person first. */
+  discardWorktree: returns()(z.object({ run })),
+  /** Puts back what a message of conversation `run` changed. A file that was also changed otherwise is left alone. */
+  undo: returns<Restored>()(message),
+  redo: returns<Restored>()(message),
+}

@@ -1,0 +1,57 @@
+export interface DiffSummary {
+  files: number
+  /** Lines, of text files. */
+  added: number
+  removed: number
+  /** The first few, relative to the repository. */
+  paths: string[]
+}
+
+/** A linked git worktree on disk. */
+export interface Checkout {
+  path: string
+  /** The folder in it that matches the project. */
+  root: string
+  /** Its own folder inside the repository's. */
+  gitDir: string
+  /** A digest of the names that git left out of it, as ignored, when it was new. */
+  ignored: string
+  /** If the set-up command changed files that git sees, the snapshot after it. These are not the run's work. */
+  prepared?: string
+}
+
+/**
+ * The place of an isolated run. A snapshot is a commit of Offshoot's own that holds a folder's files, uncommitted ones
+ * included. Its parents are the snapshots that it grew from, so that git finds the base of every merge.
+ */
+export interface Worktree {
+  /**
+   * `pending`: not made yet. `open`: it may hold unapplied work, so Apply and Discard are on offer once the run has ended.
+   * `empty`: the run changed nothing. A run that is resumed in one of the last three states gets an open worktree again.
+   */
+  state: 'pending' | 'open' | 'applied' | 'discarded' | 'empty'
+  /** Null while there is none on disk. */
+  checkout: Checkout | null
+  /** Its work as of the run's latest end. Absent while it works, after a cancel, and when git failed. */
+  summary?: DiffSummary
+  /** What the person should know, such as a failed set-up command or git check. */
+  problem?: string
+  /** The latest apply, into `root`, met these. They are `marked` in the worktree when the run gets its next message. */
+  conflicts?: { root: string; files: string[]; marked: boolean }
+
+  /** The repository's common git folder. */
+  repository: string
+  /** The project's path within the repository. */
+  prefix: string
+  /** The root that it was taken from, and the commit that was checked out there. */
+  from: string
+  head: string
+  /** The snapshot that its work goes on from. */
+  start: string
+  /** For each root that it descends from or was applied to, the latest snapshot that the two share. */
+  shared: Record<string, string>
+  /** Its work when last looked at, as two snapshots. */
+  work?: { base: string; result: string }
+  /** The roots that took its work. */
+  appliedTo: string[]
+}
