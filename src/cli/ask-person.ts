@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises'
 import { setTimeout } from 'node:timers/promises'
 import type { TreeView } from '../protocol/api/views'
 import { accessSubject, formatUsd } from '../protocol/format'
-import type { Answer, Approval, BudgetPause, Question, Request } from '../protocol/requests'
+import type { Answer, Approval, BudgetPause, Question, Request, WorkflowApproval } from '../protocol/requests'
 import { budgetTokens } from '../protocol/runs'
 import { oneLine, plural, showInvisible } from '../protocol/text'
 import { parseAmount } from './amounts'
@@ -45,6 +45,7 @@ export async function askPerson(request: Request, budget: TreeView['budget'], si
 
 function dialogFor({ ask, label }: Request, budget: TreeView['budget']): Dialog {
   if (ask.kind === 'budget') return budgetDialog(ask, budget)
+  if (ask.kind === 'workflow') return workflowDialog(ask, oneLine(label, 80))
   return ask.kind === 'question' ? questionDialog(ask, oneLine(label, 80)) : approvalDialog(ask, oneLine(label, 80))
 }
 
@@ -79,12 +80,29 @@ function approvalDialog({ access, cwd, why, diff, grants }: Approval, label: str
     text: `Approval from ${label}\n${indent(showInvisible(lines.join('\n')))}`,
     prompt: `Allow? [${keys.join('/')}] `,
     read(line) {
-      const denial = /^(?:n|no|deny)(?:[\s,:]+(.*))?$/i.exec(line)
-      if (denial) return { kind: 'deny', note: denial[1] || undefined }
       const key = /^(?:[yca]|yes|conversation|always)$/i.test(line) ? line.charAt(0).toLowerCase() : ''
-      return choices[key] ?? `Type one of ${keys.join(', ')}.`
+      return denial(line) ?? choices[key] ?? `Type one of ${keys.join(', ')}.`
     },
   }
+}
+
+function workflowDialog({ name, steps, existing, forkOf }: WorkflowApproval, label: string): Dialog {
+  const wish = forkOf ? `Fork ${forkOf} in` : existing.length ? 'Add steps to' : 'Start'
+  const described = steps.map(({ id, task, ...rest }) => {
+    const fields = Object.entries(rest).map(([field, value]) => `${field}: ${JSON.stringify(value)}`)
+    return `${[id, ...fields].join(' · ')}\n${indent(task)}`
+  })
+  return {
+    text: `Approval from ${label}\n${indent(showInvisible([`${wish} the workflow "${name}"`, '', ...described].join('\n')))}`,
+    prompt: 'Allow? [y/n] ',
+    read: (line) =>
+      denial(line) ?? (/^y(es)?$/i.test(line) ? { kind: 'allow' } : 'Type y, or n with a note if you like.'),
+  }
+}
+
+function denial(line: string): Answer | undefined {
+  const match = /^(?:n|no|deny)(?:[\s,:]+(.*))?$/i.exec(line)
+  return match ? { kind: 'deny', note: match[1] || undefined } : undefined
 }
 
 function budgetDialog({ exceeded }: BudgetPause, { spend, limitUsd, limitTokens }: TreeView['budget']): Dialog {

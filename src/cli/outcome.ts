@@ -24,9 +24,13 @@ export async function reportOutcome(
   const conversations = [...runs.values()].filter((run) => run.kind === 'conversation')
   const main = conversations.filter((run) => run.key === key)
   const forks = conversations.filter((run) => run.key !== key)
-  const [first, ...others] = await Promise.all([...main, ...forks].map((run) => answerOf(client, run)))
-  const { resumeWith, ...ending } = endingOf(followed, [...main, ...forks])
-  const subagents = runs.size - conversations.length
+  // A workflow that the person started answers in the conversation's place.
+  const workflows = [...runs.values()].filter((run) => run.kind === 'workflow' && run.callId === null && main[0]?.muted)
+  const [first, ...others] = await Promise.all(
+    [...(workflows.length ? workflows : main), ...forks].map((run) => answerOf(client, run)),
+  )
+  const { resumeWith, ...ending } = endingOf(followed, [...workflows, ...main, ...forks])
+  const subagents = [...runs.values()].filter(({ kind }) => kind === 'subagent' || kind === 'external').length
   const { spend } = view.budget
 
   if (json) {
@@ -49,7 +53,11 @@ export async function reportOutcome(
 
 /** What a conversation said on the way is not its answer. */
 async function answerOf(client: Client, run: Run) {
-  const answer = isLive(run) ? '' : await client.call('reply', { run: run.key })
+  const latest = async () =>
+    run.kind === 'workflow'
+      ? (await client.call('reports', { run: run.key })).at(-1)?.answer
+      : client.call('reply', { run: run.key })
+  const answer = (!isLive(run) && (await latest())) || ''
   return { key: run.key, label: run.label, status: run.status, reason: run.reason, answer }
 }
 
@@ -75,8 +83,8 @@ function endingOf({ key, view, interrupted }: Followed, conversations: Run[]): E
     return { status: 'interrupted', exitCode: EXIT.interrupted, reason, resumeWith: [] }
   }
   const { status, label } = unfinished
-  const reason =
-    unfinished.key === key ? unfinished.reason : `The fork "${label}" ended ${status}: ${unfinished.reason}`
+  const isFork = unfinished.kind === 'conversation' && unfinished.key !== key
+  const reason = !isFork ? unfinished.reason : `The fork "${label}" ended ${status}: ${unfinished.reason}`
   if (status === 'cancelled') return { status, exitCode: EXIT.interrupted, reason }
-  return { status, exitCode: EXIT.failed, reason, resumeWith: unfinished.key === key ? [] : undefined }
+  return { status, exitCode: EXIT.failed, reason, resumeWith: isFork ? undefined : [] }
 }

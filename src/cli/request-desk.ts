@@ -71,11 +71,13 @@ export class RequestDesk {
     if (ask.kind === 'budget') return
     this.#answered.add(id)
     const name = oneLine(label, 60)
+    const refused = `refused "${name}" an approval, as nobody is there to give it`
     const notice =
       ask.kind === 'question'
         ? `"${name}" was told that nobody is there to answer its question: ${oneLine(ask.question, 300)}`
-        : `refused "${name}" an approval, as nobody is there to give it: ${ask.access.tool} ` +
-          `${oneLine(showInvisible(accessSubject(ask.access)), 300)} (allow it with --mode or a permission rule)`
+        : ask.kind === 'workflow'
+          ? `${refused}: the workflow ${oneLine(ask.name, 60)} (set workflows.approve to false, or use --workflow FILE)`
+          : `${refused}: ${ask.access.tool} ${oneLine(showInvisible(accessSubject(ask.access)), 300)} (allow it with --mode or a permission rule)`
     await this.#progress.stepAside(() => note(`offshoot: ${notice}`))
     await this.#client.call('answer', { run, request: id, answer: { kind: 'unattended' } })
   }

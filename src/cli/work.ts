@@ -23,6 +23,7 @@ interface RunOptions extends WorkOptions {
   agent?: string
   continue?: boolean
   conversation?: string
+  workflow?: string
   save: boolean
 }
 
@@ -40,12 +41,15 @@ export async function run(words: string[], options: RunOptions): Promise<number>
   const adds = options.continue || options.conversation !== undefined
   if (adds && !options.save) throw new Refusal('--no-save cannot add to a saved conversation. Leave one of them out.')
   const here = projectAt(options.cwd)
-  const text = await readPrompt(words)
+  const text = options.workflow !== undefined && !words.length ? '' : await readPrompt(words)
 
   return work(options, options.save, async (client) => {
     if (!adds) {
       await enterProject(client, here, options.trust)
-      return client.call('start', { project: here, text, model, agent, mode, budgetUsd })
+      const wish = { project: here, model, agent, mode }
+      if (options.workflow === undefined) return client.call('start', { ...wish, text, budgetUsd })
+      const workflow = await client.call('readWorkflow', { ...wish, file: options.workflow })
+      return (await client.call('startWorkflow', { ...wish, workflow, input: text, budgetUsd })).conversation
     }
     const { key, project } =
       options.conversation === undefined
@@ -53,7 +57,11 @@ export async function run(words: string[], options: RunOptions): Promise<number>
         : await named(client, options.conversation, options.cwd)
     await enterProject(client, project, options.trust)
     if ((model ?? agent ?? mode) !== undefined) await client.call('configure', { run: key, model, agent, mode })
-    await client.call('send', { run: key, text, budgetUsd })
+    if (options.workflow === undefined) await client.call('send', { run: key, text, budgetUsd })
+    else {
+      const workflow = await client.call('readWorkflow', { project, model, agent, file: options.workflow })
+      await client.call('addWorkflow', { run: key, workflow, input: text, budgetUsd })
+    }
     return key
   })
 }
@@ -99,9 +107,12 @@ function interruption(): AbortSignal {
   return controller.signal
 }
 
-function awaitsResuming({ key, interrupted, status }: ConversationSummary, requests: Request[]): boolean {
+function awaitsResuming(
+  { key, interrupted, unfinishedWorkflow, status }: ConversationSummary,
+  requests: Request[],
+): boolean {
   const overBudget = requests.some((request) => request.conversation === key && request.ask.kind === 'budget')
-  return interrupted || overBudget || status === 'paused'
+  return interrupted || unfinishedWorkflow || overBudget || status === 'paused'
 }
 
 async function latest(

@@ -27,6 +27,8 @@ export interface Core {
   /** A real path. */
   home: string
   userHome: string
+  /** Nothing of its runs may be left on disk. */
+  ephemeral: boolean
   store: Store
   signals: Signals
   setup: Setup
@@ -70,6 +72,7 @@ export async function assembleCore({ env, hostPath, ephemeral = false, warm = tr
   const core: Core = {
     home,
     userHome,
+    ephemeral,
     store,
     signals,
     setup,

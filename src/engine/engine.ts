@@ -1,11 +1,12 @@
-import { type ApiName, type ApiOutput, api, type Client } from '../protocol/api'
-import { controlApi } from '../protocol/api/control'
+import { type ApiName, type ApiOutput, api, type Client, treeCommands } from '../protocol/api'
 import { Refusal } from '../protocol/errors'
 import { type RunKey, treeOf } from '../protocol/ids'
+import { serveChanges } from './api/changes'
 import { serveControl } from './api/control'
 import { serveSetup } from './api/setup'
 import { serveStart } from './api/start'
 import { serveViews } from './api/views'
+import { serveWorkflows } from './api/workflows'
 import { assembleCore, type EngineOptions } from './core'
 import { Relay } from './ownership/relay'
 import { CLOSING } from './runs/session'
@@ -24,7 +25,14 @@ export interface Engine extends Client {
 export async function openEngine(options: EngineOptions): Promise<Engine> {
   const core = await assembleCore(options)
   const { store, signals, ownership, drivers } = core
-  const handlers = { ...serveStart(core), ...serveControl(core), ...serveViews(core), ...serveSetup(core) }
+  const handlers = {
+    ...serveStart(core),
+    ...serveControl(core),
+    ...serveViews(core),
+    ...serveSetup(core),
+    ...serveWorkflows(core),
+    ...serveChanges(core),
+  }
   const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
   const closing = new AbortController()
   const relay = new Relay(core, ({ name, input }) => execute(name, input), closing.signal)
@@ -60,7 +68,7 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
       const { data: input, error } = api[name].input.safeParse(given)
       if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
       const output =
-        name in controlApi
+        name in treeCommands
           ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
           : execute(name, input)
       return (await output) as ApiOutput<N>

@@ -65,8 +65,10 @@ export interface UserMessage {
   /** What the writer typed, where `text` wraps it. */
   shown?: string
   images?: Image[]
-  /** The runs whose reports this carries. */
+  /** The runs whose reports this carries, or the workflow that the person started with it. */
   runs?: RunKey[]
+  /** On the person's message to a conversation: the budget of all that it set off, by which that can be undone. */
+  budget?: number
 }
 
 export interface AssistantMessage {

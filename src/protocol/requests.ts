@@ -1,16 +1,21 @@
 import { z } from 'zod'
 import type { RunKey } from './ids'
-import type { Access, Grant } from './permissions'
+import { type Access, type Grant, MODES } from './permissions'
+import { type Step, stepsSchema } from './workflows'
 
 export const answerSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('text'),
     text: z.string().trim().min(1).max(100_000),
   }),
-  /** `remember` also stores the grants that the approval offered. */
   z.object({
     kind: z.literal('allow'),
+    /** Also stores the grants that the approval offered. */
     remember: z.enum(['conversation', 'always']).optional(),
+    /** For a workflow: the steps as the person edited them, and the mode and budget to go on with. */
+    steps: stepsSchema.optional(),
+    mode: z.enum(MODES).optional(),
+    budgetUsd: z.number().min(0).optional(),
   }),
   z.object({
     kind: z.literal('deny'),
@@ -48,7 +53,18 @@ export interface BudgetPause {
   exceeded: 'usd' | 'tokens'
 }
 
-export type Ask = Question | Approval | BudgetPause
+/** A workflow that is about to start, or to grow. */
+export interface WorkflowApproval {
+  kind: 'workflow'
+  name: string
+  steps: Step[]
+  /** The steps that it has already. Empty before it starts. */
+  existing: Step[]
+  /** The label of the run to be forked. `steps` is then that one fork, with its note as the task. */
+  forkOf?: string
+}
+
+export type Ask = Question | Approval | WorkflowApproval | BudgetPause
 
 /** Something that waits for the person. */
 export interface Request<A extends Ask = Ask> {

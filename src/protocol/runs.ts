@@ -1,14 +1,15 @@
 import type { RunKey } from './ids'
 import type { Spend, Thinking } from './models'
 import type { Mode, RuleSet } from './permissions'
+import type { Worktree } from './worktrees'
 
 export const LIVE_STATUSES = ['queued', 'running', 'waiting', 'blocked', 'paused'] as const
 export type LiveStatus = (typeof LIVE_STATUSES)[number]
 export type EndStatus = 'completed' | 'incomplete' | 'failed' | 'cancelled'
 export type Status = LiveStatus | EndStatus
 
-/** `restart`: the engine that drove it is gone, and it waits to be resumed. */
-export type Pause = 'budget' | 'rate-limit' | 'restart'
+/** `restart`: the engine that drove it is gone, and it waits to be resumed. `person`: a workflow that they paused. */
+export type Pause = 'budget' | 'rate-limit' | 'restart' | 'person'
 
 export interface Outcome {
   status: EndStatus
@@ -40,6 +41,13 @@ export interface Profile {
   /** The run ends by calling `submit` with a value that fits this JSON Schema. */
   outputSchema?: Record<string, unknown>
   supervise?: boolean
+  /** It works in a worktree of its own. */
+  isolated?: boolean
+  /** Absent: all that are installed. */
+  plugins?: string[]
+  skills?: string[]
+  /** Its agent is a program that speaks the Agent Client Protocol. */
+  external?: boolean
 }
 
 export interface Run {
@@ -48,7 +56,7 @@ export interface Run {
   id: string
   /** Runs of one tree share an engine and an id counter. */
   tree: string
-  kind: 'conversation' | 'subagent'
+  kind: 'conversation' | 'subagent' | 'external' | 'workflow'
   /** The conversation that it works for; its own key if it is one. */
   conversation: RunKey
   /** Who gets its reports. */
@@ -62,10 +70,16 @@ export interface Run {
   task: string
   /** The parent's tool call that it belongs under. */
   callId: string | null
-  /** `origin` is the run that the line of forks began with. `at` is the last inherited message. */
-  fork: { source: RunKey; origin: RunKey; at: number; by: 'agent' | 'person'; note: string } | null
+  /** `origin` is the run that the line of forks began with. `at` is the last inherited message. A `briefed` one was started as a child. */
+  fork: { source: RunKey; origin: RunKey; at: number; by: 'agent' | 'person'; note: string; briefed?: boolean } | null
+  /** The folder that the person chose. */
   project: string
+  /** Its project as permissions and the sandbox see it: `project`, or that folder in its own or an ancestor's worktree. */
+  root: string
   cwd: string
+  worktree: Worktree | null
+  /** For a workflow. `grown`: steps added since the person last approved. `forksAt`: where in its parent's history it began. */
+  workflow?: { paused: boolean; grown: number; forksAt: number }
   profile: Profile
   /** Set on a conversation, for all its runs. Null follows the settings. */
   mode: Mode | null
@@ -117,6 +131,8 @@ export interface Report extends Outcome {
   files: string[]
   /** What the person told it directly since its last report. */
   personSaid: string[]
+  /** Where its isolated work is, and what it comes to. */
+  worktree?: string
   durationMs: number
   turns: number
   spend: Spend

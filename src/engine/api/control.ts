@@ -5,6 +5,7 @@ import type { RunKey } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { isLive, type Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
+import { forgetChanges } from '../changes/tracked'
 import type { Core } from '../core'
 import { conversationProfile } from '../profiles/profile'
 import { recordAnswer } from '../requests/answering'
@@ -15,6 +16,9 @@ import { instructionChanges } from '../runs/instruction-changes'
 import { introduced } from '../runs/notes'
 import { familyOf, resumeInterrupted, retry } from '../runs/resuming'
 import { withdrawIdlePauses } from '../scheduler/budget'
+import { checkSteps } from '../workflows/check'
+import { retrySteps } from '../workflows/retry'
+import { releaseWorktrees } from '../worktrees/settle'
 import { forkForPerson } from './person-forks'
 import { existingProject } from './projects'
 
@@ -35,7 +39,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
   async function readyToWork(key: RunKey): Promise<Run> {
     const run = runs.get(key)
     setup.assertUsable(existingProject(run.project))
-    await setup.models.resolve(run.profile.model, run.project)
+    if (run.kind !== 'external') await setup.models.resolve(run.profile.model, run.project)
     return run
   }
 
@@ -46,7 +50,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
 
   return {
     async send({ run: key, text, images, budgetUsd, delivery }) {
-      const changes = await instructionChanges(core, await readyToWork(key))
+      const target = await readyToWork(key)
+      const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write(() => {
         resumeInterrupted(core, key)
         const before = runs.get(key)
@@ -55,7 +60,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         const run = runs.update(key, { budget, muted: false, archived: undefined })
         const message: UserMessage = run.parent
           ? introduced('person', FROM_THE_PERSON, text)
-          : { role: 'user', source: 'person', text }
+          : { role: 'user', source: 'person', text, budget }
         if (changes) store.inbox.add(key, delivery, changes)
         post(core, run, { ...message, images }, delivery, budget)
       })
@@ -78,16 +83,31 @@ export function serveControl(core: Core): Served<typeof controlApi> {
 
     async resume({ run: key }) {
       await readyToWork(key)
-      await store.write(() => resumeInterrupted(core, key) || retry(core, runs.get(key)))
+      await store.write(() => {
+        const run = runs.get(key)
+        const isUnfinished = ({ kind, status, budget }: Run) =>
+          kind === 'workflow' && status !== 'completed' && budget >= run.budget
+        const workflows = familyOf(core, key).filter(
+          (member) => isUnfinished(member) && (member.key === key || member.status !== 'cancelled'),
+        )
+        if (!resumeInterrupted(core, key)) retry(core, run)
+        for (const workflow of workflows) retrySteps(core, workflow.key)
+      })
     },
 
-    answer: ({ run: key, request: id, answer }) =>
-      store.write(() => {
-        const request = store.requests.unanswered(runs.get(key).tree).find((open) => open.id === id)
+    async answer({ run: key, request: id, answer }) {
+      const open = () => store.requests.unanswered(runs.get(key).tree).find((request) => request.id === id)
+      const { ask } = open() ?? {}
+      if (ask?.kind === 'workflow' && answer.kind === 'allow' && answer.steps) {
+        await checkSteps(core, runs.get(key), answer.steps, ask.existing)
+      }
+      await store.write(() => {
+        const request = open()
         if (!request) return
         recordAnswer(core, request, answer)
         resumeInterrupted(core, request.run)
-      }),
+      })
+    },
 
     setBudget: ({ run: key, usd, tokens }) =>
       store.write(() => {
@@ -127,17 +147,19 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     },
 
     async delete({ run: key }) {
-      const doomed = () => [conversation(key), ...runs.descendants(key)]
+      const deleted = conversation(key)
+      const doomed = () => [runs.get(key), ...runs.descendants(key)]
       await cancelRuns(core, doomed, 'Deleted.')
+      await releaseWorktrees(core, doomed())
       hosts.release(key)
       await store.write(() => {
         const heads = doomed().map((run) => run.head)
-        const deleted = conversation(key)
         // The agent's forks followed its mode, and must not come out with a wider one.
         for (const fork of runs.forksOf([key])) runs.update(fork.key, { mode: fork.mode ?? deleted.mode })
         runs.deleteConversation(deleted)
         store.messages.collect(heads)
       })
+      await forgetChanges(core, deleted)
     },
   }
 }

@@ -1,9 +1,10 @@
 import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
+import type { Isolation } from '../../protocol/jobs'
 import type { Run } from '../../protocol/runs'
 import type { Core } from '../core'
 import { modeInForce } from '../requests/policy'
-import { forkBeside, forkRun } from '../runs/forks'
+import { forkBeside, forkRun, worktreeForFork } from '../runs/forks'
 import { append } from '../runs/history'
 import { COMPLETED } from '../runs/outcome'
 
@@ -11,6 +12,7 @@ interface ForkWish {
   at?: number
   replace?: boolean
   note?: string
+  isolation?: Isolation
 }
 
 /** The last message to inherit. A reply's results come with it. */
@@ -27,18 +29,27 @@ function branchPoint({ store }: Core, source: Run, { at = source.head ?? 0, repl
 export async function forkForPerson(core: Core, source: Run, wish: ForkWish): Promise<RunKey> {
   const { store, ownership } = core
   const { note = '' } = wish
+  const worktree = await worktreeForFork(core, source, wish.isolation ?? (source.parent ? undefined : 'none'))
   const branch = { at: branchPoint(core, source, wish), by: 'person', note } as const
   if (source.parent) {
     if (!note) throw new Refusal('Say in a note what the fork should do differently.')
-    return store.write(() => forkBeside(core, source, branch, store.budgets.create()).key)
+    return store.write(() => forkBeside(core, source, branch, { worktree, budget: store.budgets.create() }).key)
   }
   return ownership.create((tree) => {
     const resting = note ? {} : { ...COMPLETED, due: COMPLETED, endedAt: Date.now() }
     const mode =
       modeInForce(core, source) === core.setup.settings(source.project).mode ? source.mode : modeInForce(core, source)
-    const fields = { tree, id: 's0', label: note || source.label, budget: store.budgets.create(), mode, ...resting }
+    const fields = {
+      tree,
+      id: 's0',
+      label: note || source.label,
+      budget: store.budgets.create(),
+      mode,
+      worktree,
+      ...resting,
+    }
     const { key } = forkRun(core, source, null, branch, fields)
-    if (note) append(core, key, { role: 'user', source: 'person', text: note })
+    if (note) append(core, key, { role: 'user', source: 'person', text: note, budget: fields.budget })
     return key
   }, source.tree)
 }

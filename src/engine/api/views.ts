@@ -21,7 +21,8 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
     const any = (...statuses: Run['status'][]) => states.some(({ status }) => statuses.includes(status))
     if (any('queued', 'running') || states.some(({ pause }) => pause === 'rate-limit')) return false
     // A run that rests is either held up by the person, or about to go on.
-    const heldUp = requests.unanswered(tree).length > 0 || states.some(({ pause }) => pause === 'restart')
+    const heldUp =
+      requests.unanswered(tree).length > 0 || states.some(({ pause }) => pause === 'restart' || pause === 'person')
     return heldUp || !any('waiting', 'blocked', 'paused')
   }
 
@@ -76,12 +77,14 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
     transcript: ({ run, ...range }) => store.snapshot(() => ({ ...page(runs.get(run), range), ...inProgress(run) })),
 
     assignment({ run: key }) {
-      const { fork } = runs.get(key)
+      const { fork, profile, epoch: latest } = runs.get(key)
       const own = messages.firstOf(key, OPENING_MESSAGES)
       const reply = own.findIndex(({ message }) => message.role === 'assistant')
       const opening = own.slice(0, reply < 0 ? undefined : reply)
-      const epoch = messages.epoch(messages.epochAt(opening.at(-1)?.id ?? fork?.at ?? 0))
+
       const texts = opening.flatMap(({ message }) => (message.role === 'user' ? message.text : []))
+      if (latest === null) return { prompt: { system: '', tools: [] }, model: profile.model, messages: texts }
+      const epoch = messages.epoch(messages.epochAt(opening.at(-1)?.id ?? fork?.at ?? 0))
       return { prompt: messages.prompt(epoch.prompt), model: epoch.model, messages: texts }
     },
 

@@ -1,5 +1,6 @@
 import type { Agent } from '../../protocol/agents'
 import { Refusal } from '../../protocol/errors'
+import type { Job } from '../../protocol/jobs'
 import type { Model, Thinking } from '../../protocol/models'
 import type { Profile, Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
@@ -8,6 +9,15 @@ import { BUILT_IN_TOOLS, chooseTools } from './tool-choice'
 
 const DEFAULT_AGENT = 'build'
 const DEFAULT_THINKING: Thinking = 'medium'
+
+/** The run that delegates, or a conversation that is about to. */
+export type Caller = Pick<Run, 'profile' | 'project' | 'root' | 'depth'>
+
+export interface ConversationWish {
+  agent?: string
+  model?: string
+  supervise?: boolean
+}
 
 type Choice = { model: Model; thinking?: Thinking }
 
@@ -53,7 +63,7 @@ function fromAgent(agent: Agent) {
 export async function conversationProfile(
   core: Core,
   project: string,
-  wish: { agent?: string; model?: string; supervise?: boolean },
+  wish: ConversationWish,
   current?: Profile,
 ): Promise<Profile> {
   const { models } = core.setup
@@ -80,27 +90,19 @@ export async function conversationProfile(
   }
 }
 
-export interface ChildWish {
-  agent?: string
-  instructions?: string
-  tools?: string[]
-  model?: string
-  outputSchema?: Record<string, unknown>
-}
-
 /** The profile of a fresh child: the agent that was asked for, or else a copy of the caller. */
-export async function childProfile(core: Core, caller: Run, wish: ChildWish): Promise<Profile> {
+export async function childProfile(core: Core, caller: Caller, wish: Job): Promise<Profile> {
   const { project } = caller
   const { models } = core.setup
   const settings = core.setup.settings(project).subagents
   const agent = wish.agent === undefined ? undefined : await findAgent(core, wish.agent, project, 'subagent')
   const { model, thinking } = wish.model
-    ? await pickedModel(core, wish.model, project)
+    ? await models.pick(wish.model, project)
     : ((await modelOf(core, agent, project)) ?? (await models.resolve(settings.model ?? caller.profile.model, project)))
   const base = agent ? fromAgent(agent) : caller.profile
   const readOnly = base.readOnly || caller.profile.readOnly
   // A conversation's agent may be a mere planner whose named helpers do the editing.
-  const ceiling = agent && !caller.parent ? undefined : caller.profile.tools
+  const ceiling = agent && caller.depth === 0 ? undefined : caller.profile.tools
   const replaces =
     settings.systemPromptMode === 'replace' && !agent?.systemPromptMode && !!(wish.instructions || agent?.prompt)
   return {
@@ -113,17 +115,6 @@ export async function childProfile(core: Core, caller: Run, wish: ChildWish): Pr
     readOnly,
     outputSchema: wish.outputSchema ?? agent?.outputSchema,
     supervise: undefined,
+    isolated: agent?.isolation === 'worktree',
   }
-}
-
-/** A model that an agent chose, which the user may have limited to a list. */
-async function pickedModel({ setup }: Core, reference: string, project: string): Promise<Choice> {
-  const choice = await setup.models.resolve(reference, project)
-  const allowed = setup.settings(project).subagents.models
-  const resolved = await Promise.allSettled(allowed.map((entry) => setup.models.resolve(entry, project)))
-  const listed = resolved.some((entry) => entry.status === 'fulfilled' && entry.value.model.ref === choice.model.ref)
-  if (listed || !allowed.length) return choice
-  throw new Refusal(
-    `Subagents may not use ${choice.model.ref}. Leave out model, or choose from: ${allowed.join(', ')}.`,
-  )
 }

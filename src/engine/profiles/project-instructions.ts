@@ -1,16 +1,12 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises'
-import { basename, dirname, isAbsolute, join, relative } from 'node:path'
+import { basename, dirname, join, relative } from 'node:path'
 import { sliceWhole } from '../../protocol/text'
+import { isWithin } from '../../system/paths'
 import { isEnvFile } from '../../system/sensitive-paths'
 
 const NAMES = ['agents.md', 'claude.md']
 const MAX_CHARACTERS = 64_000
 const MAX_FILE_BYTES = 10_000_000
-
-function isInside(folder: string, path: string): boolean {
-  const rest = relative(folder, path)
-  return !rest.startsWith('..') && !isAbsolute(rest)
-}
 
 /** `within` keeps a project from having a private file sent to the model, by linking to it under this name. */
 async function instructionsIn(folder: string, within?: string): Promise<string | undefined> {
@@ -18,7 +14,7 @@ async function instructionsIn(folder: string, within?: string): Promise<string |
   const name = NAMES.flatMap((wanted) => entries.filter((entry) => entry.toLowerCase() === wanted))[0]
   if (!name) return undefined
   const file = await realpath(join(folder, name))
-  if (within && (!isInside(within, file) || isEnvFile(basename(file)))) return undefined
+  if (within && (!isWithin(within, file) || isEnvFile(basename(file)))) return undefined
   const stats = await stat(file)
   if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return undefined
   const text = new TextDecoder().decode(await readFile(file)).trim()
@@ -29,7 +25,7 @@ async function instructionsIn(folder: string, within?: string): Promise<string |
 
 /** `AGENTS.md`, else `CLAUDE.md`, of Offshoot's home, the project, and each folder from there down to `cwd`. */
 export async function projectInstructions(home: string, project: string, cwd: string): Promise<string[]> {
-  const inProject = isInside(project, cwd)
+  const inProject = isWithin(project, cwd)
   const below: string[] = []
   for (let folder = cwd; inProject && folder !== project; folder = dirname(folder)) below.unshift(folder)
   const found = await Promise.allSettled([

@@ -9,6 +9,7 @@ import { projectInstructions } from './project-instructions'
 export interface Post {
   profile: Profile
   project: string
+  root: string
   cwd: string
   child: boolean
 }
@@ -21,9 +22,9 @@ export interface Briefing {
 
 /** Holds nothing particular to one run, such as its id or the date, so that siblings share a cached prefix. */
 export async function brief(core: Core, post: Post): Promise<Briefing> {
-  const { profile, project, cwd, child } = post
+  const { profile, project, root, cwd, child } = post
   const [instructions, tools, { model }] = await Promise.all([
-    projectInstructions(core.home, project, cwd),
+    projectInstructions(core.home, root, cwd),
     defineTools(core, post),
     core.setup.models.resolve(profile.model, project),
   ])

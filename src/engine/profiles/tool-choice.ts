@@ -1,13 +1,13 @@
 import type { Agent } from '../../protocol/agents'
 import { Refusal } from '../../protocol/errors'
+import { wildcard } from '../permissions/wildcard'
 
 /** In the order in which a model is offered them. */
-export const BUILT_IN_TOOLS = 'read write edit ls find grep bash fetch history ask_user fork subagent subagents'.split(
-  ' ',
-)
+export const BUILT_IN_TOOLS =
+  'read write edit ls find grep bash fetch history ask_user fork subagent subagents workflow'.split(' ')
 
 /** These come together, and to a child only when `subagent` is named. */
-const DELEGATION = ['subagent', 'subagents']
+const DELEGATION = ['subagent', 'subagents', 'workflow']
 export const EDITING = ['write', 'edit']
 export const NOT_FOR_ROLES = [...DELEGATION, 'fork', 'ask_user']
 
@@ -22,13 +22,12 @@ export interface ToolWishes {
 }
 
 function matches(patterns: string[], tool: string): boolean {
-  const literal = (part: string) => part.replace(/[^\w]/g, '\\$&')
-  return patterns.some((pattern) => new RegExp(`^${pattern.split('*').map(literal).join('.*')}$`).test(tool))
+  return patterns.some((pattern) => wildcard(pattern, tool))
 }
 
 export function chooseTools(available: string[], { agent, asked, ceiling, child, readOnly }: ToolWishes): string[] {
   const unknown = asked?.find(
-    (name) => !['none', 'submit'].includes(name) && !available.some((tool) => matches([name], tool)),
+    (name) => !['none', 'submit'].includes(name) && !available.some((tool) => wildcard(name, tool)),
   )
   if (unknown) throw new Refusal(`There is no tool "${unknown}". The tools are: ${available.join(', ')}.`)
 
@@ -37,7 +36,7 @@ export function chooseTools(available: string[], { agent, asked, ceiling, child,
   const barred = [...(agent?.withoutTools ?? []), ...(readOnly ? EDITING : []), ...(agent?.role ? NOT_FOR_ROLES : [])]
   const tools = available.filter((tool) =>
     DELEGATION.includes(tool)
-      ? delegates && !matches(barred, 'subagent')
+      ? delegates && !matches(barred, 'subagent') && !matches(barred, tool)
       : matches(wanted, tool) && !matches(barred, tool),
   )
 

@@ -2,6 +2,8 @@ import { relative } from 'node:path'
 import { callsOf, type Message, textOf } from '../../protocol/messages'
 import type { Outcome, Report, Run } from '../../protocol/runs'
 import type { Core } from '../core'
+import { workflowReport } from '../workflows/report'
+import { describeWorktree } from '../worktrees/describe'
 
 const SHORT_ANSWER = 80
 const LONG_REMARK = 200
@@ -24,7 +26,7 @@ export function submittedResult(core: Core, run: Run): unknown {
 }
 
 /** The answer in a stretch of history. It is the last text, and more where that alone would lose something. */
-export function answerIn(messages: Message[]): string {
+function answerIn(messages: Message[]): string {
   const answers: string[] = []
   let latest = ''
   let earlier = ''
@@ -73,6 +75,8 @@ export function composeReport(core: Core, run: Run, outcome: Outcome): Report {
     turns: run.turns,
     spend: run.spend,
     model: run.profile.model,
+    worktree: describeWorktree(run),
+    ...(run.kind === 'workflow' && workflowReport(core, run)),
   }
 }
 

@@ -2,6 +2,7 @@ import { Refusal } from '../../protocol/errors'
 import { runKey } from '../../protocol/ids'
 import type { Run } from '../../protocol/runs'
 import type { Core } from '../core'
+import { bytesIn } from '../runs/context-size'
 import { fromApp } from '../runs/notes'
 import { renderReports } from './render'
 
@@ -13,16 +14,20 @@ export function runById({ store }: Core, caller: Run, id: string): Run {
   return run
 }
 
-/** The latest reports of finished runs, whole, to follow a task or message for a run that works in `cwd`. */
+export function completedRun(core: Core, caller: Run, id: string): Run {
+  const run = runById(core, caller, id)
+  if (run.status !== 'completed')
+    throw new Refusal(`The report of ${id} cannot be used: it is ${run.status}, not completed.`)
+  return run
+}
+
+/** The latest reports of finished runs, whole unless they would fill half a context, to follow a task or message for a run that works in `cwd`. */
 export function passedOnReports(core: Core, caller: Run, ids: string[] | undefined, cwd: string): string {
   if (!ids?.length) return ''
   const entries = ids.map((id) => {
-    const run = runById(core, caller, id)
-    if (run.status !== 'completed') {
-      throw new Refusal(`The report of ${id} cannot be passed on: it is ${run.status}, and only a completed run's can.`)
-    }
+    const run = completedRun(core, caller, id)
     const remark = run.cwd === cwd ? undefined : `It worked in another directory, which its paths refer to: ${run.cwd}`
     return { run, report: core.store.reports.of(run.key).at(-1), remark }
   })
-  return `\n\n${fromApp('These are the reports of other subagents, word for word.')}\n${renderReports(entries, Infinity)}`
+  return `\n\n${fromApp('These are the reports of other subagents, word for word.')}\n${renderReports(entries, bytesIn(caller, 0.5))}`
 }

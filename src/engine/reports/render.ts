@@ -57,7 +57,12 @@ function readOn(id: string, offset: number): string {
 
 function fullLayout({ run, report, offset = 0, remark }: Entry, withTraces: boolean): Layout {
   const verdict = report && verdictOf(report)
-  const facts = [verdict && `Verdict: ${oneLine(verdict, 40)}`, report?.reason && oneLine(report.reason, 400), remark]
+  const facts = [
+    verdict && `Verdict: ${oneLine(verdict, 40)}`,
+    report?.reason && oneLine(report.reason, 400),
+    report?.worktree,
+    remark,
+  ]
   const lines = (parts: unknown[]) => parts.flatMap((part) => (part ? `${safe(String(part))}\n` : [])).join('')
   return {
     opening: `<report>${statusLine(run, report)}\n${lines(facts)}`,

@@ -5,14 +5,22 @@ import type { Core } from '../core'
 const FITTING: Record<Ask['kind'], Answer['kind'][]> = {
   question: ['text', 'deny', 'unattended'],
   approval: ['allow', 'deny', 'unattended'],
+  workflow: ['allow', 'deny', 'unattended'],
   budget: [],
 }
 
 /** Inside a write: stores the answer to an open request, with the grants that it makes. */
-export function recordAnswer({ store }: Core, request: Request, answer: Answer): void {
+export function recordAnswer({ store, signals }: Core, request: Request, answer: Answer): void {
   const { ask } = request
   if (!FITTING[ask.kind].includes(answer.kind)) throw new Refusal(`"${answer.kind}" does not answer this ${ask.kind}.`)
   store.requests.answer(request, answer)
-  if (ask.kind !== 'approval' || answer.kind !== 'allow' || !answer.remember) return
+  if (answer.kind !== 'allow') return
+  if (ask.kind === 'workflow') {
+    const { mode, budgetUsd: limitUsd } = answer
+    if (mode) store.runs.update(request.conversation, { mode })
+    if (limitUsd !== undefined) store.budgets.update(store.runs.get(request.run).budget, () => ({ limitUsd }))
+    store.after(() => signals.wakeAll())
+  }
+  if (ask.kind !== 'approval' || !answer.remember) return
   for (const grant of ask.grants) store.grants.add(answer.remember === 'always' ? null : request.conversation, grant)
 }

@@ -2,7 +2,7 @@ import { Refusal } from '../../protocol/errors'
 import type { Access } from '../../protocol/permissions'
 import type { Answer, Approval } from '../../protocol/requests'
 import { judge, type Verdict } from '../permissions/judge'
-import type { Call } from '../tools/tool'
+import type { Asker } from '../tools/tool'
 import { awaitAnswer } from './await-answer'
 import { policyOf } from './policy'
 
@@ -11,7 +11,7 @@ export type Permit = Exclude<Verdict, { action: 'deny' }> & Pick<Approval, 'stam
 /** What a card shows of a change to the file at this real path. */
 type Preview = (path: string) => Promise<Pick<Approval, 'diff' | 'stamp'>>
 
-function refusalFor(answer: Answer): Refusal {
+export function refusalFor(answer: Answer): Refusal {
   if (answer.kind === 'unattended') {
     return new Refusal(
       'Refused: this needs approval, and nobody is there to give it. Go on without it, and say what was left undone.',
@@ -25,7 +25,7 @@ function refusalFor(answer: Answer): Refusal {
  * The one permission check. Resolves, with the run holding its place, once the access is allowed by the rules as they are at
  * that moment or by the person; otherwise throws the refusal. An answer is stored, so asking again asks nobody.
  */
-export async function authorize({ session, id }: Call, access: Access, preview?: Preview): Promise<Permit> {
+export async function authorize({ session, id }: Asker, access: Access, preview?: Preview): Promise<Permit> {
   const { core, key, presence, signal } = session
   const { requests } = core.store
   for (;;) {

@@ -30,7 +30,7 @@ export function policyOf(core: Core, key: RunKey): Policy {
   return {
     mode: modeInForce(core, run, chain),
     readOnly: chain.some(({ profile }) => profile.readOnly),
-    project: run.project,
+    project: run.root,
     cwd: run.cwd,
     home,
     userHome,

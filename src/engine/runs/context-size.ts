@@ -1,7 +1,7 @@
+import { MAX_RESULT_BYTES } from '../../protocol/limits'
 import type { Message } from '../../protocol/messages'
 import { promptTokens } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
-import { MAX_RESULT_BYTES } from '../../protocol/tools'
 
 const BYTES_PER_TOKEN = 4
 const TOKENS_PER_IMAGE = 1500

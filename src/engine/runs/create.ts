@@ -1,5 +1,5 @@
 import { runKey } from '../../protocol/ids'
-import type { UserMessage } from '../../protocol/messages'
+
 import { NO_SPEND } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
@@ -8,7 +8,10 @@ import type { Briefing } from '../profiles/prompt'
 import { append, openEpoch } from './history'
 import { surroundings } from './notes'
 
-export type NewRun = Pick<Run, 'tree' | 'label' | 'badge' | 'task' | 'project' | 'cwd' | 'profile' | 'budget'> &
+export type NewRun = Pick<
+  Run,
+  'tree' | 'label' | 'badge' | 'task' | 'project' | 'root' | 'cwd' | 'profile' | 'budget'
+> &
   Partial<Run>
 
 /** Inside a write: adds a run to its tree, under `parent` or else as a conversation. Unless it has ended, it starts. */
@@ -20,12 +23,13 @@ export function insertRun({ store, drivers }: Core, parent: Run | null, fields: 
   return store.runs.insert({
     key,
     id,
-    kind: parent ? 'subagent' : 'conversation',
+    kind: parent ? (fields.profile.external ? 'external' : 'subagent') : 'conversation',
     conversation: parent?.conversation ?? key,
     parent: parent?.key ?? null,
     depth: parent ? parent.depth + 1 : 0,
     callId: null,
     fork: null,
+    worktree: null,
     mode: null,
     status: 'queued',
     pause: null,
@@ -51,16 +55,10 @@ export function insertRun({ store, drivers }: Core, parent: Run | null, fields: 
   })
 }
 
-/** Inside a write: starts a run whose history holds nothing but its first message. */
-export function createFreshRun(
-  core: Core,
-  parent: Run | null,
-  fields: NewRun,
-  briefing: Briefing,
-  first: UserMessage,
-): Run {
+/** Inside a write: a run that inherits no history. The caller appends its first message. */
+export function createFreshRun(core: Core, parent: Run | null, fields: NewRun, briefing: Briefing): Run {
   const run = insertRun(core, parent, fields)
   openEpoch(core, run, briefing)
-  append(core, run.key, surroundings(run))
-  return append(core, run.key, first)
+  // An isolated run is told where it works once its worktree is there.
+  return run.worktree ? run : append(core, run.key, surroundings(run))
 }

@@ -33,6 +33,13 @@ export function post(core: Core, run: Run, message: UserMessage, delivery: Deliv
   else if (run.pause === 'restart') revive(core, run.key)
 }
 
+/** Inside a write: has a workflow look at its steps again, whether it waits, has ended or was interrupted. */
+export function nudge(core: Core, key: RunKey): void {
+  const run = core.store.runs.update(key, { due: null, muted: false })
+  if (!isLive(run) || run.pause === 'restart') revive(core, key)
+  core.store.after(() => core.signals.wake(key))
+}
+
 function dueLetters({ store }: Core, run: Run): Letter[] {
   return store.inbox.of(run.key).filter(({ delivery }) => delivery === 'steer' || run.due)
 }

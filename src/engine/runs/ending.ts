@@ -14,6 +14,7 @@ export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
   const { store, hosts } = core
   const close = (call: ToolCall) => finishCall(core, key, call, interruptedResult(core, key, call))
   openCalls(core, store.runs.get(key)).forEach(close)
+  store.requests.withdrawAll(key)
   const run = store.runs.update(key, ({ parent, muted }) => ({
     ...outcome,
     pause: null,
@@ -33,7 +34,7 @@ function report(core: Core, run: Run, parentKey: RunKey, outcome: Outcome): void
   const { store, signals } = core
   const report = composeReport(core, run, outcome)
   store.reports.add(run, report)
-  store.runs.update(run.key, { activity: oneLine(headline(report), 160) })
+  if (run.kind !== 'workflow') store.runs.update(run.key, { activity: oneLine(headline(report), 160) })
   const ancestors = store.runs.lineage(parentKey)
   store.after(() => {
     for (const ancestor of ancestors) signals.wake(ancestor.key)

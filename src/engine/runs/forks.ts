@@ -1,7 +1,9 @@
 import { Refusal } from '../../protocol/errors'
+import type { Isolation } from '../../protocol/jobs'
 import type { Run } from '../../protocol/runs'
+import type { Worktree } from '../../protocol/worktrees'
 import type { Core } from '../core'
-import { countLaunches } from '../scheduler/budget'
+import { isolate, isRepository } from '../worktrees/isolate'
 import { contextAfter } from './context-size'
 import { insertRun, type NewRun } from './create'
 import { append, finishCall, openCalls } from './history'
@@ -17,6 +19,8 @@ interface Branch {
   at: number
   by: 'agent' | 'person'
   note: string
+  /** It is started as a child, with a task, and cannot fork again. */
+  briefed?: boolean
   /** Reports that follow the note. */
   passedOn?: string
   /** Tells the fork who it is. Without that it has no message of its own, and waits for the person. */
@@ -28,16 +32,16 @@ const originOf = (run: Run) => run.fork?.origin ?? run.key
 /** Inside a write: a run that goes on from a point in `source`'s history, which it points at and does not copy. */
 export function forkRun(core: Core, source: Run, parent: Run | null, branch: Branch, fields: Partial<NewRun>): Run {
   const { messages, stamps } = core.store
-  const { at, by, note, passedOn, introduce } = branch
-  const { tree, label, project, cwd, profile, budget, contextWindow } = source
+  const { at, by, note, briefed, passedOn, introduce } = branch
+  const { tree, label, project, root, cwd, profile, budget, contextWindow } = source
   const epoch = source.epoch !== null && at >= source.epoch ? source.epoch : messages.epochAt(at)
   const lastTurn = () =>
     messages.sinceLast('assistant', at).reduce((tokens, { message }) => contextAfter(tokens, message), 0)
   const fork = insertRun(core, parent, {
-    ...{ tree, label, project, cwd, profile, budget, contextWindow },
+    ...{ tree, label, project, root, cwd, profile, budget, contextWindow },
     badge: 'fork',
     task: note,
-    fork: { source: source.key, origin: originOf(source), at, by, note },
+    fork: { source: source.key, origin: originOf(source), at, by, note, briefed },
     head: at,
     epoch,
     reprompt:
@@ -56,7 +60,7 @@ export function forkRun(core: Core, source: Run, parent: Run | null, branch: Bra
 }
 
 /** Inside a write: a fork that stands beside its source, as a sibling `label~1` or as a new conversation. */
-export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introduce'>, budget = source.budget): Run {
+export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introduce'>, fields: Partial<NewRun>): Run {
   const parent = source.parent && core.store.runs.get(source.parent)
   const maker = `made by ${branch.by === 'person' ? 'the person' : 'an agent'}`
   const introduce = ({ id, label }: Run) =>
@@ -67,11 +71,11 @@ export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introd
         }
       : { identity: `a fork of this conversation ${maker}`, duty: 'You answer to the person.' }
   const label = parent ? nextSiblingLabel(core, source) : branch.note
-  return forkRun(core, source, parent, { ...branch, introduce }, { label, budget, callId: source.callId })
+  return forkRun(core, source, parent, { ...branch, introduce }, { label, callId: source.callId, ...fields })
 }
 
 function nextSiblingLabel({ store }: Core, source: Run): string {
-  const base = source.fork && source.fork.source !== source.parent ? source.label.replace(/~\d+$/, '') : source.label
+  const base = source.fork && !source.fork.briefed ? source.label.replace(/~\d+$/, '') : source.label
   const taken = new Set(store.runs.forksOf([originOf(source)]).map((fork) => fork.label))
   const stem = base.slice(0, 54)
   let number = 1
@@ -87,8 +91,7 @@ export function admitForks(core: Core, caller: Run, source: Run, count: number):
     throw new Refusal(`No fork was made: ${why}. ${instead} the work yourself.`)
   }
   if (!allowed) refuse('forking is turned off in the settings')
-  if (source.fork && source.fork.source === source.parent)
-    refuse(`${source.id} was started as a fork, and cannot fork again`)
+  if (source.fork?.briefed) refuse(`${source.id} was started as a fork, and cannot fork again`)
   if (source.contextTokens > source.contextWindow * FORKABLE_SHARE) {
     refuse(`the context window is over ${FORKABLE_SHARE * 100}% full, which would leave a fork no room`)
   }
@@ -96,7 +99,21 @@ export function admitForks(core: Core, caller: Run, source: Run, count: number):
   if (forksPerTask && made + count > forksPerTask) {
     refuse(`the limit is ${forksPerTask} forks per task (forksPerTask), and this one has ${made}`)
   }
-  countLaunches(core, caller, count)
+}
+
+/** What a fork beside `source` is to work in. Rival attempts at files that were edited must not overwrite each other. */
+export async function worktreeForFork(core: Core, source: Run, isolation?: Isolation): Promise<Worktree | null> {
+  if (source.kind === 'workflow' || source.kind === 'external') {
+    throw new Refusal(
+      `${source.id} has no history of ours to fork: it is ${source.kind === 'workflow' ? 'a workflow' : 'an external agent'}.`,
+    )
+  }
+  const hasEdited = () =>
+    source.worktree !== null ||
+    core.store.fileChanges.ofRun(source.key).length > 0 ||
+    core.store.messages.hasEdits(source.key)
+  const isolated = isolation ? isolation === 'worktree' : hasEdited() && (await isRepository(core, source.root))
+  return isolated ? isolate(core, source) : null
 }
 
 /** The newest reply of a run, where its own calls branch off. */

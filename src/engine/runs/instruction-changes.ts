@@ -10,7 +10,7 @@ const INTRODUCTION = fromApp("The project's instructions have changed. These rep
 export async function instructionChanges(core: Core, run: Run): Promise<UserMessage | undefined> {
   if (run.reprompt) return undefined
   const { messages } = core.store
-  const files = await projectInstructions(core.home, run.project, run.cwd)
+  const files = await projectInstructions(core.home, run.root, run.cwd)
   const text = core.setup.redact(files.join('\n\n'))
   const known =
     messages.latestContext(run.key, run.epoch, INTRODUCTION) ?? messages.prompt(messages.epoch(run.epoch).prompt).system

@@ -3,6 +3,9 @@ import type { Run } from '../../protocol/runs'
 import type { Core } from '../core'
 import { WAITING } from '../scheduler/presence'
 import { answerCalls } from '../tools/answer-calls'
+import { advanceWorkflow } from '../workflows/advance'
+import { readyWorktree } from '../worktrees/ready'
+import { settleWorktree } from '../worktrees/settle'
 import { compact } from './compaction'
 import { reportsWake } from './delivery'
 import { cancelRuns, endRun } from './ending'
@@ -15,6 +18,12 @@ function nextStep(core: Core, run: Run): 'compact' | 'turn' | 'wait' | 'end' {
   if (!run.due || inbox.of(run.key).length) return 'turn'
   if (reportsWake(core, run) && reports.owedTo(run.key).length) return 'turn'
   return runs.hasLiveChildren(run.key) ? 'wait' : 'end'
+}
+
+async function turn(session: Session): Promise<void> {
+  const { kind } = session.run()
+  await readyWorktree(session)
+  await (kind === 'workflow' ? advanceWorkflow(session) : takeTurn(session))
 }
 
 /** The agent loop. Each step is chosen from the store alone, so it can begin at any point of a run. */
@@ -30,14 +39,17 @@ async function loop(session: Session): Promise<void> {
     await answerCalls(session)
     signal.throwIfAborted()
     const step = next()
-    if (step === 'turn') await takeTurn(session)
+    if (step === 'turn') await turn(session)
     else if (step === 'compact') await compact(session)
     else if (step === 'wait')
       await presence.rest(
         WAITING,
         core.signals.until(key, () => next() !== 'wait', signal),
       )
-    else if (await core.store.write(endIfStillDue)) return
+    else {
+      if (session.run().worktree) await settleWorktree(core, key)
+      if (await core.store.write(endIfStillDue)) return
+    }
   }
 }
 
@@ -48,9 +60,10 @@ export async function drive(session: Session): Promise<void> {
     await loop(session)
   } catch (error) {
     signal.throwIfAborted()
-    const { parent, id } = session.run()
+    const { parent, id, worktree } = session.run()
     // A conversation's children carry on, since the person can still use their work.
     if (parent) await cancelRuns(core, () => core.store.runs.descendants(key), `Its parent ${id} failed.`)
+    if (worktree) await settleWorktree(core, key)
     await core.store.write(() => endRun(core, key, { status: 'failed', reason: core.setup.redact(messageOf(error)) }))
   }
 }

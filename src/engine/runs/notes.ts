@@ -25,10 +25,10 @@ export function introduced(
   return { role: 'user', source, text: `${fromApp(introduction)}\n\n${defuse(words)}${passedOn}`, shown: words }
 }
 
-export function surroundings({ cwd, project }: Pick<Run, 'cwd' | 'project'>): UserMessage {
+export function surroundings({ cwd, root }: Pick<Run, 'cwd' | 'root'>): UserMessage {
   const lines = [
     `Working directory: ${cwd}`,
-    ...(cwd === project ? [] : [`Project: ${project}`]),
+    ...(cwd === root ? [] : [`Project: ${root}`]),
     `Platform: ${process.platform}`,
     `Date: ${new Date().toDateString()}`,
   ]

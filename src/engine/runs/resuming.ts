@@ -23,7 +23,7 @@ export function resumeInterrupted(core: Core, key: RunKey): boolean {
 
 /** Inside a write: has a run that ended unfinished take another turn. */
 export function retry(core: Core, run: Run): void {
-  if (isLive(run) || run.status === 'completed') return
+  if (isLive(run) || run.status === 'completed' || run.kind === 'workflow') return
   const [last] = core.store.messages.page(run.head, 1)
   // A request that merely failed is sent again as it was.
   if (run.status !== 'failed' || last?.message.role === 'assistant')

@@ -26,8 +26,8 @@ export class Session {
     readonly signal: AbortSignal,
   ) {
     setMaxListeners(0, signal)
-    const { parent, project, conversation } = this.run()
-    const queues = () => (parent ? core.scheduler.placesFor(project) : [])
+    const { kind, project, conversation } = this.run()
+    const queues = () => (kind === 'conversation' || kind === 'workflow' ? [] : core.scheduler.placesFor(project))
     this.presence = new Presence(queues, conversation, signal, (state) => this.show(state))
   }
 

@@ -36,8 +36,8 @@ async function prepare(session: Session): Promise<void> {
   const { core, key } = session
   const { store } = core
   if (session.run().reprompt) {
-    const { profile, project, cwd, parent } = session.run()
-    const briefing = await brief(core, { profile, project, cwd, child: parent !== null })
+    const { profile, project, root, cwd, parent } = session.run()
+    const briefing = await brief(core, { profile, project, root, cwd, child: parent !== null })
     await store.write(() => openEpoch(core, { ...session.run(), profile }, briefing))
   }
   if (hasMail(core, session.run())) await store.write(() => deliverMail(core, key))

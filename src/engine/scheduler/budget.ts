@@ -35,7 +35,7 @@ export function countLaunches({ store, setup }: Core, caller: Run, count: number
   store.budgets.update(caller.budget, ({ launched }) => {
     if (!maxPerMessage || launched + count <= maxPerMessage) return { launched: launched + count }
     throw new Refusal(
-      `Nothing was started. The limit is ${maxPerMessage} subagents for one message from the person (maxPerMessage): ` +
+      `The limit is ${maxPerMessage} subagents for one message from the person (maxPerMessage): ` +
         `${launched} have been started and this call asks for ${count}. Use fewer, larger tasks, or do the rest yourself.`,
     )
   })

@@ -5,7 +5,9 @@ import { IS_LIVE } from './runs'
 import { Table } from './table'
 import { SUM_OF_SPEND } from './usage'
 
-type Counts = Pick<ConversationSummary, 'children' | 'liveChildren'> & { interrupted: number }
+type Counts = Pick<ConversationSummary, 'children' | 'liveChildren'> & { interrupted: number; unfinished: number }
+
+const IS_AGENT = "kind IN ('subagent', 'external')"
 
 /** The list of conversations, each summed up over its subagents. */
 export class Conversations extends Table {
@@ -25,26 +27,19 @@ export class Conversations extends Table {
     })
   }
 
-  private summarize({
-    key,
-    label,
-    project,
-    status,
-    fork,
-    pinned,
-    archived,
-    startedAt,
-    endedAt,
-  }: Run): ConversationSummary {
+  private summarize(run: Run): ConversationSummary {
+    const { key, label, project, status, fork, pinned, archived, budget } = run
     const [row] = this.db.all<Counts & Spend>(
       `SELECT * FROM
-         (SELECT count(parent) AS children, total(parent IS NOT NULL AND ${IS_LIVE}) AS liveChildren,
-                 total(pause IS 'restart') AS interrupted FROM runs WHERE conversation = $key),
+         (SELECT total(${IS_AGENT}) AS children, total(${IS_AGENT} AND ${IS_LIVE}) AS liveChildren,
+                 total(pause IS 'restart') AS interrupted,
+                 total(kind = 'workflow' AND status = 'incomplete' AND data ->> 'budget' = $budget) AS unfinished
+          FROM runs WHERE conversation = $key),
          (SELECT ${SUM_OF_SPEND} FROM usage WHERE conversation = $key)`,
-      { key },
+      { key, budget },
     )
-    const { children, liveChildren, interrupted, ...spend } = row as Counts & Spend
-    const sums = { children, liveChildren, interrupted: interrupted > 0, spend }
-    return { key, label, project, status, fork, pinned, archived, updatedAt: endedAt ?? startedAt, ...sums }
+    const { children, liveChildren, interrupted, unfinished, ...spend } = row as Counts & Spend
+    const sums = { children, liveChildren, interrupted: interrupted > 0, unfinishedWorkflow: unfinished > 0, spend }
+    return { key, label, project, status, fork, pinned, archived, updatedAt: run.endedAt ?? run.startedAt, ...sums }
   }
 }

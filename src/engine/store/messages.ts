@@ -67,6 +67,11 @@ export class Messages extends Table {
     )
   }
 
+  hasEdits(run: RunKey): boolean {
+    const sql = "SELECT 1 FROM messages WHERE run = ? AND role = 'result' AND data ->> '$.details.diff' IS NOT NULL"
+    return this.db.value(sql, run) !== undefined
+  }
+
   before(id: number): number | null {
     return this.db.value<number | null>('SELECT prev FROM messages WHERE id = ?', id) ?? null
   }

@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync, renameSync } from 'node:fs'
 import { setTimeout as delay } from 'node:timers/promises'
 import Sqlite from 'better-sqlite3'
 import { Refusal } from '../../protocol/errors'
+import fileChangesSchema from './file-changes.sql?raw'
 import schema from './schema.sql?raw'
 
 const FORMAT = 1
@@ -51,7 +52,7 @@ function prepare(sqlite: Sqlite.Database, file: string): void {
   if (format() === FORMAT) return
   const create = sqlite.transaction(() => {
     // Another process may have won the race for the lock.
-    if (format() === 0) sqlite.exec(`${schema}\nPRAGMA user_version = ${FORMAT}`)
+    if (format() === 0) sqlite.exec(`${schema}\n${fileChangesSchema}\nPRAGMA user_version = ${FORMAT}`)
   })
   create.immediate()
 }

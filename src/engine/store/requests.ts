@@ -48,8 +48,9 @@ export class Requests extends Table {
     this.changed(run)
   }
 
-  withdrawAll(run: RunKey, callId: string): void {
-    this.db.run('DELETE FROM requests WHERE run = ? AND call_id = ?', run, callId)
+  /** Those of one call, or of all the run's calls. */
+  withdrawAll(run: RunKey, callId?: string): void {
+    this.db.run('DELETE FROM requests WHERE run = ? AND call_id = coalesce(?, call_id)', run, callId ?? null)
   }
 
   private changed(run: RunKey): void {

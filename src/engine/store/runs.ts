@@ -37,6 +37,11 @@ export class Runs extends Table {
     return this.db.all('SELECT DISTINCT status, pause FROM runs WHERE tree = ?', tree)
   }
 
+  /** In launch order. */
+  childStates(parent: RunKey): (Pick<Run, 'key' | 'status'> & { source: RunKey | null })[] {
+    return this.db.all('SELECT key, status, source FROM runs WHERE parent = ? ORDER BY rowid', parent)
+  }
+
   /** Children, their children and so on, in launch order. */
   descendants(key: RunKey): Run[] {
     return this.db.records(
@@ -65,9 +70,9 @@ export class Runs extends Table {
 
   insert(run: Run): Run {
     this.db.run(
-      `INSERT INTO runs (key, tree, conversation, parent, source, project, agent, status, pause, rev, updated_at, data)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      [run.key, run.tree, run.conversation, run.parent, run.fork?.source ?? null, run.project],
+      `INSERT INTO runs (key, tree, conversation, parent, source, kind, project, agent, status, pause, rev, updated_at, data)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      [run.key, run.tree, run.conversation, run.parent, run.fork?.source ?? null, run.kind, run.project],
       this.changingColumns(run),
     )
     return run

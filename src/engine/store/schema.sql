@@ -17,6 +17,7 @@ CREATE TABLE runs (
   conversation TEXT NOT NULL,
   parent TEXT,
   source TEXT,
+  kind TEXT NOT NULL,
   project TEXT NOT NULL,
   agent TEXT NOT NULL,
   status TEXT NOT NULL,
@@ -98,6 +99,13 @@ CREATE TABLE grants (
   conversation TEXT REFERENCES runs (key) ON DELETE CASCADE,
   tool TEXT NOT NULL,
   pattern TEXT NOT NULL
+);
+
+CREATE TABLE steps (
+  workflow TEXT NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
+  id TEXT NOT NULL,
+  data TEXT NOT NULL,
+  UNIQUE (workflow, id)
 );
 
 CREATE TABLE budgets (id INTEGER PRIMARY KEY, data TEXT NOT NULL);

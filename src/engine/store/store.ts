@@ -3,6 +3,7 @@ import { Budgets } from './budgets'
 import { Commands } from './commands'
 import { Conversations } from './conversations'
 import { Database } from './database'
+import { FileChanges } from './file-changes'
 import { Grants } from './grants'
 import { Inbox } from './inbox'
 import { Journal } from './journal'
@@ -13,6 +14,7 @@ import { Requests } from './requests'
 import { Runs } from './runs'
 import { Search } from './search'
 import { Stamps } from './stamps'
+import { Steps } from './steps'
 import { Trees } from './trees'
 import { Usage } from './usage'
 
@@ -42,6 +44,7 @@ export async function openStore(file: string, signals: Signals) {
     budgets: new Budgets(db, signals),
     commands: new Commands(db, signals),
     conversations: new Conversations(db, signals),
+    fileChanges: new FileChanges(db, signals),
     grants: new Grants(db, signals),
     inbox: new Inbox(db, signals),
     journal: new Journal(db, signals),
@@ -51,6 +54,7 @@ export async function openStore(file: string, signals: Signals) {
     runs: new Runs(db, signals),
     search: new Search(db, signals),
     stamps: new Stamps(db, signals),
+    steps: new Steps(db, signals),
     trees: new Trees(db, signals),
     usage: new Usage(db, signals),
   }

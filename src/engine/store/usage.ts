@@ -37,7 +37,7 @@ export class Usage extends Table {
       )
     const byOutcome = this.db.all<UsageView['byOutcome'][number]>(
       `SELECT status AS name, count(DISTINCT key) AS runs, ${SUM_OF_SPEND}
-       FROM runs LEFT JOIN usage ON run = key WHERE ${inScope('runs')} GROUP BY name ORDER BY runs DESC`,
+       FROM runs LEFT JOIN usage ON run = key WHERE kind != 'workflow' AND ${inScope('runs')} GROUP BY name ORDER BY runs DESC`,
       params,
     )
     const byModel = by('model', 'costUsd DESC')

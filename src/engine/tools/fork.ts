@@ -1,35 +1,56 @@
 import { z } from 'zod'
+import { idOf, type RunKey } from '../../protocol/ids'
+import { type Isolation, isolationSchema } from '../../protocol/jobs'
 import type { Run } from '../../protocol/runs'
 import { authorize } from '../requests/authorize'
-import { admitForks, forkBeside, latestReply } from '../runs/forks'
-import type { Session } from '../runs/session'
-import { memoOf, startOnce, type Tool } from './tool'
+import { admitForks, forkBeside, latestReply, worktreeForFork } from '../runs/forks'
+import { countLaunches } from '../scheduler/budget'
+import { admitStepFork } from '../workflows/approval'
+import { type Call, memoOf, startOnce, type Tool } from './tool'
 
-type Forked = Pick<Run, 'id' | 'label' | 'key' | 'parent'>
+const input = z.object({
+  note: z.string().trim().min(1).describe('What the copy should do differently'),
+  isolation: isolationSchema.optional().describe('Default: a git worktree of its own if you have edited files'),
+})
 
-const input = z.object({ note: z.string().trim().min(1).describe('What the copy should do differently') })
-
-function branch(session: Session, note: string): Forked {
+/** Checks an agent's fork of itself or of a child. Returns what makes it, inside a write. */
+export async function prepareFork(
+  call: Call,
+  source: Run,
+  wish: { note: string; isolation?: Isolation; passedOn?: string },
+): Promise<() => RunKey> {
+  const { session } = call
   const { core } = session
-  const source = session.run()
-  admitForks(core, source, source, 1)
-  const { id, label, key, parent } = forkBeside(core, source, { at: latestReply(core, source), by: 'agent', note })
-  return { id, label, key, parent }
+  const worktree = await worktreeForFork(core, source, wish.isolation)
+  // Looked at now as well, so that the person is not asked about a fork that cannot be made.
+  admitForks(core, session.run(), source, 1)
+  const note = await admitStepFork(call, source, wish.note)
+  return () => {
+    const [caller, now] = [session.run(), core.store.runs.get(source.key)]
+    admitForks(core, caller, now, 1)
+    countLaunches(core, caller, 1)
+    const at = now.key === caller.key ? latestReply(core, now) : (now.head ?? 0)
+    return forkBeside(
+      core,
+      now,
+      { at, by: 'agent', note, passedOn: wish.passedOn },
+      { worktree, budget: caller.budget },
+    ).key
+  }
 }
 
 export const fork: Tool<z.infer<typeof input>> = {
   input,
-  async run({ note }, call) {
+  async run(wish, call) {
     const { session } = call
-    await authorize(call, { tool: 'fork', kind: 'plain', subject: note })
-    const { id, label, key, parent } = memoOf<Forked>(call) ?? (await startOnce(call, () => branch(session, note)))
+    await authorize(call, { tool: 'fork', kind: 'plain', subject: wish.note })
+    const key = memoOf<RunKey>(call) ?? (await startOnce(call, await prepareFork(call, session.run(), wish)))
+    const { id, label, parent, worktree } = session.core.store.runs.get(key)
     const where = parent
       ? `as ${id} [${label}], which reports to your caller`
       : 'into a new conversation, which answers to the person'
-    return {
-      text: `Forked ${where}. You are the original: carry on with your own approach.`,
-      details: { runs: [key], summary: label },
-    }
+    const text = `Forked ${where}${worktree ? ' and works in a worktree' : ''}. You are the original: carry on with your own approach.`
+    return { text, details: { runs: [key], summary: label } }
   },
-  interrupted: ({ id }: Forked) => `Interrupted, after the fork ${id} was made.`,
+  interrupted: (key: RunKey) => `Interrupted, after the fork ${idOf(key)} was made.`,
 }

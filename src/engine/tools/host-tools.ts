@@ -3,11 +3,13 @@ import { Refusal } from '../../protocol/errors'
 import type { ToolRequest } from '../../protocol/host'
 import type { ToolResult } from '../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../protocol/tools'
+import { tracked } from '../changes/tracked'
 import { HostLost } from '../hosts/host'
 import { EDITING } from '../profiles/tool-choice'
 import { authorize } from '../requests/authorize'
 import type { Session } from '../runs/session'
 import { WAITING } from '../scheduler/presence'
+import { sandboxFolders } from '../worktrees/places'
 import { type Call, memoOf, startOnce, type Tool } from './tool'
 
 export const OUTCOME_UNKNOWN =
@@ -97,7 +99,9 @@ async function changeFile(input: { path: string }, call: Call): Promise<ToolResu
   const { path = written, stamp } = await authorize(call, { tool: call.name, kind: 'edit', path: written }, preview)
   // A write replaces the file that the person saw in the diff, and no other.
   const expected = core.store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
-  return core.scheduler.files.run(path, () => act(call, { input, path, stamp: expected }))
+  return core.scheduler.files.run(path, () =>
+    tracked(call.session, path, () => act(call, { input, path, stamp: expected })),
+  )
 }
 
 async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<ToolResult> {
@@ -116,7 +120,9 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
   const env = await call.session.core.setup.commandEnvironment(parent ? { OFFSHOOT_SUBAGENT: '1' } : {})
   await afterEarlierEdits(call)
   const { confinement } = await authorize(call, access)
-  return act(call, { input, env, confinement })
+  if (confinement && !confinement.writable.length) return act(call, { input, env, confinement })
+  confinement?.writable.push(...sandboxFolders(call.session.core, call.session.run()))
+  return tracked(call.session, undefined, () => act(call, { input, env, confinement }))
 }
 
 async function fetchUrl(input: HostToolInput<'fetch'>, call: Call): Promise<ToolResult> {

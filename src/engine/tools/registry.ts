@@ -13,13 +13,16 @@ import { subagent } from './subagent'
 import { subagents } from './subagents'
 import { submit } from './submit'
 import type { Tool } from './tool'
+import { workflow } from './workflow'
 
 let tools: Map<string, Tool> | undefined
 const definitions = new Map<string, ToolDefinition>()
 
 /** Filled on first use, since tools that start runs import this module in turn. */
 export function findTool(name: string): Tool | undefined {
-  tools ??= new Map(Object.entries({ ...hostTools, history, ask_user: askUser, fork, subagent, subagents, submit }))
+  tools ??= new Map(
+    Object.entries({ ...hostTools, history, ask_user: askUser, fork, subagent, subagents, workflow, submit }),
+  )
   return tools.get(name)
 }
 

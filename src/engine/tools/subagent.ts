@@ -2,22 +2,19 @@ import { z } from 'zod'
 import type { Agent } from '../../protocol/agents'
 import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
+import { type Job, jobSchema } from '../../protocol/jobs'
 import { oneLine } from '../../protocol/text'
 import type { Core } from '../core'
-import { type Job, jobFields, prepareLaunch } from '../runs/launch'
-import { Malformed, memoOf, startOnce, type Tool } from './tool'
+import { assertDepth, prepareLaunch } from '../runs/launch'
+import { countLaunches } from '../scheduler/budget'
+import { type Call, Malformed, memoOf, startOnce, type Tool } from './tool'
 import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
 
 /** However many agents are installed, this is all that they add to a request. */
 const AGENT_LIST_BYTES = 4000
 
-const job = z.strictObject(jobFields).partial()
-const input = job.extend({
-  tasks: z
-    .array(job.required({ task: true }))
-    .min(1)
-    .optional()
-    .describe('In place of task. Each entry takes the fields above'),
+const input = jobSchema.partial().extend({
+  tasks: z.array(jobSchema).min(1).optional().describe('In place of task. Each entry takes the fields above'),
   ...waitingFields,
 })
 
@@ -43,6 +40,21 @@ function listAgents(agents: Agent[]): string {
   return lines.join('\n')
 }
 
+async function launch(call: Call, { tasks, ...defaults }: Partial<Job> & { tasks?: Job[] }): Promise<RunKey[]> {
+  const { session } = call
+  if (tasks && defaults.task)
+    throw new Refusal('Give task or tasks, not both. Put what all children share in instructions.')
+  if (!tasks && !defaults.task) throw new Malformed('Give task, or tasks.')
+  assertDepth(session.core, session.run())
+  const numbered = (index: number) => (defaults.label && tasks?.[1] ? { label: `${defaults.label}-${index + 1}` } : {})
+  const jobs = tasks?.map((entry, index) => ({ ...defaults, ...numbered(index), ...entry })) ?? [defaults as Job]
+  const start = await prepareLaunch(call, jobs)
+  return startOnce(call, () => {
+    countLaunches(session.core, session.run(), jobs.length)
+    return start().map((child) => child.key)
+  })
+}
+
 export const subagent: Tool<z.infer<typeof input>> = {
   input,
   async define({ name, description, parameters }, core, { project, profile }) {
@@ -57,18 +69,15 @@ export const subagent: Tool<z.infer<typeof input>> = {
     for (const field of Object.values(explainedOnce.properties.tasks.items.properties)) delete field.description
     return { name, description: sections.join('\n\n'), parameters: explainedOnce }
   },
-  async run({ tasks, mode, waitSeconds, ...defaults }, call) {
-    const launch = async () => {
-      if (tasks && defaults.task)
-        throw new Refusal('Give task or tasks, not both. Put what all children share in instructions.')
-      if (!tasks && !defaults.task) throw new Malformed('Give task, or tasks.')
-      const numbered = (index: number) =>
-        defaults.label && tasks?.[1] ? { label: `${defaults.label}-${index + 1}` } : {}
-      const jobs = tasks?.map((entry, index) => ({ ...defaults, ...numbered(index), ...entry })) ?? [defaults as Job]
-      const start = await prepareLaunch(call, jobs)
-      return startOnce(call, () => start().map((child) => child.key))
+  async run({ mode, waitSeconds, ...given }, call) {
+    const refuse = (error: unknown): never => {
+      if (error instanceof Refusal) error.message = `Nothing was started. ${error.message}`
+      throw error
     }
-    return waitAndCollect(call, memoOf<RunKey[]>(call) ?? (await launch()), { mode, waitSeconds })
+    return waitAndCollect(call, memoOf<RunKey[]>(call) ?? (await launch(call, given).catch(refuse)), {
+      mode,
+      waitSeconds,
+    })
   },
   interrupted: waitInterrupted,
 }

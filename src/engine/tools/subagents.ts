@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
+import { isolationSchema } from '../../protocol/jobs'
 import type { ToolResult } from '../../protocol/messages'
 import { isLive, type Run } from '../../protocol/runs'
 import { collectReports, resultFor, withForks } from '../reports/collect'
@@ -10,9 +11,11 @@ import { authorize } from '../requests/authorize'
 import { resultLimit } from '../runs/context-size'
 import { post } from '../runs/delivery'
 import { cancelRuns } from '../runs/ending'
-import { admitForks, forkBeside } from '../runs/forks'
 import { defuse, introduced } from '../runs/notes'
 import type { Session } from '../runs/session'
+import { applyForAgent } from '../worktrees/apply-for-agent'
+import { prepareFork } from './fork'
+import { OUTCOME_UNKNOWN } from './host-tools'
 import { agentLine, delegableAgents } from './subagent'
 import { type Answered, type Call, Malformed, memoOf, startOnce, type Tool } from './tool'
 import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
@@ -20,7 +23,7 @@ import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
 const AGENTS_FOUND = 20
 
 const input = z.strictObject({
-  action: z.enum(['list', 'status', 'wait', 'message', 'cancel', 'fork', 'agents']),
+  action: z.enum(['list', 'status', 'wait', 'message', 'cancel', 'fork', 'apply', 'agents']),
   ids: z.array(z.string()).optional(),
   message: z.string().trim().min(1).optional(),
   delivery: z
@@ -29,6 +32,7 @@ const input = z.strictObject({
     .describe('steer (default): at its next turn. followUp: when it would finish'),
   reports: z.array(z.string()).optional().describe('Ids of completed runs whose reports follow the message'),
   offset: z.int().min(0).optional(),
+  isolation: isolationSchema.optional().describe('For fork'),
   ...waitingFields,
 })
 type Input = z.infer<typeof input>
@@ -86,32 +90,40 @@ async function cancel(session: Session, { ids }: Input): Promise<Answered> {
   return () => collectReports(core, session.run(), keys)
 }
 
-/** Inside a write: sends the message to each target, or to a fork of each. Returns the runs that got it. */
-function address(session: Session, { action, ids, message = '', delivery = 'steer', reports }: Input): RunKey[] {
+/** Sends the message to each target, or to a fork of each. Resolves with the runs that got it. */
+async function send(
+  call: Call,
+  { action, ids, message, delivery = 'steer', reports, isolation }: Input,
+): Promise<RunKey[]> {
+  if (!ids?.length || !message) throw new Malformed(`${action} needs ids and message.`)
+  const { session } = call
   const { core } = session
   const caller = session.run()
-  return targets(session, ids).map((run) => {
+  const sends: (() => RunKey)[] = []
+  for (const run of targets(session, ids)) {
+    await authorize(call, { tool: 'subagent', kind: 'plain', subject: run.profile.agent })
     const passedOn = passedOnReports(core, caller, reports, run.cwd)
-    if (action === 'fork') {
-      admitForks(core, caller, run, 1)
-      return forkBeside(core, run, { at: run.head ?? 0, by: 'agent', note: message, passedOn }, caller.budget).key
+    const tell = () => {
+      const letter = introduced('parent', `A message from ${caller.id}, for whom you work:`, message, passedOn)
+      post(core, core.store.runs.get(run.key), letter, delivery, caller.budget)
+      return run.key
     }
-    post(
-      core,
-      run,
-      introduced('parent', `A message from ${caller.id}, for whom you work:`, message, passedOn),
-      delivery,
-      caller.budget,
-    )
-    return run.key
-  })
+    sends.push(action === 'fork' ? await prepareFork(call, run, { note: message, isolation, passedOn }) : tell)
+  }
+  return startOnce(call, () => sends.map((send) => send()))
 }
 
-async function send(call: Call, input: Input): Promise<RunKey[]> {
-  if (!input.ids?.length || !input.message) throw new Malformed(`${input.action} needs ids and message.`)
-  for (const { profile } of targets(call.session, input.ids))
-    await authorize(call, { tool: 'subagent', kind: 'plain', subject: profile.agent })
-  return startOnce(call, () => address(call.session, input))
+/** A step may also apply the work of the other steps of its workflow. */
+function apply(call: Call, { ids = [] }: Input): Promise<ToolResult> {
+  const { session } = call
+  const { core } = session
+  const [id, another] = ids
+  if (!id || another) throw new Malformed('apply takes one id. Make a call for each worktree.')
+  const { parent } = session.run()
+  const run = runById(core, session.run(), id)
+  const isFellowStep = parent && run.parent === parent && core.store.runs.get(parent).kind === 'workflow'
+  if (!isFellowStep) targets(session, ids)
+  return applyForAgent(call, run)
 }
 
 async function findAgents(session: Session, keywords = ''): Promise<ToolResult> {
@@ -137,6 +149,8 @@ export const subagents: Tool<Input> = {
         return status(session, input)
       case 'agents':
         return findAgents(session, input.message)
+      case 'apply':
+        return apply(call, input)
       case 'cancel':
         return cancel(session, input)
       case 'wait': {
@@ -150,5 +164,6 @@ export const subagents: Tool<Input> = {
         return waitAndCollect(call, memoOf<RunKey[]>(call) ?? (await send(call, input)), input)
     }
   },
-  interrupted: waitInterrupted,
+  // `apply` records no runs when it starts.
+  interrupted: (memo: unknown) => (Array.isArray(memo) ? waitInterrupted(memo) : OUTCOME_UNKNOWN),
 }

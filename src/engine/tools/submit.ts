@@ -1,5 +1,9 @@
 import { z } from 'zod'
+import { messageOf } from '../../protocol/errors'
+import { stepsSchema } from '../../protocol/workflows'
 import { COMPLETED } from '../runs/outcome'
+import type { Session } from '../runs/session'
+import { checkSteps } from '../workflows/check'
 import { checkFor } from './output-schema'
 import { Malformed, type Tool } from './tool'
 
@@ -12,6 +16,19 @@ function unwrapped(result: unknown): unknown {
   } catch {
     return result
   }
+}
+
+/** A planner's result must start unchanged as its caller's workflow. */
+async function checkPlan(session: Session, result: unknown): Promise<void> {
+  const { core } = session
+  const { parent, profile } = session.run()
+  if (!parent || !(profile.outputSchema?.required as string[] | undefined)?.includes('steps')) return
+  const plan = z.object({ steps: stepsSchema }).safeParse(result)
+  const reject = (problem: string): never => {
+    throw new Malformed(`The workflow cannot be started. Fix it and submit again.\n${problem}`)
+  }
+  const { steps } = plan.success ? plan.data : reject(z.prettifyError(plan.error))
+  await checkSteps(core, core.store.runs.get(parent), steps).catch((error) => reject(messageOf(error)))
 }
 
 export const submit: Tool<z.infer<typeof input>> = {
@@ -29,6 +46,7 @@ export const submit: Tool<z.infer<typeof input>> = {
     const result = check(given.result) ? unwrapped(given.result) : given.result
     const problems = check(result)
     if (problems) throw new Malformed(`The result does not fit the schema. Fix it and submit again.\n${problems}`)
+    if (session.run().profile.agent === 'planner') await checkPlan(session, result)
     return () => {
       session.core.store.runs.update(session.key, ({ due }) => ({ due: due ?? COMPLETED }))
       return { text: 'Accepted.', details: { result, summary: 'accepted' } }

@@ -5,9 +5,14 @@ import type { Core } from '../core'
 import type { Post } from '../profiles/prompt'
 import type { Session } from '../runs/session'
 
-/** A call under way. */
-export interface Call extends ToolCall {
+/** Something a run does that may need the person. Its requests are stored under `id`. */
+export interface Asker {
   session: Session
+  id: string
+}
+
+/** A call under way. */
+export interface Call extends ToolCall, Asker {
   /** The calls before it in the same reply. `done` never rejects. */
   earlier: { call: ToolCall; done: Promise<unknown> }[]
   /** The tail of a running command's output. */

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { type RunKey, runKeySchema as run } from '../ids'
+import { isolationSchema } from '../jobs'
 import { MODES } from '../permissions'
 import { answerSchema } from '../requests'
 import { returns } from './endpoint'
@@ -19,7 +20,7 @@ const images = z
   .max(20)
   .optional()
 
-const setup = {
+export const setupFields = {
   /** A reference or fragment, with an optional `:thinking` suffix. */
   model: z.string().optional(),
   agent: z.string().optional(),
@@ -30,7 +31,7 @@ const budgetUsd = z.number().min(0).optional()
 
 /** Calls that begin a new tree. They refuse, storing nothing, if the folder, model, key or agent is wrong. */
 export const startApi = {
-  start: returns<RunKey>()(z.object({ project: z.string().min(1), text, images, budgetUsd, ...setup })),
+  start: returns<RunKey>()(z.object({ project: z.string().min(1), text, images, budgetUsd, ...setupFields })),
 }
 
 /** Calls that act on one run's tree. If another engine drives that tree, they are carried out there. */
@@ -46,12 +47,12 @@ export const controlApi = {
     }),
   ),
   /** Changes a conversation. The mode applies at once, the rest from its next message. */
-  configure: returns()(z.object({ run, ...setup })),
+  configure: returns()(z.object({ run, ...setupFields })),
   /** Ends this run's turn. Its children carry on. */
   interrupt: returns()(z.object({ run })),
   /** Cancels a run with all below it. On a conversation this is Stop all, which covers the agent's forks too. */
   stop: returns()(z.object({ run })),
-  /** Continues what a restart left paused, at and below this run; or continues this run if it ended unfinished. */
+  /** Continues what a restart left paused, at and below this run; or continues this run if it ended unfinished. Workflows retry their failed steps. */
   resume: returns()(z.object({ run })),
   /** `run` is the request's. An answer to a request that is no longer open is ignored. */
   answer: returns()(z.object({ run, request: z.int(), answer: answerSchema })),
@@ -68,6 +69,7 @@ export const controlApi = {
       at: z.int().optional(),
       replace: z.boolean().optional(),
       note: text.optional(),
+      isolation: isolationSchema.optional(),
     }),
   ),
   organize: returns()(

@@ -1,16 +1,23 @@
 import type { z } from 'zod'
 import type { RunKey } from '../ids'
+import { changesApi, changesControlApi } from './changes'
 import { controlApi, startApi } from './control'
 import type { OutputOf } from './endpoint'
 import { grantsApi, setupApi } from './setup'
 import { viewsApi } from './views'
+import { workflowControlApi, workflowsApi } from './workflows'
+
+/** Carried out by the engine that drives the tree of their `run`. */
+export const treeCommands = { ...controlApi, ...workflowControlApi, ...changesControlApi }
 
 export const api = {
+  ...treeCommands,
   ...startApi,
-  ...controlApi,
   ...viewsApi,
   ...setupApi,
   ...grantsApi,
+  ...workflowsApi,
+  ...changesApi,
 }
 
 export type ApiName = keyof typeof api

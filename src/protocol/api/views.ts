@@ -15,6 +15,8 @@ export interface ConversationSummary
   liveChildren: number
   /** It, or a run below it, waits to be resumed. */
   interrupted: boolean
+  /** A workflow that its latest message set off ended with steps that can be retried. */
+  unfinishedWorkflow: boolean
   spend: Spend
 }
 

@@ -1,0 +1,114 @@
+import { existsSync } from 'node:fs'
+import { mkdir, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Served } from '../../protocol/api/endpoint'
+import type { workflowControlApi, workflowsApi } from '../../protocol/api/workflows'
+import { Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import type { UserMessage } from '../../protocol/messages'
+import { isLive, type Run } from '../../protocol/runs'
+import type { Workflow } from '../../protocol/workflows'
+import type { Core } from '../core'
+import { conversationProfile } from '../profiles/profile'
+import { nudge, revive } from '../runs/delivery'
+import { append } from '../runs/history'
+import { fromApp } from '../runs/notes'
+import { COMPLETED } from '../runs/outcome'
+import { checkSteps } from '../workflows/check'
+import { createWorkflow, withInput } from '../workflows/create'
+import { findSavedWorkflow, readWorkflowFile, savedWorkflows, userWorkflowFolder } from '../workflows/files'
+import { progressOf } from '../workflows/progress'
+import { retrySteps } from '../workflows/retry'
+import { existingProject } from './projects'
+import { prepareConversation } from './start'
+
+export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof workflowControlApi> {
+  const { store } = core
+
+  function workflowRun(key: RunKey): Run {
+    const run = store.runs.get(key)
+    if (run.kind !== 'workflow') throw new Refusal(`${run.id} is not a workflow.`)
+    return run
+  }
+
+  /** Inside a write: the conversation only waits for it, and reads its report with the person's next message. */
+  function launch(key: RunKey, { name, steps }: Workflow, input?: string): RunKey {
+    const conversation = store.runs.update(key, { due: COMPLETED, muted: true })
+    const workflow = createWorkflow(core, conversation, name, withInput(steps, input), {
+      callId: null,
+      at: conversation.head ?? 0,
+    })
+    const shown = `Run the workflow ${name}${input ? `: ${input}` : ''}`
+    const text = `${shown}\n\n${fromApp(`The person started this workflow themselves, as ${workflow.id}. Do not start it again.`)}`
+    const message: UserMessage = {
+      role: 'user',
+      source: 'person',
+      text,
+      shown,
+      runs: [workflow.key],
+      budget: conversation.budget,
+    }
+    append(core, key, message)
+    return workflow.key
+  }
+
+  return {
+    steps: ({ run }) => store.snapshot(() => progressOf(core, run)),
+
+    savedWorkflows: ({ project }) => savedWorkflows(core, existingProject(project)),
+
+    async readWorkflow(input) {
+      const project = existingProject(input.project)
+      const saved = existsSync(input.file) ? undefined : await findSavedWorkflow(core, project, input.file)
+      return readWorkflowFile(saved?.file ?? input.file, async ({ steps }) => {
+        const profile = await conversationProfile(core, project, input)
+        await checkSteps(core, { project, root: project, profile, depth: 0 }, steps)
+      })
+    },
+
+    async saveWorkflow({ run, name, overwrite }) {
+      const steps = store.steps.of(workflowRun(run).key).map(({ step: { id, ...rest } }) => ({ id, ...rest }))
+      const folder = userWorkflowFolder(core)
+      const file = join(folder, `${name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '-')}.yaml`)
+      const { stringify } = await import('yaml')
+      await mkdir(folder, { recursive: true })
+      await writeFile(file, stringify({ name, steps }), { flag: overwrite ? 'w' : 'wx' }).catch((error) => {
+        throw error.code === 'EEXIST'
+          ? new Refusal(`${file} already exists. Choose another name, or replace it.`)
+          : error
+      })
+      core.signals.setupChanged()
+      return file
+    },
+
+    async startWorkflow({ workflow, input, ...wish }) {
+      const { post, create } = await prepareConversation(core, wish)
+      await checkSteps(core, { ...post, depth: 0 }, workflow.steps)
+      return core.ownership.create((tree) => {
+        const { key } = create(tree, workflow.name)
+        return { conversation: key, workflow: launch(key, workflow, input) }
+      })
+    },
+
+    async addWorkflow({ run: key, workflow, input, budgetUsd }) {
+      await checkSteps(core, store.runs.get(key), workflow.steps)
+      return store.write(() => {
+        const run = store.runs.get(key)
+        if (run.parent || isLive(run))
+          throw new Refusal('Start the workflow in a new conversation, or when this one has finished.')
+        revive(core, key, { budget: store.budgets.create(budgetUsd) })
+        return launch(key, workflow, input)
+      })
+    },
+
+    pauseWorkflow: ({ run: key, paused }) =>
+      store.write(() => {
+        const run = workflowRun(key)
+        if (!isLive(run)) return
+        store.runs.update(key, { workflow: run.workflow && { ...run.workflow, paused } })
+        nudge(core, key)
+      }),
+
+    retryStep: ({ run, step }) => store.write(() => retrySteps(core, workflowRun(run).key, step)),
+  }
+}

@@ -1,0 +1,54 @@
+import type { WorkflowApproval } from '../../protocol/requests'
+import type { Run } from '../../protocol/runs'
+import type { Step } from '../../protocol/workflows'
+import { refusalFor } from '../requests/authorize'
+import { awaitAnswer } from '../requests/await-answer'
+import { modeInForce } from '../requests/policy'
+import type { Asker } from '../tools/tool'
+import { assertRoom } from './check'
+import { progressOf, sizeOf } from './progress'
+
+/** The steps as the person approved them, who may have edited them. Asks nobody where the settings or the mode say so. */
+export async function approve({ session, id }: Asker, ask: WorkflowApproval): Promise<Step[]> {
+  const { core } = session
+  const isWaived = () =>
+    !core.setup.settings(session.run().project).workflows.approve || modeInForce(core, session.run()) === 'full'
+  const topic = `workflow ${ask.steps[0]?.id}`
+  if (isWaived() && !core.store.requests.find(session.key, id, topic)) return ask.steps
+  const request = await core.store.write(() => core.store.requests.open(session.run(), id, topic, ask))
+  const answer = (await awaitAnswer(session, request, isWaived)) ?? { kind: 'allow' }
+  if (answer.kind !== 'allow') throw refusalFor(answer)
+  await core.store.write(() => core.store.requests.answer(request, answer))
+  return answer.steps ?? ask.steps
+}
+
+/**
+ * Lets an agent add steps to a workflow, or fork one. Up to `growthWithoutAsking` since the person last approved go unasked;
+ * beyond that the person is asked again. Returns the steps to add.
+ */
+export async function admitGrowth(asker: Asker, workflow: Run, steps: Step[], forkOf?: string): Promise<Step[]> {
+  const { core } = asker.session
+  const { runs } = core.store
+  const progress = progressOf(core, workflow.key)
+  assertRoom(core, workflow.project, sizeOf(progress) + steps.length)
+  const { growthWithoutAsking } = core.setup.settings(workflow.project).workflows
+  const setGrown = (grown: number) =>
+    runs.update(workflow.key, (run) => ({ workflow: run.workflow && { ...run.workflow, grown } }))
+  const isFree = await core.store.write(() => {
+    const grown = (runs.get(workflow.key).workflow?.grown ?? 0) + steps.length
+    return grown <= growthWithoutAsking && setGrown(grown)
+  })
+  if (isFree) return steps
+  const existing = progress.map(({ step }) => step)
+  const approved = await approve(asker, { kind: 'workflow', name: workflow.label, steps, existing, forkOf })
+  await core.store.write(() => setGrown(0))
+  return approved
+}
+
+/** An agent's fork of a step makes its workflow grow. Any other fork passes. */
+export async function admitStepFork(asker: Asker, source: Run, note: string): Promise<string> {
+  const parent = source.parent && asker.session.core.store.runs.get(source.parent)
+  if (parent?.kind !== 'workflow') return note
+  const [step] = await admitGrowth(asker, parent, [{ id: `fork of ${source.id}`, task: note }], source.label)
+  return step?.task ?? note
+}

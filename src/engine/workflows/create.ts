@@ -1,0 +1,56 @@
+import type { RunKey } from '../../protocol/ids'
+import type { Run } from '../../protocol/runs'
+import { plural } from '../../protocol/text'
+import type { Step } from '../../protocol/workflows'
+import type { Core } from '../core'
+import { insertRun } from '../runs/create'
+import { nudge } from '../runs/delivery'
+import { append } from '../runs/history'
+import { countLaunches } from '../scheduler/budget'
+import { assertRoom } from './check'
+import { progressOf, sizeOf } from './progress'
+
+const INPUT = /\{\{\s*input\s*\}\}/gi
+
+/** Puts the input in place of `{{input}}`. If no task has that, the steps that need no other are told it. */
+export function withInput(steps: Step[], input = ''): Step[] {
+  const isPlaced = steps.some(({ task }) => task.match(INPUT))
+  return steps.map((step) => {
+    if (isPlaced) return { ...step, task: step.task.replace(INPUT, () => input) }
+    return input && !step.needs?.length && !step.forEach ? { ...step, task: `${step.task}\n\nInput: ${input}` } : step
+  })
+}
+
+function saveSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[], added: boolean): void {
+  assertRoom(core, caller.project, sizeOf(progressOf(core, workflow)) + steps.length)
+  countLaunches(core, caller, steps.filter((step) => !step.forEach).length)
+  for (const step of steps) core.store.steps.save(workflow, { step, added })
+}
+
+/** Inside a write: starts a workflow of checked steps. It stands for its caller, so its steps are set up as the caller's children. */
+export function createWorkflow(
+  core: Core,
+  caller: Run,
+  name: string,
+  steps: Step[],
+  origin: { callId: string | null; at: number },
+): Run {
+  const { tree, project, root, cwd, profile, budget, depth, contextWindow } = caller
+  const task = `${plural(steps.length, 'step')}: ${steps.map(({ id }) => id).join(', ')}`
+  const { key } = insertRun(core, caller, {
+    ...{ tree, project, root, cwd, profile, budget, depth, contextWindow, task },
+    kind: 'workflow',
+    label: name,
+    badge: 'workflow',
+    callId: origin.callId,
+    workflow: { paused: false, grown: 0, forksAt: origin.at },
+  })
+  saveSteps(core, caller, key, steps, false)
+  return append(core, key, { role: 'user', source: 'assignment', text: task })
+}
+
+/** Inside a write. A workflow that had ended goes on. */
+export function addSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[]): void {
+  saveSteps(core, caller, workflow, steps, true)
+  nudge(core, workflow)
+}

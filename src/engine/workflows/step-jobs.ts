@@ -1,0 +1,58 @@
+import { Refusal } from '../../protocol/errors'
+import type { Run } from '../../protocol/runs'
+import { oneLine } from '../../protocol/text'
+import { prerequisites, type Step, type StepProgress } from '../../protocol/workflows'
+import type { Core } from '../core'
+import type { Launch } from '../runs/launch'
+
+const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
+
+function valueAt(value: unknown, path: string[]): unknown {
+  return path.reduce((inner, field) => (inner as Record<string, unknown> | null | undefined)?.[field], value)
+}
+
+const asText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value ?? null))
+
+/** The distinct items of the list that `forEach` names, over all the completed runs of its step. */
+function itemsOf({ store }: Core, forEach: string, sources: Run[]): unknown[] {
+  const items = sources.flatMap((run) => {
+    const result = store.reports.of(run.key).findLast((report) => report.result !== undefined)?.result
+    const list = valueAt(result, forEach.split('.').slice(1))
+    if (!Array.isArray(list)) throw new Refusal(`forEach: "${forEach}" is not a list in the result of ${run.id}.`)
+    return list
+  })
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()]
+}
+
+function taskFor(task: string, item: unknown): string {
+  if (!task.match(ITEM)) return `${task}\n\nItem: ${asText(item)}`
+  return task.replace(ITEM, (_, path: string) => asText(valueAt(item, path.split('.').slice(1))))
+}
+
+/** What a step that is ready launches: one job, or one for each item, with the reports and worktrees of the steps it needs. */
+export function jobsOf(core: Core, step: Step, progress: StepProgress[]): Launch[] {
+  const { id, needs = [], forEach, ...job } = step
+  const completedLines = (ids: string[]) =>
+    progress
+      .filter((other) => ids.includes(other.step.id))
+      .flatMap(({ lines }) =>
+        lines.map((line) => line.map((key) => core.store.runs.get(key)).filter(({ status }) => status === 'completed')),
+      )
+  const isolated = completedLines(prerequisites(step)).map((line) =>
+    line.filter((run) => run.worktree?.state === 'open'),
+  )
+  const launch: Launch = {
+    ...job,
+    label: job.label ?? id,
+    reports: [...(job.reports ?? []), ...completedLines(needs).flatMap((line) => line.map((run) => run.id))],
+    // Rival forks are not merged: the step chooses between them.
+    merge: isolated.filter((line) => line.length === 1).flat(),
+    mayApply: isolated.flat().length > 0,
+  }
+  if (!forEach) return [launch]
+  const items = itemsOf(core, forEach, completedLines(forEach.split('.', 1)).flat())
+  return items.map((item, index) => {
+    const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`
+    return { ...launch, task: taskFor(job.task, item), label }
+  })
+}
