@@ -116,12 +116,17 @@ test('work pauses at its budget, goes on with a new amount, and can be retried a
   makeWorld,
   launch,
 }) => {
-  let refuse = true
+  const second = gate()
+  const replies = [
+    { status: 503, message: 'Too busy', headers: { 'retry-after': '0' } },
+    second.wait.then(() => ({ status: 403, message: 'This key is suspended' })),
+    'Listed.',
+  ]
   const world = await makeWorld({
     config: { subagents: { budgetUsd: 0.1 } },
     script({ turn }) {
       if (turn === 0) return { ...call('ls'), usage: { input: 50_000, output: 0, cacheRead: 0, cacheWrite: 0 } }
-      return refuse ? { status: 403, message: 'This key is suspended' } : 'Listed.'
+      return replies.shift()
     },
   })
   const { page, say } = await launch(world)
@@ -136,8 +141,9 @@ test('work pauses at its budget, goes on with a new amount, and can be retried a
   await pause.getByRole('button', { name: 'Continue' }).click()
   await expect(page.getByRole('button', { name: 'Budget: $0.15 of $2' })).toBeVisible()
 
+  await expect(page.getByText(/^Trying again.*Too busy/)).toBeVisible()
+  second.open()
   await expect(page.getByRole('alert')).toContainText('This key is suspended')
-  refuse = false
   await page.getByRole('button', { name: 'Retry' }).click()
   await expect(page.getByText('Listed.')).toBeVisible()
 })

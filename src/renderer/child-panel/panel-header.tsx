@@ -72,9 +72,7 @@ export function PanelHeader({ run }: { run: Run }) {
       </Chip>
       <span className="-mr-2 ml-auto flex items-center gap-1.5">
         <Button onClick={() => setForking(true)}>Fork</Button>
-        {(run.pause === 'restart' || (!isLive(run) && run.status !== 'completed')) && (
-          <Button onClick={act('resume')}>Resume</Button>
-        )}
+        {!isLive(run) && run.status !== 'completed' && <Button onClick={act('resume')}>Resume</Button>}
         {isLive(run) && <Button onClick={act('stop')}>Stop</Button>}
         <IconButton icon={X} label="Close panel" onClick={navigate.closeChild} />
       </span>

@@ -33,7 +33,7 @@ export function EditIntoFork({ text, ...place }: Place & { text: string }) {
   if (!useIsConversation(place.run)) return null
   return (
     <>
-      <IconButton icon={Pencil} label="Edit into a fork" onClick={() => setEditing(true)} />
+      <IconButton icon={Pencil} label="Edit into a fork" aria-expanded={editing} onClick={() => setEditing(true)} />
       {editing && (
         <NoteDialog
           title="Edit into a fork"

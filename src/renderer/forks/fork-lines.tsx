@@ -46,7 +46,12 @@ export function BranchLine({ source, fork }: { source: RunKey; fork: Fork }) {
         Forked as <RunLink run={fork}>{oneLine(fork.label, 60)}</RunLink>
         {note && note !== fork.label && `: ${note}`}
       </span>
-      <button type="button" className={`ml-auto ${ACTION}`} onClick={() => setComparing(true)}>
+      <button
+        type="button"
+        aria-expanded={comparing}
+        className={`ml-auto ${ACTION}`}
+        onClick={() => setComparing(true)}
+      >
         Compare
       </button>
       {comparing && <CompareDialog source={source} onClose={() => setComparing(false)} />}

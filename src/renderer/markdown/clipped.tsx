@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react'
 import { plural, sliceWhole, stripEscapes } from '../../protocol/text'
 import { Button } from '../ui/button'
 
-const STEP = 30_000
+const STEP = 60_000
 
 /** Lays out a long text a part at a time, since megabytes at once would freeze the window. */
 export function Clipped({ text, children }: { text: string; children: (shown: string) => ReactNode }) {

@@ -20,7 +20,7 @@ export function Tail({ run, history }: { run: Run; history: History }) {
     <>
       {streaming?.thinking && <Thinking id={`${run.key}:thinking`} title="Thinking" text={streaming.thinking} />}
       {streaming?.text && <ReplyText text={streaming.text} streaming />}
-      <Standing run={run} />
+      <Standing run={run} streaming={Boolean(streaming?.text || streaming?.thinking)} />
       {undelivered.map(({ id, text, delivery }) => (
         <div key={id} className="flex flex-col items-end gap-1 py-1.5">
           <div className={`${BUBBLE} border border-line-strong border-dashed`}>
@@ -43,16 +43,18 @@ const LINES: Partial<Record<Run['status'], string>> = {
   blocked: 'Waiting for you, in the main conversation',
 }
 
-function Standing({ run }: { run: Run }) {
+function Standing({ run, streaming }: { run: Run; streaming: boolean }) {
   if (run.status === 'failed' || run.status === 'incomplete') return <Unfinished run={run} />
   // A card or a banner already says what these wait for.
   const toldElsewhere =
     run.kind === 'conversation' && (run.status === 'blocked' || run.pause === 'restart' || run.pause === 'budget')
   if (run.status === 'completed' || toldElsewhere) return null
+  // Any other activity is in the transcript already.
+  const retrying = run.status === 'running' && !streaming && run.activity.startsWith('Trying again')
   return (
     <p className="flex min-h-6 items-center gap-2 text-muted text-sm">
       <StatusIcon status={run.status} decorative />
-      {LINES[run.status] ?? run.reason ?? statusText(run)}
+      {retrying ? run.activity : (LINES[run.status] ?? run.reason ?? statusText(run))}
     </p>
   )
 }
