@@ -61,7 +61,7 @@ function Panel({ run }: { run: Run }) {
       <Tabs label={`Views of ${run.label}`} tabs={tabs} value={tab} onChange={setTab}>
         {tab === 'conversation' && (
           <>
-            <p className="px-4 pt-3 @max-sm:text-xs text-muted text-sm">{statsText(run)}</p>
+            <p className="px-4 pt-3 pb-1.5 @max-sm:text-xs text-muted text-sm">{statsText(run)}</p>
             <Transcript run={run} />
           </>
         )}

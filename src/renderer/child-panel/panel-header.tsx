@@ -53,7 +53,7 @@ export function PanelHeader({ run }: { run: Run }) {
               run={above}
               title={above.label}
               onClick={above.parent ? undefined : navigate.closeChild}
-              className="min-w-6 max-w-fit flex-1 truncate hover:text-ink"
+              className="min-w-4 max-w-fit flex-1 truncate hover:text-ink"
             >
               {above.label}
             </RunLink>

@@ -2,10 +2,10 @@ import { Check, Minus, X } from 'lucide-react'
 import { plural } from '../../protocol/text'
 import { asPlan, asReview, type Plan, type Review } from '../children/results'
 import { Findings, Verdict } from '../children/review'
+import { Steps } from '../children/steps'
 import { PlainText } from '../markdown/clipped'
 import { CodeBlock } from '../markdown/code-block'
 import { Markdown } from '../markdown/markdown'
-import { Chip } from '../ui/chip'
 import { Section } from './section'
 
 /** What a run passed to `submit`, drawn for what it is. */
@@ -69,18 +69,7 @@ function PlanResult({ plan: { name, why, steps } }: { plan: Plan }) {
         <Markdown text={why} />
       </Section>
       <Section title={plural(steps.length, 'step')}>
-        <ol className="card divide-y">
-          {steps.map(({ id, task, needs, agent }) => (
-            <li key={id} className="flex flex-col gap-1 px-3 py-2">
-              <div className="wrap-anywhere flex flex-wrap items-center gap-x-2">
-                <span className="font-medium">{id}</span>
-                {agent && <Chip>{agent}</Chip>}
-                {needs.length > 0 && <span className="ml-auto text-muted text-sm">after {needs.join(', ')}</span>}
-              </div>
-              <PlainText text={task} className="text-[13px] text-muted" />
-            </li>
-          ))}
-        </ol>
+        <Steps steps={steps} />
       </Section>
     </>
   )

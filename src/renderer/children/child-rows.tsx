@@ -32,7 +32,7 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
   const activity =
     asks === 'question'
       ? 'Waiting for your answer'
-      : asks === 'approval'
+      : asks === 'approval' || asks === 'workflow'
         ? 'Waiting for approval'
         : (verdict?.summary ?? activityText(run))
 

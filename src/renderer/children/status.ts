@@ -7,6 +7,7 @@ import { STATUS_LABELS } from '../ui/status-icon'
 const PAUSES: Record<Pause, string> = {
   budget: 'Paused at the budget',
   'rate-limit': 'Paused by a rate limit',
+  person: 'Paused by you',
   restart: 'Interrupted by a restart',
 }
 
@@ -14,7 +15,8 @@ export const statusText = (run: Run): string => (run.pause ? PAUSES[run.pause] :
 
 /** What a row says of a run: what it does now, the start of its answer, or why it has none. */
 export function activityText(run: Run): string {
-  if (run.status === 'running' || run.status === 'completed') return run.activity || statusText(run)
+  if (run.status === 'running') return run.activity || run.task
+  if (run.status === 'completed') return run.activity || statusText(run)
   return run.reason ? `${statusText(run)}: ${run.reason}` : statusText(run)
 }
 

@@ -73,7 +73,11 @@ export function SubagentsDialog({ conversation, onClose }: { conversation: RunKe
 
   return (
     <Modal aria-label="Subagents" className="h-[76vh] w-[820px] overflow-hidden" onClose={onClose}>
-      <div ref={body} className="flex min-h-0 flex-1 flex-col" onKeyDownCapture={onKeyDown}>
+      <div
+        ref={body}
+        className="flex min-h-0 flex-1 flex-col **:data-transcript:outline-none"
+        onKeyDownCapture={onKeyDown}
+      >
         <Header>
           <h2 className="truncate font-semibold">{reading ? selected?.label : 'Subagents'}</h2>
           <span className="truncate text-muted text-sm">

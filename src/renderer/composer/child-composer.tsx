@@ -2,7 +2,7 @@ import { useState } from 'react'
 import { isLive, type Run } from '../../protocol/runs'
 import { ChipButton } from '../ui/chip'
 import { Composer } from './composer'
-import { send } from './sent'
+import { callAndShow } from './sent'
 
 const DELIVERIES = [
   ['steer', 'Steer now'],
@@ -17,7 +17,7 @@ export function ChildComposer({ run, autoFocus, onSent }: { run: Run; autoFocus?
       placeholder={`Message ${run.label}`}
       draftKey={run.key}
       autoFocus={autoFocus}
-      onSend={(draft) => send({ run: run.key, delivery, ...draft }).then(onSent)}
+      onSend={(draft) => callAndShow('send', { run: run.key, delivery, ...draft }).then(onSent)}
     >
       {isLive(run) ? (
         DELIVERIES.map(([value, label]) => (

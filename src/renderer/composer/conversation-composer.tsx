@@ -10,7 +10,7 @@ import { forkConversation } from '../forks/fork-from-here'
 import { IconButton } from '../ui/button'
 import type { Command } from './commands'
 import { Composer } from './composer'
-import { send } from './sent'
+import { callAndShow } from './sent'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from './setup'
 import { useInterrupt } from './use-interrupt'
 
@@ -43,7 +43,7 @@ export function ConversationComposer({ run }: { run: Run }) {
     {
       name: 'compact',
       description: 'Sum up the history to free context',
-      run: () => engine.call('compact', { run: key }),
+      run: () => callAndShow('compact', { run: key }),
     },
     { name: 'usage', description: 'Show tokens and cost', run: showUsage },
   ]
@@ -59,7 +59,7 @@ export function ConversationComposer({ run }: { run: Run }) {
         autoFocus
         commands={commands}
         agents={catalogue.subagents}
-        onSend={(draft) => send({ run: key, ...draft })}
+        onSend={(draft) => callAndShow('send', { run: key, ...draft })}
         aside={
           <>
             <ContextMeter run={run} />

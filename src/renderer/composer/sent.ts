@@ -4,9 +4,9 @@ import { engine } from '../engine/client'
 
 const sent = new EventTarget()
 
-/** Sends the person's message, and tells that run's transcript, which goes to its end. */
-export async function send(input: ApiInput<'send'>): Promise<void> {
-  await engine.call('send', input)
+/** Makes a call that adds to a run's history, and takes that run's transcript to its end. */
+export async function callAndShow<N extends 'send' | 'compact'>(name: N, input: ApiInput<N> & { run: RunKey }) {
+  await engine.call(name, input)
   sent.dispatchEvent(new Event(input.run))
 }
 

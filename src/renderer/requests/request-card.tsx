@@ -9,8 +9,9 @@ import { ApprovalBody } from './approval-body'
 import { BudgetBody } from './budget-body'
 import { QuestionBody } from './question-body'
 import { useClickGuard } from './use-click-guard'
+import { WorkflowBody } from './workflow-body'
 
-const TITLES = { question: 'Question', approval: 'Approval', budget: 'Budget reached' }
+const TITLES = { question: 'Question', approval: 'Approval', workflow: 'Approval', budget: 'Budget reached' }
 
 /** One open request. It never takes focus, and it sends at most one answer. */
 export const RequestCard = memo(({ request }: { request: Request }) => {
@@ -52,6 +53,7 @@ export const RequestCard = memo(({ request }: { request: Request }) => {
       </div>
       {ask.kind === 'question' && <QuestionBody id={id} question={ask} onAnswer={send} />}
       {ask.kind === 'approval' && <ApprovalBody approval={ask} onAnswer={send} />}
+      {ask.kind === 'workflow' && <WorkflowBody workflow={ask} onAnswer={send} />}
       {ask.kind === 'budget' && <BudgetBody conversation={conversation} pause={ask} />}
       <ErrorText>{error}</ErrorText>
     </fieldset>

@@ -28,7 +28,7 @@ export const RowView = memo(({ history, ...row }: Row & { history: History }): R
     case 'text':
       return <ReplyText text={row.text} />
     case 'call':
-      return row.call.name === 'subagent' ? (
+      return row.call.name === 'subagent' || row.call.name === 'workflow' ? (
         <ChildrenCard {...row} history={history} />
       ) : (
         <CallRow {...row} history={history} />
