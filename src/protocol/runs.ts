@@ -86,6 +86,9 @@ export interface Run {
   pinned?: boolean
   archived?: boolean
 
+  /** For an external run: its agent's session, the newest message that this has dealt with, and whether a prompt was cut off. */
+  external?: { session: string; read: number; cutOff: boolean }
+
   status: Status
   pause: Pause | null
   /** Why it ended other than `completed`. */

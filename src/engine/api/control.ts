@@ -9,6 +9,7 @@ import { forgetChanges } from '../changes/tracked'
 import type { Core } from '../core'
 import { conversationProfile } from '../profiles/profile'
 import { recordAnswer } from '../requests/answering'
+import { chosenMode } from '../requests/policy'
 import { canCompact } from '../runs/compaction'
 import { post, revive } from '../runs/delivery'
 import { cancelRuns } from '../runs/ending'
@@ -105,7 +106,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         const request = open()
         if (!request) return
         recordAnswer(core, request, answer)
-        resumeInterrupted(core, request.run)
+        // A grant may settle the requests of other runs too.
+        resumeInterrupted(core, answer.kind === 'allow' && answer.remember ? request.conversation : request.run)
       })
     },
 
@@ -155,7 +157,9 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       await store.write(() => {
         const heads = doomed().map((run) => run.head)
         // The agent's forks followed its mode, and must not come out with a wider one.
-        for (const fork of runs.forksOf([key])) runs.update(fork.key, { mode: fork.mode ?? deleted.mode })
+        for (const fork of runs.forksOf([key])) {
+          if (fork.fork?.source === key && !fork.parent) runs.update(fork.key, { mode: chosenMode(core, fork.key) })
+        }
         runs.deleteConversation(deleted)
         store.messages.collect(heads)
       })

@@ -3,7 +3,7 @@ import type { RunKey } from '../../protocol/ids'
 import type { Isolation } from '../../protocol/jobs'
 import type { Run } from '../../protocol/runs'
 import type { Core } from '../core'
-import { modeInForce } from '../requests/policy'
+import { chosenMode } from '../requests/policy'
 import { forkBeside, forkRun, worktreeForFork } from '../runs/forks'
 import { append } from '../runs/history'
 import { COMPLETED } from '../runs/outcome'
@@ -37,8 +37,7 @@ export async function forkForPerson(core: Core, source: Run, wish: ForkWish): Pr
   }
   return ownership.create((tree) => {
     const resting = note ? {} : { ...COMPLETED, due: COMPLETED, endedAt: Date.now() }
-    const mode =
-      modeInForce(core, source) === core.setup.settings(source.project).mode ? source.mode : modeInForce(core, source)
+    const mode = chosenMode(core, source.key)
     const fields = {
       tree,
       id: 's0',

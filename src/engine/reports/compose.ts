@@ -52,10 +52,11 @@ export function composeReport(core: Core, run: Run, outcome: Outcome): Report {
   const tools = new Map<string, number>()
   const files = new Set<string>()
   const personSaid: string[] = []
+  const fromPerson = run.fork?.by === 'person' ? ['person', 'fork'] : ['person']
   for (const message of messages) {
     if (message.role === 'assistant')
       for (const { name } of callsOf(message)) tools.set(name, (tools.get(name) ?? 0) + 1)
-    if (message.role === 'user' && message.source === 'person') personSaid.push(message.shown ?? message.text)
+    if (message.role === 'user' && fromPerson.includes(message.source)) personSaid.push(message.shown ?? message.text)
     if (message.role === 'result' && message.details?.path && message.details.diff !== undefined) {
       files.add(relative(run.cwd, message.details.path))
     }

@@ -25,8 +25,9 @@ export function refusalFor(answer: Answer): Refusal {
  * The one permission check. Resolves, with the run holding its place, once the access is allowed by the rules as they are at
  * that moment or by the person; otherwise throws the refusal. An answer is stored, so asking again asks nobody.
  */
-export async function authorize({ session, id }: Asker, access: Access, preview?: Preview): Promise<Permit> {
-  const { core, key, presence, signal } = session
+export async function authorize(asker: Asker, access: Access, preview?: Preview): Promise<Permit> {
+  const { session, id, signal = session.signal } = asker
+  const { core, key, presence } = session
   const { requests } = core.store
   for (;;) {
     signal.throwIfAborted()
@@ -43,7 +44,7 @@ export async function authorize({ session, id }: Asker, access: Access, preview?
 
     if (verdict.action === 'ask' && !answer) {
       if (!request) {
-        const change = verdict.path ? await preview?.(verdict.path) : undefined
+        const change = await preview?.(verdict.path ?? '')
         const ask: Approval = {
           kind: 'approval',
           access: judged,
@@ -55,7 +56,7 @@ export async function authorize({ session, id }: Asker, access: Access, preview?
         request = await core.store.write(() => requests.open(session.run(), id, topic, ask))
       }
       const judgedUnder = JSON.stringify(policy)
-      await awaitAnswer(session, request, () => JSON.stringify(policyOf(core, key)) !== judgedUnder)
+      await awaitAnswer(asker, request, () => JSON.stringify(policyOf(core, key)) !== judgedUnder)
       continue
     }
 

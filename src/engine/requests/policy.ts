@@ -13,8 +13,13 @@ function superiors(core: Core, key: RunKey): Run[] {
     : lineage
 }
 
-export function modeInForce(core: Core, run: Run, chain = superiors(core, run.key)): Mode {
-  return chain.find(({ mode }) => mode)?.mode ?? core.setup.settings(run.project).mode
+/** The mode that the person chose for the run's conversation, or for the one that it follows. Null if they chose none. */
+export function chosenMode(core: Core, key: RunKey, chain = superiors(core, key)): Mode | null {
+  return chain.find(({ mode }) => mode)?.mode ?? null
+}
+
+export function modeInForce(core: Core, run: Run, chain?: Run[]): Mode {
+  return chosenMode(core, run.key, chain) ?? core.setup.settings(run.project).mode
 }
 
 /** Read anew for every call, so that a change of mode or rules reaches children that are already running. */

@@ -19,9 +19,9 @@ export function contextAfter(tokens: number, message: Message): number {
   return counted || tokens + estimateTokens(JSON.stringify(message.blocks))
 }
 
-/** About how many bytes of text fill this share of the run's context window. */
+/** About how many bytes of text fill this share of the run's context window. An unknown one sets no bound. */
 export function bytesIn(run: Run, share: number): number {
-  return Math.floor(run.contextWindow * share * BYTES_PER_TOKEN)
+  return Math.floor((run.contextWindow || Infinity) * share * BYTES_PER_TOKEN)
 }
 
 /** The most text that a run gets at once, from one tool call or one delivery of reports. */

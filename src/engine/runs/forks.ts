@@ -50,6 +50,10 @@ export function forkRun(core: Core, source: Run, parent: Run | null, branch: Bra
     ...fields,
   })
   stamps.inherit(fork.key, source.key)
+  // What the source learned of a file after the branch, the fork does not know.
+  for (const { message } of messages.between(at, source.head)) {
+    if (message.role === 'result' && message.details?.path) stamps.set(fork.key, message.details.path, 'unseen')
+  }
   for (const call of openCalls(core, fork)) finishCall(core, fork.key, call, { text: CLOSED_IN_FORK })
   if (!introduce) return fork
   const { identity, duty } = introduce(fork)
@@ -76,7 +80,7 @@ export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introd
 
 function nextSiblingLabel({ store }: Core, source: Run): string {
   const base = source.fork && !source.fork.briefed ? source.label.replace(/~\d+$/, '') : source.label
-  const taken = new Set(store.runs.forksOf([originOf(source)]).map((fork) => fork.label))
+  const taken = new Set(store.runs.forksFrom(originOf(source), source.tree).map((fork) => fork.label))
   const stem = base.slice(0, 54)
   let number = 1
   while (taken.has(`${stem}~${number}`)) number++
@@ -95,7 +99,7 @@ export function admitForks(core: Core, caller: Run, source: Run, count: number):
   if (source.contextTokens > source.contextWindow * FORKABLE_SHARE) {
     refuse(`the context window is over ${FORKABLE_SHARE * 100}% full, which would leave a fork no room`)
   }
-  const made = core.store.runs.forksOf([originOf(source)]).filter((run) => run.fork?.by === 'agent').length
+  const made = core.store.runs.forksFrom(originOf(source), source.tree).filter((run) => run.fork?.by === 'agent').length
   if (forksPerTask && made + count > forksPerTask) {
     refuse(`the limit is ${forksPerTask} forks per task (forksPerTask), and this one has ${made}`)
   }

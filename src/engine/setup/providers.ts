@@ -4,7 +4,7 @@ import { BUILT_IN_PROVIDERS, type BuiltInProvider, OTHER_KEY_VARIABLES } from '.
 import { isWithheld } from './last-good'
 import type { StoredKeys } from './stored-keys'
 
-const VARIABLE = /\{env:([^}]+)\}/g
+export const VARIABLE = /\{env:([^}]+)\}/g
 
 export interface Provider extends ProviderView {
   builtIn?: BuiltInProvider

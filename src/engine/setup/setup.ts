@@ -9,7 +9,7 @@ import { readLocalServer } from './local-servers'
 import { ModelFinder } from './model-finder'
 import { Models } from './models'
 import { ignoredKeys } from './project-settings'
-import { keyVariables, listProviders } from './providers'
+import { keyVariables, listProviders, VARIABLE } from './providers'
 import { Secrets } from './secrets'
 import { StoredKeys } from './stored-keys'
 import { WatchedFiles } from './watched-files'
@@ -82,6 +82,15 @@ export class Setup {
   /** Replaces every provider key that is known. */
   redact(text: string): string {
     return this.secrets.redact(text)
+  }
+
+  /** Replaces each `{env:NAME}`, and refuses if one is not set. */
+  expand(text: string): string {
+    return text.replace(VARIABLE, (_, name: string) => {
+      const value = this.options.env[name]
+      if (value === undefined) throw new Refusal(`The environment variable ${name} is not set.`)
+      return value
+    })
   }
 
   /** The whole environment for a command or a server, with `extra` added. */

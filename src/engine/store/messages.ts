@@ -14,9 +14,6 @@ const walkBack = (condition: string) => `
     FROM chain JOIN messages ON messages.id = chain.prev WHERE ${condition})`
 const READ_CHAIN = 'SELECT id, run, at, data FROM chain JOIN messages USING (id) ORDER BY id'
 
-const ancestry = (name: string, heads: string) => `
-  ${name} (id) AS (${heads} UNION SELECT prev FROM messages JOIN ${name} USING (id) WHERE prev IS NOT NULL)`
-
 const hashes = new WeakMap<Prompt, string>()
 
 /** Histories. Every list that comes back is oldest first. */
@@ -99,17 +96,22 @@ export class Messages extends Table {
     return hash
   }
 
-  /** Deletes the histories of deleted runs, given their newest messages, as far as no other run shares them. */
+  /** Deletes the histories of deleted runs, given their newest messages, but leaves to a fork what it inherited. */
   collect(heads: (number | null)[]): void {
-    const orphanedForks =
-      "SELECT data ->> 'head' FROM runs WHERE source IS NOT NULL AND source NOT IN (SELECT key FROM runs)"
-    const unused = this.db.column(
-      `WITH RECURSIVE ${ancestry('theirs', 'SELECT value FROM json_each(?)')}, ${ancestry('shared', orphanedForks)}
-       SELECT id FROM theirs JOIN messages USING (id) WHERE id NOT IN shared AND run NOT IN (SELECT key FROM runs)`,
+    const orphans = this.db.all<{ id: number; heir: RunKey | null }>(
+      `WITH RECURSIVE
+         theirs (id) AS (SELECT value FROM json_each(?) UNION SELECT prev FROM messages JOIN theirs USING (id)),
+         inherited (id, fork) AS (
+           SELECT data ->> '$.fork.at', key FROM runs WHERE source IS NOT NULL AND source NOT IN (SELECT key FROM runs)
+           UNION ALL SELECT prev, fork FROM messages JOIN inherited USING (id))
+       SELECT id, heirs.heir FROM theirs JOIN messages USING (id)
+         LEFT JOIN (SELECT id, min(fork) AS heir FROM inherited GROUP BY id) AS heirs USING (id)
+       WHERE run NOT IN (SELECT key FROM runs)`,
       JSON.stringify(heads),
     )
-    for (const table of ['messages', 'search']) {
-      this.db.run(`DELETE FROM ${table} WHERE rowid IN (SELECT value FROM json_each(?))`, JSON.stringify(unused))
+    for (const { id, heir } of orphans) {
+      if (heir) this.db.run('UPDATE messages SET heir = ? WHERE id = ?', heir, id)
+      else for (const table of ['messages', 'search']) this.db.run(`DELETE FROM ${table} WHERE rowid = ?`, id)
     }
   }
 

@@ -68,6 +68,12 @@ export class Runs extends Table {
     )
   }
 
+  /** The forks in a tree whose line began with `origin`, which may lie in another tree or be deleted. */
+  forksFrom(origin: RunKey, tree: string): Run[] {
+    const sql = "SELECT data FROM runs WHERE tree = ? AND source IS NOT NULL AND data ->> '$.fork.origin' = ?"
+    return this.db.records(sql, tree, origin)
+  }
+
   insert(run: Run): Run {
     this.db.run(
       `INSERT INTO runs (key, tree, conversation, parent, source, kind, project, agent, status, pause, rev, updated_at, data)

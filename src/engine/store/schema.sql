@@ -36,6 +36,8 @@ CREATE TABLE messages (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   prev INTEGER,
   run TEXT NOT NULL,
+  -- Once that run is deleted: a fork that still has the message.
+  heir TEXT,
   role TEXT NOT NULL,
   at INTEGER NOT NULL,
   data TEXT NOT NULL

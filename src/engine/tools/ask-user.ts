@@ -24,7 +24,7 @@ export const askUser: Tool<z.infer<typeof input>> = {
     const request = await store.write(() =>
       store.requests.open(session.run(), call.id, 'question', { kind: 'question', question, options }),
     )
-    const answer = await awaitAnswer(session, request)
+    const answer = await awaitAnswer(call, request)
     return { text: told(answer), details: { summary: answer?.kind === 'text' ? 'answered' : 'not answered' } }
   },
 }

@@ -9,6 +9,8 @@ import type { Session } from '../runs/session'
 export interface Asker {
   session: Session
   id: string
+  /** Ends the asking early. Default: the session's. */
+  signal?: AbortSignal
 }
 
 /** A call under way. */

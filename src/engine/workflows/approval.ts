@@ -9,14 +9,15 @@ import { assertRoom } from './check'
 import { progressOf, sizeOf } from './progress'
 
 /** The steps as the person approved them, who may have edited them. Asks nobody where the settings or the mode say so. */
-export async function approve({ session, id }: Asker, ask: WorkflowApproval): Promise<Step[]> {
+export async function approve(asker: Asker, ask: WorkflowApproval): Promise<Step[]> {
+  const { session, id } = asker
   const { core } = session
   const isWaived = () =>
     !core.setup.settings(session.run().project).workflows.approve || modeInForce(core, session.run()) === 'full'
   const topic = `workflow ${ask.steps[0]?.id}`
   if (isWaived() && !core.store.requests.find(session.key, id, topic)) return ask.steps
   const request = await core.store.write(() => core.store.requests.open(session.run(), id, topic, ask))
-  const answer = (await awaitAnswer(session, request, isWaived)) ?? { kind: 'allow' }
+  const answer = (await awaitAnswer(asker, request, isWaived)) ?? { kind: 'allow' }
   if (answer.kind !== 'allow') throw refusalFor(answer)
   await core.store.write(() => core.store.requests.answer(request, answer))
   return answer.steps ?? ask.steps
