@@ -55,6 +55,7 @@ describe('with git status, ls and npm test allowed and touch denied', () => {
     "printf -v 'a[$(touch m)]' x",
     'ls ${x@P}',
     'alias ls=touch',
+    'ls "${u:-$\'$(touch m)\'}"',
     'ls "${u:-"$"(touch m)}"',
     'v=($(touch m))x',
     "$\\\n'touch' m",
@@ -162,6 +163,11 @@ describe('inspection commands in ask', () => {
     'echo x > m',
   ])('%s asks', async (line) => {
     expect(await actionOn(bash(line))).toBe('ask')
+  })
+
+  test('one that names more paths than can be checked asks', async () => {
+    const paths = Array.from({ length: 10_000 }, (_, index) => `f${index}`)
+    expect(await actionOn(bash(`cat ${paths.join(' ')}`))).toBe('ask')
   })
 
   test('they do not get round a rule on reading', async () => {

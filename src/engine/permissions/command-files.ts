@@ -1,17 +1,22 @@
 import { existsSync } from 'node:fs'
 import { basename, isAbsolute, resolve } from 'node:path'
 import { isEnvFile } from '../../system/sensitive-paths'
-import type { Finding } from './findings'
+import { ask, type Finding, strictest } from './findings'
 import { judgePath } from './paths'
 import { locate, type Place, pathFrom } from './places'
 import type { Policy } from './policy'
 import type { Line } from './shell/line'
 
 const MAX_MOVES = 4
+/** Looking up paths blocks the engine, so a line gets this many path segments. The rest counts as not known. */
+const MAX_SEGMENTS = 10_000
 
 /** Judges the files that a shell line names, from every folder that the line could be in by then. */
 export class CommandFiles {
   private readonly folders: string[] | undefined
+  private readonly located = new Map<string, Place[] | undefined>()
+  private readonly judged = new Map<string, Finding>()
+  private segments = 0
 
   constructor(
     { moves }: Line,
@@ -26,22 +31,41 @@ export class CommandFiles {
 
   /** Whether it is known where this path leads. */
   follows(path: string): boolean {
-    return (isAbsolute(path) || this.folders !== undefined) && this.places(path).length > 0
+    return (isAbsolute(path) || this.folders !== undefined) && !!this.places(path)?.length
   }
 
-  redirect(kind: 'read' | 'edit', path: string, lenient: boolean): Finding[] {
+  redirect(kind: 'read' | 'edit', path: string, lenient: boolean): Finding {
     const use = { kind, tool: kind === 'edit' ? 'write' : 'read', lenient }
-    return this.places(path).map((place) => judgePath(use, place, this.policy))
+    return this.once(
+      `${kind} ${lenient} ${path}`,
+      () => this.places(path)?.map((place) => judgePath(use, place, this.policy)) ?? [],
+    )
   }
 
   /** For a word that may or may not be a path: one that leads nowhere is taken for a pattern or the like. */
-  argument(word: string): Finding[] {
-    return this.places(word)
-      .filter(({ real }) => existsSync(real) || isEnvFile(basename(real)))
-      .map((place) => judgePath({ kind: 'read', tool: 'read' }, place, this.policy))
+  argument(word: string): Finding {
+    return this.once(`argument ${word}`, () => {
+      const places = this.places(word)
+      if (!places) return [ask('The line names too many paths to check.')]
+      return places
+        .filter(({ real }) => existsSync(real) || isEnvFile(basename(real)))
+        .map((place) => judgePath({ kind: 'read', tool: 'read' }, place, this.policy))
+    })
   }
 
-  private places(path: string): Place[] {
-    return (this.folders ?? [this.cwd]).flatMap((folder) => locate(pathFrom(folder, path)) ?? [])
+  private once(key: string, judge: () => Finding[]): Finding {
+    const finding = this.judged.get(key) ?? strictest(judge())
+    this.judged.set(key, finding)
+    return finding
+  }
+
+  /** Undefined once the line has used up its look-ups. */
+  private places(path: string): Place[] | undefined {
+    if (!this.located.has(path)) {
+      const paths = (this.folders ?? [this.cwd]).map((folder) => pathFrom(folder, path))
+      for (const one of paths) this.segments += one.split(/[\\/]/).length
+      this.located.set(path, this.segments > MAX_SEGMENTS ? undefined : paths.flatMap((one) => locate(one) ?? []))
+    }
+    return this.located.get(path)
   }
 }

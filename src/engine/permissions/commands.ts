@@ -112,11 +112,11 @@ class LineJudge {
     if (!inspection || command.words.some(({ dynamic }) => dynamic) || this.pries(command)) return false
     if (inspection.searches && worstCase(this.policy.sets, 'read')) return false
     // `cd` alone leads to the user's home without naming it.
-    return this.files.follows('.') && this.files.argument('.').every(({ action }) => action === 'allow')
+    return this.files.follows('.') && this.files.argument('.').action === 'allow'
   }
 
   private namedFiles(command: Invocation): Finding[] {
-    return inspect(command)?.paths.flatMap((path) => this.files.argument(path)) ?? []
+    return inspect(command)?.paths.map((path) => this.files.argument(path)) ?? []
   }
 
   private pries(command: Invocation): boolean {

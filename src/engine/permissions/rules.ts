@@ -24,7 +24,7 @@ export function covers(name: string, tool: string): boolean {
 }
 
 /** The set's rules about a tool, in order. */
-export function rulesFor(set: NamedSet, tool: string): Rule[] {
+function rulesFor(set: NamedSet, tool: string): Rule[] {
   return Object.entries(set.rules)
     .filter(([name]) => covers(name, tool))
     .flatMap(([name, value]) =>

@@ -122,9 +122,9 @@ class LineReader {
         if (operation?.type === 'Slice')
           variables.arithmetic(`${operation.offset.text} ${operation.length?.text ?? ''}`)
         if (operation?.type === 'Default' && operation.operator.endsWith('=')) variables.assign(parameter)
-        // In a quoted operand bash drops inner quotes first, so `$"(` can start a substitution.
+        // In a quoted operand bash drops inner quotes first, so `$"(` and `$'$(` can start a substitution.
         if (
-          node.text.includes('$"') ||
+          /\$['"]/.test(node.text) ||
           prefix === '!' ||
           operation?.type === 'Transform' ||
           operation?.type === 'Unknown'
