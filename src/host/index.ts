@@ -1,6 +1,7 @@
 // The subagent process. The engine starts it with the address of its socket and a private folder.
 import { connect } from 'node:net'
 import type { EngineMethods, HostMethods } from '../protocol/host'
+import type { RunKey } from '../protocol/ids'
 import { Peer } from '../protocol/peer'
 import { removeFolder } from '../system/remove-folder'
 import { generateFor, preloadApi } from './generation'
@@ -15,10 +16,22 @@ const socket = connect(address).setEncoding('utf8')
 const runs = new RunStates(folder)
 const heartbeat = new Heartbeat((vitals) => engine.notify('heartbeat', vitals))
 
+function externalOf(run: RunKey) {
+  const { external } = runs.of(run)
+  if (!external) throw new Error('was lost with its subagent process.')
+  return external
+}
+
 const engine: Peer<EngineMethods, HostMethods> = new Peer<EngineMethods, HostMethods>((text) => socket.write(text), {
   generate: (params, context) => heartbeat.during(generateFor(runs.of(params.run), params, context)),
   tool: (request, context) => heartbeat.during(runTool({ ...context, request, engine, state: runs.of(request.run) })),
   preview: (request) => heartbeat.during(previewTool(request)),
+  externalOpen: (params, { signal }) => {
+    const context = { engine, signal, state: runs.of(params.run) }
+    return heartbeat.during(import('./external/open').then(({ openExternal }) => openExternal(params, context)))
+  },
+  externalPrompt: (params, context) => heartbeat.during(externalOf(params.run).prompt(params, context)),
+  externalAnswer: ({ run, ask, allowed }) => externalOf(run).answer(ask, allowed),
   sandboxProblem: () => heartbeat.during(import('./sandbox/sandbox').then((sandbox) => sandbox.sandboxProblem())),
   preload: ({ api }) => heartbeat.during(preloadApi(api).then(() => null)),
   release: ({ run }) => heartbeat.during(runs.release(run).then(() => null)),

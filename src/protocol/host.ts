@@ -1,5 +1,5 @@
 import type { RunKey } from './ids'
-import type { AssistantMessage, Block, EpochMessage, Message, Prompt, ToolResult } from './messages'
+import type { AssistantMessage, Block, EpochMessage, Image, Message, Prompt, ToolResult } from './messages'
 import type { Model, Usage } from './models'
 import type { Confinement } from './permissions'
 import type { HostToolName } from './tools'
@@ -68,6 +68,40 @@ export interface ToolRequest {
   confinement?: Confinement
 }
 
+/** How to start an external agent. */
+export interface ExternalLaunch {
+  /** The full path of its program. */
+  file: string
+  args: string[]
+  cwd: string
+  env: Record<string, string>
+  /** How long it may stay silent. */
+  idleMs: number
+}
+
+/** One of an external agent's tool calls, as the agent describes it. */
+export interface ExternalAction {
+  /** The agent's own. */
+  id: string
+  /** One of the protocol's tool kinds, such as `read`, `edit` or `execute`. */
+  kind: string
+  title: string
+  input: Record<string, unknown>
+  command?: string
+  /** Absolute. */
+  paths: string[]
+  changes: { path: string; diff: string; summary: string }[]
+  output: string
+}
+
+/** What happens in an external agent's turn, in order. */
+export type ExternalEvent =
+  | ({ type: 'delta' } & Delta)
+  | { type: 'began' | 'completed' | 'failed'; action: ExternalAction }
+  /** Settled by `externalAnswer`, unless it is withdrawn first. */
+  | { type: 'asks'; ask: number; action: ExternalAction }
+  | { type: 'withdrawn'; ask: number }
+
 /** What the engine asks of a host. */
 export interface HostMethods {
   /**
@@ -89,11 +123,22 @@ export interface HostMethods {
   tool: { params: ToolRequest; progress: string; result: ToolResult }
   /** What a `write` or `edit` would do, without doing it: an error, or `details` with the diff and the file's present stamp. */
   preview: { params: ToolRequest; result: ToolResult }
+  /**
+   * Starts the run's external agent unless it is running, and takes up the `earlier` session if the agent can. It is `fresh`
+   * if the agent knows nothing of that one. The messages of errors complete the sentence "The agent …".
+   */
+  externalOpen: {
+    params: { run: RunKey; launch: ExternalLaunch; earlier?: string }
+    result: { session: string; fresh: boolean; title?: string; version?: string }
+  }
+  /** One prompt in that session. Resolves with the protocol's stop reason. */
+  externalPrompt: { params: { run: RunKey; text: string; images: Image[] }; progress: ExternalEvent; result: string }
+  externalAnswer: { params: { run: RunKey; ask: number; allowed: boolean }; result: null }
   /** Null if commands can be confined on this machine, else the reason why not. */
   sandboxProblem: { params: null; result: string | null }
   /** Loads what this model API needs ahead of its first use. */
   preload: { params: { api: string }; result: null }
-  /** Drops the run's history and ends its commands. */
+  /** Drops the run's history and ends its commands and its external agent. */
   release: { params: { run: RunKey }; result: null }
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
-import { MAX_RESULT_BYTES } from '../../src/protocol/tools'
+import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
 import { openWorkshop } from './workshop'
 
 async function serve(routes) {

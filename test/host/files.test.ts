@@ -3,7 +3,7 @@ import { chmodSync, existsSync, readdirSync, rmSync, statSync, symlinkSync } fro
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { editRevision } from '../../src/host/tools/edit'
-import { MAX_RESULT_BYTES } from '../../src/protocol/tools'
+import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
 import { openWorkshop } from './workshop'
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le')

@@ -47,7 +47,8 @@ test('files that the run may not read are left out, and use up none of the cap',
   const files = { '.env': 'key=secret\n'.repeat(300), a: 'key\n'.repeat(300) }
   const { tool } = openWorkshop(files, { handlers: { readable } })
   const { text } = await tool('grep', { pattern: 'key' })
-  expect(text).toMatch(/^a:1:key\n.*a:200:key\n\n\[Only the first 200 matches.*\[1 file left out/s)
+  expect(text).toMatch(/^a:1:key\n.*a:200:key\n\n\[Only the first 200 matches/s)
   expect(text).not.toMatch(/secret|\.env/)
+  expect(await tool('grep', { pattern: 'key=s' })).toEqual(await tool('grep', { pattern: 'key=x' }))
   expect((await tool('find', { pattern: '*' })).text).toMatch(/^a\n\n\[1 file left out/)
 })

@@ -24,7 +24,7 @@ export async function applyChange(
   if (isSame) return { text: `${shown} already has this content.`, details: { ...known, summary: 'no change' } }
   // Written first: the shorter the time since the file was read, the less can change under us.
   await replaceFile(path, bytes, stats)
-  const { diff, summary } = (await import('./diff')).diffOf(before, after)
+  const { diff, summary } = (await import('../../system/diff')).diffOf(before, after)
   return {
     text: `${stats ? 'Changed' : 'Created'} ${shown} (${summary}).`,
     details: { ...known, summary, diff: shorten(diff) },
@@ -35,7 +35,7 @@ export async function applyChange(
 export async function previewChange(request: ToolRequest, revise: Revision): Promise<ToolResult> {
   const { path, shown, stamp, before, after, isSame } = await plan(request, revise)
   if (isSame) return { text: `${shown} would not change.`, details: { path, stamp, summary: 'no change' } }
-  const { diff, summary } = (await import('./diff')).diffOf(before, after)
+  const { diff, summary } = (await import('../../system/diff')).diffOf(before, after)
   if (diff.length > MAX_REVIEWED_DIFF) {
     throw new Refusal(`This change to ${shown} (${summary}) is too large for a person to review. Make smaller ones.`)
   }

@@ -21,6 +21,8 @@ interface Search {
   nouns: [one: string, many: string]
   /** What ends each of ripgrep's records. A record is a path, and for a match a NUL and `line:text`. */
   separator: string
+  /** Only a search by name may say how many files it left out: after one by content, that would tell what they hold. */
+  countsWithheld: boolean
 }
 
 /** Runs ripgrep on the call's path and lists what it finds in the files that the run may read. */
@@ -45,7 +47,7 @@ export async function search({ request, engine, signal }: ToolContext, query: Se
 
   const listed = fitLines(found.slice(0, query.limit))
   const isCut = listed.length < found.length
-  const withheld = [...readable.values()].filter((allowed) => !allowed).length
+  const withheld = query.countsWithheld ? [...readable.values()].filter((allowed) => !allowed).length : 0
   const count = plural(listed.length, ...query.nouns)
   const text = withNotes(
     listed.join('\n') || `No ${query.nouns[1]}.`,

@@ -1,12 +1,13 @@
 import { existsSync, statSync } from 'node:fs'
 import { basename, delimiter, isAbsolute, join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
+import { isWithin } from '../../system/paths'
 import { removeFolder } from '../../system/remove-folder'
 import { RIGHTS_FOLDERS } from '../../system/sensitive-paths'
 import type { Launch } from '../commands/command'
 import { indexCopy } from './index-copy'
 import { holdPlaceholders } from './placeholders'
-import { type Backend, existing, GIT_CONTROLS, isWithin, type Policy, scratchEnvironment } from './policy'
+import { type Backend, existing, GIT_CONTROLS, type Policy, scratchEnvironment } from './policy'
 import { unixSocketFilter } from './seccomp'
 import { gitDirectoryOf, type Survey, survey } from './survey'
 
@@ -20,7 +21,7 @@ export const bubblewrap: Backend = async (launch, policy) => {
   const filter = [...unixSocketFilter()].map((byte) => `\\${byte.toString(8)}`).join('')
   const found = await survey(existing([policy.project, ...policy.writable]))
   const index = await indexCopy(policy, found.envFiles)
-  const isWritable = (path: string) => policy.writable.some((folder) => isWithin(path, folder))
+  const isWritable = (path: string) => policy.writable.some((folder) => isWithin(folder, path))
 
   const gitDirectories = found.gitDirectories.filter(isWritable)
   const forbiddenNames = [
@@ -70,7 +71,7 @@ function mounts(launch: Launch, policy: Policy, { envFiles, rights, gitDirectori
   const folders = secrets.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory())
   // Of a hidden folder only the project shows, should it be inside.
   const isCovered = (path: string) =>
-    folders.some((folder) => path !== folder && isWithin(path, folder) && !isWithin(policy.project, folder))
+    folders.some((folder) => path !== folder && isWithin(folder, path) && !isWithin(folder, policy.project))
   const ordered = [
     { path: '/tmp', args: ['--bind', policy.scratch, '/tmp'] },
     ...[...neededFromTemp(launch, policy), policy.project].map(bind('--ro-bind')),

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto'
 import { rmSync } from 'node:fs'
 import { readFile, stat, utimes, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { isWithin } from '../../system/paths'
 import { shellCommand } from '../../system/processes'
-import { existing, isWithin, type Policy } from './policy'
+import { existing, type Policy } from './policy'
 import { gitDirectoryOf } from './survey'
 
 /** Runs inside the sandbox, since a repository's settings can make git run programs. */
@@ -22,7 +23,7 @@ shift "$count"; exec "$@"`
  * of the index that tells git to leave those files alone. Undefined if there is no need, or the command may write.
  */
 export async function indexCopy({ project, writable, scratch }: Policy, envFiles: string[]) {
-  const files = envFiles.filter((path) => isWithin(path, project))
+  const files = envFiles.filter((path) => isWithin(project, path))
   if (writable.length > 0 || files.length === 0) return undefined
   const [index] = existing(gitDirectoryOf(project).map((folder) => join(folder, 'index')))
   if (!index) return undefined

@@ -42,7 +42,3 @@ export function scratchEnvironment(temp: string): Record<string, string> {
 export function existing(paths: string[]): string[] {
   return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync.native(path)))]
 }
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`)
-}

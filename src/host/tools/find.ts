@@ -7,4 +7,5 @@ export const find: Tool<'find'> = async ({ pattern }, context) =>
     limit: 1000,
     nouns: ['file', 'files'],
     separator: '\0',
+    countsWithheld: true,
   })

@@ -9,4 +9,5 @@ export const grep: Tool<'grep'> = async ({ pattern, glob }, context) =>
     limit: 200,
     nouns: ['match', 'matches'],
     separator: '\n',
+    countsWithheld: false,
   })

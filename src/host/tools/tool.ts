@@ -1,8 +1,9 @@
 import { isAbsolute, relative, sep } from 'node:path'
 import type { EngineMethods, HostMethods, ToolRequest } from '../../protocol/host'
+import { MAX_RESULT_BYTES } from '../../protocol/limits'
 import type { ToolResult } from '../../protocol/messages'
 import type { CallContext, Peer } from '../../protocol/peer'
-import { type HostToolInput, type HostToolName, MAX_RESULT_BYTES } from '../../protocol/tools'
+import type { HostToolInput, HostToolName } from '../../protocol/tools'
 import type { RunState } from '../run-state'
 
 /** What a tool may fill, leaving room for its notes on what was cut and how to go on. */

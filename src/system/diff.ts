@@ -1,6 +1,6 @@
 import { structuredPatch } from 'diff'
 
-/** The search for a minimal diff blocks every run on this host. */
+/** The search for a minimal diff blocks all else in the process. */
 const SEARCH_MS = 500
 
 /** A unified diff from its first `@@` line, and a summary such as `+2 −1`. */
