@@ -6,8 +6,12 @@ export interface Agent {
   name: string
   description: string
   mode: 'primary' | 'subagent' | 'all'
-  /** `built-in`, `user`, `project`, `plugin`, `claude`, `opencode`, `codex` or `pi`. */
+  /** `built-in`, `user`, `project`, `plugin`, `claude`, `opencode`, `codex`, `pi` or `acp`. */
   source: string
+  /** The plugin that brings it. */
+  plugin?: string
+  /** Another program, reached over the Agent Client Protocol. */
+  external?: true
   file?: string
   prompt: string
   systemPromptMode?: 'append' | 'replace'
@@ -29,6 +33,7 @@ export interface Agent {
   role: boolean
   outputSchema?: Record<string, unknown>
   isolation?: 'worktree'
+  /** The plugins that it carries, and the skills that it may load. Absent: all. */
   plugins?: string[]
   skills?: string[]
   hidden: boolean

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs'
-import { join, sep } from 'node:path'
+import { basename, join, sep } from 'node:path'
 import type { Agent } from '../../protocol/agents'
 import { messageOf } from '../../protocol/errors'
 import { type Definition, define, type Origin, unusable } from './definition'
+import { entriesOf, readText, stampOf, statOf } from './files'
 import { readDocument } from './front-matter'
 
 export interface AgentFile extends Origin {
@@ -12,11 +12,11 @@ export interface AgentFile extends Origin {
   stamp: string
 }
 
-export interface Folder extends Pick<Origin, 'source' | 'inProject'> {
+export interface Folder extends Pick<Origin, 'source' | 'inProject' | 'plugin'> {
+  /** A plugin may also name a single file. */
   path: string
 }
 
-const MAX_FILE_BYTES = 512 * 1024
 const MAX_DEPTH = 8
 
 const IMPORTS = [
@@ -55,41 +55,22 @@ export function findAgentFiles(folders: Folder[]): AgentFile[] {
     const stats = statOf(path)
     const extension = folder.source === 'codex' ? '.toml' : '.md'
     if (stats?.isFile() && entry.toLowerCase().endsWith(extension)) {
-      const { source, inProject } = folder
-      const stamp = `${stats.ino}:${stats.size}:${stats.ctimeMs}`
-      files.push({ source, inProject, name: entry.slice(0, -extension.length), file: path, size: stats.size, stamp })
+      const { source, inProject, plugin } = folder
+      const name = entry.slice(0, -extension.length)
+      files.push({ source, inProject, plugin, name, file: path, size: stats.size, stamp: stampOf(stats) })
     }
     if (!stats?.isDirectory() || depth > MAX_DEPTH || entered.has(`${stats.dev}:${stats.ino}`)) return
     entered.add(`${stats.dev}:${stats.ino}`)
     for (const child of entriesOf(path)) visit(folder, path + sep + child, child, depth + 1)
   }
-  for (const folder of folders) visit(folder, folder.path, '', 0)
+  for (const folder of folders) visit(folder, folder.path, basename(folder.path), 0)
   return files
-}
-
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false })
-  } catch {
-    return undefined
-  }
-}
-
-function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder)
-      .filter((name) => !name.startsWith('.') && name !== 'node_modules')
-      .sort()
-  } catch {
-    return []
-  }
 }
 
 /** Never rejects. Undefined for a README. */
 export async function readAgentFile(found: AgentFile, builtIns: readonly Agent[]): Promise<Definition | undefined> {
-  if (found.size > MAX_FILE_BYTES) return unusable(found, `it is larger than ${MAX_FILE_BYTES / 1024} KB`)
   try {
-    const text = readText(found.file)
+    const text = readText(found.file, found.size)
     if (found.source === 'codex') return define(found, (await import('smol-toml')).parse(text), '', builtIns)
     const { values, body, warnings } = await readDocument(text)
     if (!values && /^readme\b/i.test(found.name)) return undefined
@@ -99,14 +80,4 @@ export async function readAgentFile(found: AgentFile, builtIns: readonly Agent[]
   } catch (error) {
     return unusable(found, messageOf(error).split('\n', 1).join())
   }
-}
-
-function readText(file: string): string {
-  let text = readFileSync(file, 'utf8')
-  // Windows PowerShell writes UTF-16, whose byte order mark is not valid UTF-8.
-  if (text.startsWith('\ufffd\ufffd')) text = readFileSync(file, 'utf16le')
-  if (text.includes('\0')) throw new Error('it is not a text file')
-  if (!text.trim()) throw new Error('it is empty')
-  if (text.startsWith('\ufeff')) text = text.slice(1)
-  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }

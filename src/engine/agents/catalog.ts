@@ -1,6 +1,6 @@
 import type { Agent } from '../../protocol/agents'
 import { Refusal } from '../../protocol/errors'
-import { type AgentFile, findAgentFiles, projectFolders, readAgentFile, userFolders } from './agent-files'
+import { type AgentFile, type Folder, findAgentFiles, projectFolders, readAgentFile, userFolders } from './agent-files'
 import { loadBuiltIns } from './built-ins'
 import { configDefinitions } from './config-entries'
 import { settleNames } from './precedence'
@@ -11,6 +11,9 @@ interface Options {
   trusted(project: string): boolean
   /** The `agent` block of the settings in force. */
   configured(project?: string): Record<string, unknown>
+  pluginFolders?(project?: string): Folder[]
+  /** Agents that are other programs. */
+  external?(project?: string): Promise<Agent[]>
   /** Agent files changed, in a place that was listed before. */
   onChange(): void
 }
@@ -20,7 +23,7 @@ interface Scan {
   stamp: string
   /** On the clock of `performance.now()`. */
   goodUntil: number
-  /** The agents that these files gave, and with which config entries. */
+  /** The agents that these files gave, and with which config entries and external agents. */
   loaded?: { entries: string; agents: Promise<Agent[]> }
 }
 
@@ -46,12 +49,14 @@ export class AgentCatalog {
   }
 
   /** In a stable order, built-ins first. Hidden and unusable agents are included, disabled ones are not. */
-  list(project?: string): Promise<Agent[]> {
+  async list(project?: string): Promise<Agent[]> {
     const trusted = project !== undefined && this.#options.trusted(project) ? project : undefined
+    const external = (await this.#options.external?.(trusted)) ?? []
     const scan = this.#scan(trusted)
     const [inForce, usersOwn] = [this.#options.configured(trusted), this.#options.configured()]
-    const entries = JSON.stringify([inForce, usersOwn])
-    if (scan.loaded?.entries !== entries) scan.loaded = { entries, agents: this.#load(scan.files, inForce, usersOwn) }
+    const entries = JSON.stringify([inForce, usersOwn, external])
+    if (scan.loaded?.entries !== entries)
+      scan.loaded = { entries, agents: this.#load(scan.files, inForce, usersOwn, external) }
     return scan.loaded.agents
   }
 
@@ -64,6 +69,11 @@ export class AgentCatalog {
     return found
   }
 
+  /** After a write of our own, which must show at once. */
+  refresh(): void {
+    for (const scan of this.#scans.values()) scan.goodUntil = 0
+  }
+
   close(): void {
     clearInterval(this.#poll)
   }
@@ -72,8 +82,12 @@ export class AgentCatalog {
     const last = this.#scans.get(project)
     const began = performance.now()
     if (last && began < last.goodUntil) return last
-    const { home, userHome } = this.#options
-    const files = findAgentFiles([...userFolders(home, userHome), ...(project ? projectFolders(project) : [])])
+    const { home, userHome, pluginFolders } = this.#options
+    const files = findAgentFiles([
+      ...userFolders(home, userHome),
+      ...(project ? projectFolders(project) : []),
+      ...(pluginFolders?.(project) ?? []),
+    ])
     const stamp = files.map((found) => found.file + found.stamp).join('\n')
     const unchanged = last?.stamp === stamp
     const goodUntil = began + (performance.now() - began) * SCAN_REUSE
@@ -83,9 +97,17 @@ export class AgentCatalog {
     return scan
   }
 
-  async #load(files: AgentFile[], inForce: Record<string, unknown>, usersOwn: Record<string, unknown>) {
+  async #load(
+    files: AgentFile[],
+    inForce: Record<string, unknown>,
+    usersOwn: Record<string, unknown>,
+    external: Agent[],
+  ) {
     const builtIns = await this.#builtIns
     const definitions = configDefinitions(inForce, usersOwn, builtIns)
+    for (const agent of external) {
+      definitions.push({ agent, origin: { source: agent.source, inProject: false, name: agent.name }, disabled: false })
+    }
     for (const file of files) {
       const definition = await readAgentFile(file, builtIns)
       if (definition) definitions.push(definition)

@@ -13,6 +13,7 @@ export interface Origin {
   /** The file's name or the config key. */
   name: string
   file?: string
+  plugin?: { name: string; root: string }
 }
 
 export interface Definition {
@@ -37,13 +38,14 @@ export function define(
   builtIns: readonly Agent[],
 ): Definition {
   const fields = new Fields(values)
-  const { source, file } = origin
+  const { source, file, plugin } = origin
   const native = isNative(origin)
   // Claude Code, Codex and pi have neither modes nor rule sets; in their files those keys mean something else.
-  const hasModesAndRules = native || source === 'opencode'
+  const hasModesAndRules = native || source === 'opencode' || source === 'plugin'
   const name = oneLine((source !== 'opencode' && fields.text('name')) || origin.name, 100)
   const replaced = native ? builtIns.find((agent) => agent.name === name.toLowerCase()) : undefined
-  const prompt = body || fields.text('prompt') || ''
+  const written = body || fields.text('prompt') || ''
+  const prompt = plugin ? written.replace(/\$\{CLAUDE_PLUGIN_ROOT\}/g, () => plugin.root) : written
   const { rules, ...tools } = readTools(fields)
   const mode = hasModesAndRules ? fields.choice('mode', ['primary', 'subagent', 'all']) : 'subagent'
   const list = (field: 'plugins' | 'skills') => (fields.raw(field) ? itemsOf(fields.raw(field)) : undefined)
@@ -52,8 +54,9 @@ export function define(
   const agent: Agent = {
     name: replaced?.name ?? name,
     description: readDescription(fields) || replaced?.description || firstSentence(prompt),
-    mode: mode ?? replaced?.mode ?? 'all',
+    mode: mode ?? replaced?.mode ?? (plugin ? 'subagent' : 'all'),
     source,
+    plugin: plugin?.name,
     file,
     prompt: prompt || replaced?.prompt || '',
     systemPromptMode: fields.choice('systemPromptMode', ['append', 'replace']),
@@ -95,7 +98,7 @@ function readDescription(fields: Fields): string {
     .trim()
 }
 
-function firstSentence(prompt: string): string {
+export function firstSentence(prompt: string): string {
   return oneLine(/^[^#\s].*/m.exec(prompt)?.[0] ?? prompt, 200)
 }
 

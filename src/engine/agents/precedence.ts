@@ -3,7 +3,7 @@ import { type Definition, isNative } from './definition'
 
 /**
  * Gives every agent a name of its own, and leaves out the disabled. Native definitions replace built-ins, and a
- * project's override the user's of the same kind. Any other clash keeps both: the later is prefixed with its source.
+ * project's override the user's of the same kind. Any other clash keeps both: the later is prefixed with its source or plugin.
  */
 export function settleNames(builtIns: readonly Agent[], definitions: Definition[]): Agent[] {
   const overriding = new Set(definitions.filter((d) => d.origin.inProject && !d.agent.unusable).map(identity))
@@ -25,7 +25,7 @@ export function settleNames(builtIns: readonly Agent[], definitions: Definition[
 }
 
 function identity({ agent }: Definition): string {
-  return `${isNative(agent) ? 'native' : agent.source}:${agent.name}`
+  return `${isNative(agent) ? 'native' : agent.source}:${agent.plugin}:${agent.name}`
 }
 
 /** The lowest rank keeps its name. */
@@ -34,8 +34,9 @@ function rank({ agent, origin }: Definition): number {
 }
 
 function prefixed(agent: Agent, taken: Map<string, Agent>): Agent {
-  let name = `${agent.source}:${agent.name}`
-  for (let count = 2; taken.has(name); count++) name = `${agent.source}:${agent.name}-${count}`
+  const base = `${agent.plugin ?? agent.source}:${agent.name}`
+  let name = base
+  for (let count = 2; taken.has(name); count++) name = `${base}-${count}`
   const warning = `Another agent is named "${agent.name}", so this one is "${name}".`
   return { ...agent, name, warnings: [...agent.warnings, warning] }
 }

@@ -1,0 +1,43 @@
+import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs'
+
+const MAX_TEXT_BYTES = 512 * 1024
+
+/** Follows links. Undefined for whatever cannot be reached. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false })
+  } catch {
+    return undefined
+  }
+}
+
+/** Changes whenever the file's content does. */
+export function stampOf({ ino, size, ctimeMs }: Stats): string {
+  return `${ino}:${size}:${ctimeMs}`
+}
+
+/** Sorted, and without hidden entries and packages. None for a folder that cannot be read. */
+export function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+      .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+      .sort()
+  } catch {
+    return []
+  }
+}
+
+/** A text file as people save it, with `\n` line ends. What it throws completes "… was not loaded: ". */
+export function readText(file: string, size: number): string {
+  if (size > MAX_TEXT_BYTES) throw new Error(`it is larger than ${MAX_TEXT_BYTES / 1024} KB`)
+  const text = readFileSync(file, 'utf8')
+  // Windows PowerShell writes UTF-16, whose byte order mark is not valid UTF-8.
+  return tidyText(text.startsWith('\ufffd\ufffd') ? readFileSync(file, 'utf16le') : text)
+}
+
+export function tidyText(written: string): string {
+  if (written.includes('\0')) throw new Error('it is not a text file')
+  if (!written.trim()) throw new Error('it is empty')
+  const text = written.startsWith('\ufeff') ? written.slice(1) : written
+  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
+}

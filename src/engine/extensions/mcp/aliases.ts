@@ -1,0 +1,31 @@
+import { createHash } from 'node:crypto'
+
+/** What every provider accepts as a tool's name. */
+const MAX_NAME = 64
+const MAX_SERVER_PART = 40
+const HASH_LENGTH = 8
+
+/** With no `__` in it and no `_` at its end, so that a name splits into server and tool in only one way. */
+const PLAIN_SERVER = /^[A-Za-z\d-]+(?:_[A-Za-z\d-]+)*$/
+
+export function digest(text: string, length: number): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, length)
+}
+
+function shortened(name: string, length: number): string {
+  const words = name.slice(0, length - HASH_LENGTH - 1).match(/[A-Za-z\d-]+/g) ?? []
+  return [...words, digest(name, HASH_LENGTH)].join('_')
+}
+
+/** How the names of all this server's tools begin. */
+export function prefixOf(server: string): string {
+  const fits = PLAIN_SERVER.test(server) && server.length <= MAX_SERVER_PART
+  return `mcp__${fits ? server : shortened(server, MAX_SERVER_PART)}__`
+}
+
+/** Depends on these two names alone, so that no other server or tool can change it by coming or going. */
+export function aliasOf(server: string, tool: string): string {
+  const prefix = prefixOf(server)
+  const room = MAX_NAME - prefix.length
+  return prefix + (/^[\w-]+$/.test(tool) && tool.length <= room ? tool : shortened(tool, room))
+}
