@@ -10,9 +10,16 @@ import { icon } from './icon'
 const CHECK_EVERY_MS = 500
 
 function describe({ label, ask }: Request): { title: string; body: string } {
-  if (ask.kind === 'question') return { title: `Question from ${label}`, body: ask.question }
-  if (ask.kind === 'approval') return { title: `Approval from ${label}`, body: accessSubject(ask.access) }
-  return { title: `${label} reached its budget`, body: 'It is paused until you raise the budget or stop it.' }
+  switch (ask.kind) {
+    case 'question':
+      return { title: `Question from ${label}`, body: ask.question }
+    case 'approval':
+      return { title: `Approval from ${label}`, body: accessSubject(ask.access) }
+    case 'workflow':
+      return { title: `Approval from ${label}`, body: 'A workflow waits for you to look over its steps.' }
+    case 'budget':
+      return { title: `${label} reached its budget`, body: 'It is paused until you raise the budget or stop it.' }
+  }
 }
 
 /** Linux notification servers read a body as markup. */

@@ -49,6 +49,8 @@ async function start(): Promise<void> {
 }
 
 function closeOnQuit(engine: Engine, stops: (() => void)[]): void {
+  // Electron quits on these by itself, but loses its handlers as soon as any library listens for a signal and stops.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => app.quit())
   app.once('will-quit', (event) => {
     event.preventDefault()
     for (const stop of stops) stop()

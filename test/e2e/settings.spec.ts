@@ -93,7 +93,7 @@ test('a custom provider and its key, entered in Settings, answer a message', asy
   await expect(page.getByRole('region', { name: 'Providers' })).toContainText(/Key in .*keychain.* · 2 models/)
   expect(text()).not.toContain(world.server.key)
   await page.getByLabel('Default model').selectOption('work/cheap')
-  await expect(page.getByText('They start with work/cheap.')).toBeVisible()
+  await expect(page.getByText('Conversations start with work/cheap.')).toBeVisible()
   await expectAccessible(page)
 
   await page.keyboard.press('ControlOrMeta+N')

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process'
+import { once } from 'node:events'
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
@@ -7,6 +8,9 @@ import { call } from '../support/model-server'
 import { expectAccessible, launchOptions, test } from '../support/window'
 
 const conversations = (page) => page.getByRole('navigation', { name: 'Conversations' })
+// Blockers are numbered from 0 in the order of starting.
+const keepsAwake = (app) =>
+  app.evaluate(({ powerSaveBlocker }) => [...Array(20).keys()].some((id) => powerSaveBlocker.isStarted(id)))
 
 test('requests are answered from Needs you by keyboard, then found, counted and tidied away', async ({
   makeWorld,
@@ -25,10 +29,22 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
       return call('subagent', { tasks })
     },
   })
-  const { page, say } = await launch(world)
+  const { app, page, say } = await launch(world)
+  // A virtual display has no notification service, and nothing to take the focus from the window.
+  await app.evaluate(({ BrowserWindow, Notification }) => {
+    BrowserWindow.getAllWindows()[0].isFocused = () => false
+    Notification.prototype.show = function () {
+      globalThis.announced = this
+    }
+  })
   await say('Decorate the shed')
   await expect(page.getByRole('button', { name: 'Needs you' })).toHaveAccessibleDescription('2')
   await expect(conversations(page).getByRole('link')).toHaveAccessibleName('Waiting for you Decorate the shed 0/2')
+
+  await expect.poll(() => app.evaluate(() => globalThis.announced?.title)).toMatch(/ from (painter|builder)$/)
+  await page.keyboard.press('ControlOrMeta+N')
+  await app.evaluate(() => globalThis.announced.emit('click'))
+  await expect(page.getByRole('heading', { name: 'Decorate the shed' })).toBeVisible()
 
   await page.keyboard.press('ControlOrMeta+J')
   const items = page.getByRole('main').getByRole('listitem')
@@ -43,6 +59,7 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
   await page.getByRole('button', { name: /in this conversation/ }).press('Enter')
   await expect(page.getByText('Nothing is waiting for you')).toBeVisible()
   await expect(conversations(page).getByRole('img', { name: 'Completed' })).toBeVisible()
+  await expect.poll(() => keepsAwake(app)).toBe(false)
 
   await page.keyboard.press('ControlOrMeta+K')
   await page.keyboard.type('permissions')
@@ -96,16 +113,15 @@ test('work outlives a dead page and a closed window, and resumes after a quit', 
   await divider.press('ArrowLeft')
   await expect.poll(async () => (await divider.boundingBox()).x).toBeLessThan(240)
   const { x } = await divider.boundingBox()
-  expect(await first.app.evaluate(({ powerSaveBlocker }) => powerSaveBlocker.isStarted(0))).toBe(true)
+  expect(await keepsAwake(first.app)).toBe(true)
 
   // Playwright cannot follow a page into a new process, so from here on the first window is read through main.
   const pageText = () =>
     first.app.evaluate(({ BrowserWindow }) =>
       BrowserWindow.getAllWindows()[0].webContents.executeJavaScript('document.body.innerText'),
     )
-  await first.app.evaluate(({ BrowserWindow, session }) => {
+  await first.app.evaluate(({ BrowserWindow }) => {
     const { webContents } = BrowserWindow.getAllWindows()[0]
-    session.defaultSession.flushStorageData()
     process.kill(webContents.getOSProcessId(), 'SIGKILL')
     return new Promise((resolve) => webContents.once('did-finish-load', () => resolve(null)))
   })
@@ -122,7 +138,9 @@ test('work outlives a dead page and a closed window, and resumes after a quit', 
     })
   })
   expect(asked).toBe('Agents are still working')
-  await first.app.close()
+  const main = first.app.process()
+  main.kill('SIGTERM')
+  expect(await once(main, 'exit')).toEqual([0, null])
 
   world.server.script = () => 'Finished.'
   const { page } = await launch(world)

@@ -17,7 +17,7 @@ export function launchOptions(world, { folder = world.project, env = {} } = {}) 
 }
 
 /** Opens the real app on the world's project, or on `folder` (null names none). `errors` collects the page's. */
-export async function launchWindow(world, options = {}) {
+async function launchWindow(world, options = {}) {
   const app = await electron.launch({ ...launchOptions(world, options), colorScheme: null })
   const page = await app.firstWindow()
   const errors: string[] = []

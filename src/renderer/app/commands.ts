@@ -31,7 +31,11 @@ function stepConversation(step: 1 | -1): void {
 }
 
 const ACTIONS: Record<Command, () => void> = {
-  'new-conversation': () => navigate.toPage('new'),
+  'new-conversation'() {
+    navigate.toPage('new')
+    // The message box takes the focus when it appears, but it may be there already.
+    document.querySelector<HTMLElement>('main textarea')?.focus()
+  },
   'open-folder': () => void openFolder().catch(showFailure),
   search: () => useLayout.setState({ overlay: 'search' }),
   'needs-you': () => navigate.toPage('needs-you'),

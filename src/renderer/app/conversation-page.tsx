@@ -6,8 +6,8 @@ import { navigate, useNavigation } from './navigation'
 import { summaryOf, useOverview } from './overview'
 import { Split } from './split'
 
-export const PAGE_MIN_WIDTH = 370
-export const CHILD_MIN_WIDTH = 330
+export const PAGE_MIN_WIDTH = 356
+export const CHILD_MIN_WIDTH = 350
 
 /** The open conversation, with the open child at its right. */
 export function ConversationPage() {

@@ -20,6 +20,8 @@ function read(): Promise<void> {
 
 export function followOverview(): void {
   follow(read, whenTreesChange, THROTTLE_MS)
+  // Today's cost starts again at midnight, with no change to announce it.
+  window.addEventListener('focus', read)
 }
 
 export function loadOlderConversations(): void {

@@ -32,7 +32,12 @@ function Item({ request, onFocus }: { request: Request; onFocus: () => void }) {
   const title = useOverview(({ data }) => summaryOf(data, request.conversation)?.label)
   const project = useOverview(({ data }) => summaryOf(data, request.conversation)?.project)
   return (
-    <li tabIndex={-1} onKeyDown={onKeyDown} onFocus={onFocus} className="scroll-my-4 rounded-[14px] p-1.5">
+    <li
+      tabIndex={-1}
+      onKeyDown={onKeyDown}
+      onFocus={onFocus}
+      className="scroll-my-4 rounded-[14px] p-1.5 outline-busy focus:outline-2"
+    >
       <div className="flex items-baseline gap-2 px-1 pb-1.5 text-muted text-sm">
         <button
           type="button"

@@ -5,6 +5,7 @@ import { engine } from '../engine/client'
 import { Button } from '../ui/button'
 import { Dialog, DialogActions } from '../ui/dialog'
 import { ErrorText } from '../ui/page'
+import { Select } from '../ui/select'
 import { useAction } from '../ui/use-action'
 import { readAddress } from './address'
 import { Labelled } from './rows'
@@ -23,7 +24,6 @@ export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onCl
   const [form, setForm] = useState({ id: '', api: 'openai-completions', baseUrl: '', models: '', key: '' })
   const bind = (name: keyof typeof form) => ({
     value: form[name],
-    className: 'field',
     onChange: (event: ChangeEvent<HTMLInputElement | HTMLSelectElement>) =>
       setForm({ ...form, [name]: event.target.value }),
   })
@@ -51,26 +51,26 @@ export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onCl
       <form onSubmit={add.run} className="flex flex-col gap-3">
         <div className="grid grid-cols-2 gap-3">
           <Labelled label="Name">
-            <input placeholder="work" {...bind('id')} />
+            <input className="field" placeholder="work" {...bind('id')} />
           </Labelled>
           <Labelled label="API">
-            <select {...bind('api')}>
+            <Select {...bind('api')}>
               {MODEL_APIS.map((api) => (
                 <option key={api} value={api}>
                   {API_NAMES[api]}
                 </option>
               ))}
-            </select>
+            </Select>
           </Labelled>
         </div>
         <Labelled label="Address">
-          <input placeholder="https://gateway.example.com/v1" {...bind('baseUrl')} />
+          <input className="field" placeholder="https://gateway.example.com/v1" {...bind('baseUrl')} />
         </Labelled>
         <Labelled label="Models" hint="Their ids, with commas between. Prices and limits go in config.json.">
-          <input {...bind('models')} />
+          <input className="field" {...bind('models')} />
         </Labelled>
         <Labelled label="API key">
-          <input type="password" placeholder="If it needs one" {...bind('key')} />
+          <input className="field" type="password" placeholder="If it needs one" {...bind('key')} />
         </Labelled>
         <ErrorText>{add.error}</ErrorText>
         <DialogActions>

@@ -4,6 +4,7 @@ import { engine } from '../engine/client'
 import { Button } from '../ui/button'
 import { Dialog, DialogActions } from '../ui/dialog'
 import { ErrorText } from '../ui/page'
+import { Select } from '../ui/select'
 import { useAction } from '../ui/use-action'
 import { Labelled } from './rows'
 
@@ -29,13 +30,13 @@ export function KeyDialog({ providers, onClose }: { providers: ProviderView[]; o
       <form onSubmit={save.run} className="flex flex-col gap-3">
         {providers.length > 1 && (
           <Labelled label="Provider">
-            <select value={provider} onChange={(event) => setProvider(event.target.value)} className="field">
+            <Select value={provider} onChange={(event) => setProvider(event.target.value)}>
               {ordered.map(({ id, name }) => (
                 <option key={id} value={id}>
                   {name}
                 </option>
               ))}
-            </select>
+            </Select>
           </Labelled>
         )}
         <Labelled label="API key" hint={variable && `Or set ${variable} before you start Offshoot.`}>

@@ -72,11 +72,13 @@ export function ModelsSection({ settings }: { settings: Settings }) {
 
   return (
     <>
-      <Group title="New conversations">
+      <Group title="Defaults">
         <ModelRow
           path={['model']}
           title="Default model"
-          description={data.default ? `They start with ${formatModel(data.default)}.` : 'Add a provider to choose one.'}
+          description={
+            data.default ? `Conversations start with ${formatModel(data.default)}.` : 'Add a provider to choose one.'
+          }
           value={settings.model ?? null}
           none="Automatic"
         />

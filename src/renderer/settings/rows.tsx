@@ -31,8 +31,8 @@ export function Row({ title, description, error, controlId, children }: RowProps
       <div className="wrap-anywhere min-w-0 flex-1 pr-3">
         {controlId ? <label htmlFor={controlId}>{title}</label> : title}
         <div id={controlId && `${controlId}-about`} className="flex flex-col text-muted text-sm *:mt-[3px]">
-          {description && <p>{description}</p>}
-          <ErrorText>{error}</ErrorText>
+          {/* An error takes the description's place, so that the rows below do not move from under a click. */}
+          {error ? <ErrorText>{error}</ErrorText> : description && <p>{description}</p>}
         </div>
       </div>
       {children}

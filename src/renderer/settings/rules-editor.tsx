@@ -3,6 +3,7 @@ import { useId, useState } from 'react'
 import type { Action, RuleSet } from '../../protocol/permissions'
 import { Button, IconButton } from '../ui/button'
 import { ErrorText } from '../ui/page'
+import { Select } from '../ui/select'
 import { showFailure } from '../ui/toast'
 import { useAction } from '../ui/use-action'
 import { EmptyRow, Group } from './rows'
@@ -15,16 +16,16 @@ const apply = ({ path, value }: RuleEdit) => saveSetting(['permission', ...path]
 
 function ActionSelect({ label, value, onChange }: { label: string; value: Action; onChange(action: Action): void }) {
   return (
-    <select
+    <Select
       aria-label={label}
       value={value}
       onChange={(event) => onChange(event.target.value as Action)}
-      className="field w-20 shrink-0"
+      className="w-20"
     >
       <option value="allow">Allow</option>
       <option value="ask">Ask</option>
       <option value="deny">Deny</option>
-    </select>
+    </Select>
   )
 }
 
@@ -78,7 +79,7 @@ function NewRule({ rules }: { rules: RuleSet }) {
         </datalist>
         <input
           aria-label="Pattern"
-          placeholder="Pattern, such as git push*"
+          placeholder="Pattern: git push*"
           value={pattern}
           onChange={(event) => setPattern(event.target.value)}
           className="field flex-1"

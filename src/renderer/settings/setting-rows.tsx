@@ -1,6 +1,7 @@
 import { Switch } from '@base-ui/react/switch'
 import { type ReactNode, useEffect, useEffectEvent, useId, useState } from 'react'
 import { messageOf } from '../../protocol/errors'
+import { Select } from '../ui/select'
 import { Row } from './rows'
 import { type SettingValue, saveSetting } from './save'
 
@@ -103,14 +104,14 @@ export function SelectRow({ children, ...props }: SettingProps<string | null | u
   const { row, control, save } = useSetting(props)
   return (
     <Row {...row}>
-      <select
+      <Select
         value={props.value ?? ''}
         onChange={(event) => save(event.target.value || undefined)}
-        className="field w-44 shrink-0 truncate"
+        className="w-44"
         {...control}
       >
         {children}
-      </select>
+      </Select>
     </Row>
   )
 }

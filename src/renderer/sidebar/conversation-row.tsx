@@ -1,5 +1,5 @@
 import { Archive, ArchiveRestore, Ellipsis, Pencil, Pin, PinOff, Trash2 } from 'lucide-react'
-import { type MouseEvent, useState } from 'react'
+import { type MouseEvent, memo, useState } from 'react'
 import type { ConversationSummary } from '../../protocol/api/views'
 import { isLive, type Status } from '../../protocol/runs'
 import { navigate } from '../app/navigation'
@@ -22,7 +22,7 @@ function treeStatus({ status, interrupted, liveChildren }: ConversationSummary, 
   return liveChildren > 0 ? 'running' : status
 }
 
-export function ConversationRow({ conversation, depth, current }: Row & { current: boolean }) {
+function Item({ conversation, depth, current }: Row & { current: boolean }) {
   const { key: run, label, fork, pinned, archived, children, liveChildren, updatedAt } = conversation
   const needsYou = useOverview(({ data }) => data?.requests.some((request) => request.conversation === run) ?? false)
   const [dialog, setDialog] = useState<'rename' | 'delete' | null>(null)
@@ -66,16 +66,18 @@ export function ConversationRow({ conversation, depth, current }: Row & { curren
     >
       <StatusIcon status={status} />
       <span className="min-w-0 flex-1">
-        <span className="block truncate">{label}</span>
+        <span className="flex items-center gap-1.5">
+          <span className="flex-1 truncate">{label}</span>
+          {pinned && <Pin size={11} role="img" aria-label="Pinned" className="shrink-0 text-muted" />}
+          <span className="min-w-5 shrink-0 text-right text-muted text-sm tabular-nums group-hover:opacity-0 group-has-[button:focus-visible,[data-popup-open]]:opacity-0">
+            {isLive({ status }) && children > 0 ? `${children - liveChildren}/${children}` : <Age at={updatedAt} />}
+          </span>
+        </span>
         {fork && (
           <span className="-mt-0.5 block truncate text-muted text-sm">
             {fork.by === 'agent' ? 'Forked by the agent' : 'Forked by you'}
           </span>
         )}
-      </span>
-      {pinned && <Pin size={11} role="img" aria-label="Pinned" className="shrink-0 text-muted" />}
-      <span className="min-w-5 text-right text-muted text-sm tabular-nums group-hover:opacity-0 group-has-[button:focus-visible,[data-popup-open]]:opacity-0">
-        {isLive({ status }) && children > 0 ? `${children - liveChildren}/${children}` : <Age at={updatedAt} />}
       </span>
     </a>
   )
@@ -88,7 +90,7 @@ export function ConversationRow({ conversation, depth, current }: Row & { curren
           <IconButton
             icon={Ellipsis}
             label="More actions"
-            className="absolute inset-y-0 right-1 my-auto opacity-0 focus-visible:opacity-100 group-hover:opacity-100 group-has-data-popup-open:opacity-100"
+            className="absolute top-[3px] right-1 opacity-0 focus-visible:opacity-100 group-hover:opacity-100 group-has-data-popup-open:opacity-100"
           />
         }
       >
@@ -99,3 +101,6 @@ export function ConversationRow({ conversation, depth, current }: Row & { curren
     </li>
   )
 }
+
+/** Every read of the overview makes new objects, several times a second while agents work, so rows compare by value. */
+export const ConversationRow = memo(Item, (before, after) => JSON.stringify(before) === JSON.stringify(after))

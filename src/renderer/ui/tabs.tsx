@@ -17,13 +17,13 @@ export function Tabs<Value extends string>({ label, tabs, value, onChange, child
       <Base.List
         aria-label={label}
         activateOnFocus
-        className="flex shrink-0 gap-4 overflow-x-auto px-4 shadow-[inset_0_-1px_var(--color-line)] [scrollbar-width:none]"
+        className="flex shrink-0 gap-4 @max-sm:justify-between @max-sm:gap-1.5 overflow-x-auto px-4 shadow-[inset_0_-1px_var(--color-line)] [scrollbar-width:none]"
       >
         {tabs.map((tab) => (
           <Base.Tab
             key={tab.value}
             value={tab.value}
-            className="h-[35px] whitespace-nowrap border-transparent border-b-2 text-[12.5px] text-muted -outline-offset-2 hover:text-ink aria-selected:border-ink aria-selected:font-medium aria-selected:text-ink"
+            className="h-[35px] whitespace-nowrap border-transparent border-b-2 text-[12.5px] @max-sm:text-sm text-muted -outline-offset-2 hover:text-ink aria-selected:border-ink aria-selected:font-medium aria-selected:text-ink"
           >
             {tab.label}
           </Base.Tab>

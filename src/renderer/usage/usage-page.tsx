@@ -21,12 +21,12 @@ function Totals({ usage }: { usage: UsageView }) {
     Cost: formatCost(usage),
     Runs: usage.runs.toLocaleString('en-US'),
     Tokens: formatTraffic(usage),
-    'Input read from the cache': `${prompt > 0 ? Math.round((100 * usage.cacheRead) / prompt) : 0}%`,
+    'Input from the cache': `${prompt > 0 ? Math.round((100 * usage.cacheRead) / prompt) : 0}%`,
   }
   return (
     <dl className="card flex divide-x">
       {Object.entries(totals).map(([name, value]) => (
-        <div key={name} className="flex-auto px-4 py-3">
+        <div key={name} className="flex-1 whitespace-nowrap px-4 py-3">
           <dt className="text-muted text-sm">{name}</dt>
           <dd className="mt-0.5 font-semibold text-lg tabular-nums">{value}</dd>
         </div>

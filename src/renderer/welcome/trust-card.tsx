@@ -1,6 +1,6 @@
 import { ShieldQuestionMark } from 'lucide-react'
 import { showInvisible } from '../../protocol/text'
-import { engine, folderName } from '../engine/client'
+import { engine } from '../engine/client'
 import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button } from '../ui/button'
 import { ErrorText } from '../ui/page'
@@ -29,7 +29,7 @@ export function TrustCard({ project }: { project: string }) {
     >
       <h2 className="flex items-center gap-2 font-semibold">
         <ShieldQuestionMark size={15} aria-hidden className="shrink-0 text-warn" />
-        Do you trust {folderName(project)}?
+        Do you trust this project?
       </h2>
       <p>It brings files that can steer agents, run code or change permissions. None of these loads until you agree.</p>
       <TrustItems items={data.items} />

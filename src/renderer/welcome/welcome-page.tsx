@@ -32,11 +32,11 @@ export function WelcomePage() {
       <div className="flex min-h-0 flex-1 overflow-y-auto px-7">
         <div className="m-auto flex w-full max-w-[640px] flex-col gap-6 py-6">
           <div className="flex flex-col items-center gap-2 text-center">
-            <img src={icon} alt="" className="size-12" />
+            <img src={icon} alt="" className="size-12 [@media(height<700px)]:hidden" />
             <h1 className="wrap-anywhere font-semibold text-xl tracking-tight">
               {project ? `What shall we do in ${folderName(project)}?` : 'Welcome to Offshoot'}
             </h1>
-            <p className="max-w-md text-muted">
+            <p className="max-w-md text-balance text-muted">
               The agent works in your project and hands parts of the job to subagents. You can watch, answer, steer and
               stop every one of them.
             </p>
@@ -53,7 +53,7 @@ export function WelcomePage() {
           <RecentProjects except={project} />
         </div>
       </div>
-      <div className="@container mx-auto w-full max-w-[876px] shrink-0 px-7 pb-4">
+      <div className="@container mx-auto w-full max-w-[696px] shrink-0 px-7 pt-2 pb-4">
         <NewConversationComposer project={project} />
       </div>
     </>
