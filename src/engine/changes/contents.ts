@@ -19,7 +19,7 @@ import type { Version } from '../store/file-changes'
 
 export const MAX_SAVED_BYTES = 20_000_000
 
-const hashOf = (content: string | Buffer) => createHash('sha256').update(content).digest('hex')
+export const hashOf = (content: string | Buffer) => createHash('sha256').update(content).digest('hex')
 
 /** Holds a project's files, by hash, as they were last seen. It is a cache, and can go at any time. */
 export function poolOf({ home }: Core, project: string): string {

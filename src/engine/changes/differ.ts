@@ -38,7 +38,7 @@ export class Differ {
     if (old.equals(now)) return file
     if (old.includes(0) || now.includes(0)) return { ...file, omitted: 'binary' }
 
-    const { diffOf } = await import('../../host/files/diff')
+    const { diffOf } = await import('../../system/diff')
     await breathe()
     const encoding = isUtf8(old) && isUtf8(now) ? 'utf8' : 'latin1'
     const { diff, summary } = diffOf(old.toString(encoding), now.toString(encoding))

@@ -4,7 +4,7 @@ import { setImmediate as breathe } from 'node:timers/promises'
 import { Refusal } from '../../protocol/errors'
 import type { Core } from '../core'
 import type { Change, Version } from '../store/file-changes'
-import { entryAt, isSame, MAX_SAVED_BYTES, poolOf, signatureOf, versionOf, writeWhole } from './contents'
+import { entryAt, hashOf, isSame, MAX_SAVED_BYTES, poolOf, signatureOf, versionOf, writeWhole } from './contents'
 import { listFiles } from './list-files'
 
 const MAX_SCAN_BYTES = 300_000_000
@@ -25,13 +25,16 @@ export class FolderState {
   private known = new Map<string, Known>()
   private scannedAt = 0
   private readonly pool: string
+  /** Spares the next engine from reading every file again. It goes when the pool does. */
+  private readonly index: string
 
   constructor(
     private readonly core: Core,
     private readonly root: string,
-    private readonly project: string,
+    project: string,
   ) {
     this.pool = poolOf(core, project)
+    this.index = join(this.pool, `${hashOf(root)}.json`)
   }
 
   /** Looks at one file, and says how it differs from when it was last seen. */
@@ -64,20 +67,14 @@ export class FolderState {
       if (!isSame(change.before, change.after) && (change.before || !predates(stats))) report(change)
     })
     this.scannedAt = startedAt
-    if (suspects.length >= READS_WORTH_SAVING && this.root === this.project)
-      writeWhole(this.index, JSON.stringify([...this.known]))
-  }
-
-  /** Spares the next engine from reading every file of the project again. It goes when the pool does. */
-  private get index(): string {
-    return join(this.pool, 'index.json')
+    if (suspects.length >= READS_WORTH_SAVING) writeWhole(this.index, JSON.stringify([...this.known]))
   }
 
   private load(): void {
     if (!existsSync(this.index)) {
       writeWhole(this.index, '[]')
       for (const known of this.known.values()) known.signature = 'unsaved'
-    } else if (this.root === this.project) this.known = new Map(JSON.parse(readFileSync(this.index, 'utf8')))
+    } else this.known = new Map(JSON.parse(readFileSync(this.index, 'utf8')))
   }
 
   private async suspects(paths: Set<string>): Promise<string[]> {

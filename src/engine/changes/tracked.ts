@@ -17,6 +17,7 @@ function watchOf(core: Core, { root, project }: Author): Watch {
 
 /** Records what `action` changes: the file at this real path or, for a command, any unignored file in the run's root. */
 export function tracked<T>(session: Session, path: string | undefined, action: () => Promise<T>): Promise<T> {
+  if (session.core.ephemeral) return action()
   const run = session.run()
   if (path !== undefined) return trackFiles(session.core, run, [path], action)
   const lines = [...session.calls.values()].map(({ input }) => input.command ?? '')
@@ -24,7 +25,7 @@ export function tracked<T>(session: Session, path: string | undefined, action: (
 }
 
 export function trackFiles<T>(core: Core, author: Author, paths: string[], action: () => Promise<T>): Promise<T> {
-  return watchOf(core, author).files(author, paths, action)
+  return core.ephemeral ? action() : watchOf(core, author).files(author, paths, action)
 }
 
 /** Takes the locks in one order, so that two takers cannot block each other. */

@@ -1,7 +1,7 @@
 import { basename } from 'node:path'
 import { messageOf } from '../../protocol/errors'
 import type { Core } from '../core'
-import type { Author, Change } from '../store/file-changes'
+import type { Author, Change, Version } from '../store/file-changes'
 import { archived, archiveOf, isSame, poolOf } from './contents'
 import { FolderState } from './folder-state'
 
@@ -35,20 +35,22 @@ export class Watch {
 
   async files<T>(author: Author, paths: string[], action: () => Promise<T>): Promise<T> {
     const { state } = this
-    const begun = paths.filter((path) =>
+    const begun = new Map<string, Version | null>()
+    for (const path of paths) {
       this.attempt(author, () => {
         const isKnown = state.knows(path)
         const sinceScan = state.observe(path)
         if (isKnown) this.creditCommand(sinceScan)
+        begun.set(path, sinceScan.after)
         state.editing.add(path)
-      }),
-    )
+      })
+    }
     try {
       return await action()
     } finally {
-      for (const path of begun) {
+      for (const [path, before] of begun) {
         state.editing.delete(path)
-        this.attempt(author, () => this.record(author, state.observe(path)))
+        this.attempt(author, () => this.record(author, { ...state.observe(path), before }))
       }
     }
   }
@@ -103,13 +105,11 @@ export class Watch {
     this.note(() => this.core.store.fileChanges.add(author, change))
   }
 
-  private attempt(author: Author, step: () => void): boolean {
+  private attempt(author: Author, step: () => void): void {
     try {
       step()
-      return true
     } catch (error) {
       this.recordGap(author, `An edit was not tracked. ${messageOf(error)}`)
-      return false
     }
   }
 

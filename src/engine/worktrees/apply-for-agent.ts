@@ -1,10 +1,11 @@
-import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import type { Applied } from '../../protocol/api/changes'
 import { Refusal } from '../../protocol/errors'
 import type { ToolResult } from '../../protocol/messages'
+import type { Grant } from '../../protocol/permissions'
 import type { Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
+import { hashOf } from '../changes/contents'
 import { Differ } from '../changes/differ'
 import { judge } from '../permissions/judge'
 import { authorize } from '../requests/authorize'
@@ -16,7 +17,7 @@ import { listPaths } from './describe'
 import { Git } from './git'
 import { diffsOf } from './snapshots'
 
-const digestOf = (plan: Plan) => createHash('sha256').update(JSON.stringify(plan)).digest('hex')
+const digestOf = (plan: Plan) => hashOf(JSON.stringify(plan))
 
 /** Applies a finished run's worktree to the caller's root, judged as an edit of every file that it changes. */
 export async function applyForAgent(call: Call, run: Run): Promise<ToolResult> {
@@ -31,6 +32,12 @@ export async function applyForAgent(call: Call, run: Run): Promise<ToolResult> {
   }
 }
 
+/** First what can only be allowed once, then what needs a grant of its own, then ordinary edits. */
+function rankOf([grant]: Grant[]): number {
+  if (!grant) return 0
+  return grant.pattern === '*' ? 2 : 1
+}
+
 /** The edits that need the person's word, the most guarded first. Throws if any is denied. */
 async function editsToAsk({ session }: Call, plan: Plan) {
   const policy = policyOf(session.core, session.key)
@@ -41,10 +48,9 @@ async function editsToAsk({ session }: Call, plan: Plan) {
     const access = { tool: before ? 'edit' : 'write', kind: 'edit', path: join(plan.folder, path), digest } as const
     const verdict = await judge(access, policy)
     if (verdict.action === 'deny') throw new Refusal(`Nothing was applied. ${verdict.reason}`)
-    if (verdict.action === 'ask')
-      asking.push({ access, ease: verdict.grants[0]?.pattern === '*' ? 2 : Math.sign(verdict.grants.length) })
+    if (verdict.action === 'ask') asking.push({ access, rank: rankOf(verdict.grants) })
   }
-  return asking.sort((a, b) => a.ease - b.ease).map(({ access }) => access)
+  return asking.sort((a, b) => a.rank - b.rank).map(({ access }) => access)
 }
 
 /** One card shows the whole change, so allowing it once covers every file. A grant covers only what it matches. */
@@ -62,7 +68,7 @@ async function preview({ session: { core } }: Call, { folder, changes }: Plan) {
     const notes = [status, modes?.join(' → '), omitted && `not shown: ${omitted}`].filter(Boolean).join(', ')
     return `diff ${JSON.stringify(path).slice(1, -1)} (${notes})${diff && '\n'}${diff}`
   })
-  return { diff: sections.join('\n') }
+  return { diff: [`@@ ${plural(diffs.length, 'file')} @@`, ...sections].join('\n') }
 }
 
 function resultOf({ id, key, worktree }: Run, { files, conflicts }: Applied): ToolResult {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Applied } from '../../protocol/api/changes'
 import { Refusal } from '../../protocol/errors'
@@ -79,15 +79,19 @@ function stillMarked({ worktree: { conflicts, checkout } }: Isolated): string[] 
 
 /** Git would overwrite an ignored file that stands where a new file or its folder goes. */
 function assertUnobstructed({ folder, changes }: Plan): void {
-  const leaving = changes.flatMap(({ path, after }) => (after ? [] : path))
+  const leaving = new Set(changes.flatMap(({ path, after }) => (after ? [] : join(folder, path))))
+  const willBeEmpty = (path: string) =>
+    readdirSync(path, { recursive: true, withFileTypes: true }).every(
+      (entry) => entry.isDirectory() || leaving.has(join(entry.parentPath, entry.name)),
+    )
   const isBlocked = (path: string, needsFolder: boolean): boolean => {
-    if (path === '.' || leaving.includes(path)) return false
-    const entry = entryAt(join(folder, path))
+    if (path === folder || leaving.has(path)) return false
+    const entry = entryAt(path)
     if (!entry) return isBlocked(dirname(path), true)
     if (!entry.isDirectory()) return true
-    return needsFolder ? isBlocked(dirname(path), true) : !leaving.some((gone) => gone.startsWith(`${path}/`))
+    return needsFolder ? isBlocked(dirname(path), true) : !willBeEmpty(path)
   }
-  const blocked = changes.flatMap(({ path, before }) => (!before && isBlocked(path, false) ? path : []))
+  const blocked = changes.flatMap(({ path, before }) => (!before && isBlocked(join(folder, path), false) ? path : []))
   if (blocked.length) {
     throw new Refusal(
       `Nothing was applied: files that git does not see are in the way of ${listPaths(blocked)}. Move them, and apply again.`,

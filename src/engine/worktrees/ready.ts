@@ -26,6 +26,8 @@ export async function readyWorktree(session: Session): Promise<void> {
     if (root === project || existsSync(root)) return
     throw new Refusal(`The worktree that this run worked in, ${root}, is gone. Resume the run that owned it first.`)
   }
+  // Making one is heavy work, which waits for the run's place like any other.
+  if (!worktree.checkout) await session.presence.work()
   await withWorktree(core, key, async (run) => {
     const { state, checkout, conflicts, summary } = run.worktree
     if (state === 'pending') await open(session, run)
@@ -62,7 +64,7 @@ async function open(session: Session, run: Isolated): Promise<void> {
     if (checkout.prepared) await keepSnapshot(core, run, checkout.prepared)
     const worktree: Worktree = { ...run.worktree, state: 'open', checkout, problem }
     await core.store.write(() => {
-      append(core, key, surroundings({ ...run, cwd, root, project: root }))
+      append(core, key, surroundings({ cwd, root }))
       append(core, key, introduction(run, root, problem), () => ({ root, cwd, worktree }))
     })
   } catch (error) {

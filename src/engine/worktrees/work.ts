@@ -8,7 +8,7 @@ import { ignoredDigest, type Location, locateCheckout, type Staged, withStaged }
 export type Work = NonNullable<Worktree['work']>
 
 /** The snapshot that a run's work is measured against when it goes to `root`. */
-export function baseOf({ worktree, project }: Isolated, root: string): string {
+function baseOf({ worktree, project }: Isolated, root: string): string {
   return worktree.shared[root] ?? worktree.shared[project] ?? worktree.start
 }
 

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto'
 import { existsSync, realpathSync } from 'node:fs'
 import { copyFile, mkdtemp, rm, stat, utimes } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { basename, join, relative } from 'node:path'
 import type { Checkout } from '../../protocol/worktrees'
 import { isEnvFile } from '../../system/sensitive-paths'
+import { hashOf } from '../changes/contents'
 import type { Core } from '../core'
 import { isWithin } from '../permissions/places'
 import { fieldsOf, Git } from './git'
@@ -84,7 +84,7 @@ async function stageAll(git: Git, home: string): Promise<void> {
 /** A digest of the names of all that staging left out: ignored files, secrets and nested repositories. */
 export async function ignoredDigest(git: Git): Promise<string> {
   const { output } = await git.run(['ls-files', '-z', '--others', '--directory', '--no-empty-directory'])
-  return createHash('sha256').update(output).digest('hex')
+  return hashOf(output)
 }
 
 /** Rewrites the files that differ. Git changes none if one of them is no longer as it was staged. */

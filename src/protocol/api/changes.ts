@@ -16,7 +16,7 @@ export interface FileDiff {
   modes?: [before: string, after: string]
 }
 
-/** What one run changed. Changes that were undone are left out. */
+/** What one run changed in its folder, less what was undone; or its worktree's latest work, applied or not. */
 export interface RunChanges {
   run: RunKey
   /** The files are the work in its worktree, which `Run.worktree` describes, and so include its subagents' work. */
