@@ -35,6 +35,23 @@ test('an earlier message is edited into a fork, which folds its history and link
   expect(world.server.requests.at(-1).text).toContain('Noted name.')
 })
 
+test("the agent's fork of a conversation asks in its source, and starts on its note", async ({ makeWorld, launch }) => {
+  const world = await makeWorld({
+    script({ turn, last }) {
+      if (turn === 0) return call('fork', { note: 'Try keys' })
+      if (last.endsWith('Try keys')) return call('ask_user', { question: 'Which key?', options: ['Order id'] })
+      return last.includes('Order id') ? 'Keyed by order.' : 'Forked.'
+    },
+  })
+  const { page, say } = await launch(world)
+  await say('Fix the queue')
+  const question = page.getByRole('group', { name: 'Question from build' })
+  await expect(question).toContainText('in the fork Try keys')
+  await question.getByRole('button', { name: 'Order id' }).click()
+  await transcriptOf(page).getByRole('link', { name: 'Try keys' }).click()
+  await expect(transcriptOf(page)).toContainText(/The agent forked this from Fix the queue.*Try keys.*Keyed by order/)
+})
+
 test('a child forked by itself and by the person is compared with its forks side by side', async ({
   makeWorld,
   launch,

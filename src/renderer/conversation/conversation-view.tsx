@@ -56,7 +56,11 @@ function ConversationHeader({ run }: { run: Run }) {
         {run.label}
       </h1>
       {run.profile.model === TOUR && (
-        <Chip tone="accent" title="The model's choices are scripted. The tools, subagents and reports are real.">
+        <Chip
+          tone="accent"
+          className="@max-md:hidden"
+          title="The model's choices are scripted. The tools, subagents and reports are real."
+        >
           Scripted tour
         </Chip>
       )}

@@ -13,8 +13,11 @@ import { WorkflowBody } from './workflow-body'
 
 const TITLES = { question: 'Question', approval: 'Approval', workflow: 'Approval', budget: 'Budget reached' }
 
-/** One open request. It never takes focus, and it sends at most one answer. */
-export const RequestCard = memo(({ request }: { request: Request }) => {
+/**
+ * One open request. It never takes focus, and it sends at most one answer.
+ * `fork` names the conversation that it comes from, where that is not the one on show.
+ */
+export const RequestCard = memo(({ request, fork }: { request: Request; fork?: string }) => {
   const { id, run, label, conversation, ask } = request
   const guarded = useClickGuard<HTMLFieldSetElement>()
   const [answered, setAnswered] = useState(false)
@@ -43,6 +46,7 @@ export const RequestCard = memo(({ request }: { request: Request }) => {
             <RunLink run={{ key: run, conversation }} className="truncate font-medium text-accent">
               {label}
             </RunLink>
+            {fork && <span className="truncate"> in the fork {fork}</span>}
           </>
         )}
         {ask.kind === 'approval' && (

@@ -4,6 +4,7 @@ import { useStore } from 'zustand'
 import type { Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import { onSent } from '../composer/sent'
+import { useTree } from '../conversation/tree'
 import { RequestCard } from '../requests/request-card'
 import { useRequests } from '../requests/use-requests'
 import { Button } from '../ui/button'
@@ -21,6 +22,9 @@ export function Transcript({ run }: { run: Run }) {
   useEffect(() => history.watch(), [history])
   const loaded = useStore(history.store, (state) => state.loaded)
   const requests = useRequests(run)
+  const forks = useTree(({ runs }) =>
+    requests.map(({ conversation }) => (conversation === run.key ? undefined : runs.get(conversation)?.label)),
+  )
   const { scroller, content, held, handlers, atEnd, toEnd, release } = useStickToEnd()
   useEffect(() => onSent(run.key, toEnd), [run.key, toEnd])
   const isConversation = run.kind === 'conversation'
@@ -41,12 +45,13 @@ export function Transcript({ run }: { run: Run }) {
           {loaded && <RowList history={history} scroller={scroller} onReveal={release} />}
           <Tail run={run} history={history} />
           <div ref={held} className="mt-1.5 flex flex-col gap-3">
-            {loaded && requests.map((request) => <RequestCard key={request.id} request={request} />)}
+            {loaded &&
+              requests.map((request, index) => <RequestCard key={request.id} request={request} fork={forks[index]} />)}
           </div>
         </div>
       </section>
       {!atEnd && (
-        <Button className="absolute bottom-3 self-center rounded-full! shadow-popup" onClick={toEnd}>
+        <Button className="absolute right-4 bottom-2 rounded-full! shadow-popup" onClick={toEnd}>
           <ArrowDown size={13} aria-hidden />
           {requests.length > 0 ? (
             <span className="text-warn">{plural(requests.length, 'request waits', 'requests wait')}</span>
