@@ -1,5 +1,5 @@
-import { Refusal } from '../../protocol/errors'
-import type { Image } from '../../protocol/messages'
+import { Refusal } from '../protocol/errors'
+import type { Image } from '../protocol/messages'
 
 /** Providers take 5 MB of base64. An image that they refuse would fail every later request of the run. */
 const MAX_IMAGE_BYTES = 3_750_000
