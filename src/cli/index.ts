@@ -1,10 +1,12 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
 import { version } from '../../package.json'
+import { EXPORT_FORMATS } from '../protocol/api/archive'
 import { messageOf, Refusal } from '../protocol/errors'
 import { MODES } from '../protocol/permissions'
 import { parseAmount } from './amounts'
 import { EXIT } from './exit-codes'
 import { exitWhenFlushed, note, printJson } from './output'
+import { withEngine } from './session'
 import { resume, run } from './work'
 
 let exitCode: number = EXIT.completed
@@ -105,6 +107,23 @@ reading('agents', 'list the agents that can be used here, with their warnings')
   .option('--cwd <dir>', 'the project (default: this folder)')
   .option('--trust', "include the project's own agents")
   .action(async (options) => (await import('./reports')).agents(options))
+
+program
+  .command('export')
+  .description('write a conversation with all its subagents to stdout')
+  .argument('<id>', 'the conversation')
+  .addOption(new Option('--format <format>', 'json can be imported again').choices(EXPORT_FORMATS).default('md'))
+  .option('-o, --output <file>', 'write to this file instead')
+  .action(async (id, options) => (await import('./archive')).exportRun(id, options))
+
+reading('import', 'add a JSON export as a new conversation, and print its id')
+  .argument('<file>', 'the export')
+  .action(async (file, options) => (await import('./archive')).importRun(file, options))
+
+program
+  .command('acp')
+  .description('serve the Agent Client Protocol on stdin and stdout, for an editor')
+  .action(async () => withEngine({ warm: true }, (await import('./acp/serve')).serveAcp))
 
 // A reader that has gone, as after `| head`, or a terminal that has closed, is no failure of ours.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

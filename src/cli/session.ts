@@ -1,14 +1,16 @@
 import { realpathSync, statSync } from 'node:fs'
 import { join, resolve } from 'node:path'
+import type { Engine } from '../engine/engine'
 import type { Client } from '../protocol/api'
 import { Refusal } from '../protocol/errors'
+import type { RunKey } from '../protocol/ids'
 import { oneLine, plural } from '../protocol/text'
 import { note } from './output'
 
 /** Opens the engine for one command, and closes it however that ends. Runs that are still live can then be resumed. */
 export async function withEngine<T>(
   options: { warm: boolean; ephemeral?: boolean },
-  use: (client: Client) => Promise<T>,
+  use: (engine: Engine) => Promise<T>,
 ): Promise<T> {
   const { openEngine } = await import('../engine/engine')
   const engine = await openEngine({ env: process.env, hostPath: join(import.meta.dirname, 'host.js'), ...options })
@@ -46,6 +48,17 @@ export async function enterProject(client: Client, project: string, trust: boole
   const shown = items.slice(0, 5).map((item) => `  ${oneLine(item, 160)}`)
   if (items.length > shown.length) shown.push(`  and ${plural(items.length - shown.length, 'other')}`)
   note(['offshoot: this project is not trusted, so these were not loaded (--trust loads them):', ...shown].join('\n'))
+}
+
+/** Says which MCP servers and tools the conversation has to do without. */
+export async function noteServerTrouble(client: Client, conversation: RunKey): Promise<void> {
+  const { project } = await client.call('find', { id: conversation })
+  const { servers, problems } = await client.call('mcpServers', { project })
+  const troubles = servers.flatMap(({ name, status, error, leftOut }) => [
+    ...(error || status === 'starting' ? [`MCP server ${name}: ${error ?? 'still starting'}`] : []),
+    ...leftOut.map((tool) => `MCP server ${name}: the tool ${tool.name} is left out: ${tool.reason}`),
+  ])
+  for (const trouble of [...problems, ...troubles]) note(`offshoot: ${oneLine(trouble, 400)}`)
 }
 
 async function requireGoodSettings(client: Client, project?: string): Promise<void> {

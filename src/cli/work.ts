@@ -8,7 +8,7 @@ import { EXIT } from './exit-codes'
 import { follow } from './follow'
 import { reportOutcome } from './outcome'
 import { readPrompt } from './prompt-input'
-import { enterProject, projectAt, withEngine } from './session'
+import { enterProject, noteServerTrouble, projectAt, withEngine } from './session'
 
 interface WorkOptions {
   mode?: Mode
@@ -90,6 +90,7 @@ function work(options: WorkOptions, saved: boolean, begin: (client: Client) => P
   return withEngine({ warm: true, ephemeral: !saved }, async (client) => {
     const began = Date.now()
     const key = await begin(client)
+    await noteServerTrouble(client, key)
     return reportOutcome(client, await follow(client, key, { began, json, signal }), { json, saved })
   })
 }

@@ -1,6 +1,8 @@
 import { mkdirSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { AgentCatalog } from './agents/catalog'
+import { Extensions } from './extensions/extensions'
+import { externalAgents } from './external/agents'
 import { homeOf, userHomeOf } from './home'
 import { HostPool } from './hosts/pool'
 import { Ownership } from './ownership/ownership'
@@ -33,6 +35,7 @@ export interface Core {
   signals: Signals
   setup: Setup
   agents: AgentCatalog
+  extensions: Extensions
   hosts: HostPool
   scheduler: Scheduler
   ownership: Ownership
@@ -53,12 +56,15 @@ export async function assembleCore({ env, hostPath, ephemeral = false, warm = tr
     signals.setupChanged()
   }
   const setup: Setup = new Setup({ home, env, onChange })
+  const extensions = new Extensions({ home, userHome, env, setup, onChange })
   const trusted = (project: string) => setup.trusted(project)
   const agents = new AgentCatalog({
     home,
     userHome,
     trusted,
     configured: (project) => setup.settings(project).agent,
+    pluginFolders: (project) => extensions.agentFolders(project),
+    external: (project) => externalAgents(setup, project),
     onChange,
   })
   // The host takes longest to start, so the rest happens meanwhile.
@@ -77,6 +83,7 @@ export async function assembleCore({ env, hostPath, ephemeral = false, warm = tr
     signals,
     setup,
     agents,
+    extensions,
     hosts,
     scheduler,
     ownership,

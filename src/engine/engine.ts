@@ -1,22 +1,27 @@
 import { type ApiName, type ApiOutput, api, type Client, treeCommands } from '../protocol/api'
 import { Refusal } from '../protocol/errors'
 import { type RunKey, treeOf } from '../protocol/ids'
+import { serveArchive } from './api/archive'
 import { serveChanges } from './api/changes'
 import { serveControl } from './api/control'
+import { serveExtensions } from './api/extensions'
+import { serveExternal } from './api/external'
 import { serveSetup } from './api/setup'
 import { serveStart } from './api/start'
 import { serveViews } from './api/views'
 import { serveWorkflows } from './api/workflows'
 import { assembleCore, type EngineOptions } from './core'
+import { keepHouse } from './housekeeping'
 import { Relay } from './ownership/relay'
 import { CLOSING } from './runs/session'
 
 /** How soon the work of other processes shows here. */
 const POLL_MS = 200
+const HOUSEKEEPING_MS = 30_000
 
 export interface Engine extends Client {
   home: string
-  /** It is driving runs. */
+  /** Some run of this engine is at work, and not just waiting for the person. */
   busy(): boolean
   /** Leaves live runs paused, to be resumed by any engine. */
   close(): Promise<void>
@@ -32,6 +37,9 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
     ...serveSetup(core),
     ...serveWorkflows(core),
     ...serveChanges(core),
+    ...serveArchive(core),
+    ...serveExtensions(core),
+    ...serveExternal(core),
   }
   const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
   const closing = new AbortController()
@@ -46,32 +54,35 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
 
   async function close(): Promise<void> {
     closing.abort(CLOSING)
-    clearInterval(poll)
+    timers.forEach(clearInterval)
     await drivers.close()
-    await Promise.all([ownership.close(), core.hosts.close()])
+    await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
     for (const part of [signals, core.agents, core.setup, store]) part.close()
+  }
+
+  async function call<N extends ApiName>(name: N, given: unknown): Promise<ApiOutput<N>> {
+    closing.signal.throwIfAborted()
+    if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
+    const { data: input, error } = api[name].input.safeParse(given)
+    if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
+    const output =
+      name in treeCommands
+        ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
+        : execute(name, input)
+    return (await output) as ApiOutput<N>
   }
 
   await ownership.recover()
   // What fails in one round is tried again in the next.
-  const poll = setInterval(() => lookAround().catch(() => {}), POLL_MS)
+  const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(() => {}), ms)
+  const timers = [every(POLL_MS, lookAround), every(HOUSEKEEPING_MS, () => keepHouse(core, call))]
   let closed: Promise<void> | undefined
 
   return {
     home: core.home,
+    call,
     busy: () => drivers.busy,
     subscribe: (listener) => signals.subscribe(listener),
     close: () => (closed ??= close()),
-    async call<N extends ApiName>(name: N, given: unknown) {
-      closing.signal.throwIfAborted()
-      if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
-      const { data: input, error } = api[name].input.safeParse(given)
-      if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
-      const output =
-        name in treeCommands
-          ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
-          : execute(name, input)
-      return (await output) as ApiOutput<N>
-    },
   }
 }

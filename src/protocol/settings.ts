@@ -15,7 +15,7 @@ const patterns = z.record(z.string(), action).superRefine((rules, context) => {
     context.addIssue({ code: 'custom', path: [key], message: `A number cannot keep its place. Write "${key}*".` })
   }
 })
-const ruleSetSchema = z.record(z.string(), z.union([action, patterns]))
+export const ruleSetSchema = z.record(z.string(), z.union([action, patterns]))
 
 const dollars = z.number().min(0)
 const count = (value: number) => z.int().min(0).default(value)
@@ -110,6 +110,14 @@ const workflows = z.strictObject({
   maxSteps: about(count(200), 'Steps per workflow', 'Each item of a repeated step counts. 0 lifts the limit.'),
 })
 
+const history = z.strictObject({
+  keepDays: about(
+    count(0),
+    'Days to keep conversations',
+    'Older ones are deleted unless they are pinned. 0 keeps all.',
+  ),
+})
+
 const worktree = z.strictObject({
   copy: about(z.array(text).default(['node_modules']), 'Paths to bring along', 'Ignored by git, but needed to work.'),
   setup: about(z.string().nullable().default(null), 'Set-up command', 'Runs first in each new worktree.'),
@@ -153,6 +161,7 @@ export const settingsSchema = z.strictObject({
   worktree: about(worktree.prefault({}), 'Worktrees', 'How the folder of an isolated subagent is prepared.'),
   mcp: about(named(mcpServer), 'MCP servers', 'Servers that bring tools, by name.'),
   acp: about(named(externalAgent), 'External agents', 'Programs that speak the Agent Client Protocol, by name.'),
+  history: about(history.prefault({}), 'History', 'What is kept of past conversations.'),
   idleTimeoutSeconds: about(
     z.number().positive().max(86_400).default(300),
     'Provider time-out',

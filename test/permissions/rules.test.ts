@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { offers } from '../../src/engine/permissions/judge'
-import { actionOn, bash, policy, read, verdictOn, write } from './scene'
+
+import { actionOn, bash, read, verdictOn, write } from './scene'
 
 const fetching = (url) => ({ tool: 'fetch', kind: 'fetch', url })
 const mcp = (readOnly) => ({ tool: 'mcp__docs__search', kind: 'foreign', subject: 'search', readOnly })
@@ -79,15 +79,6 @@ describe('rule sets', () => {
 
   test('allowing a tool that edits on the side does not allow the edit', async () => {
     expect(await actionOn(write('a', 'subagents'), { rules: { subagents: 'allow' } })).toBe('ask')
-  })
-
-  test('a tool is offered unless every use of it is denied', () => {
-    const offered = (tool, child) => offers(tool, policy({ child }).sets)
-    expect(offered('write', { '*': 'allow', edit: 'deny' })).toBe(false)
-    expect(offered('grep', { read: 'deny' })).toBe(false)
-    expect(offered('bash', { bash: { 'ls *': 'allow', '*': 'deny', 'rm *': 'deny' } })).toBe(false)
-    expect(offered('bash', { bash: { '*': 'deny', 'ls *': 'allow' } })).toBe(true)
-    expect(offered('bash', { bash: { 'rm *': 'deny' } })).toBe(true)
   })
 })
 

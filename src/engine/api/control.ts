@@ -7,7 +7,7 @@ import { isLive, type Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import { forgetChanges } from '../changes/tracked'
 import type { Core } from '../core'
-import { conversationProfile } from '../profiles/profile'
+import { conversationProfile, currentTools } from '../profiles/profile'
 import { recordAnswer } from '../requests/answering'
 import { chosenMode } from '../requests/policy'
 import { canCompact } from '../runs/compaction'
@@ -53,7 +53,10 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     async send({ run: key, text, images, budgetUsd, delivery }) {
       const target = await readyToWork(key)
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
+      const tools = target.parent ? target.profile.tools : await currentTools(core, target)
       await store.write(() => {
+        if (tools.join() !== target.profile.tools.join())
+          runs.update(key, { profile: { ...target.profile, tools }, reprompt: true })
         resumeInterrupted(core, key)
         const before = runs.get(key)
         // A child that is at work stays charged to the message that launched it.

@@ -3,7 +3,7 @@ import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, refuseChange } from 
 import { judgePath } from './paths'
 import { locate, placeMatchers, slashed } from './places'
 import { modeOf, type Policy } from './policy'
-import { deniesOutright, type Matcher } from './rules'
+import type { Matcher } from './rules'
 import { urlMatcher } from './urls'
 import { isLiteral, wildcard, wildcardAnyCase } from './wildcard'
 
@@ -60,12 +60,6 @@ export function readable(paths: string[], policy: Policy): boolean[] {
 /** The policy for the results of a search that the person just approved at this real path. Secrets below it stay hidden. */
 export function withApprovedSearch(policy: Policy, path: string): Policy {
   return { ...policy, grants: [...policy.grants, ...grantFor('read', slashed(path))] }
-}
-
-/** False if a set denies the tool outright, so that the model need not be offered it. */
-export function offers(tool: string, sets: Policy['sets']): boolean {
-  const names = ['grep', 'find', 'ls'].includes(tool) ? [tool, 'read'] : [tool]
-  return !sets.some((set) => names.some((name) => deniesOutright(set, name)))
 }
 
 function verdict({ action, why, grants }: Finding, extra?: { path?: string; confinement?: Confinement }): Verdict {

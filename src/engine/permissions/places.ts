@@ -1,5 +1,6 @@
 import { readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path'
+import { isWithin } from '../../system/paths'
 import type { Policy } from './policy'
 import type { Matcher } from './rules'
 import { literalHead, wildcard, wildcardAnyCase } from './wildcard'
@@ -46,10 +47,6 @@ function linkTarget(path: string): string | undefined {
   } catch {
     return undefined
   }
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep)
 }
 
 /** The folders that count as the run's project. */
@@ -113,3 +110,5 @@ export function placeMatchers(policy: Policy): (place: Place) => Matcher {
     return texts.some((text) => matches(wildcardAnyCase, text))
   }
 }
+
+export { isWithin }

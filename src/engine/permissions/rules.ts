@@ -24,7 +24,7 @@ export function covers(name: string, tool: string): boolean {
 }
 
 /** The set's rules about a tool, in order. */
-function rulesFor(set: NamedSet, tool: string): Rule[] {
+export function rulesFor(set: NamedSet, tool: string): Rule[] {
   return Object.entries(set.rules)
     .filter(([name]) => covers(name, tool))
     .flatMap(([name, value]) =>
@@ -58,11 +58,6 @@ export function worstCase(sets: NamedSet[], tool: string): Rule | undefined {
 function evaluateWorst(sets: NamedSet[], tool: string, worst: Action): Rule | undefined {
   const rule = evaluate(sets, tool, (pattern, action) => action === worst || pattern === '*')
   return rule?.action === worst ? rule : undefined
-}
-
-/** Whether the set denies every use of the tool. */
-export function deniesOutright(set: NamedSet, tool: string): boolean {
-  return rulesFor(set, tool).findLast(({ pattern, action }) => pattern === '*' || action !== 'deny')?.action === 'deny'
 }
 
 /** As in: the rule "bash": {"rm *": "deny"} in your config. */

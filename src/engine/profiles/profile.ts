@@ -5,7 +5,7 @@ import type { Model, Thinking } from '../../protocol/models'
 import type { Profile, Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import type { Core } from '../core'
-import { BUILT_IN_TOOLS, chooseTools } from './tool-choice'
+import { availableTools, chooseTools } from './tool-choice'
 
 const DEFAULT_AGENT = 'build'
 const DEFAULT_THINKING: Thinking = 'medium'
@@ -56,6 +56,8 @@ function fromAgent(agent: Agent) {
     rules: agent.permission,
     userWritten: agent.source === 'user',
     maxSteps: agent.maxSteps,
+    plugins: agent.plugins,
+    skills: agent.skills,
   }
 }
 
@@ -85,9 +87,24 @@ export async function conversationProfile(
     ...fromAgent(agent),
     model: model.ref,
     thinking: thinking ?? newAgent?.thinking ?? kept ?? (model.reasoning ? DEFAULT_THINKING : 'off'),
-    tools: chooseTools(BUILT_IN_TOOLS, { agent, child: false, readOnly: agent.readOnly }),
+    tools: chooseTools(await availableTools(core, project, agent), { agent, child: false, readOnly: agent.readOnly }),
     supervise: wish.supervise ?? current?.supervise,
   }
+}
+
+/** The conversation's tools as they would be chosen now, when an MCP server or a skill may have come or gone. */
+export async function currentTools(core: Core, { project, profile }: Run): Promise<string[]> {
+  const agent = await core.agents.get(profile.agent, project).catch(() => undefined)
+  if (!agent) return profile.tools
+  return chooseTools(await availableTools(core, project, profile), { agent, child: false, readOnly: profile.readOnly })
+}
+
+function externalProfile(agent: Agent, wish: Job): Profile {
+  const extra = (['model', 'tools', 'outputSchema'] as const).filter((field) => wish[field] !== undefined)
+  if (extra.length)
+    throw new Refusal(`${agent.name} is an external agent with its own set-up, so it takes no ${extra.join(' or ')}.`)
+  const instructions = wish.instructions ? [wish.instructions] : []
+  return { ...fromAgent(agent), instructions, external: true, model: `acp/${agent.name}`, thinking: 'off', tools: [] }
 }
 
 /** The profile of a fresh child: the agent that was asked for, or else a copy of the caller. */
@@ -96,10 +113,12 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
   const { models } = core.setup
   const settings = core.setup.settings(project).subagents
   const agent = wish.agent === undefined ? undefined : await findAgent(core, wish.agent, project, 'subagent')
+  if (agent?.external) return externalProfile(agent, wish)
   const { model, thinking } = wish.model
     ? await models.pick(wish.model, project)
     : ((await modelOf(core, agent, project)) ?? (await models.resolve(settings.model ?? caller.profile.model, project)))
   const base = agent ? fromAgent(agent) : caller.profile
+  const extras = { plugins: base.plugins ?? caller.profile.plugins, skills: base.skills ?? caller.profile.skills }
   const readOnly = base.readOnly || caller.profile.readOnly
   // A conversation's agent may be a mere planner whose named helpers do the editing.
   const ceiling = agent && caller.depth === 0 ? undefined : caller.profile.tools
@@ -107,11 +126,18 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
     settings.systemPromptMode === 'replace' && !agent?.systemPromptMode && !!(wish.instructions || agent?.prompt)
   return {
     ...base,
+    ...extras,
     instructions: [...base.instructions, ...(wish.instructions ? [wish.instructions] : [])],
     replacesPrompt: base.replacesPrompt || replaces,
     model: model.ref,
     thinking: thinking ?? agent?.thinking ?? settings.thinking ?? caller.profile.thinking,
-    tools: chooseTools(BUILT_IN_TOOLS, { agent, asked: wish.tools, ceiling, child: true, readOnly }),
+    tools: chooseTools(await availableTools(core, project, extras), {
+      agent,
+      asked: wish.tools,
+      ceiling,
+      child: true,
+      readOnly,
+    }),
     readOnly,
     outputSchema: wish.outputSchema ?? agent?.outputSchema,
     supervise: undefined,

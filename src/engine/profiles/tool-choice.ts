@@ -1,5 +1,8 @@
 import type { Agent } from '../../protocol/agents'
 import { Refusal } from '../../protocol/errors'
+import type { Profile } from '../../protocol/runs'
+import type { Core } from '../core'
+import { DELEGATION as DELEGATION_PLUGIN } from '../extensions/plugins/plugin'
 import { wildcard } from '../permissions/wildcard'
 
 /** In the order in which a model is offered them. */
@@ -23,6 +26,19 @@ export interface ToolWishes {
 
 function matches(patterns: string[], tool: string): boolean {
   return patterns.some((pattern) => wildcard(pattern, tool))
+}
+
+/** All the tools that there are for a run with these plugins and skills. */
+export async function availableTools(
+  { extensions }: Core,
+  project: string,
+  wish: Pick<Profile, 'plugins' | 'skills'>,
+): Promise<string[]> {
+  const delegates = wish.plugins?.includes(DELEGATION_PLUGIN) ?? true
+  return [
+    ...BUILT_IN_TOOLS.filter((tool) => delegates || !DELEGATION.includes(tool)),
+    ...(await extensions.toolNames(project, wish)),
+  ]
 }
 
 export function chooseTools(available: string[], { agent, asked, ceiling, child, readOnly }: ToolWishes): string[] {

@@ -27,14 +27,16 @@ export function policyOf(core: Core, key: RunKey): Policy {
   const { store, setup, hosts, home, userHome } = core
   const chain = superiors(core, key)
   const run = chain[0] as Run
-  const agents = chain.map(({ profile, parent }) => ({
+  // A forked conversation follows its source's mode and grants, but has an agent of its own.
+  const lineage = chain.filter(({ conversation }) => conversation === run.conversation)
+  const agents = lineage.map(({ profile, parent }) => ({
     name: `agent ${profile.agent}`,
     rules: profile.rules,
     mayAllow: !parent && profile.userWritten,
   }))
   return {
     mode: modeInForce(core, run, chain),
-    readOnly: chain.some(({ profile }) => profile.readOnly),
+    readOnly: lineage.some(({ profile }) => profile.readOnly),
     project: run.root,
     cwd: run.cwd,
     home,

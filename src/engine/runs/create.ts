@@ -55,9 +55,10 @@ export function insertRun({ store, drivers }: Core, parent: Run | null, fields: 
   })
 }
 
-/** Inside a write: a run that inherits no history. The caller appends its first message. */
-export function createFreshRun(core: Core, parent: Run | null, fields: NewRun, briefing: Briefing): Run {
+/** Inside a write: a run that inherits no history. An external one has no briefing. The caller appends its first message. */
+export function createFreshRun(core: Core, parent: Run | null, fields: NewRun, briefing?: Briefing): Run {
   const run = insertRun(core, parent, fields)
+  if (!briefing) return run
   openEpoch(core, run, briefing)
   // An isolated run is told where it works once its worktree is there.
   return run.worktree ? run : append(core, run.key, surroundings(run))

@@ -17,7 +17,7 @@ export class Drivers {
   constructor(private readonly core: () => Core) {}
 
   get busy(): boolean {
-    return this.active.size > 0
+    return [...this.active.values()].some(({ session }) => session.presence.moving)
   }
 
   session(key: RunKey): Session | undefined {

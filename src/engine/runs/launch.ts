@@ -5,10 +5,12 @@ import type { Profile, Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import type { Worktree } from '../../protocol/worktrees'
 import type { Core } from '../core'
+import { modeOf } from '../permissions/policy'
 import { type Caller, childProfile } from '../profiles/profile'
 import { type Briefing, brief } from '../profiles/prompt'
 import { passedOnReports } from '../reports/passing-on'
 import { authorize } from '../requests/authorize'
+import { policyOf } from '../requests/policy'
 import { resource } from '../resources'
 import { absolutePath } from '../tools/host-tools'
 import { checkFor } from '../tools/output-schema'
@@ -31,7 +33,7 @@ interface SetUp {
   profile: Profile
   cwd: string
   worktree: Worktree | null
-  /** A fork has none: it goes on with its source's. */
+  /** A fork goes on with its source's, and an external agent has its own. */
   briefing?: Briefing
 }
 
@@ -93,12 +95,16 @@ async function setUp(asker: Asker, job: Launch): Promise<SetUp> {
   const { core } = asker.session
   const caller = asker.session.run()
   const profile = await jobProfile(core, caller, job)
-  if (job.mayApply && !job.fork && !profile.readOnly) profile.tools = [...new Set([...profile.tools, 'subagents'])]
+  if (job.mayApply && !job.fork && !profile.external && !profile.readOnly)
+    profile.tools = [...new Set([...profile.tools, 'subagents'])]
+  if (profile.external && modeOf(policyOf(core, caller.key)) === 'read-only') {
+    throw new Refusal(`This session is read-only, which cannot be enforced on the external agent ${profile.agent}.`)
+  }
   await authorize(asker, { tool: 'subagent', kind: 'plain', subject: profile.agent })
   const cwd = job.cwd === undefined ? caller.cwd : await workingDirectory(asker, job.cwd)
   const worktree = profile.isolated ? await isolate(core, caller, job.merge) : null
   const post = { profile, project: caller.project, root: caller.root, cwd, child: true }
-  return { profile, cwd, worktree, briefing: job.fork ? undefined : await brief(core, post) }
+  return { profile, cwd, worktree, briefing: job.fork || profile.external ? undefined : await brief(core, post) }
 }
 
 async function workingDirectory(asker: Asker, written: string): Promise<string> {
@@ -128,7 +134,7 @@ function startChild({ session, id: callId }: Asker, job: Job, { briefing, ...set
     label: job.label || oneLine(job.task, 32),
     task: job.task,
   }
-  if (briefing) {
+  if (!job.fork) {
     const { key } = createFreshRun(
       core,
       caller,

@@ -1,6 +1,7 @@
 import { messageOf } from '../../protocol/errors'
 import type { Run } from '../../protocol/runs'
 import type { Core } from '../core'
+import { externalTurn } from '../external/turn'
 import { WAITING } from '../scheduler/presence'
 import { answerCalls } from '../tools/answer-calls'
 import { advanceWorkflow } from '../workflows/advance'
@@ -21,9 +22,10 @@ function nextStep(core: Core, run: Run): 'compact' | 'turn' | 'wait' | 'end' {
 }
 
 async function turn(session: Session): Promise<void> {
-  const { kind } = session.run()
   await readyWorktree(session)
-  await (kind === 'workflow' ? advanceWorkflow(session) : takeTurn(session))
+  const { kind } = session.run()
+  if (kind === 'workflow') return advanceWorkflow(session)
+  return kind === 'external' ? externalTurn(session) : takeTurn(session)
 }
 
 /** The agent loop. Each step is chosen from the store alone, so it can begin at any point of a run. */

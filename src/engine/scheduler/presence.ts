@@ -34,6 +34,11 @@ export class Presence {
     return this.shown === RUNNING
   }
 
+  /** It goes on by itself, without the person or another run. */
+  get moving(): boolean {
+    return this.working || this.shown === QUEUED || this.shown.pause === 'rate-limit'
+  }
+
   /** Resolves once the run has its place. */
   work(): Promise<void> {
     this.held ??= this.takePlace()

@@ -47,6 +47,7 @@ export function applyProject(user: Settings, { given, settings }: Config): Setti
     $schema: keep,
     providers: keep,
     permission: keep,
+    history: keep,
     mode: (mine, theirs) => (MODES.indexOf(theirs) < MODES.indexOf(mine) ? theirs : mine),
     subagents: (mine, theirs) => merge(mine, theirs, given.subagents, SUBAGENTS),
     workflows: (mine, theirs) => merge(mine, theirs, given.workflows, WORKFLOWS),

@@ -1,4 +1,5 @@
 import type { ConversationSummary } from '../../protocol/api/views'
+import type { RunKey } from '../../protocol/ids'
 import type { Spend } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { IS_LIVE } from './runs'
@@ -18,6 +19,19 @@ export class Conversations extends Table {
       { project: project ?? null, limit },
     )
     return runs.map((run) => this.summarize(run))
+  }
+
+  count(): number {
+    return this.db.value('SELECT count(*) FROM runs WHERE parent IS NULL') as number
+  }
+
+  /** Those that are not pinned, and in which nothing is live or has happened since `time`. */
+  restingSince(time: number): RunKey[] {
+    return this.db.column(
+      `SELECT key FROM runs AS root WHERE parent IS NULL AND updated_at < $time AND data ->> 'pinned' IS NOT TRUE
+       AND NOT EXISTS (SELECT 1 FROM runs WHERE conversation = root.key AND (${IS_LIVE} OR updated_at >= $time))`,
+      { time },
+    )
   }
 
   /** The trees whose ids begin so; two at most, enough to tell whether that is ambiguous. */

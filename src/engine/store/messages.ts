@@ -18,12 +18,12 @@ const hashes = new WeakMap<Prompt, string>()
 
 /** Histories. Every list that comes back is oldest first. */
 export class Messages extends Table {
-  insert(run: Run, message: Message): number {
+  insert(run: Pick<Run, 'key' | 'head'>, message: Message, at = Date.now()): number {
     this.db.after(() => this.signals.transcriptChanged(run.key))
     return this.db.run(
       'INSERT INTO messages (prev, run, role, at, data) VALUES (?, ?, ?, ?, ?)',
       [run.head, run.key, message.role],
-      [Date.now(), JSON.stringify(message)],
+      [at, JSON.stringify(message)],
     )
   }
 
@@ -104,13 +104,13 @@ export class Messages extends Table {
          inherited (id, fork) AS (
            SELECT data ->> '$.fork.at', key FROM runs WHERE source IS NOT NULL AND source NOT IN (SELECT key FROM runs)
            UNION ALL SELECT prev, fork FROM messages JOIN inherited USING (id))
-       SELECT id, heirs.heir FROM theirs JOIN messages USING (id)
-         LEFT JOIN (SELECT id, min(fork) AS heir FROM inherited GROUP BY id) AS heirs USING (id)
+       SELECT id, heir FROM theirs JOIN messages USING (id)
+         LEFT JOIN (SELECT id, min(fork) AS heir FROM inherited GROUP BY id) USING (id)
        WHERE run NOT IN (SELECT key FROM runs)`,
       JSON.stringify(heads),
     )
     for (const { id, heir } of orphans) {
-      if (heir) this.db.run('UPDATE messages SET heir = ? WHERE id = ?', heir, id)
+      if (heir) this.db.run('INSERT OR REPLACE INTO heirs VALUES (?, ?)', id, heir)
       else for (const table of ['messages', 'search']) this.db.run(`DELETE FROM ${table} WHERE rowid = ?`, id)
     }
   }

@@ -36,13 +36,14 @@ CREATE TABLE messages (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   prev INTEGER,
   run TEXT NOT NULL,
-  -- Once that run is deleted: a fork that still has the message.
-  heir TEXT,
   role TEXT NOT NULL,
   at INTEGER NOT NULL,
   data TEXT NOT NULL
 );
 CREATE INDEX messages_by_run ON messages (run);
+
+-- For a message whose run is deleted: a fork that still has it.
+CREATE TABLE heirs (message INTEGER PRIMARY KEY REFERENCES messages (id) ON DELETE CASCADE, heir TEXT NOT NULL);
 
 CREATE TABLE prompts (hash TEXT PRIMARY KEY, data TEXT NOT NULL);
 

@@ -26,7 +26,8 @@ export class Search extends Table {
     return this.db.all(
       `SELECT runs.key AS run, runs.data ->> 'label' AS label, runs.conversation, root.data ->> 'label' AS title,
               messages.id AS message, at, snippet(search, 0, '', '', '…', 24) AS snippet
-       FROM search JOIN messages ON messages.id = search.rowid JOIN runs ON runs.key = coalesce(heir, messages.run)
+       FROM search JOIN messages ON messages.id = search.rowid LEFT JOIN heirs ON heirs.message = messages.id
+         JOIN runs ON runs.key = coalesce(heir, messages.run)
          JOIN runs AS root ON root.key = runs.conversation
        WHERE search MATCH $query AND ($project IS NULL OR runs.project = $project)
        ORDER BY search.rowid DESC LIMIT ${MAX_HITS}`,

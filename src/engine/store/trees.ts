@@ -23,6 +23,11 @@ export class Trees extends Table {
     return `s${this.db.value('UPDATE trees SET next_run = next_run + 1 WHERE id = ? RETURNING next_run - 1', tree)}`
   }
 
+  /** The next run gets an id above `number`. */
+  skipRunIds(tree: string, number: number): void {
+    this.db.run('UPDATE trees SET next_run = ? WHERE id = ?', number + 1, tree)
+  }
+
   ownerOf(tree: string): string | null {
     return this.db.value<string | null>('SELECT owner FROM trees WHERE id = ?', tree) ?? null
   }

@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { Run } from '../../protocol/runs'
-import { EDITING, NOT_FOR_ROLES } from '../profiles/tool-choice'
+import type { Core } from '../core'
+import { BUILT_IN_TOOLS, EDITING, NOT_FOR_ROLES } from '../profiles/tool-choice'
 import { finishCall, openCalls } from '../runs/history'
 import { incomplete } from '../runs/outcome'
 import type { Session } from '../runs/session'
@@ -53,17 +54,17 @@ async function perform(call: Call): Promise<Answered> {
   if (run.steps > stepLimit(core, run) && run.due && call.name !== 'submit')
     throw new Refusal('Not run: you are past your step limit.')
   if (call.invalid) throw new Malformed(`Not run: ${call.invalid}`)
-  const tool = offeredTool(run, call.name)
+  const tool = offeredTool(core, run, call.name)
   // Some models send null for each field that they mean to leave out.
-  const given = call.name === 'submit' ? call.input : withoutNulls(call.input)
+  const given = BUILT_IN_TOOLS.includes(call.name) ? withoutNulls(call.input) : call.input
   const input = tool.input.safeParse(given)
   if (!input.success) throw new Malformed(`Invalid arguments for ${call.name}:\n${z.prettifyError(input.error)}`)
   return tool.run(input.data, call)
 }
 
-function offeredTool({ profile }: Run, name: string): Tool {
+function offeredTool(core: Core, { profile }: Run, name: string): Tool {
   const names = toolNames(profile)
-  const tool = names.includes(name) && findTool(name)
+  const tool = names.includes(name) && findTool(core, name)
   if (tool) return tool
   if (profile.readOnly && [...EDITING, ...NOT_FOR_ROLES].includes(name)) {
     throw new Refusal(

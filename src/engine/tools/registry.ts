@@ -19,11 +19,11 @@ let tools: Map<string, Tool> | undefined
 const definitions = new Map<string, ToolDefinition>()
 
 /** Filled on first use, since tools that start runs import this module in turn. */
-export function findTool(name: string): Tool | undefined {
+export function findTool(core: Core, name: string): Tool | undefined {
   tools ??= new Map(
     Object.entries({ ...hostTools, history, ask_user: askUser, fork, subagent, subagents, workflow, submit }),
   )
-  return tools.get(name)
+  return tools.get(name) ?? core.extensions.tool(name)
 }
 
 export function toolNames(profile: Profile): string[] {
@@ -54,17 +54,19 @@ function plainDefinition(name: string, tool: Tool): ToolDefinition {
 /** The tools of a profile as its model is told of them. */
 export function defineTools(core: Core, post: Post): Promise<ToolDefinition[]> {
   const define = (name: string) => {
-    const tool = findTool(name)
+    const tool = findTool(core, name)
     if (!tool) return []
-    const plain = definitions.get(name) ?? plainDefinition(name, tool)
+    const plain = tools?.has(name)
+      ? (definitions.get(name) ?? plainDefinition(name, tool))
+      : { name, description: '', parameters: {} }
     return tool.define?.(plain, core, post) ?? plain
   }
   return Promise.all(toolNames(post.profile).flatMap(define))
 }
 
 /** The result of a call whose run was stopped before the call could finish. */
-export function interruptedResult({ store }: Core, run: RunKey, call: ToolCall): ToolResult {
-  const memo = store.journal.memo<never>(run, call.id)
+export function interruptedResult(core: Core, run: RunKey, call: ToolCall): ToolResult {
+  const memo = core.store.journal.memo<never>(run, call.id)
   if (memo === undefined) return { text: 'Interrupted: this call was not carried out.', isError: true }
-  return { text: findTool(call.name)?.interrupted?.(memo) ?? OUTCOME_UNKNOWN, isError: true }
+  return { text: findTool(core, call.name)?.interrupted?.(memo) ?? OUTCOME_UNKNOWN, isError: true }
 }

@@ -93,9 +93,10 @@ async function readFolder(folder: string): Promise<SavedWorkflow[]> {
   return Promise.all(names.sort().map((name) => read(join(folder, name))))
 }
 
-/** The user's, and a trusted project's, which replace those of the same name. */
+/** Those of plugins, the user and a trusted project. Of two with one name, the later counts. */
 export async function savedWorkflows(core: Core, project: string): Promise<SavedWorkflow[]> {
   const folders = [
+    ...(await core.extensions.workflowFolders(project)),
     userWorkflowFolder(core),
     ...(core.setup.trusted(project) ? [join(project, '.offshoot', 'workflows')] : []),
   ]

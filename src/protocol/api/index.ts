@@ -1,8 +1,11 @@
 import type { z } from 'zod'
 import type { RunKey } from '../ids'
+import { archiveApi } from './archive'
 import { changesApi, changesControlApi } from './changes'
 import { controlApi, startApi } from './control'
 import type { OutputOf } from './endpoint'
+import { extensionsApi } from './extensions'
+import { externalApi } from './external'
 import { grantsApi, setupApi } from './setup'
 import { viewsApi } from './views'
 import { workflowControlApi, workflowsApi } from './workflows'
@@ -18,6 +21,9 @@ export const api = {
   ...grantsApi,
   ...workflowsApi,
   ...changesApi,
+  ...archiveApi,
+  ...extensionsApi,
+  ...externalApi,
 }
 
 export type ApiName = keyof typeof api

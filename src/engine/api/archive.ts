@@ -1,0 +1,58 @@
+import { existsSync } from 'node:fs'
+import { readdir, stat, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { archiveApi, ExportFormat } from '../../protocol/api/archive'
+import type { Served } from '../../protocol/api/endpoint'
+import { messageOf, Refusal } from '../../protocol/errors'
+import type { Archive } from '../archive/format'
+import { gather } from '../archive/gather'
+import { outline } from '../archive/outline'
+import type { Core } from '../core'
+import { storedProject } from './projects'
+
+async function render(archive: Archive, format: ExportFormat): Promise<string> {
+  if (format === 'json') return `${JSON.stringify(archive, null, 2)}\n`
+  const renderer =
+    format === 'html'
+      ? (await import('../archive/html')).renderHtml
+      : (await import('../archive/markdown')).renderMarkdown
+  return renderer(outline(archive))
+}
+
+async function sizeOf(path: string): Promise<number> {
+  const stats = await stat(path).catch(() => undefined)
+  if (!stats?.isDirectory()) return stats?.size ?? 0
+  const sizes = await Promise.all((await readdir(path)).map((name) => sizeOf(join(path, name))))
+  return sizes.reduce((a, b) => a + b, 0)
+}
+
+export function serveArchive(core: Core): Served<typeof archiveApi> {
+  const { store, setup } = core
+  return {
+    async exportRun({ run, format, file }) {
+      // The person may have typed a key into a message.
+      const archive = JSON.parse(setup.redact(JSON.stringify(store.snapshot(() => gather(core, run)))))
+      const text = await render(archive, format)
+      if (file === undefined) return text
+      await writeFile(file, text).catch((error) =>
+        Promise.reject(new Refusal(`The export could not be written. ${messageOf(error)}`)),
+      )
+      return null
+    },
+
+    async importRun({ file, project: fallback }) {
+      const { readArchive, restore } = await import('../archive/restore')
+      const archive = await readArchive(file)
+      const named = archive.runs[0]?.project ?? ''
+      const project = storedProject(existsSync(named) ? named : (fallback ?? named)) || core.userHome
+      return core.ownership.create((tree) => restore(core, archive, tree, project))
+    },
+
+    async storage() {
+      const sizes = await Promise.all(
+        ['offshoot.db', 'offshoot.db-wal', 'changes'].map((name) => sizeOf(join(core.home, name))),
+      )
+      return { bytes: sizes.reduce((a, b) => a + b), conversations: store.conversations.count() }
+    },
+  }
+}

@@ -1,0 +1,16 @@
+import type { Client } from '../protocol/api'
+import type { Core } from './core'
+
+const DAY_MS = 86_400_000
+
+/** Work for when the engine is idle: bringing the search index up to date, and pruning, if the person turned that on. */
+export async function keepHouse({ store, setup, drivers }: Core, call: Client['call']): Promise<void> {
+  if (drivers.busy) return
+  await store.search.catchUp()
+  const { keepDays } = setup.settings().history
+  if (!keepDays) return
+  for (const run of store.conversations.restingSince(Date.now() - keepDays * DAY_MS)) {
+    // One with unapplied work in a worktree refuses, and so stays.
+    await call('delete', { run }).catch(() => {})
+  }
+}
