@@ -12,9 +12,9 @@ import {
 } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import type { RunKey } from '../../protocol/ids'
+import { isWithin } from '../../system/paths'
 import { CREDENTIAL_PATHS, isEnvFile } from '../../system/sensitive-paths'
 import type { Core } from '../core'
-import { isWithin } from '../permissions/places'
 import type { Version } from '../store/file-changes'
 
 export const MAX_SAVED_BYTES = 20_000_000

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { plural } from '../../protocol/text'
+import { isWithin } from '../../system/paths'
 import type { Core } from '../core'
-import { isWithin } from '../permissions/places'
 import { Git } from '../worktrees/git'
 
 const MAX_FILES = 30_000

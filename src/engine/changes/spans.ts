@@ -1,5 +1,6 @@
 import { relative } from 'node:path'
-import { isWithin, slashed } from '../permissions/places'
+import { isWithin } from '../../system/paths'
+import { slashed } from '../permissions/places'
 import type { StoredChange } from '../store/file-changes'
 import { isSame } from './contents'
 

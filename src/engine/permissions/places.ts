@@ -110,5 +110,3 @@ export function placeMatchers(policy: Policy): (place: Place) => Matcher {
     return texts.some((text) => matches(wildcardAnyCase, text))
   }
 }
-
-export { isWithin }

@@ -15,7 +15,7 @@ import { resource } from '../resources'
 import { absolutePath } from '../tools/host-tools'
 import { checkFor } from '../tools/output-schema'
 import type { Asker } from '../tools/tool'
-import { isolate, isRepository } from '../worktrees/isolate'
+import { findRepository, isolate } from '../worktrees/isolate'
 import { createFreshRun } from './create'
 import { admitForks, forkRun, latestReply } from './forks'
 import { append } from './history'
@@ -56,9 +56,7 @@ export async function jobProfile(core: Core, caller: Caller, job: Job): Promise<
     ? { ...caller.profile, outputSchema, supervise: undefined, isolated: false }
     : await childProfile(core, caller, job)
   const isolated = job.isolation ? job.isolation === 'worktree' : own.isolated
-  if (isolated && !(await isRepository(core, caller.root))) {
-    throw new Refusal(`A worktree needs a git repository, and ${caller.root} is not in one. Give isolation "none".`)
-  }
+  if (isolated) await findRepository(core, caller.root)
   return { ...own, isolated }
 }
 

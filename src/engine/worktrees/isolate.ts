@@ -9,7 +9,7 @@ import { commit, merge as mergeSnapshots } from './snapshots'
 import { snapshotRoot, workOf } from './work'
 import { locateCheckout, withStaged } from './working-tree'
 
-async function findRepository(core: Core, folder: string) {
+export async function findRepository(core: Core, folder: string) {
   const found = await locateCheckout(core, folder).catch((error) => {
     const reason = messageOf(error).includes('not a git repository')
       ? `${folder} is not in one. Run \`git init\` there, or go`

@@ -3,10 +3,10 @@ import { copyFile, mkdtemp, rm, stat, utimes } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { basename, join, relative } from 'node:path'
 import type { Checkout } from '../../protocol/worktrees'
+import { isWithin } from '../../system/paths'
 import { isEnvFile } from '../../system/sensitive-paths'
 import { hashOf } from '../changes/contents'
 import type { Core } from '../core'
-import { isWithin } from '../permissions/places'
 import { fieldsOf, Git } from './git'
 
 /** A checkout of a repository: the person's or one of ours. */
