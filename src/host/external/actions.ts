@@ -21,6 +21,7 @@ export function merged(known: ToolCallUpdate | undefined, update: ToolCallUpdate
 export function toAction(call: ToolCallUpdate, cwd: string): ExternalAction {
   const { rawInput, rawOutput, content, locations } = call
   const input: Record<string, unknown> = typeof rawInput === 'object' ? { ...rawInput } : { input: rawInput }
+  const kind = call.kind ?? (input.command ? 'execute' : 'other')
   const changes = (content ?? []).flatMap((item) =>
     item.type === 'diff' ? { path: resolve(cwd, item.path), ...diffOf(item.oldText ?? '', item.newText) } : [],
   )
@@ -29,10 +30,11 @@ export function toAction(call: ToolCallUpdate, cwd: string): ExternalAction {
   const said = (content ?? []).flatMap((item) => (item.type === 'content' ? textIn(item.content) : []))
   return {
     id: call.toolCallId,
-    kind: call.kind ?? 'other',
+    kind,
     title: call.title ?? '',
     input,
-    command: commandLine(input.command),
+    // Gemini CLI sends no input, and has the command as the title.
+    command: kind === 'execute' ? commandLine(rawInput ? input.command : call.title) : undefined,
     paths: [...new Set(paths.map((path) => resolve(cwd, path)))],
     changes,
     output: said.join('\n') || (typeof rawOutput === 'string' ? rawOutput : (JSON.stringify(rawOutput) ?? '')),
