@@ -11,7 +11,7 @@ const LOOKS: Record<DiffLine['kind'], [sign: string, className: string]> = {
   note: ['', 'text-muted italic'],
 }
 
-export function DiffSize({ diffs }: { diffs: string[] }) {
+function DiffSize({ diffs }: { diffs: string[] }) {
   const { added, removed } = diffSize(diffs)
   return (
     <span className="flex shrink-0 gap-2 text-sm tabular-nums">
@@ -24,7 +24,7 @@ export function DiffSize({ diffs }: { diffs: string[] }) {
 const MORE_LINES = 2000
 
 /** `lines` is how many show before the person asks for more. */
-export const Diff = memo(({ diff, lines = 40 }: { diff: string; lines?: number }) => {
+const Diff = memo(({ diff, lines = 40 }: { diff: string; lines?: number }) => {
   const all = useMemo(() => diffLines(diff), [diff])
   const [limit, setLimit] = useState(lines)
   return (
