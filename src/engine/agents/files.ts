@@ -41,3 +41,11 @@ export function tidyText(written: string): string {
   const text = written.startsWith('\ufeff') ? written.slice(1) : written
   return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }
+
+/** A name that is safe for a file or folder. It may come out empty. */
+export function safeName(name: string): string {
+  return name
+    .replace(/[^\p{L}\p{N}_.-]+/gu, '-')
+    .slice(0, 64)
+    .replace(/^[.-]+|[.-]+$/g, '')
+}

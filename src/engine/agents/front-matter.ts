@@ -10,7 +10,7 @@ export interface Document {
 /** Of any field but the description and the prompt. */
 const MAX_VALUE_LENGTH = 20_000
 const OPENING = /^\s*(?:<!--(?:(?!-->)[\s\S])*-->\s*)?---[ \t]*\n/
-const KEY_LINE = /^["']?([A-Za-z][\w-]*)["']?[ \t]*:(.*)$/s
+export const KEY_LINE = /^["']?([A-Za-z][\w-]*)["']?[ \t]*:(.*)$/s
 const PAIR = /^("[^"\\]*" *|'[^']*' *|[^\s"'[{].*?):(?: +(.*))?$/
 const SCALAR = /^(?:"[^"\\]*"|'[^']*'|[^\s"'[{&|>!].*)$/
 /** Keys that are really a line of an example dialogue in the description. */
@@ -23,17 +23,25 @@ const PROSE_KEY = /^(?:[A-Z].*|user|assistant|context|commentary|https?)$/
  * untidy value cannot spoil the rest. Only unusual values go to the YAML parser: for 500 files it would take 200 ms.
  */
 export async function readDocument(text: string): Promise<Document> {
-  const opening = OPENING.exec(text)
-  if (!opening) return { values: null, body: text.trim(), warnings: [] }
-  const rest = text.slice(opening[0].length)
-  const closing = /^(?:-{3,}|\.{3})[ \t]*$/m.exec(rest)
-  const end = closing ?? /\n\n|$/.exec(rest)
-  const block = rest.slice(0, end?.index)
+  const parts = splitDocument(text)
+  if (!parts) return { values: null, body: text.trim(), warnings: [] }
   return {
-    values: await readBlock(block),
-    body: rest.slice(block.length + (end?.[0].length ?? 0)).trim(),
-    warnings: closing ? [] : ['The front matter has no closing "---", so it ends at the first empty line.'],
+    values: await readBlock(parts.block),
+    body: parts.rest.trim(),
+    warnings: parts.closing.trim()
+      ? []
+      : ['The front matter has no closing "---", so it ends at the first empty line.'],
   }
+}
+
+/** The four parts add up to the text. Undefined if it has no front matter. */
+export function splitDocument(text: string) {
+  const opening = OPENING.exec(text)?.[0]
+  if (!opening) return undefined
+  const inside = text.slice(opening.length)
+  const end = /^(?:-{3,}|\.{3})[ \t]*$/m.exec(inside) ?? /\n\n|$/.exec(inside)
+  const [block, closing = ''] = [inside.slice(0, end?.index), end?.[0]]
+  return { opening, block, closing, rest: inside.slice(block.length + closing.length) }
 }
 
 async function readBlock(block: string): Promise<Record<string, unknown>> {
@@ -49,7 +57,7 @@ async function readBlock(block: string): Promise<Record<string, unknown>> {
     if (field && !isProse && lines.join('\n').length > MAX_VALUE_LENGTH) {
       throw new Error(`"${key}" is longer than ${MAX_VALUE_LENGTH} characters`)
     }
-    values.push([key, field && (await (isProse ? readProse(lines) : readValue(lines)))])
+    values.push([key, field && (await (isProse ? readProse(lines) : readValue(lines, field === 'outputSchema')))])
   }
   return Object.fromEntries(values)
 }
@@ -79,11 +87,12 @@ async function readProse([head = '', ...below]: string[]): Promise<string> {
   return /^'(.*)'(?:\s+#.*)?$/s.exec(text)?.[1]?.replaceAll("''", "'") ?? text
 }
 
-async function readValue(lines: string[]): Promise<unknown> {
+/** Only with `typed` do numbers and switches inside a map keep their types. */
+async function readValue(lines: string[], typed: boolean): Promise<unknown> {
   const [head = '', ...rest] = lines.map(withoutComment)
   const below = rest.filter((line) => line.trim())
   if (below.length === 0 && !head.includes('{')) return /^(?:null|~)$/.test(head) ? null : unquote(head)
-  const plain = head ? undefined : readPlain(below)
+  const plain = head || typed ? undefined : readPlain(below)
   if (plain !== undefined) return plain
   const yaml = [`value: ${head}`, ...below.map((line) => ` ${line.replaceAll('\t', '  ')}`)].join('\n')
   // In YAML a bare `*` starts an alias; here it always means a pattern.

@@ -23,7 +23,9 @@ const OURS = new Map(
 )
 
 /** Our name or pattern for a tool, or undefined if we have nothing like it. */
-export function toolName(written: string): string | undefined {
+export function toolName(name: string): string | undefined {
+  // Claude Code puts a plugin's name before its server's.
+  const written = name.replace(/^mcp__plugin_[^_]+_(?!_)/, 'mcp__')
   if (/^mcp__(?!.*(?:__|\*))/.test(written)) return `${written}__*`
   if (written.startsWith('mcp__')) return written
   // OpenCode writes a server's tools as `server_*`.

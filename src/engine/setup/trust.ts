@@ -1,7 +1,10 @@
-import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { z } from 'zod'
 import { oneLine, plural, showInvisible } from '../../protocol/text'
+import { entriesOf, statOf } from '../agents/files'
+import { readObject } from '../extensions/json-file'
+import { type Entry, readEntries, targetOf } from '../extensions/mcp/specs'
+import { pluginsUnder } from '../extensions/plugins/plugin'
 import { readConfig } from './config-file'
 import { RecordFile } from './record-file'
 import type { WatchedFiles } from './watched-files'
@@ -12,6 +15,7 @@ const FOLDERS = [
   '.offshoot/plugins',
   '.offshoot/workflows',
   '.claude/agents',
+  '.claude/skills',
   '.opencode/agent',
   '.opencode/agents',
   '.codex/agents',
@@ -43,11 +47,24 @@ export class TrustDecisions {
 /** What trusting the project would load, a line each. `ownConfig` is false if its `.offshoot` is the user's own. */
 export function trustItems(project: string, ownConfig: boolean): string[] {
   const folders = FOLDERS.filter((folder) => ownConfig || !folder.startsWith('.offshoot')).flatMap((folder) => {
-    const names = namesIn(join(project, folder))
+    const names = entriesOf(join(project, folder))
     return names.length ? [`${folder}/: ${summary(names)}`] : []
   })
-  const servers = existsSync(join(project, '.mcp.json')) ? ['.mcp.json: MCP servers'] : []
-  return [...(ownConfig ? configItems(project) : []), ...folders, ...servers].map(showInvisible)
+  const lines = [...(ownConfig ? configItems(project) : []), ...folders, ...serverItems(project, ownConfig)]
+  return lines.map((line) => showInvisible(line.replaceAll('\n', '\\n')))
+}
+
+function serverItems(project: string, ownConfig: boolean): string[] {
+  const file = join(project, '.mcp.json')
+  const plugins = ownConfig ? pluginsUnder(join(project, '.offshoot/plugins')) : []
+  const servers = [readEntries(readObject(file, []) ?? {}, file, []), ...plugins.map((plugin) => plugin.servers)]
+  // While a command runs, the sandbox holds this name with an empty folder.
+  const listing = statOf(file)?.isFile() ? ['.mcp.json: MCP servers'] : []
+  return [...listing, ...servers.flatMap((entries) => [...entries].map(serverLine))]
+}
+
+function serverLine([name, server]: [string, Entry]): string {
+  return `MCP server ${name}: ${targetOf(server)}`
 }
 
 function configItems(project: string): string[] {
@@ -55,21 +72,12 @@ function configItems(project: string): string[] {
   if (!config) return problems.length ? [`${PROJECT_CONFIG}: has ${plural(problems.length, 'problem')}`] : []
   const { mcp, acp, worktree } = config.settings
   const keys = Object.keys(config.given).filter((key) => key !== '$schema' && key !== 'providers')
-  const command = (program: { command?: string; args: string[] }) => [program.command, ...program.args].join(' ')
   return [
     ...(keys.length ? [`${PROJECT_CONFIG}: ${keys.join(', ')}`] : []),
-    ...Object.entries(mcp).map(([name, server]) => `MCP server ${name}: ${server.url ?? command(server)}`),
-    ...Object.entries(acp).map(([name, agent]) => `External agent ${name}: ${command(agent)}`),
+    ...Object.entries(mcp).map(serverLine),
+    ...Object.entries(acp).map(([name, agent]) => `External agent ${name}: ${targetOf(agent)}`),
     ...(worktree.setup ? [`Worktree set-up: ${worktree.setup}`] : []),
-  ].map((line) => line.replaceAll('\n', '\\n'))
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).filter((name) => !name.startsWith('.'))
-  } catch {
-    return []
-  }
+  ]
 }
 
 function summary(names: string[]): string {

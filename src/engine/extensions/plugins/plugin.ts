@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from 'node:path'
 import { oneLine } from '../../../protocol/text'
 import { isWithin } from '../../../system/paths'
 import { isRecord } from '../../agents/fields'
-import { entriesOf, statOf } from '../../agents/files'
+import { entriesOf, safeName, statOf } from '../../agents/files'
 import { readObject } from '../json-file'
 import { type Entry, readEntries } from '../mcp/specs'
 
@@ -19,6 +19,8 @@ export interface Plugin {
   root: string
   /** Its manifest, laid over its entry in a marketplace. */
   manifest: Record<string, unknown>
+  /** It was found through a marketplace. */
+  listed: boolean
   /** Files and folders, all inside `root`. */
   agents: string[]
   skills: string[]
@@ -37,7 +39,7 @@ export function pluginsUnder(folder: string): Plugin[] {
 /** The plugin that a folder is, or those that it lists as a marketplace. Entries that are left out add to `skipped`. */
 export function pluginsAt(folder: string, skipped: string[]): Plugin[] {
   const marketplace = readObject(join(folder, MARKETPLACE), skipped)
-  if (!Array.isArray(marketplace?.plugins)) return [readPlugin(folder, {})]
+  if (!Array.isArray(marketplace?.plugins)) return [readPlugin(folder)]
   const base = String(Object(marketplace.metadata).pluginRoot ?? '.')
   const listed = marketplace.plugins.filter(isRecord).flatMap(({ source, ...entry }) => {
     const places = typeof source === 'string' ? [resolve(folder, base, source), resolve(folder, source)] : []
@@ -47,10 +49,10 @@ export function pluginsAt(folder: string, skipped: string[]): Plugin[] {
     return []
   })
   // Many a plugin lists itself, by its public address.
-  return listed.length || !statOf(join(folder, MANIFEST)) ? listed : [readPlugin(folder, {})]
+  return listed.length || !statOf(join(folder, MANIFEST)) ? listed : [readPlugin(folder)]
 }
 
-function readPlugin(root: string, entry: Record<string, unknown>): Plugin {
+function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
   const warnings: string[] = []
   const own = readObject(join(root, MANIFEST), warnings) ?? readObject(join(root, 'plugin.json'), warnings)
   const manifest = { ...entry, ...own }
@@ -79,11 +81,12 @@ function readPlugin(root: string, entry: Record<string, unknown>): Plugin {
   }
   const skills = paths('skills')
   return {
-    name: folderName(text('name') ?? '') || folderName(basename(root)) || 'plugin',
+    name: safeName(text('name') ?? '') || safeName(basename(root)) || 'plugin',
     description: text('description') ?? '',
     version: text('version'),
     root,
     manifest,
+    listed: !!entry,
     agents: paths('agents'),
     // A lone skill is a plugin too.
     skills: skills.length || !statOf(join(root, 'SKILL.md')) ? skills.map(asFolder) : [root],
@@ -95,11 +98,4 @@ function readPlugin(root: string, entry: Record<string, unknown>): Plugin {
 
 function asFolder(path: string): string {
   return statOf(path)?.isFile() ? dirname(path) : path
-}
-
-function folderName(name: string): string {
-  return name
-    .replace(/[^\p{L}\p{N}_.-]+/gu, '-')
-    .slice(0, 64)
-    .replace(/^[.-]+|[.-]+$/g, '')
 }
