@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { expect } from 'vitest'
 import { treeOf } from '../../src/protocol/ids'
 import { isAlive } from '../../src/system/processes'
@@ -22,7 +23,10 @@ export const delegateTo = (agent) => (request) =>
 export async function openWithMock({ flags = [], config = {}, entry = {}, env = {} } = {}) {
   const world = await testWorld({ script: delegateTo('mock') })
   const log = join(world.root, 'mock.log')
-  const mock = nodeAgent([join(import.meta.dirname, 'mock-agent.mjs'), ...flags], { MOCK_LOG: log, ...entry.env })
+  const mock = nodeAgent([fileURLToPath(new URL('./mock-agent.mjs', import.meta.url)), ...flags], {
+    MOCK_LOG: log,
+    ...entry.env,
+  })
   world.writeConfig({ acp: { mock: { ...mock, ...entry, env: mock.env } }, ...config })
   Object.assign(world.env, env)
   const app = await connect(world)

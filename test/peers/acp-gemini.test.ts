@@ -71,5 +71,6 @@ test('Gemini CLI does a delegated task with approvals, and then a follow-up', { 
     status: 'completed',
     answer: 'Nothing is left.',
   })
-  expect(google.requests.at(-1).text).toContain('Both files are there.')
+  // It loaded its own session, and was not merely told of it.
+  expect(google.requests.at(-1).turn).toBe(steps.length)
 })
