@@ -35,6 +35,8 @@ export interface Confinement {
   /** Offshoot's home, which it must not see. */
   home: string
   network: boolean
+  /** The run may change nothing at all, as opposed to this one command being only a look. */
+  readOnlySession?: boolean
 }
 
 export const MODE_TEXTS: Record<Mode, { label: string; hint: string }> = {

@@ -95,6 +95,8 @@ export interface Run {
   reason: string | null
   /** One line: its newest step while live, then the start of its answer. */
   activity: string
+  /** Why its request to the model is being tried again. */
+  retrying?: string
   /** Its own requests, without descendants or inherited history. */
   spend: Spend
   turns: number

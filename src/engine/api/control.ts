@@ -2,7 +2,7 @@ import type { controlApi } from '../../protocol/api/control'
 import type { Served } from '../../protocol/api/endpoint'
 import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
-import type { UserMessage } from '../../protocol/messages'
+
 import { isLive, type Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import { forgetChanges } from '../changes/tracked'
@@ -14,7 +14,7 @@ import { canCompact } from '../runs/compaction'
 import { post, revive } from '../runs/delivery'
 import { cancelRuns } from '../runs/ending'
 import { instructionChanges } from '../runs/instruction-changes'
-import { introduced } from '../runs/notes'
+import { personMessage } from '../runs/person-message'
 import { familyOf, resumeInterrupted, retry } from '../runs/resuming'
 import { withdrawIdlePauses } from '../scheduler/budget'
 import { checkSteps } from '../workflows/check'
@@ -22,8 +22,6 @@ import { retrySteps } from '../workflows/retry'
 import { releaseWorktrees } from '../worktrees/settle'
 import { forkForPerson } from './person-forks'
 import { existingProject } from './projects'
-
-const FROM_THE_PERSON = 'This message is from the person, who is watching your work, and not from your caller:'
 
 /** What the person can do to a run. Each is called in the engine that drives the run's tree. */
 export function serveControl(core: Core): Served<typeof controlApi> {
@@ -52,6 +50,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
   return {
     async send({ run: key, text, images, budgetUsd, delivery }) {
       const target = await readyToWork(key)
+      const message = await personMessage(core, target, text, images)
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       const tools = target.parent ? target.profile.tools : await currentTools(core, target)
       await store.write(() => {
@@ -62,11 +61,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         // A child that is at work stays charged to the message that launched it.
         const budget = before.parent && isLive(before) ? before.budget : store.budgets.create(budgetUsd)
         const run = runs.update(key, { budget, muted: false, archived: undefined })
-        const message: UserMessage = run.parent
-          ? introduced('person', FROM_THE_PERSON, text)
-          : { role: 'user', source: 'person', text, budget }
         if (changes) store.inbox.add(key, delivery, changes)
-        post(core, run, { ...message, images }, delivery, budget)
+        post(core, run, run.parent ? message : { ...message, budget }, delivery, budget)
       })
     },
 

@@ -6,6 +6,7 @@ import { type ConversationWish, conversationProfile } from '../profiles/profile'
 import { brief } from '../profiles/prompt'
 import { createFreshRun } from '../runs/create'
 import { append } from '../runs/history'
+import { personMessage } from '../runs/person-message'
 import { existingProject } from './projects'
 
 /** Checks all that a new conversation needs. `create` then stores it, inside a write. */
@@ -44,10 +45,11 @@ export async function prepareConversation(
 export function serveStart(core: Core): Served<typeof startApi> {
   return {
     async start({ text, images, ...wish }) {
-      const { create } = await prepareConversation(core, wish)
+      const { post, create } = await prepareConversation(core, wish)
+      const message = await personMessage(core, { ...post, parent: null }, text, images)
       return core.ownership.create((tree) => {
         const { key, budget } = create(tree, text)
-        return append(core, key, { role: 'user', source: 'person', text, images, budget }).key
+        return append(core, key, { ...message, budget }).key
       })
     },
   }

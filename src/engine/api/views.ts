@@ -8,6 +8,7 @@ import type { Core } from '../core'
 import { modeInForce } from '../requests/policy'
 import { budgetOf } from '../scheduler/budget'
 import { storedProject } from './projects'
+import { timelineOf } from './timeline'
 
 /** More than the opening of any run: its epoch, context and task, or a fork's closed calls and note. */
 const OPENING_MESSAGES = 300
@@ -40,7 +41,12 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
     const undelivered = store.inbox
       .of(key)
       .filter(({ message }) => message.source !== 'context')
-      .map(({ id, delivery, message }) => ({ id, delivery, text: message.shown ?? message.text }))
+      .map(({ id, delivery, message }) => ({
+        id,
+        delivery,
+        source: message.source,
+        text: message.shown ?? message.text,
+      }))
     return { streaming: session?.streaming ?? null, output: Object.fromEntries(outputs), undelivered }
   }
 
@@ -95,6 +101,7 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
       return messages.sinceLast('user', runs.get(run).head).flatMap(replies).at(-1) ?? ''
     },
 
+    timeline: ({ run }) => store.snapshot(() => timelineOf(core, runs.get(run).conversation)),
     process: ({ run }) => core.hosts.inspect(run),
     usage: ({ conversation, project }) => store.usage.totals({ conversation, project: storedProject(project) }),
     search: ({ text, project }) => store.search.find(text, storedProject(project)),

@@ -68,6 +68,7 @@ export function versionOf(core: Core, path: string, pool?: string, stats = entry
   const content = stats.size > MAX_SAVED_BYTES || isSecret(core, path) ? undefined : contentOf(path, stats)
   if (!content) return { id: hashOf(signatureOf(stats)), mode, saved: false }
   const id = hashOf(content)
+  if (core.setup.holdsKey(content)) return { id, mode, saved: false }
   if (pool && !existsSync(join(pool, id))) writeWhole(join(pool, id), content)
   return { id, mode, saved: true }
 }

@@ -80,7 +80,13 @@ class LineJudge {
   }
 
   private confinement(writable: string[], network: boolean): Confinement {
-    return { project: this.policy.project, writable, home: this.policy.home, network }
+    return {
+      project: this.policy.project,
+      writable,
+      home: this.policy.home,
+      network,
+      readOnlySession: modeOf(this.policy) === 'read-only',
+    }
   }
 
   private consult(tool: string, command: Invocation): Finding | undefined {

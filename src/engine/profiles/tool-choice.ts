@@ -28,17 +28,18 @@ function matches(patterns: string[], tool: string): boolean {
   return patterns.some((pattern) => wildcard(pattern, tool))
 }
 
+export function builtInTools(plugins?: string[]): string[] {
+  const delegates = plugins?.includes(DELEGATION_PLUGIN) ?? true
+  return BUILT_IN_TOOLS.filter((tool) => delegates || !DELEGATION.includes(tool))
+}
+
 /** All the tools that there are for a run with these plugins and skills. */
 export async function availableTools(
   { extensions }: Core,
   project: string,
   wish: Pick<Profile, 'plugins' | 'skills'>,
 ): Promise<string[]> {
-  const delegates = wish.plugins?.includes(DELEGATION_PLUGIN) ?? true
-  return [
-    ...BUILT_IN_TOOLS.filter((tool) => delegates || !DELEGATION.includes(tool)),
-    ...(await extensions.toolNames(project, wish)),
-  ]
+  return [...builtInTools(wish.plugins), ...(await extensions.toolNames(project, wish))]
 }
 
 export function chooseTools(available: string[], { agent, asked, ceiling, child, readOnly }: ToolWishes): string[] {

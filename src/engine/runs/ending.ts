@@ -20,6 +20,7 @@ export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
     pause: null,
     due: outcome,
     compact: false,
+    retrying: undefined,
     endedAt: Date.now(),
     muted: muted || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
   }))

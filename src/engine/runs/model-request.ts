@@ -94,9 +94,9 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
     if (reply.usage || reply.blocks.length || !reply.failure) session.note(() => charge(core, key, model.ref, spend))
     if (wait === undefined || signal.aborted) return { ...reply, model, spend }
 
-    const activity = oneLine(`Trying again: ${core.setup.redact(reply.failure?.message ?? '')}`, 160)
+    const retrying = oneLine(core.setup.redact(reply.failure?.message ?? ''), 300)
     session.streaming = null
-    session.note(() => core.store.runs.update(key, { activity }))
+    session.note(() => core.store.runs.update(key, { retrying, activity: oneLine(`Trying again: ${retrying}`, 160) }))
     core.signals.transcriptChanged(key)
     await delay(wait, undefined, { signal })
   }

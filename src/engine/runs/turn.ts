@@ -80,7 +80,13 @@ function record(session: Session, reply: Reply): void {
     result: resultState(session, run),
     reminders: session.slips.reminders,
   })
-  append(core, key, message, () => ({ due, turns: run.turns + 1, steps: run.steps + 1, activity: activityOf(message) }))
+  append(core, key, message, () => ({
+    due,
+    turns: run.turns + 1,
+    steps: run.steps + 1,
+    activity: activityOf(message),
+    retrying: undefined,
+  }))
   if (reminder) append(core, key, notice(reminder))
   core.store.after(() => {
     if (reminder) session.slips.reminders++

@@ -17,6 +17,10 @@ export class Secrets {
     return this.values.reduce((result, value) => result.replaceAll(value, '[redacted]'), text)
   }
 
+  occursIn(content: Buffer): boolean {
+    return this.values.some((value) => content.includes(value))
+  }
+
   /** Whether a variable is meant for a key, or holds one under another name. */
   holdsKey(name: string, value: string): boolean {
     return this.variables.has(name) || this.values.includes(value.trim())

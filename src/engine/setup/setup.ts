@@ -84,6 +84,10 @@ export class Setup {
     return this.secrets.redact(text)
   }
 
+  holdsKey(content: Buffer): boolean {
+    return this.secrets.occursIn(content)
+  }
+
   /** Replaces each `{env:NAME}`, and refuses if one is not set. */
   expand(text: string): string {
     return text.replace(VARIABLE, (_, name: string) => {

@@ -4,6 +4,12 @@ import type { EpochMessage, Message, Prompt, StoredMessage } from '../../protoco
 import type { Run } from '../../protocol/runs'
 import { Table } from './table'
 
+export interface Moment {
+  id: number
+  role: 'assistant' | 'result'
+  at: number
+}
+
 type Row = Omit<StoredMessage, 'message'> & { data: string }
 
 /** Walks back from message `$from` for as long as `condition` holds of the message just reached. */
@@ -61,6 +67,14 @@ export class Messages extends Table {
       `SELECT data ->> 'text' AS text FROM messages
        WHERE run = ? AND id > ? AND role = 'user' AND data ->> 'source' = 'context' AND instr(text, ?) = 1 ORDER BY id DESC`,
       [run, after, opening],
+    )
+  }
+
+  /** When the run's own replies and results came. */
+  momentsOf(run: RunKey): Moment[] {
+    return this.db.all(
+      "SELECT id, role, at FROM messages WHERE run = ? AND role IN ('assistant', 'result') ORDER BY id",
+      run,
     )
   }
 

@@ -5,6 +5,8 @@ import { Table } from './table'
 
 export const IS_LIVE = `status IN (${LIVE_STATUSES.map((status) => `'${status}'`).join()})`
 
+export type Phase = Pick<Run, 'status' | 'pause'> & { run: RunKey; at: number }
+
 export class Runs extends Table {
   find(key: RunKey): Run | undefined {
     return this.db.records<Run>('SELECT data FROM runs WHERE key = ?', key)[0]
@@ -74,6 +76,14 @@ export class Runs extends Table {
     return this.db.records(sql, tree, origin)
   }
 
+  /** By run in launch order, then oldest first. */
+  phasesIn(conversation: RunKey): Phase[] {
+    return this.db.all(
+      'SELECT phases.* FROM runs JOIN phases ON run = key WHERE conversation = ? ORDER BY runs.rowid, phases.rowid',
+      conversation,
+    )
+  }
+
   insert(run: Run): Run {
     this.db.run(
       `INSERT INTO runs (key, tree, conversation, parent, source, kind, project, agent, status, pause, rev, updated_at, data)
@@ -81,6 +91,7 @@ export class Runs extends Table {
       [run.key, run.tree, run.conversation, run.parent, run.fork?.source ?? null, run.kind, run.project],
       this.changingColumns(run),
     )
+    this.enterPhase(run)
     return run
   }
 
@@ -92,6 +103,7 @@ export class Runs extends Table {
       this.changingColumns(run),
       key,
     )
+    if (run.status !== before.status || run.pause !== before.pause) this.enterPhase(run)
     return run
   }
 
@@ -99,6 +111,10 @@ export class Runs extends Table {
   deleteConversation({ key, tree }: Run): void {
     this.db.run('DELETE FROM runs WHERE conversation = ?', key)
     this.db.after(() => this.signals.treeChanged(tree))
+  }
+
+  private enterPhase({ key, status, pause }: Run): void {
+    this.db.run('INSERT INTO phases VALUES (?, ?, ?, ?)', key, Date.now(), status, pause)
   }
 
   private changingColumns(run: Run): unknown[] {

@@ -31,6 +31,15 @@ CREATE INDEX runs_by_conversation ON runs (conversation);
 CREATE INDEX runs_by_parent ON runs (parent);
 CREATE INDEX runs_by_source ON runs (source) WHERE source IS NOT NULL;
 
+-- Each change of a run's status.
+CREATE TABLE phases (
+  run TEXT NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
+  at INTEGER NOT NULL,
+  status TEXT NOT NULL,
+  pause TEXT
+);
+CREATE INDEX phases_by_run ON phases (run);
+
 -- Append-only. Each message points at the one before, so a fork shares its source's history.
 CREATE TABLE messages (
   id INTEGER PRIMARY KEY AUTOINCREMENT,

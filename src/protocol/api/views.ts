@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { type RunKey, runKeySchema as run } from '../ids'
-import type { Prompt, StoredMessage } from '../messages'
+import type { Prompt, StoredMessage, UserMessage } from '../messages'
 import type { Spend } from '../models'
 import type { Mode } from '../permissions'
 import type { Request } from '../requests'
@@ -55,7 +55,7 @@ export interface Transcript {
   /** The tail of each running command's output, by call id. */
   output: Record<string, string>
   /** Messages that the run has not read yet. */
-  undelivered: { id: number; text: string; delivery: 'steer' | 'followUp' }[]
+  undelivered: { id: number; source: UserMessage['source']; text: string; delivery: 'steer' | 'followUp' }[]
 }
 
 export interface UsageRow extends Spend {
@@ -93,6 +93,21 @@ export interface ProcessView {
   commands: number[]
 }
 
+export interface Span {
+  /** `person`: a request or the budget. `waiting`: for children. `paused`: by a rate limit or a restart. */
+  kind: 'model' | 'tools' | 'queued' | 'person' | 'waiting' | 'paused'
+  from: number
+  /** For the span that a live run is in: the time of asking. */
+  to: number
+  /** The message of its transcript that belongs to this moment. */
+  message: number | null
+}
+
+export interface Lane {
+  run: RunKey
+  spans: Span[]
+}
+
 export const viewsApi = {
   overview: returns<Overview>()(
     z.object({
@@ -118,6 +133,8 @@ export const viewsApi = {
   reports: returns<Report[]>()(z.object({ run })),
   /** The text of a run's latest reply to its latest message, or the empty string. */
   reply: returns<string>()(z.object({ run })),
+  /** A lane for the run's conversation and each run below it, in launch order. */
+  timeline: returns<Lane[]>()(z.object({ run })),
   /** Null while the run is on none of this engine's hosts. */
   process: returns<ProcessView | null>()(z.object({ run })),
   usage: returns<UsageView>()(z.object({ conversation: run.optional(), project: z.string().optional() })),
