@@ -64,7 +64,8 @@ export async function assembleCore({ env, hostPath, ephemeral = false, warm = tr
     trusted,
     configured: (project) => setup.settings(project).agent,
     pluginFolders: (project) => extensions.agentFolders(project),
-    external: (project) => externalAgents(setup, project),
+    // As another engine's external agent it offers none, or it could start itself without end.
+    external: async (project) => (env.OFFSHOOT_SUBAGENT ? [] : externalAgents(setup, project)),
     onChange,
   })
   // The host takes longest to start, so the rest happens meanwhile.

@@ -47,6 +47,8 @@ export interface EpochMessage {
   reason: 'start' | 'change' | 'compaction' | 'recovery'
   /** Hash of the stored prompt. */
   prompt: string
+  /** Digest of the project's instructions in it. */
+  instructions?: string
   agent: string
   model: string
   thinking: Thinking

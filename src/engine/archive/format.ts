@@ -42,7 +42,7 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
   z.object({
     role: z.literal('epoch'),
     reason: z.enum(['start', 'change', 'compaction', 'recovery']),
-    ...{ prompt: text, agent: text, model: text, thinking, cacheKey: text, ...sampling },
+    ...{ prompt: text, instructions: text.optional(), agent: text, model: text, thinking, cacheKey: text, ...sampling },
   }),
   z.object({
     role: z.literal('user'),

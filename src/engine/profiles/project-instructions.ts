@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { readdir, readFile, realpath, stat } from 'node:fs/promises'
 import { basename, dirname, join, relative } from 'node:path'
 import { sliceWhole } from '../../protocol/text'
@@ -34,4 +35,8 @@ export async function projectInstructions(home: string, project: string, cwd: st
     ...(inProject ? [] : [instructionsIn(cwd, cwd)]),
   ])
   return found.flatMap((file) => (file.status === 'fulfilled' && file.value ? file.value : []))
+}
+
+export function digestOf(instructions: string[]): string {
+  return hash('sha256', JSON.stringify(instructions), 'base64url')
 }

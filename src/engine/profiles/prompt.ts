@@ -3,7 +3,7 @@ import type { Profile } from '../../protocol/runs'
 import type { Core } from '../core'
 import { resource } from '../resources'
 import { defineTools } from '../tools/registry'
-import { projectInstructions } from './project-instructions'
+import { digestOf, projectInstructions } from './project-instructions'
 
 /** Where and as what a run works. */
 export interface Post {
@@ -17,6 +17,8 @@ export interface Post {
 /** What an epoch needs that cannot be worked out inside a write. */
 export interface Briefing {
   prompt: Prompt
+  /** Digest of the project's instructions in it. */
+  instructions: string
   contextWindow: number
 }
 
@@ -38,5 +40,5 @@ export async function brief(core: Core, post: Post): Promise<Briefing> {
     profile.outputSchema && 'Finish by calling `submit` with your result.',
   ]
   const system = core.setup.redact(sections.filter(Boolean).join('\n\n'))
-  return { prompt: { system, tools }, contextWindow: model.contextWindow }
+  return { prompt: { system, tools }, instructions: digestOf(instructions), contextWindow: model.contextWindow }
 }

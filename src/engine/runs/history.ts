@@ -17,7 +17,7 @@ export function append({ store }: Core, key: RunKey, message: Message, patch?: (
 }
 
 /** Opens an epoch for the run's profile as it is now. */
-export function openEpoch(core: Core, run: Run, { prompt, contextWindow }: Briefing): void {
+export function openEpoch(core: Core, run: Run, { prompt, instructions, contextWindow }: Briefing): void {
   const { messages } = core.store
   const { agent, model, thinking, temperature, topP } = run.profile
   const previous = run.epoch === null ? undefined : messages.epoch(run.epoch)
@@ -25,6 +25,7 @@ export function openEpoch(core: Core, run: Run, { prompt, contextWindow }: Brief
     role: 'epoch',
     reason: previous ? 'change' : 'start',
     prompt: messages.savePrompt(prompt),
+    instructions,
     ...{ agent, model, thinking, temperature, topP },
     cacheKey: previous?.cacheKey ?? `${run.tree}-${run.id}`,
   }

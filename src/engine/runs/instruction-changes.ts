@@ -1,7 +1,7 @@
 import type { UserMessage } from '../../protocol/messages'
 import type { Run } from '../../protocol/runs'
 import type { Core } from '../core'
-import { projectInstructions } from '../profiles/project-instructions'
+import { digestOf, projectInstructions } from '../profiles/project-instructions'
 import { fromApp } from './notes'
 
 const INTRODUCTION = fromApp("The project's instructions have changed. These replace the earlier ones.")
@@ -11,8 +11,8 @@ export async function instructionChanges(core: Core, run: Run): Promise<UserMess
   if (run.reprompt) return undefined
   const { messages } = core.store
   const files = await projectInstructions(core.home, run.root, run.cwd)
-  const text = core.setup.redact(files.join('\n\n'))
-  const known =
-    messages.latestContext(run.key, run.epoch, INTRODUCTION) ?? messages.prompt(messages.epoch(run.epoch).prompt).system
-  return known.includes(text) ? undefined : { role: 'user', source: 'context', text: `${INTRODUCTION}\n\n${text}` }
+  const text = `${INTRODUCTION}\n\n${core.setup.redact(files.join('\n\n')) || 'There are none any more.'}`
+  const told = messages.latestContext(run.key, run.epoch, INTRODUCTION)
+  const isKnown = told === undefined ? digestOf(files) === messages.epoch(run.epoch).instructions : told === text
+  return isKnown ? undefined : { role: 'user', source: 'context', text }
 }

@@ -54,11 +54,18 @@ function targets(session: Session, ids?: string[]): Run[] {
   })
 }
 
-function list({ core, key }: Session): ToolResult {
+/** The fullest form in which every run fits. */
+function list(session: Session): ToolResult {
+  const { core, key } = session
   const runs = core.store.runs.descendants(key)
-  const line = (run: Run) =>
-    `${statusLine(run)}${run.parent === key ? '' : ' · nested'}: ${defuse(run.activity || run.task)}`
-  return resultFor(runs, runs.map(line).join('\n') || 'You have no subagents.')
+  const forms: ((run: Run) => string)[] = [
+    (run) => `${statusLine(run)}${run.parent === key ? '' : ' · nested'}: ${defuse(run.activity || run.task)}`,
+    (run) => statusLine(run),
+    (run) => `${run.id} ${run.status}`,
+  ]
+  const texts = forms.map((form) => runs.map(form).join('\n'))
+  const text = texts.find((text) => Buffer.byteLength(text) <= resultLimit(session.run())) ?? texts.at(-1)
+  return resultFor(runs, text || 'You have no subagents.')
 }
 
 /** Any run of the tree may be looked at, since a fork inherits reports that were cut. */

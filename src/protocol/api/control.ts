@@ -46,7 +46,7 @@ export const controlApi = {
       delivery: z.enum(['steer', 'followUp']).default('steer'),
     }),
   ),
-  /** Changes a conversation. The mode applies at once, the rest from its next message. */
+  /** Changes a conversation. The mode applies at once, the rest from its next request. */
   configure: returns()(z.object({ run, ...setupFields })),
   /** Ends this run's turn. Its children carry on. */
   interrupt: returns()(z.object({ run })),
