@@ -1,0 +1,132 @@
+import { expect, test } from 'vitest'
+import { connect } from '../support/engine'
+import { call, gate } from '../support/model-server'
+import { heldStream, stage, statuses, tasks } from './stage'
+
+/** Output costs $15 for a million tokens. */
+const costing = (dollars, reply) => ({ ...reply, usage: { output: (dollars / 15) * 1e6 } })
+const roomy = { contextWindow: 100_000_000 }
+const free = (reply) => ({ ...reply, usage: { input: 1 } })
+
+test('a spent budget pauses the tree with one request, overshoots only by what was in flight, and loses nothing', async () => {
+  const step = costing(0.3, call('ls'))
+  const app = await stage({
+    model: roomy,
+    config: { subagents: { budgetUsd: 1, maxRunning: 2 } },
+    parts: {
+      go: [free(call('subagent', { tasks: tasks('work', 'work', 'work', 'work') })), free({ text: 'done' })],
+      work: [step, step, step, free({ text: 'TOKEN' })],
+    },
+  })
+  await app.request('budget')
+  const paused = await app.untilTree(
+    app.root,
+    (tree) => tree.runs.slice(1).every(({ pause }) => pause !== null) && tree,
+  )
+  expect(paused).toMatchObject({ settled: true, requests: [{ ask: { exceeded: 'usd' } }] })
+  expect(paused.budget.spend.costUsd).toBeGreaterThanOrEqual(1)
+  expect(app.requestsOf('work').length).toBeLessThanOrEqual(5)
+
+  await app.call('setBudget', { run: app.root, usd: 10 })
+  const tree = await app.settled(app.root)
+  expect(statuses(tree)).toEqual(Array(5).fill('completed'))
+  expect(tree.requests).toEqual([])
+  expect(app.requestsOf('work')).toHaveLength(16)
+  expect(app.requestsOf('go')[1].last.match(/TOKEN/g)).toHaveLength(4)
+})
+
+test('a token budget leaves out cache reads, holds for an unpriced model, and pauses until it is raised far enough', async () => {
+  const app = await stage({
+    providers: (server) => ({ local: { ...server.provider(), models: [{ id: 'm' }] } }),
+    config: { subagents: { budgetTokens: 1000 } },
+    parts: {
+      go: ({ turn }) => ({ ...(turn < 5 ? call('ls') : { text: 'done' }), usage: { input: 400, cacheRead: 5000 } }),
+    },
+  })
+  expect((await app.request('budget')).ask.exceeded).toBe('tokens')
+  expect(app.server.requests).toHaveLength(3)
+  expect((await app.tree(app.root)).budget.spend).toMatchObject({ costUsd: 0, unpriced: 3 })
+
+  await app.call('setBudget', { run: app.root, tokens: 1100 })
+  expect((await app.settled(app.root)).requests).toHaveLength(1)
+  await app.call('setBudget', { run: app.root, tokens: 0 })
+  await app.reaches('s0', 'completed')
+  expect(app.server.requests).toHaveLength(6)
+})
+
+test('a run stays charged to the message that launched it', async () => {
+  const app = await stage({ model: roomy, config: { subagents: { budgetUsd: 1 } } })
+  await app.lead.use('subagent', { task: 'work', mode: 'background' })
+  await app.lead.reply('Started.')
+  await app.reaches('s0', 'waiting')
+  await app.send('s0', 'Meanwhile?')
+  await app.actor('work').reply(costing(1.5, call('ls')))
+  await app.reaches('s1', 'paused')
+
+  expect((await app.lead.use('subagent', { task: 'say new' })).text).toContain('s2 completed')
+  expect((await app.tree(app.root)).budget.spend.costUsd).toBeLessThan(1)
+  await app.limit('budgetUsd', 2)
+  await app.actor('work').asked()
+  await app.untilTree(app.root, ({ requests }) => !requests.length)
+})
+
+test('a budget pause survives a restart, and stopping withdraws it', async () => {
+  const app = await stage({ model: roomy, start: { budgetUsd: 0.5 }, parts: { go: costing(0.6, call('ls')) } })
+  await app.request('budget')
+  await app.engine.close()
+  const again = await connect(app.world)
+  expect((await again.tree(app.root)).requests).toHaveLength(1)
+
+  await again.call('setBudget', { run: app.root, usd: 1 })
+  await again.untilTree(app.root, ({ requests, budget }) => requests.length && budget.spend.costUsd > 1)
+  await again.call('stop', { run: app.root })
+  expect((await again.tree(app.root)).requests).toEqual([])
+  expect(app.server.requests).toHaveLength(2)
+})
+
+test("totals equal the provider's ledger, with a grandchild, a fork, a compaction and a cancelled stream", async () => {
+  const app = await stage({ parts: { middle: [call('subagent', { task: 'say leaf' }), 'done'] } })
+  const { lead } = app
+  await lead.use('subagent', { task: 'middle', model: 'cheap', agent: 'general', tools: ['subagent'] })
+  await lead.reply(call('subagent', { task: 'branch', fork: true }))
+  await lead.reply('I am the fork.')
+  await lead.use('subagent', { task: 'stalls', mode: 'background' })
+  await app.actor('stalls').reply({ text: heldStream('Half', gate().wait) })
+  await app.streams('s4')
+  const live = await app.call('usage', { conversation: app.root })
+  expect(live.byOutcome).toContainEqual(expect.objectContaining({ name: 'running', runs: 2 }))
+  await lead.use('subagents', { action: 'cancel' })
+  await lead.reply('done')
+  await app.settled(app.root)
+  await app.call('compact', { run: app.root })
+  await lead.reply('Summary.')
+  const tree = await app.settled(app.root)
+
+  const usage = await app.call('usage', { conversation: app.root })
+  const { m, cheap } = app.server.ledger()
+  expect(usage.byModel).toMatchObject([
+    { name: 'local/m', runs: 3, ...m },
+    { name: 'local/cheap', runs: 2, ...cheap },
+  ])
+  const dollars = (used) => (used.input * 3 + used.output * 15 + used.cacheRead * 0.3 + used.cacheWrite * 3.75) / 1e6
+  const parts = [
+    usage.byAgent,
+    usage.byOutcome,
+    usage.byDay,
+    tree.runs.map(({ spend }) => spend),
+    [tree.budget.spend],
+    [usage],
+  ]
+  for (const rows of parts)
+    expect(rows.reduce((sum, row) => sum + row.costUsd, 0)).toBeCloseTo(dollars(m) + dollars(cheap) / 10, 9)
+  await app.engine.close()
+  const again = await connect(app.world, { warm: false })
+  expect(await again.call('usage', { project: app.world.project })).toEqual(usage)
+  expect(await again.call('usage', { project: app.world.userHome })).toMatchObject({ runs: 0, costUsd: 0 })
+})
+
+test('a reply without usage has an unknown cost, never $0', async () => {
+  const app = await stage({ api: 'openai-completions', parts: { silent: { text: 'done', usage: null } } })
+  expect((await app.lead.use('subagent', { task: 'silent' })).text).toContain('cost unknown')
+  expect(await app.call('usage', {})).toMatchObject({ unpriced: 1 })
+})
