@@ -23,6 +23,8 @@ export interface Engine extends Client {
   home: string
   /** Some run of this engine is at work, and not just waiting for the person. */
   busy(): boolean
+  /** For a program that the front end starts: the login shell's PATH, and no keys. */
+  commandEnvironment(): Promise<Record<string, string>>
   /** Leaves live runs paused, to be resumed by any engine. */
   close(): Promise<void>
 }
@@ -81,6 +83,7 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
   return {
     home: core.home,
     call,
+    commandEnvironment: () => core.setup.commandEnvironment(),
     busy: () => drivers.busy,
     subscribe: (listener) => signals.subscribe(listener),
     close: () => (closed ??= close()),

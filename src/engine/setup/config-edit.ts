@@ -13,7 +13,7 @@ const SCHEMA_FILE = 'config.schema.json'
 
 /** No value removes the key. */
 export interface SettingEdit {
-  path: string[]
+  path: (string | number)[]
   value?: unknown
 }
 

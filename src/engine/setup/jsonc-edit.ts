@@ -5,7 +5,7 @@ import { syntaxTree } from './config-parse'
  * Sets the value at `path` in a valid file, or removes it if there is none. A new key goes last. The library's own
  * `modify` would delete the comments beside a removed key, and move those beside the last one.
  */
-export function editJsonc(text: string, path: string[], value: unknown): string {
+export function editJsonc(text: string, path: (string | number)[], value: unknown): string {
   const eol = text.includes('\r\n') ? '\r\n' : '\n'
   const root = syntaxTree(text)
   if (!root) return editJsonc(`${text}${/[^\n\uFEFF]$/.test(text) ? eol : ''}{}${eol}`, path, value)

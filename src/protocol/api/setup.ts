@@ -48,7 +48,9 @@ export interface TrustView {
 export const setupApi = {
   settings: returns<SettingsView>()(z.object({ project: project.optional() })),
   /** Edits the user's `config.json`, keeping its comments. No value removes the key. */
-  setSetting: returns()(z.object({ path: z.array(z.string()).min(1), value: z.json().optional() })),
+  setSetting: returns()(
+    z.object({ path: z.array(z.union([z.string(), z.int().min(0)])).min(1), value: z.json().optional() }),
+  ),
   models: returns<ModelsView>()(z.object({ project: project.optional() })),
   /** A null key removes the stored one. */
   setKey: returns()(
@@ -61,7 +63,7 @@ export const setupApi = {
   addLocalServer: returns<string[]>()(
     z.object({
       id: z.string().min(1),
-      baseUrl: z.url({ protocol: /^https?$/ }),
+      baseUrl: z.url({ protocol: /^https?$/, error: 'Give an address such as http://localhost:8080.' }),
     }),
   ),
   agents: returns<Agent[]>()(z.object({ project: project.optional() })),
