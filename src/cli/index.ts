@@ -1,6 +1,6 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
 import { version } from '../../package.json'
-import { EXPORT_FORMATS } from '../protocol/api/archive'
+import type { ExportFormat } from '../protocol/api/archive'
 import { messageOf, Refusal } from '../protocol/errors'
 import { MODES } from '../protocol/permissions'
 import { parseAmount } from './amounts'
@@ -112,7 +112,11 @@ program
   .command('export')
   .description('write a conversation with all its subagents to stdout')
   .argument('<id>', 'the conversation')
-  .addOption(new Option('--format <format>', 'json can be imported again').choices(EXPORT_FORMATS).default('md'))
+  .addOption(
+    new Option('--format <format>', 'json can be imported again')
+      .choices(['html', 'md', 'json'] satisfies ExportFormat[])
+      .default('md'),
+  )
   .option('-o, --output <file>', 'write to this file instead')
   .action(async (id, options) => (await import('./archive')).exportRun(id, options))
 

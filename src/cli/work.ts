@@ -5,8 +5,7 @@ import type { RunKey } from '../protocol/ids'
 import type { Mode } from '../protocol/permissions'
 import type { Request } from '../protocol/requests'
 import { EXIT } from './exit-codes'
-import { follow } from './follow'
-import { reportOutcome } from './outcome'
+
 import { readPrompt } from './prompt-input'
 import { enterProject, noteServerTrouble, projectAt, withEngine } from './session'
 
@@ -90,6 +89,8 @@ function work(options: WorkOptions, saved: boolean, begin: (client: Client) => P
   return withEngine({ warm: true, ephemeral: !saved }, async (client) => {
     const began = Date.now()
     const key = await begin(client)
+    // Loaded while the first request is on its way.
+    const [{ follow }, { reportOutcome }] = await Promise.all([import('./follow'), import('./outcome')])
     await noteServerTrouble(client, key)
     return reportOutcome(client, await follow(client, key, { began, json, signal }), { json, saved })
   })

@@ -1,28 +1,19 @@
 import { mkdirSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { AgentCatalog } from './agents/catalog'
+import type { EngineOptions } from './engine'
 import { Extensions } from './extensions/extensions'
 import { externalAgents } from './external/agents'
 import { homeOf, userHomeOf } from './home'
-import { HostPool } from './hosts/pool'
+import type { HostPool } from './hosts/pool'
 import { Ownership } from './ownership/ownership'
-import { hostChecks } from './requests/host-checks'
+
 import { Drivers } from './runs/drivers'
 import { Scheduler } from './scheduler/scheduler'
 import { Setup } from './setup/setup'
 import { Signals } from './signals'
 import { IN_MEMORY } from './store/open'
 import { openStore, type Store } from './store/store'
-
-export interface EngineOptions {
-  env: NodeJS.ProcessEnv
-  /** The script that a subagent process runs. */
-  hostPath: string
-  /** Keep runs in memory only. */
-  ephemeral?: boolean
-  /** Start a host ahead of need. Default: true. */
-  warm?: boolean
-}
 
 /** The parts of one engine, which its functions take as their first argument. */
 export interface Core {
@@ -31,6 +22,7 @@ export interface Core {
   userHome: string
   /** Nothing of its runs may be left on disk. */
   ephemeral: boolean
+  attended: boolean
   store: Store
   signals: Signals
   setup: Setup
@@ -42,10 +34,10 @@ export interface Core {
   drivers: Drivers
 }
 
-export async function assembleCore({ env, hostPath, ephemeral = false, warm = true }: EngineOptions): Promise<Core> {
-  const dedicated = () => setup.settings().subagents.processes === 'dedicated'
-  const hosts = new HostPool({ hostPath, env, dedicated, handlers: hostChecks(() => core) })
-
+export async function assembleCore(
+  { env, ephemeral = false, attended = false }: EngineOptions,
+  hosts: HostPool,
+): Promise<Core> {
   mkdirSync(homeOf(env), { recursive: true, mode: 0o700 })
   const home = realpathSync.native(homeOf(env))
   const userHome = userHomeOf(env)
@@ -68,18 +60,13 @@ export async function assembleCore({ env, hostPath, ephemeral = false, warm = tr
     external: async (project) => (env.OFFSHOOT_SUBAGENT ? [] : externalAgents(setup, project)),
     onChange,
   })
-  // The host takes longest to start, so the rest happens meanwhile.
-  if (warm) hosts.warm()
-
-  const store = await openStore(ephemeral ? IN_MEMORY : join(home, 'offshoot.db'), signals).catch(async (error) => {
-    await hosts.close()
-    throw error
-  })
+  const store = await openStore(ephemeral ? IN_MEMORY : join(home, 'offshoot.db'), signals)
   const ownership = new Ownership(store, signals, ephemeral ? null : join(home, 'locks'))
   const core: Core = {
     home,
     userHome,
     ephemeral,
+    attended,
     store,
     signals,
     setup,

@@ -1,23 +1,18 @@
-import { type ApiName, type ApiOutput, api, type Client, treeCommands } from '../protocol/api'
-import { Refusal } from '../protocol/errors'
-import { type RunKey, treeOf } from '../protocol/ids'
-import { serveArchive } from './api/archive'
-import { serveChanges } from './api/changes'
-import { serveControl } from './api/control'
-import { serveExtensions } from './api/extensions'
-import { serveExternal } from './api/external'
-import { serveSetup } from './api/setup'
-import { serveStart } from './api/start'
-import { serveViews } from './api/views'
-import { serveWorkflows } from './api/workflows'
-import { assembleCore, type EngineOptions } from './core'
-import { keepHouse } from './housekeeping'
-import { Relay } from './ownership/relay'
-import { CLOSING } from './runs/session'
+import type { Client } from '../protocol/api'
+import type { Core } from './core'
+import { HostPool } from './hosts/pool'
 
-/** How soon the work of other processes shows here. */
-const POLL_MS = 200
-const HOUSEKEEPING_MS = 30_000
+export interface EngineOptions {
+  env: NodeJS.ProcessEnv
+  /** The script that a subagent process runs. */
+  hostPath: string
+  /** Keep runs in memory only. */
+  ephemeral?: boolean
+  /** A person can type into commands' terminals. */
+  attended?: boolean
+  /** Start a host ahead of need. Default: true. */
+  warm?: boolean
+}
 
 export interface Engine extends Client {
   home: string
@@ -29,63 +24,27 @@ export interface Engine extends Client {
   close(): Promise<void>
 }
 
+/** A host takes as long to start as the rest of the engine does to load, so it goes first and the two overlap. */
 export async function openEngine(options: EngineOptions): Promise<Engine> {
-  const core = await assembleCore(options)
-  const { store, signals, ownership, drivers } = core
-  const handlers = {
-    ...serveStart(core),
-    ...serveControl(core),
-    ...serveViews(core),
-    ...serveSetup(core),
-    ...serveWorkflows(core),
-    ...serveChanges(core),
-    ...serveArchive(core),
-    ...serveExtensions(core),
-    ...serveExternal(core),
-  }
-  const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
-  const closing = new AbortController()
-  const relay = new Relay(core, ({ name, input }) => execute(name, input), closing.signal)
-
-  async function lookAround(): Promise<void> {
-    await ownership.recover()
-    if (!store.changedElsewhere()) return
-    signals.everythingChanged()
-    await relay.serveWaiting()
-  }
-
-  async function close(): Promise<void> {
-    closing.abort(CLOSING)
-    timers.forEach(clearInterval)
-    await drivers.close()
-    await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
-    for (const part of [signals, core.agents, core.setup, store]) part.close()
-  }
-
-  async function call<N extends ApiName>(name: N, given: unknown): Promise<ApiOutput<N>> {
-    closing.signal.throwIfAborted()
-    if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
-    const { data: input, error } = api[name].input.safeParse(given)
-    if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
-    const output =
-      name in treeCommands
-        ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
-        : execute(name, input)
-    return (await output) as ApiOutput<N>
-  }
-
-  await ownership.recover()
-  // What fails in one round is tried again in the next.
-  const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(() => {}), ms)
-  const timers = [every(POLL_MS, lookAround), every(HOUSEKEEPING_MS, () => keepHouse(core, call))]
-  let closed: Promise<void> | undefined
-
-  return {
-    home: core.home,
-    call,
-    commandEnvironment: () => core.setup.commandEnvironment(),
-    busy: () => drivers.busy,
-    subscribe: (listener) => signals.subscribe(listener),
-    close: () => (closed ??= close()),
-  }
+  const { hostPath, env, warm = true } = options
+  const hosts = new HostPool({
+    hostPath,
+    env,
+    dedicated: () => core.setup.settings().subagents.processes === 'dedicated',
+    handlers: {
+      readable: (params) => checks.checkReadable(core, params),
+      redirect: (params) => checks.checkRedirect(core, params),
+    },
+  })
+  if (warm) hosts.warm()
+  const [{ assembleCore }, { serve }, checks] = await Promise.all([
+    import('./core'),
+    import('./service'),
+    import('./requests/host-checks'),
+  ])
+  const core: Core = await assembleCore(options, hosts).catch(async (error) => {
+    await hosts.close()
+    throw error
+  })
+  return serve(core)
 }

@@ -2,6 +2,7 @@ import type { RunKey } from './ids'
 import type { AssistantMessage, Block, EpochMessage, Image, Message, Prompt, ToolResult } from './messages'
 import type { Model, Usage } from './models'
 import type { Confinement } from './permissions'
+import type { TerminalOutput, TerminalView } from './terminals'
 import type { HostToolName } from './tools'
 
 export interface ModelRequest {
@@ -66,6 +67,8 @@ export interface ToolRequest {
   /** For a command: its whole environment, and its sandbox if any. */
   env?: Record<string, string>
   confinement?: Confinement
+  /** A person can type into the command's terminal. */
+  attended?: boolean
 }
 
 /** How to start an external agent. */
@@ -134,6 +137,10 @@ export interface HostMethods {
   /** One prompt in that session. Resolves with the protocol's stop reason. */
   externalPrompt: { params: { run: RunKey; text: string; images: Image[] }; progress: ExternalEvent; result: string }
   externalAnswer: { params: { run: RunKey; ask: number; allowed: boolean }; result: null }
+  terminals: { params: { run: RunKey }; result: TerminalView[] }
+  terminalOutput: { params: { run: RunKey; id: number; from: number }; result: TerminalOutput | null }
+  /** False if the command has ended. */
+  terminalInput: { params: { run: RunKey; id: number; data: string }; result: boolean }
   /** Null if commands can be confined on this machine, else the reason why not. */
   sandboxProblem: { params: null; result: string | null }
   /** Loads what this model API needs ahead of its first use. */

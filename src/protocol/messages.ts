@@ -95,6 +95,8 @@ export interface ResultDetails {
   /** Unified diff; present exactly when the file was changed. */
   diff?: string
   exitCode?: number
+  /** A command's output with its colour escapes, where it had any. */
+  styled?: string
   /** What `submit` accepted. */
   result?: unknown
   /** The runs that the call started or dealt with. */

@@ -41,6 +41,7 @@ export interface Profile {
   /** The run ends by calling `submit` with a value that fits this JSON Schema. */
   outputSchema?: Record<string, unknown>
   supervise?: boolean
+  color?: string
   /** It works in a worktree of its own. */
   isolated?: boolean
   /** Absent: all that are installed. */

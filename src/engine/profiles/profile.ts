@@ -56,6 +56,7 @@ function fromAgent(agent: Agent) {
     rules: agent.permission,
     userWritten: agent.source === 'user',
     maxSteps: agent.maxSteps,
+    color: agent.color,
     plugins: agent.plugins,
     skills: agent.skills,
   }

@@ -52,8 +52,12 @@ export function openCalls({ store }: Core, run: Run): ToolCall[] {
 /** Every result passes through here: it is cleared of keys, fitted to the run's context, and closes its call. */
 export function finishCall(core: Core, key: RunKey, call: ToolCall, result: ToolResult): void {
   const { store, setup } = core
-  const text = clip(setup.redact(result.text), resultLimit(store.runs.get(key)))
-  const details = result.details?.diff ? { ...result.details, diff: setup.redact(result.details.diff) } : result.details
+  const redacted = setup.redact(result.text)
+  const text = clip(redacted, resultLimit(store.runs.get(key)))
+  const details = result.details && { ...result.details }
+  if (details?.diff) details.diff = setup.redact(details.diff)
+  // An escape can split a key, so that it would not be found there.
+  if (details && redacted !== result.text) details.styled = undefined
   append(core, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.name })
   store.journal.finish(key, call.id)
   store.requests.withdrawAll(key, call.id)

@@ -32,6 +32,7 @@ function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promi
     callId: call.id,
     name: call.name as HostToolName,
     cwd: call.session.run().cwd,
+    attended: core.attended,
     ...details,
   }
   const progress = (output: string) => {

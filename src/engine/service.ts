@@ -1,0 +1,82 @@
+import { type ApiName, type ApiOutput, api, treeCommands } from '../protocol/api'
+import { Refusal } from '../protocol/errors'
+import { type RunKey, treeOf } from '../protocol/ids'
+import { serveArchive } from './api/archive'
+import { serveChanges } from './api/changes'
+import { serveControl } from './api/control'
+import { serveExtensions } from './api/extensions'
+import { serveExternal } from './api/external'
+import { serveSetup } from './api/setup'
+import { serveStart } from './api/start'
+import { serveViews } from './api/views'
+import { serveWorkflows } from './api/workflows'
+import type { Core } from './core'
+import type { Engine } from './engine'
+import { keepHouse } from './housekeeping'
+import { Relay } from './ownership/relay'
+import { CLOSING } from './runs/session'
+
+/** How soon the work of other processes shows here. */
+const POLL_MS = 200
+const HOUSEKEEPING_MS = 30_000
+
+/** Puts the engine's parts behind the calls that front ends make. */
+export async function serve(core: Core): Promise<Engine> {
+  const { store, signals, ownership, drivers } = core
+  const handlers = {
+    ...serveStart(core),
+    ...serveControl(core),
+    ...serveViews(core),
+    ...serveSetup(core),
+    ...serveWorkflows(core),
+    ...serveChanges(core),
+    ...serveArchive(core),
+    ...serveExtensions(core),
+    ...serveExternal(core),
+  }
+  const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
+  const closing = new AbortController()
+  const relay = new Relay(core, ({ name, input }) => execute(name, input), closing.signal)
+
+  async function lookAround(): Promise<void> {
+    await ownership.recover()
+    if (!store.changedElsewhere()) return
+    signals.everythingChanged()
+    await relay.serveWaiting()
+  }
+
+  async function close(): Promise<void> {
+    closing.abort(CLOSING)
+    timers.forEach(clearInterval)
+    await drivers.close()
+    await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
+    for (const part of [signals, core.agents, core.setup, store]) part.close()
+  }
+
+  async function call<N extends ApiName>(name: N, given: unknown): Promise<ApiOutput<N>> {
+    closing.signal.throwIfAborted()
+    if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
+    const { data: input, error } = api[name].input.safeParse(given)
+    if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
+    const output =
+      name in treeCommands
+        ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
+        : execute(name, input)
+    return (await output) as ApiOutput<N>
+  }
+
+  await ownership.recover()
+  // What fails in one round is tried again in the next.
+  const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(() => {}), ms)
+  const timers = [every(POLL_MS, lookAround), every(HOUSEKEEPING_MS, () => keepHouse(core, call))]
+  let closed: Promise<void> | undefined
+
+  return {
+    home: core.home,
+    call,
+    commandEnvironment: () => core.setup.commandEnvironment(),
+    busy: () => drivers.busy,
+    subscribe: (listener) => signals.subscribe(listener),
+    close: () => (closed ??= close()),
+  }
+}
