@@ -10,6 +10,7 @@ import { serveSetup } from './api/setup'
 import { serveStart } from './api/start'
 import { serveViews } from './api/views'
 import { serveWorkflows } from './api/workflows'
+import { serveWorkspace } from './api/workspace'
 import type { Core } from './core'
 import type { Engine } from './engine'
 import { keepHouse } from './housekeeping'
@@ -30,6 +31,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveSetup(core),
     ...serveWorkflows(core),
     ...serveChanges(core),
+    ...serveWorkspace(core),
     ...serveArchive(core),
     ...serveExtensions(core),
     ...serveExternal(core),

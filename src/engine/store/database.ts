@@ -1,5 +1,7 @@
 import type Sqlite from 'better-sqlite3'
-import { hasCode } from './open'
+import { messageOf, Refusal } from '../../protocol/errors'
+import { refuseNewer } from './migrations'
+import { hasCode, isDamage, isDiskFull, suspect } from './open'
 
 interface Write {
   change(): unknown
@@ -9,6 +11,11 @@ interface Write {
 
 const BUSY_RETRY_MS = 10
 const FULL_RETRY_MS = 1000
+/** No engine holds the lock for this long. */
+const LONG_LOCK_MS = 2000
+
+const DISK_FULL = 'The disk is full. Work is on hold, and goes on by itself once there is room.'
+const LOCKED = 'Another program has locked the store. Work is on hold, and goes on by itself once the lock is gone.'
 
 /** One SQLite connection. Reads are immediate. Writes are queued, and all that are due share one transaction. */
 export class Database {
@@ -18,32 +25,31 @@ export class Database {
   private queue: Write[] = []
   private effects: (() => void)[] = []
   private version: unknown
-  private diskFull = false
+  private trouble: string | undefined
+  private blockedSince: number | undefined
+  private patient = true
+  /** Once set, every read and write throws it. */
+  private failure: Refusal | undefined
 
+  /** `onTrouble` hears, in words for the person, why work cannot go on, and undefined when it can again. */
   constructor(
     private readonly sqlite: Sqlite.Database,
-    private readonly onDiskFull: (full: boolean) => void,
+    private readonly onTrouble: (trouble: string | undefined) => void,
   ) {
     this.changedElsewhere()
   }
 
   all<Row>(sql: string, ...params: unknown[]): Row[] {
-    return this.statement(sql)
-      .pluck(false)
-      .all(...params) as Row[]
+    return this.query(sql, (statement) => statement.pluck(false).all(...params)) as Row[]
   }
 
   /** The first column of each row. */
   column<Value>(sql: string, ...params: unknown[]): Value[] {
-    return this.statement(sql)
-      .pluck()
-      .all(...params) as Value[]
+    return this.query(sql, (statement) => statement.pluck().all(...params)) as Value[]
   }
 
   value<Value>(sql: string, ...params: unknown[]): Value | undefined {
-    return this.statement(sql)
-      .pluck()
-      .get(...params) as Value | undefined
+    return this.query(sql, (statement) => statement.pluck().get(...params)) as Value | undefined
   }
 
   /** The first column of each row, parsed as JSON. */
@@ -54,7 +60,7 @@ export class Database {
   /** Only inside `write`. Returns the id of an inserted row. */
   run(sql: string, ...params: unknown[]): number {
     if (!this.sqlite.inTransaction) throw new Error(`A change outside a write: ${sql}`)
-    return Number(this.statement(sql).run(...params).lastInsertRowid)
+    return Number(this.query(sql, (statement) => statement.run(...params)).lastInsertRowid)
   }
 
   /** Runs several reads on one state of the store, whatever other processes commit meanwhile. */
@@ -84,8 +90,39 @@ export class Database {
     return before !== this.version
   }
 
+  /** From now on a full disk or a long lock fails the writes that it holds up, so that the engine can close. */
+  stopWaiting(): void {
+    this.patient = false
+  }
+
   close(): void {
     this.sqlite.close()
+  }
+
+  private query<T>(sql: string, use: (statement: Sqlite.Statement) => T): T {
+    if (this.failure) throw this.failure
+    try {
+      return use(this.statement(sql))
+    } catch (error) {
+      throw this.noticeDamage(error)
+    }
+  }
+
+  private noticeDamage(error: unknown): unknown {
+    if (!isDamage(error)) return error
+    const { name } = this.sqlite
+    suspect(name)
+    return this.fail(
+      new Refusal(`${name} is damaged. Start Offshoot again: it sets that file aside and begins a new one.`),
+    )
+  }
+
+  private fail(error: unknown): Refusal {
+    const unwritable = `${this.sqlite.name} cannot be written: ${messageOf(error)}. Check the disk, then start Offshoot again and resume.`
+    this.failure ??= error instanceof Refusal ? error : new Refusal(unwritable)
+    // Not from inside a query, since those who hear of it read the store.
+    setImmediate(() => this.setTrouble(this.failure?.message))
+    return this.failure
   }
 
   private statement(sql: string): Sqlite.Statement {
@@ -101,16 +138,19 @@ export class Database {
     this.effects = []
     try {
       this.statement('BEGIN IMMEDIATE').run()
+      // A newer Offshoot may have upgraded the store since it was opened.
+      refuseNewer(this.sqlite.name, this.value('PRAGMA user_version') as number)
       this.rev = this.value<number>('UPDATE clock SET rev = rev + 1 RETURNING rev') ?? 0
       for (const write of this.queue) this.apply(write)
       this.statement('COMMIT').run()
     } catch (error) {
       if (this.sqlite.inTransaction) this.statement('ROLLBACK').run()
-      this.retryOrFail(error)
+      this.retryOrFail(this.noticeDamage(error))
       return
     }
     this.queue = []
-    this.setDiskFull(false)
+    this.blockedSince = undefined
+    this.setTrouble(undefined)
     for (const effect of this.effects) effect()
   }
 
@@ -121,7 +161,7 @@ export class Database {
       const value = change()
       this.after(() => resolve(value as never))
     } catch (error) {
-      if (!this.sqlite.inTransaction || hasCode(error, 'SQLITE_FULL')) throw error
+      if (!this.sqlite.inTransaction || this.failure || isDiskFull(error)) throw error
       this.statement('ROLLBACK TO change').run()
       this.effects.length = effectsBefore
       this.after(() => reject(error))
@@ -131,15 +171,26 @@ export class Database {
 
   /** A lock or a full disk holds the queue, and with it all work, until it passes. */
   private retryOrFail(error: unknown): void {
-    const full = hasCode(error, 'SQLITE_FULL')
-    if (full) this.setDiskFull(true)
-    if (full || hasCode(error, 'SQLITE_BUSY')) setTimeout(() => this.flush(), full ? FULL_RETRY_MS : BUSY_RETRY_MS)
-    else for (const write of this.queue.splice(0)) write.reject(error)
+    const full = isDiskFull(error)
+    if (!full && !hasCode(error, 'SQLITE_BUSY')) {
+      // Runs cannot even record that they failed, so they would seem to go on for ever.
+      this.failAll(this.fail(error))
+      return
+    }
+    this.blockedSince ??= Date.now()
+    const trouble = full ? DISK_FULL : Date.now() - this.blockedSince > LONG_LOCK_MS ? LOCKED : undefined
+    if (trouble) this.setTrouble(trouble)
+    if (trouble && !this.patient) this.failAll(error)
+    else setTimeout(() => this.flush(), full ? FULL_RETRY_MS : BUSY_RETRY_MS)
   }
 
-  private setDiskFull(full: boolean): void {
-    if (full === this.diskFull) return
-    this.diskFull = full
-    this.onDiskFull(full)
+  private failAll(error: unknown): void {
+    for (const write of this.queue.splice(0)) write.reject(error)
+  }
+
+  private setTrouble(trouble: string | undefined): void {
+    if (trouble === this.trouble) return
+    this.trouble = trouble
+    this.onTrouble(trouble)
   }
 }

@@ -9,6 +9,7 @@ import { externalApi } from './external'
 import { grantsApi, setupApi } from './setup'
 import { viewsApi } from './views'
 import { workflowControlApi, workflowsApi } from './workflows'
+import { workspaceApi } from './workspace'
 
 /** Carried out by the engine that drives the tree of their `run`. */
 export const treeCommands = { ...controlApi, ...workflowControlApi, ...changesControlApi }
@@ -21,6 +22,7 @@ export const api = {
   ...grantsApi,
   ...workflowsApi,
   ...changesApi,
+  ...workspaceApi,
   ...archiveApi,
   ...extensionsApi,
   ...externalApi,
