@@ -227,3 +227,8 @@ test('a pi preset is read', async () => {
     thinking: 'low',
   })
 })
+
+test.each(['[Read, Grep]', 'Read, Grep'])('prose that follows the tools %s adds none', async (tools) => {
+  const agent = await load('.claude/agents/a.md', `---\ntools: ${tools}\nSupport Agent that may Write\n\nGo.`)
+  expect(agent.tools).toEqual(['read', 'grep'])
+})

@@ -2,11 +2,11 @@ import type { Agent } from '../../protocol/agents'
 import type { AgentAccess } from '../../protocol/api/extensions'
 import type { Core } from '../core'
 import { evaluate, rulesFor } from '../permissions/rules'
-import { BUILT_IN_TOOLS, chooseTools } from '../profiles/tool-choice'
+import { builtInTools, chooseTools } from '../profiles/tool-choice'
 
 export async function accessOf({ setup, extensions }: Core, agent: Agent, project?: string): Promise<AgentAccess> {
   const child = agent.mode === 'subagent'
-  const available = [...BUILT_IN_TOOLS, ...(await extensions.knownToolNames(project, agent))]
+  const available = [...builtInTools(agent.plugins), ...(await extensions.knownToolNames(project, agent))]
   const names = agent.external ? [] : chooseTools(available, { agent, child, readOnly: agent.readOnly })
   const sets = [
     { name: 'your config', rules: setup.settings().permission, mayAllow: true },

@@ -90,7 +90,9 @@ async function readProse([head = '', ...below]: string[]): Promise<string> {
 /** Only with `typed` do numbers and switches inside a map keep their types. */
 async function readValue(lines: string[], typed: boolean): Promise<unknown> {
   const [head = '', ...rest] = lines.map(withoutComment)
-  const below = rest.filter((line) => line.trim())
+  // After a finished value, a line at the margin is stray prose, whose words must not be taken for tools.
+  const finished = /^(?:\[.*\]|[^[{"'|>].*[^,])$/.test(head)
+  const below = rest.filter((line) => (finished ? /^\s+\S/ : /\S/).test(line))
   if (below.length === 0 && !head.includes('{')) return /^(?:null|~)$/.test(head) ? null : unquote(head)
   const plain = head || typed ? undefined : readPlain(below)
   if (plain !== undefined) return plain

@@ -6,18 +6,17 @@ import {
   SdkError,
   SdkErrorCode,
   SdkHttpError,
-  StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
 import { z } from 'zod'
 import { version } from '../../../../package.json'
-import { messageOf, Refusal } from '../../../protocol/errors'
+import { messageOf } from '../../../protocol/errors'
+import { HttpTransport, STREAM_BROKE } from './http-transport'
 import type { Listing } from './listing'
 import { ProcessTransport } from './process-transport'
 import type { ServerSpec } from './specs'
 import { vetTools } from './vetting'
 
 const MAX_PAGES = 64
-const FAREWELL_MS = 500
 
 /** The library's own schema would refuse a whole list for one bad tool. */
 const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() })
@@ -29,14 +28,17 @@ export interface CallOptions {
   progress(message: string): void
 }
 
-/** How a call ended. One that is `unheard` met a session that the server had forgotten, and so did nothing. */
+/**
+ * How a call ended. `refused`: the server said no. `unclear`: no usable answer came. `lost`: nor is the session of use
+ * any more. `unheard`: the server had forgotten the session, and so did nothing.
+ */
 export type Outcome =
-  { kind: 'answered'; result: CallToolResult } | { kind: 'refused' | 'silent' | 'lost' | 'unheard'; reason: string }
+  { kind: 'answered'; result: CallToolResult } | { kind: 'refused' | 'unclear' | 'lost' | 'unheard'; reason: string }
 
 /** One session with a server. This module and what it imports are slow to load. */
 export class Connection {
   readonly #client = new Client({ name: 'offshoot', version }, { logger: {} })
-  readonly #transport: ProcessTransport | StreamableHTTPClientTransport
+  readonly #transport: ProcessTransport | HttpTransport
 
   /** `spec` has its variables filled in. `env` is the whole environment for its command. */
   constructor(
@@ -44,8 +46,10 @@ export class Connection {
     env: Record<string, string>,
     events: { toolsChanged(): void; closed(): void },
   ) {
-    const { command, args, folder, cwd = '.' } = spec
-    this.#transport = command ? new ProcessTransport({ command, args, env, cwd: resolve(folder, cwd) }) : overHttp(spec)
+    const { command, args, folder, cwd = '.', url = '', headers } = spec
+    this.#transport = command
+      ? new ProcessTransport({ command, args, env, cwd: resolve(folder, cwd) })
+      : new HttpTransport(url, headers)
     this.#client.setNotificationHandler('notifications/tools/list_changed', events.toolsChanged)
     this.#client.onclose = events.closed
   }
@@ -99,35 +103,23 @@ export class Connection {
     )
   }
 
-  async close(): Promise<void> {
-    const transport = this.#transport
-    if (transport instanceof StreamableHTTPClientTransport) {
-      const impatience = setTimeout(() => transport.close(), FAREWELL_MS)
-      await transport.terminateSession().catch(() => {})
-      clearTimeout(impatience)
-    }
-    await transport.close()
+  close(): Promise<void> {
+    return this.#transport.close()
   }
 
   #kindOf(error: unknown): Exclude<Outcome['kind'], 'answered'> {
-    if (isTimeout(error)) return 'silent'
+    if (isTimeout(error)) return 'unclear'
     if (error instanceof SdkHttpError) {
       // The standard says 404 for a forgotten session; many servers say 400.
       if ([400, 404].includes(error.status) && this.#client.transport?.sessionId) return 'unheard'
-      return error.status < 500 ? 'refused' : 'silent'
+      return error.status < 500 ? 'refused' : 'unclear'
     }
     const unreadable = error instanceof SdkError && error.code === SdkErrorCode.InvalidResult
-    if (unreadable) return 'silent'
-    return error instanceof ProtocolError ? 'refused' : 'lost'
+    if (unreadable) return 'unclear'
+    return error instanceof ProtocolError && error.code !== STREAM_BROKE ? 'refused' : 'lost'
   }
 }
 
 function isTimeout(error: unknown): boolean {
   return error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout
-}
-
-function overHttp({ url = '', headers }: ServerSpec): StreamableHTTPClientTransport {
-  const address = URL.parse(url)
-  if (!address || !/^https?:$/.test(address.protocol)) throw new Refusal('Its url must start with http:// or https://.')
-  return new StreamableHTTPClientTransport(address, { requestInit: { headers } })
 }

@@ -67,7 +67,7 @@ async function perform(call: Call, server: McpServer, tool: McpTool): Promise<To
   let outcome = await attempt()
   if (outcome.kind === 'unheard' || (outcome.kind === 'lost' && tool.readOnly)) outcome = await attempt()
   if (outcome.kind === 'answered') return toResult(outcome.result)
-  const unsure = !tool.readOnly && (outcome.kind === 'lost' || outcome.kind === 'silent')
+  const unsure = !tool.readOnly && (outcome.kind === 'lost' || outcome.kind === 'unclear')
   const text = `The call to the MCP server "${server.spec.name}" failed. ${outcome.reason}`
   return { text: unsure ? `${OUTCOME_UNKNOWN}\n${text}` : text, isError: true }
 }
