@@ -1,7 +1,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
 import { version } from '../../package.json'
 import type { ExportFormat } from '../protocol/api/archive'
-import { messageOf, Refusal } from '../protocol/errors'
+import { detailOf, messageOf, Refusal } from '../protocol/errors'
 import { MODES } from '../protocol/permissions'
 import { parseAmount } from './amounts'
 import { EXIT } from './exit-codes'
@@ -108,6 +108,13 @@ reading('agents', 'list the agents that can be used here, with their warnings')
   .option('--trust', "include the project's own agents")
   .action(async (options) => (await import('./reports')).agents(options))
 
+reading('doctor', 'check the settings, keys, store, sandbox, git and servers, and say what to do')
+  .option('--cwd <dir>', 'the project (default: this folder)')
+  .option('--trust', "include the project's own settings")
+  .action(async (options) => {
+    exitCode = await (await import('./doctor')).doctor(options)
+  })
+
 program
   .command('export')
   .description('write a conversation with all its subagents to stdout')
@@ -143,7 +150,7 @@ try {
   if (error instanceof CommanderError) exitCode = error.exitCode === 0 ? EXIT.completed : EXIT.badUsage
   else {
     exitCode = error instanceof Refusal ? EXIT.badUsage : EXIT.failed
-    note(`offshoot: ${error instanceof Error && !(error instanceof Refusal) ? error.stack : messageOf(error)}`)
+    note(`offshoot: ${detailOf(error)}`)
     if (streamsEvents) printJson({ type: 'result', status: 'error', exitCode, reason: messageOf(error) })
   }
 }

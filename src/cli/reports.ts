@@ -18,8 +18,8 @@ const formatTime = (at: number) => new Date(at).toLocaleString('sv-SE').slice(0,
 
 export async function list(options: Scope & { limit?: number }): Promise<void> {
   const input = { project: scopeOf(options), limit: options.limit ?? Number.MAX_SAFE_INTEGER }
-  const { conversations, notices } = await withStore((client) => client.call('overview', input))
-  for (const notice of notices) note(`offshoot: ${notice}`)
+  const { conversations } = await withStore((client) => client.call('overview', input))
+
   if (options.json) return printJson(conversations.map((conversation) => ({ id: conversation.key, ...conversation })))
   if (conversations.length === 0) return note('There are no conversations yet. `offshoot run PROMPT` starts one.')
   const rows = conversations.map(({ key, updatedAt, interrupted, status, children, spend, project, label }) => [

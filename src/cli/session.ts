@@ -14,6 +14,15 @@ export async function withEngine<T>(
 ): Promise<T> {
   const { openEngine } = await import('../engine/engine')
   const engine = await openEngine({ env: process.env, hostPath: join(import.meta.dirname, 'host.js'), ...options })
+  const told = new Set<string>()
+  const tellNotices = () => {
+    for (const notice of engine.notices()) {
+      if (!told.has(notice)) note(`offshoot: ${notice}`)
+      told.add(notice)
+    }
+  }
+  engine.subscribe(tellNotices)
+  tellNotices()
   try {
     return await use(engine)
   } finally {

@@ -6,13 +6,14 @@ import { Extensions } from './extensions/extensions'
 import { externalAgents } from './external/agents'
 import { homeOf, userHomeOf } from './home'
 import type { HostPool } from './hosts/pool'
+import { type Log, openLog } from './log'
 import { Ownership } from './ownership/ownership'
 
 import { Drivers } from './runs/drivers'
 import { Scheduler } from './scheduler/scheduler'
 import { Setup } from './setup/setup'
 import { Signals } from './signals'
-import { IN_MEMORY } from './store/open'
+import { IN_MEMORY, STORE_FILE } from './store/open'
 import { openStore, type Store } from './store/store'
 
 /** The parts of one engine, which its functions take as their first argument. */
@@ -23,6 +24,7 @@ export interface Core {
   /** Nothing of its runs may be left on disk. */
   ephemeral: boolean
   attended: boolean
+  log: Log
   store: Store
   signals: Signals
   setup: Setup
@@ -48,6 +50,7 @@ export async function assembleCore(
     signals.setupChanged()
   }
   const setup: Setup = new Setup({ home, env, onChange })
+  const log: Log = ephemeral ? () => {} : openLog(join(home, 'logs', 'offshoot.log'), (text) => setup.redact(text))
   const extensions = new Extensions({ home, userHome, env, setup, onChange })
   const trusted = (project: string) => setup.trusted(project)
   const agents = new AgentCatalog({
@@ -60,13 +63,14 @@ export async function assembleCore(
     external: async (project) => (env.OFFSHOOT_SUBAGENT ? [] : externalAgents(setup, project)),
     onChange,
   })
-  const store = await openStore(ephemeral ? IN_MEMORY : join(home, 'offshoot.db'), signals)
-  const ownership = new Ownership(store, signals, ephemeral ? null : join(home, 'locks'))
+  const store = await openStore(ephemeral ? IN_MEMORY : join(home, STORE_FILE), signals, log)
+  const ownership = new Ownership(store, signals, log, ephemeral ? null : join(home, 'locks'))
   const core: Core = {
     home,
     userHome,
     ephemeral,
     attended,
+    log,
     store,
     signals,
     setup,

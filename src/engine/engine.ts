@@ -16,6 +16,8 @@ export interface EngineOptions {
 
 export interface Engine extends Client {
   home: string
+  /** What the person should know about the store. A change to these is published as `everything`. */
+  notices(): string[]
   /** Some run of this engine is at work, and not just waiting for the person. */
   busy(): boolean
   /** For a program that the front end starts: the login shell's PATH, and no keys. */

@@ -1,9 +1,10 @@
 import { type ApiName, type ApiOutput, api, treeCommands } from '../protocol/api'
-import { Refusal } from '../protocol/errors'
+import { detailOf, Refusal } from '../protocol/errors'
 import { type RunKey, treeOf } from '../protocol/ids'
 import { serveArchive } from './api/archive'
 import { serveChanges } from './api/changes'
 import { serveControl } from './api/control'
+import { serveDoctor } from './api/doctor'
 import { serveExtensions } from './api/extensions'
 import { serveExternal } from './api/external'
 import { serveSetup } from './api/setup'
@@ -31,6 +32,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveSetup(core),
     ...serveWorkflows(core),
     ...serveChanges(core),
+    ...serveDoctor(core),
     ...serveWorkspace(core),
     ...serveArchive(core),
     ...serveExtensions(core),
@@ -39,6 +41,10 @@ export async function serve(core: Core): Promise<Engine> {
   const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
   const closing = new AbortController()
   const relay = new Relay(core, ({ name, input }) => execute(name, input), closing.signal)
+
+  function logDefect(error: unknown): void {
+    if (!(error instanceof Refusal) && error !== CLOSING) core.log(detailOf(error))
+  }
 
   async function lookAround(): Promise<void> {
     await ownership.recover()
@@ -49,6 +55,7 @@ export async function serve(core: Core): Promise<Engine> {
 
   async function close(): Promise<void> {
     closing.abort(CLOSING)
+    store.stopWaiting()
     timers.forEach(clearInterval)
     await drivers.close()
     await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
@@ -60,22 +67,27 @@ export async function serve(core: Core): Promise<Engine> {
     if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
     const { data: input, error } = api[name].input.safeParse(given)
     if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
-    const output =
-      name in treeCommands
+    try {
+      const isCommand = name in treeCommands
+      return (await (isCommand
         ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
-        : execute(name, input)
-    return (await output) as ApiOutput<N>
+        : execute(name, input))) as ApiOutput<N>
+    } catch (error) {
+      logDefect(error)
+      throw error
+    }
   }
 
   await ownership.recover()
   // What fails in one round is tried again in the next.
-  const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(() => {}), ms)
+  const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(logDefect), ms)
   const timers = [every(POLL_MS, lookAround), every(HOUSEKEEPING_MS, () => keepHouse(core, call))]
   let closed: Promise<void> | undefined
 
   return {
     home: core.home,
     call,
+    notices: store.notices,
     commandEnvironment: () => core.setup.commandEnvironment(),
     busy: () => drivers.busy,
     subscribe: (listener) => signals.subscribe(listener),

@@ -9,3 +9,8 @@ export class Refusal extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
+
+/** For a log: a refusal's message, or a defect's stack. */
+export function detailOf(error: unknown): string {
+  return (error instanceof Error && !(error instanceof Refusal) && error.stack) || messageOf(error)
+}

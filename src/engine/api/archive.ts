@@ -8,6 +8,7 @@ import type { Archive } from '../archive/format'
 import { gather } from '../archive/gather'
 import { outline } from '../archive/outline'
 import type { Core } from '../core'
+import { STORE_FILE } from '../store/open'
 import { storedProject } from './projects'
 
 async function render(archive: Archive, format: ExportFormat): Promise<string> {
@@ -50,7 +51,7 @@ export function serveArchive(core: Core): Served<typeof archiveApi> {
 
     async storage() {
       const sizes = await Promise.all(
-        ['offshoot.db', 'offshoot.db-wal', 'changes'].map((name) => sizeOf(join(core.home, name))),
+        [STORE_FILE, `${STORE_FILE}-wal`, 'changes'].map((name) => sizeOf(join(core.home, name))),
       )
       return { bytes: sizes.reduce((a, b) => a + b), conversations: store.conversations.count() }
     },

@@ -55,7 +55,7 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
       conversations: store.conversations.list(storedProject(project), limit),
       requests: requests.unanswered(),
       today: store.usage.today(),
-      notices: [...store.notices],
+      notices: store.notices(),
     }),
 
     find({ id }) {

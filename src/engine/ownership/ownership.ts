@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import type { Log } from '../log'
 import type { Release } from '../scheduler/semaphore'
 import type { Signals } from '../signals'
 import type { Store } from '../store/store'
@@ -17,6 +18,7 @@ export class Ownership {
   constructor(
     private readonly store: Store,
     private readonly signals: Signals,
+    private readonly log: Log,
     private readonly lockFolder: string | null,
   ) {}
 
@@ -85,6 +87,7 @@ export class Ownership {
     for (const run of runs.liveInTree(tree)) {
       if (run.pause !== 'restart') runs.update(run.key, { status: 'paused', pause: 'restart' })
     }
+    if (trees.ownerOf(tree) !== this.engine) this.store.after(() => this.log(`Paused ${tree}: its engine had died.`))
     commands.dropWaiting(tree)
     trees.setOwner(tree, null)
   }

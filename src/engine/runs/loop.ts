@@ -1,4 +1,4 @@
-import { messageOf } from '../../protocol/errors'
+import { detailOf, messageOf } from '../../protocol/errors'
 import type { Run } from '../../protocol/runs'
 import type { Core } from '../core'
 import { externalTurn } from '../external/turn'
@@ -62,6 +62,7 @@ export async function drive(session: Session): Promise<void> {
     await loop(session)
   } catch (error) {
     signal.throwIfAborted()
+    core.log(`${key} failed: ${detailOf(error)}`)
     const { parent, id, worktree } = session.run()
     // A conversation's children carry on, since the person can still use their work.
     if (parent) await cancelRuns(core, () => core.store.runs.descendants(key), `Its parent ${id} failed.`)

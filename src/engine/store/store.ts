@@ -1,3 +1,4 @@
+import type { Log } from '../log'
 import type { Signals } from '../signals'
 import { Budgets } from './budgets'
 import { Commands } from './commands'
@@ -18,22 +19,22 @@ import { Steps } from './steps'
 import { Trees } from './trees'
 import { Usage } from './usage'
 
-const DISK_FULL = 'The disk is full. Work is on hold, and goes on by itself once there is room.'
-
 export type Store = Awaited<ReturnType<typeof openStore>>
 
 /** The one truth about every run. Whatever is in memory or in a host can be rebuilt from it. */
-export async function openStore(file: string, signals: Signals) {
+export async function openStore(file: string, signals: Signals, log: Log) {
   const { sqlite, notice } = await openFile(file)
-  const notices = new Set(notice ? [notice] : [])
-  const db = new Database(sqlite, (full) => {
-    if (full) notices.add(DISK_FULL)
-    else notices.delete(DISK_FULL)
+  if (notice) log(notice)
+  let trouble: string | undefined
+  const db = new Database(sqlite, (latest) => {
+    trouble = latest
+    if (trouble) log(trouble)
     signals.everythingChanged()
   })
   return {
     /** What the person should know about the store. */
-    notices,
+    notices: () => [notice, trouble].flatMap((text) => text ?? []),
+    stopWaiting: db.stopWaiting.bind(db),
     write: db.write.bind(db),
     after: db.after.bind(db),
     snapshot: db.snapshot.bind(db),

@@ -1,6 +1,8 @@
 import { messageOf, Refusal } from '../../protocol/errors'
+import { nestsDeeper } from '../../protocol/limits'
 
 const MAX_SCHEMA_BYTES = 64_000
+const MAX_LEVELS = 64
 const MAX_CACHED = 50
 
 /** Says what is wrong with a value, or nothing if it fits. */
@@ -10,6 +12,8 @@ const checks = new Map<string, Promise<Check>>()
 
 /** Refuses a schema that is not valid JSON Schema. */
 export function checkFor(schema: Record<string, unknown>): Promise<Check> {
+  if (nestsDeeper(schema, MAX_LEVELS))
+    throw new Refusal(`outputSchema can be nested at most ${MAX_LEVELS} levels deep.`)
   const source = JSON.stringify(schema)
   if (source.length > MAX_SCHEMA_BYTES)
     throw new Refusal(`outputSchema can have at most ${MAX_SCHEMA_BYTES} characters.`)

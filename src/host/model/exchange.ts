@@ -2,6 +2,8 @@ import type { ClientRequest, IncomingMessage } from 'node:http'
 
 /** Enough for an error body, or for the event that ended a stream. */
 const TAIL_BYTES = 64 * 1024
+/** One endless line makes no event, so no limit on the reply would catch it. */
+const MAX_BODY_BYTES = 200_000_000
 
 /**
  * One HTTP request, made for the model library through `fetch`. The library reduces every failure to a sentence, so this
@@ -53,9 +55,12 @@ export class Exchange {
 
   #bodyOf(response: IncomingMessage): ReadableStream<Uint8Array> {
     let reading = true
+    let received = 0
     return new ReadableStream({
       start: (controller) => {
         response.on('data', (chunk: Buffer) => {
+          received += chunk.length
+          if (received > MAX_BODY_BYTES) response.destroy(new Error('The response has no end'))
           this.#remember(chunk)
           if (reading) controller.enqueue(chunk)
         })

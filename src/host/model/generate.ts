@@ -14,6 +14,8 @@ export { preload } from './apis'
 
 const ABORTED: ModelFailure = { kind: 'aborted', message: 'The request was stopped.' }
 
+const MAX_REPLY_CHARACTERS = 4_000_000
+
 /** The library insists on a key, and the SDKs would look for one in the environment. */
 const NO_KEY = 'none'
 
@@ -68,8 +70,14 @@ async function attempt(
     exchange.cancel()
   }, request.idleMs)
   const closedCalls = new Set<ToolCall>()
+  let length = 0
   try {
     for await (const event of stream) {
+      if ('delta' in event) length += event.delta.length
+      if (length > MAX_REPLY_CHARACTERS)
+        throw new Refusal(
+          `${request.model.ref} sent a reply of more than ${plural(MAX_REPLY_CHARACTERS, 'character')}.`,
+        )
       if (isProgress(event)) idle.refresh()
       if (event.type === 'start') onDelta({})
       else if (event.type === 'text_delta' && event.delta) onDelta({ text: event.delta })

@@ -42,7 +42,7 @@ export function toLibraryModel(model: Model, context: TranscriptContext): Librar
 }
 
 /** Turns an address as people type it, with or without a version or the endpoint, into what the API's client expects. */
-function clientBaseUrl({ api, baseUrl }: Model): string {
+export function clientBaseUrl({ api, baseUrl }: Model): string {
   const base = baseUrl.replace(/\/+$/, '').replace(/\/(chat\/completions|responses|messages|models)$/, '')
   if (api === 'anthropic-messages' || api === 'mistral-conversations') return base.replace(/\/v1$/, '')
   const hasPath = new URL(base).pathname !== '/'

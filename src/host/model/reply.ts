@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type * as Library from '@earendil-works/pi-ai'
 import type { ModelReply, ModelRequest } from '../../protocol/host'
+import { nestsDeeper } from '../../protocol/limits'
 import { type Block, callsOf, type ToolCall, textOf } from '../../protocol/messages'
 import { promptTokens, type Usage } from '../../protocol/models'
 import { sliceWhole } from '../../protocol/text'
@@ -67,6 +68,13 @@ function callIds({ messages }: ModelRequest): Set<string> {
   )
 }
 
+function faultIn({ arguments: input, argumentsError }: Library.ToolCall, closed: boolean): string | undefined {
+  const problem = closed ? argumentsError : 'they were cut off'
+  if (problem) return `The arguments are not a valid JSON object: ${sliceWhole(problem, INVALID_NOTE_LENGTH)}`
+  if (!nestsDeeper(input, 100) && JSON.stringify(input).length <= 1_000_000) return undefined
+  return 'The arguments can have at most 1,000,000 characters and 100 levels. Do the work in smaller calls.'
+}
+
 function toCall(block: Library.ToolCall, api: string, taken: Set<string>, closed: boolean): ToolCall {
   // The library joins the two ids of a Responses call, and spells a missing one out.
   const [given, itemId] = isResponsesApi(api)
@@ -76,15 +84,13 @@ function toCall(block: Library.ToolCall, api: string, taken: Set<string>, closed
   taken.add(id)
   // Even the name of an unknown tool is sent back in every later request.
   const name = (block.name || 'unnamed').replace(/[^\w-]/g, '_').slice(0, 64)
-  const problem = closed ? block.argumentsError : 'they were cut off'
+  const invalid = faultIn(block, closed)
   return {
     type: 'call',
     id,
     name,
-    input: problem ? {} : block.arguments,
-    ...(problem && {
-      invalid: `The arguments are not a valid JSON object: ${sliceWhole(problem, INVALID_NOTE_LENGTH)}`,
-    }),
+    input: invalid ? {} : block.arguments,
+    ...(invalid && { invalid }),
     ...(block.thoughtSignature && { signature: block.thoughtSignature }),
     ...(itemId && { itemId }),
   }

@@ -17,7 +17,7 @@ const images = z
       data: z.string().max(7_000_000, 'An image can be at most 5 MB.'),
     }),
   )
-  .max(20)
+  .max(20, 'A message can have at most 20 images.')
   .optional()
 
 export const setupFields = {

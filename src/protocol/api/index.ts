@@ -3,6 +3,7 @@ import type { RunKey } from '../ids'
 import { archiveApi } from './archive'
 import { changesApi, changesControlApi } from './changes'
 import { controlApi, startApi } from './control'
+import { doctorApi } from './doctor'
 import type { OutputOf } from './endpoint'
 import { extensionsApi } from './extensions'
 import { externalApi } from './external'
@@ -22,6 +23,7 @@ export const api = {
   ...grantsApi,
   ...workflowsApi,
   ...changesApi,
+  ...doctorApi,
   ...workspaceApi,
   ...archiveApi,
   ...extensionsApi,
