@@ -81,13 +81,13 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
 
   const failures: ModelFailure[] = []
   for (;;) {
-    const { reply, wait } = await admit(session, gate, async () => {
+    const { reply, wait } = await admit(session, gate, async (release) => {
       const reply = await attempt().finally(begun)
       if (reply.failure) failures.push(reply.failure)
       else gate.succeeded()
       const wait = reply.failure && retryDelay(failures, model, gate.reached)
       if (wait === undefined || reply.failure?.kind !== 'rate-limit') return { reply, wait }
-      gate.refused(wait)
+      gate.refused(wait, release)
       return { reply, wait: 0 }
     })
     const spend = spendOf(reply.usage, model.price)

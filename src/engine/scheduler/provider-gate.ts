@@ -1,4 +1,4 @@
-import { Semaphore } from './semaphore'
+import { type Release, Semaphore } from './semaphore'
 
 /** After this long without a rate limit, requests are no longer rationed. */
 const FORGET_MS = 30_000
@@ -21,9 +21,9 @@ export class ProviderGate {
     return this.timer !== undefined
   }
 
-  /** Call while the refused request still holds its place. */
-  refused(waitMs: number): void {
-    this.width = Math.max(1, Math.min(this.capacity() || this.width, this.requests.held - 1))
+  /** `release` gives up the refused request's place, so that only those which the provider accepted are counted. */
+  refused(waitMs: number, release: Release): void {
+    const width = this.capacity() || this.width
     this.successes = 0
     this.opensAt = Math.max(this.opensAt, Date.now() + waitMs)
     clearTimeout(this.timer)
@@ -31,6 +31,8 @@ export class ProviderGate {
       this.timer = undefined
       this.requests.admitWaiting()
     }, this.opensAt - Date.now()).unref()
+    release()
+    this.width = Math.max(1, Math.min(width, this.requests.held))
   }
 
   succeeded(): void {
