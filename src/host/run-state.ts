@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import type { RunKey } from '../protocol/ids'
 import type { Message, Prompt } from '../protocol/messages'
 import type { Command } from './commands/command'
+import { Terminals } from './commands/terminals'
 import type { ExternalAgent } from './external/agent'
 
 /** What a host keeps for a run between calls. None of it is needed to resume the run elsewhere. */
@@ -12,6 +13,7 @@ export interface RunState {
   readonly commands: Set<Pick<Command, 'stop' | 'kill'>>
   /** Background commands by id, kept after they end so that their output can be read. */
   readonly jobs: Map<string, Command>
+  readonly terminals: Terminals
   /** Where its sandboxed commands have their temp and cache folders. Made on first use. */
   readonly scratch: string
   external?: ExternalAgent
@@ -30,7 +32,13 @@ export class RunStates {
     const known = this.byRun.get(run)
     if (known) return known
     const scratch = join(this.folder, `run-${++this.count}`)
-    const state: RunState = { commands: new Set(), jobs: new Map(), scratch, released: false }
+    const state: RunState = {
+      commands: new Set(),
+      jobs: new Map(),
+      terminals: new Terminals(),
+      scratch,
+      released: false,
+    }
     this.byRun.set(run, state)
     this.all.add(state)
     return state

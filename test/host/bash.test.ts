@@ -35,7 +35,7 @@ test('output is the same plain text wherever the terminal splits it', () => {
     const output = new Output()
     const points = [0, ...cuts.sort((a, b) => a - b)]
     for (const [index, start] of points.entries()) output.push(raw.slice(start, points[index + 1]))
-    expect(output.take()).toBe('red\ndone\nlast')
+    expect(output.take()).toEqual({ text: 'red\ndone\nlast', styled: '\x1b[31mred\x1b[0m\ndone\nlast' })
   })
   fc.assert(property, { seed: 31 })
 })

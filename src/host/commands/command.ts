@@ -1,11 +1,17 @@
 import { randomUUID } from 'node:crypto'
 import { type IPty, spawn } from 'node-pty'
+import type { Confinement } from '../../protocol/permissions'
+import { oneLine } from '../../protocol/text'
 import { killTree, terminateTree } from '../../system/processes'
 import { Output } from './output'
+import { Screen } from './screen'
 
 const STOP_GRACE_MS = 1000
+const PROMPT_MS = 500
+const PATIENCE_MS = 20_000
+const END_OF_INPUT = '\x04'
 
-/** Nobody is at this terminal to page, edit or type a password. */
+/** Most of the time nobody is at this terminal, so programs are told not to page, edit, ask or go on watching. */
 const UNATTENDED = {
   TERM: 'dumb',
   PAGER: 'cat',
@@ -18,6 +24,8 @@ const UNATTENDED = {
   GIT_SEQUENCE_EDITOR: 'true',
   GIT_TERMINAL_PROMPT: '0',
   GCM_INTERACTIVE: 'never',
+  AI_AGENT: 'offshoot',
+  npm_config_yes: 'true',
 }
 
 export interface Launch {
@@ -27,9 +35,12 @@ export interface Launch {
 }
 
 interface CommandOptions extends Launch {
-  /** Leaves the terminal as its input, on which nothing ever arrives. Many watchers exit when their input ends. */
-  keepInput: boolean
-  isConfined: boolean
+  /**
+   * `open`: its input is the terminal, since many watchers exit when their input ends. `offered`: likewise, but a read
+   * is ended after a long silence with nobody looking. `none`: its input is empty.
+   */
+  input: 'open' | 'offered' | 'none'
+  confinement: Confinement | undefined
   onLines(text: string): void
   /** Called once, synchronously, when all its processes have been killed. */
   onEnd(): void
@@ -38,6 +49,7 @@ interface CommandOptions extends Launch {
 /** A program in a terminal of its own. When it ends, so does everything that it started. */
 export class Command {
   readonly output = new Output()
+  readonly screen = new Screen()
   readonly ended: Promise<void>
   /** Set once it has ended. A signal counts as 128 plus its number, as in the shell. */
   exitCode: number | undefined
@@ -46,6 +58,8 @@ export class Command {
   private readonly markEnded: () => void
   private stragglers: number[] = []
   private killTimer: NodeJS.Timeout | undefined
+  private patience: NodeJS.Timeout | undefined
+  private spokeAt = Date.now()
 
   constructor(private readonly options: CommandOptions) {
     const { promise, resolve } = Promise.withResolvers<void>()
@@ -61,19 +75,37 @@ export class Command {
       if (this.exitCode !== undefined) return
       recent = recent.slice(-64) + chunk
       const mark = endMark.exec(recent)
+      this.spokeAt = Date.now()
+      this.patience?.refresh()
+      this.screen.push(chunk)
       const lines = this.output.push(chunk)
       if (lines) options.onLines(lines)
       if (mark) this.finish(Number(mark[1]))
     })
     this.pty.onExit(({ exitCode, signal }) => this.finish(signal ? 128 + signal : exitCode))
+    if (options.input === 'offered') this.patience = setInterval(() => this.endUnwatchedRead(), PATIENCE_MS)
   }
 
   get pid(): number {
     return this.pty.pid
   }
 
-  get isConfined(): boolean {
-    return this.options.isConfined
+  get confinement(): Confinement | undefined {
+    return this.options.confinement
+  }
+
+  /** The unfinished line on which it has gone quiet. */
+  get prompt(): string | undefined {
+    const isQuiet = this.exitCode === undefined && Date.now() - this.spokeAt > PROMPT_MS
+    return (isQuiet && oneLine(this.output.unfinished, 200)) || undefined
+  }
+
+  /** The person's keys. Returns whether it is still there to take them. */
+  type(data: string): boolean {
+    if (this.exitCode !== undefined) return false
+    this.output.expectEcho(data)
+    this.pty.write(data)
+    return true
   }
 
   /** Gives it a moment to clean up, then kills it. */
@@ -89,10 +121,15 @@ export class Command {
     this.finish(137)
   }
 
+  private endUnwatchedRead(): void {
+    if (!this.screen.isWatched) this.pty.write(END_OF_INPUT)
+  }
+
   private finish(exitCode: number): void {
     if (this.exitCode !== undefined) return
     this.exitCode = exitCode
     clearTimeout(this.killTimer)
+    clearInterval(this.patience)
     killTree(this.pid, ...this.stragglers)
     this.options.onEnd()
     this.markEnded()
@@ -103,8 +140,8 @@ export class Command {
  * When a terminal's last process exits, output that is still unread can be lost. So a small shell runs the program,
  * writes a mark with the exit code behind its output, and holds the terminal open until it is killed.
  */
-function supervised({ argv, keepInput }: CommandOptions, token: string): string[] {
+function supervised({ argv, input }: CommandOptions, token: string): string[] {
   if (process.platform === 'win32') return argv
-  const script = `trap : INT TERM; "$@"${keepInput ? '' : ' </dev/null'}; printf '\\033]${token};%s\\007' $?; kill -STOP $$`
+  const script = `trap : INT TERM; "$@"${input === 'none' ? ' </dev/null' : ''}; printf '\\033]${token};%s\\007' $?; kill -STOP $$`
   return ['/bin/sh', '-c', script, 'sh', ...argv]
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { Refusal } from '../../protocol/errors'
+import { oneLine } from '../../protocol/text'
 import { shellCommand } from '../../system/processes'
 import { confine } from '../sandbox/sandbox'
 import type { ToolContext } from '../tools/tool'
@@ -8,8 +9,8 @@ import { Command, type Launch } from './command'
 /** Starts a command line for a run, in its sandbox if it has one, and keeps the engine informed of its life. */
 export async function startCommand(
   line: string,
-  { request: { run, cwd, env = {}, confinement }, engine, state, signal }: ToolContext,
-  options: { keepInput: boolean; onLines(text: string): void },
+  { request: { run, callId, cwd, env = {}, confinement, attended }, engine, state, signal }: ToolContext,
+  { background, onLines }: { background: boolean; onLines(text: string): void },
 ): Promise<Command> {
   // The shell would get only the part before it, which is not what was judged.
   if (line.includes('\0')) throw new Refusal('A command cannot hold a NUL character.')
@@ -20,8 +21,9 @@ export async function startCommand(
     if (signal.aborted || state.released) throw new Refusal('Cancelled.')
     const command: Command = new Command({
       ...(confined ?? plain),
-      ...options,
-      isConfined: confined !== undefined,
+      input: background ? 'open' : attended ? 'offered' : 'none',
+      confinement,
+      onLines,
       onEnd() {
         confined?.cleanUp()
         state.commands.delete(command)
@@ -29,6 +31,7 @@ export async function startCommand(
       },
     })
     state.commands.add(command)
+    state.terminals.add(command, { callId, command: oneLine(line, 300), background })
     engine.notify('process', { run, pid: command.pid, alive: true })
     return command
   } catch (error) {

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/errors'
-import type { ToolResult } from '../../protocol/messages'
+import type { ResultDetails, ToolResult } from '../../protocol/messages'
 import { plural } from '../../protocol/text'
 import type { HostToolInput } from '../../protocol/tools'
 import { lastBytes } from '../clip'
@@ -13,6 +13,8 @@ const PROGRESS_MS = 100
 const PROGRESS_BYTES = 8000
 const SANDBOX_NOTE =
   'This ran in the sandbox, which limits writes, the network, sockets and secret files. If that is why it failed, ask with `unsandboxed`.'
+const READ_ONLY_NOTE =
+  'This session is read-only: the command ran in a sandbox that allows no changes. If it failed only for want of the network, ask with `unsandboxed`.'
 
 type Input = HostToolInput<'bash'>
 
@@ -30,7 +32,7 @@ async function runToEnd(line: string, input: Input, context: ToolContext): Promi
     (text) => context.progress(lastBytes(text, PROGRESS_BYTES)),
   )
   const { startCommand } = await import('../commands/start')
-  const command = await startCommand(line, context, { keepInput: false, onLines: (text) => progress.push(text) })
+  const command = await startCommand(line, context, { background: false, onLines: (text) => progress.push(text) })
 
   let interruption: string | undefined
   const interrupt = (reason: string) => {
@@ -48,7 +50,7 @@ async function runToEnd(line: string, input: Input, context: ToolContext): Promi
 
   if (!interruption) return endResult(command)
   const summary = interruption === timedOut ? 'timed out' : 'cancelled'
-  return { text: withNotes(outputOf(command), interruption), isError: true, details: { summary } }
+  return { ...resultOf(command, { summary }, interruption), isError: true }
 }
 
 async function startJob(line: string, { timeoutSeconds }: Input, context: ToolContext): Promise<ToolResult> {
@@ -57,7 +59,7 @@ async function startJob(line: string, { timeoutSeconds }: Input, context: ToolCo
     throw new Refusal(`${MAX_JOBS} background jobs are running already. Stop one first.`)
   }
   const { startCommand } = await import('../commands/start')
-  const command = await startCommand(line, context, { keepInput: true, onLines: () => {} })
+  const command = await startCommand(line, context, { background: true, onLines: () => {} })
   if (timeoutSeconds) {
     const timer = setTimeout(() => command.stop(), timeoutSeconds * 1000)
     void command.ended.then(() => clearTimeout(timer))
@@ -77,16 +79,20 @@ async function readJob({ job = '', stop }: Input, { state: { jobs } }: ToolConte
   if (command.exitCode !== undefined) return endResult(command)
   if (stop) await command.stop()
   const summary = stop ? 'stopped' : 'running'
-  return { text: withNotes(outputOf(command), `${job} is ${summary}.`), details: { summary } }
+  return resultOf(command, { summary }, `${job} is ${summary}.`)
 }
 
 function endResult(command: Command): ToolResult {
-  const { exitCode, isConfined } = command
+  const { exitCode, confinement } = command
   const isError = exitCode !== 0
-  const text = withNotes(outputOf(command), `Exit code ${exitCode}`, isError && isConfined && SANDBOX_NOTE)
-  return { text, isError, details: { exitCode, summary: `exit ${exitCode}` } }
+  const why = isError && confinement && (confinement.readOnlySession ? READ_ONLY_NOTE : SANDBOX_NOTE)
+  return { ...resultOf(command, { exitCode, summary: `exit ${exitCode}` }, `Exit code ${exitCode}`, why), isError }
 }
 
-function outputOf(command: Command): string {
-  return command.output.take().trimEnd() || '(no output)'
+function resultOf(command: Command, details: ResultDetails, ...notes: (string | false | undefined)[]): ToolResult {
+  const { text, styled } = command.output.take()
+  return {
+    text: withNotes(text.trimEnd() || '(no output)', ...notes),
+    details: { ...details, styled: styled && withNotes(styled.trimEnd(), ...notes) },
+  }
 }
