@@ -37,6 +37,12 @@ export interface HostOptions {
   handlers: Handlers<Pick<EngineMethods, 'readable' | 'redirect'>>
 }
 
+export interface Loss {
+  reason: string
+  /** It had come up, so one of its runs may be the cause. */
+  started: boolean
+}
+
 /** One supervised subagent process: its terminal, its socket and the commands that it has running. */
 export class HostProcess implements Host {
   readonly runs = new Set<RunKey>()
@@ -57,11 +63,16 @@ export class HostProcess implements Host {
   private vitals = { rss: 0, load: 0 }
   private calls = 0
   private retiring = false
+  private failed = false
   private silentSeconds = 0
   private watchdog: NodeJS.Timeout | undefined
   private killTimer: NodeJS.Timeout | undefined
 
-  constructor(options: HostOptions) {
+  /** `onLost` is called before any call rejects, and not for a process that was closed. */
+  constructor(
+    options: HostOptions,
+    private readonly onLost: (loss: Loss) => void,
+  ) {
     const { promise, resolve } = Promise.withResolvers<void>()
     this.gone = promise
     this.markGone = resolve
@@ -80,7 +91,8 @@ export class HostProcess implements Host {
     try {
       this.start(options)
     } catch (error) {
-      this.bury(`could not start: ${messageOf(error)}`)
+      // Not before the pool has put its first run here.
+      queueMicrotask(() => this.bury(`could not start: ${messageOf(error)}`))
     }
   }
 
@@ -121,6 +133,7 @@ export class HostProcess implements Host {
   }
 
   close(): void {
+    this.failed = true
     this.fail('was shut down')
     if (this.socket) this.socket.destroy()
     else this.kill()
@@ -185,8 +198,11 @@ export class HostProcess implements Host {
   }
 
   private fail(reason: string): void {
+    const error = new HostLost(`The subagent process ${reason}`)
     this.usable = false
-    this.peer.close(new HostLost(`The subagent process ${reason}`))
+    if (!this.failed) this.onLost({ reason: error.message, started: this.socket !== undefined })
+    this.failed = true
+    this.peer.close(error)
   }
 
   private kill(): void {
@@ -197,11 +213,11 @@ export class HostProcess implements Host {
     this.pty = undefined
     clearTimeout(this.killTimer)
     killTree(...this.commands.keys())
-    this.commands.clear()
     this.server.close()
     this.socket?.destroy()
     if (this.folder) removeFolder(this.folder)
     this.fail(reason)
+    this.commands.clear()
     this.markGone()
   }
 }

@@ -21,6 +21,8 @@ const LOCKED = 'Another program has locked the store. Work is on hold, and goes 
 export class Database {
   /** The number of the transaction under way. */
   rev = 0
+  /** Goes up whenever a change is undone, so that what was cached from it can be dropped. */
+  rollbacks = 0
   private readonly statements = new Map<string, Sqlite.Statement>()
   private queue: Write[] = []
   private effects: (() => void)[] = []
@@ -144,6 +146,7 @@ export class Database {
       for (const write of this.queue) this.apply(write)
       this.statement('COMMIT').run()
     } catch (error) {
+      this.rollbacks++
       if (this.sqlite.inTransaction) this.statement('ROLLBACK').run()
       this.retryOrFail(this.noticeDamage(error))
       return
@@ -163,6 +166,7 @@ export class Database {
     } catch (error) {
       if (!this.sqlite.inTransaction || this.failure || isDiskFull(error)) throw error
       this.statement('ROLLBACK TO change').run()
+      this.rollbacks++
       this.effects.length = effectsBefore
       this.after(() => reject(error))
     }
