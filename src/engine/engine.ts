@@ -33,6 +33,7 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
     hostPath,
     env,
     dedicated: () => core.setup.settings().subagents.processes === 'dedicated',
+    log: (entry) => core.log(entry),
     handlers: {
       readable: (params) => checks.checkReadable(core, params),
       redirect: (params) => checks.checkRedirect(core, params),

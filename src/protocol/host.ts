@@ -143,6 +143,8 @@ export interface HostMethods {
   terminalInput: { params: { run: RunKey; id: number; data: string }; result: boolean }
   /** Null if commands can be confined on this machine, else the reason why not. */
   sandboxProblem: { params: null; result: string | null }
+  /** Asks the model's server for its list of models. Resolves with the HTTP status. */
+  probe: { params: { model: Model; apiKey: string }; result: number }
   /** Loads what this model API needs ahead of its first use. */
   preload: { params: { api: string }; result: null }
   /** Drops the run's history and ends its commands and its external agent. */

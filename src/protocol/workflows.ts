@@ -5,7 +5,7 @@ import { jobSchema } from './jobs'
 const MAX_STEPS_READ = 10_000
 
 /** People write `id: 1` as readily as `id: one`. */
-const stepId = z.union([z.string(), z.int()]).transform(String)
+const stepId = z.union([z.string(), z.number()], 'An id is a word or a number').transform(String)
 
 export const stepSchema = jobSchema.extend({
   id: stepId.pipe(
@@ -14,7 +14,7 @@ export const stepSchema = jobSchema.extend({
       .trim()
       .regex(/^[^.~\n]{1,54}$/, 'An id has 1 to 54 characters, without "." or "~"'),
   ),
-  needs: z.union([z.array(stepId), stepId.transform((id) => [id])]).optional(),
+  needs: z.union([z.array(stepId), stepId.transform((id) => [id])], 'Give an id, or a list of ids').optional(),
   /** `survey.files`: once for each item of that list in the structured result of step `survey`. */
   forEach: z.string().min(1).optional(),
 })

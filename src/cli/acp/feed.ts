@@ -5,6 +5,7 @@ import { callSubject } from '../../protocol/format'
 import type { RunKey } from '../../protocol/ids'
 import type { AssistantMessage, ResultMessage, ToolCall } from '../../protocol/messages'
 import { isLive, type Run } from '../../protocol/runs'
+import { stripEscapes } from '../../protocol/text'
 import { diffContent, kindOf, textContent } from './content'
 
 const CHUNKS = { thinking: 'agent_thought_chunk', text: 'agent_message_chunk' } as const
@@ -50,7 +51,7 @@ export class Feed {
     for (const [toolCallId, text] of Object.entries(output)) {
       if (this.outputs.get(toolCallId) === text) continue
       this.outputs.set(toolCallId, text)
-      this.send({ sessionUpdate: 'tool_call_update', toolCallId, content: [textContent(text)] })
+      this.send({ sessionUpdate: 'tool_call_update', toolCallId, content: [textContent(stripEscapes(text))] })
     }
   }
 

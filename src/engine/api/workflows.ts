@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs'
-import { mkdir, writeFile } from 'node:fs/promises'
+import { mkdir, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Served } from '../../protocol/api/endpoint'
 import type { workflowControlApi, workflowsApi } from '../../protocol/api/workflows'
@@ -14,6 +13,7 @@ import { nudge, revive } from '../runs/delivery'
 import { append } from '../runs/history'
 import { fromApp } from '../runs/notes'
 import { COMPLETED } from '../runs/outcome'
+import { resumeInterrupted } from '../runs/resuming'
 import { checkSteps } from '../workflows/check'
 import { createWorkflow, withInput } from '../workflows/create'
 import { findSavedWorkflow, readWorkflowFile, savedWorkflows, userWorkflowFolder } from '../workflows/files'
@@ -32,9 +32,10 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
   }
 
   /** Inside a write: the conversation only waits for it, and reads its report with the person's next message. */
-  function launch(key: RunKey, { name, steps }: Workflow, input?: string): RunKey {
+  function launch(key: RunKey, written: Workflow, input?: string): RunKey {
+    const { name } = written
     const conversation = store.runs.update(key, { due: COMPLETED, muted: true })
-    const workflow = createWorkflow(core, conversation, name, withInput(steps, input), {
+    const workflow = createWorkflow(core, conversation, name, withInput(written, input), {
       callId: null,
       at: conversation.head ?? 0,
     })
@@ -59,7 +60,8 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
 
     async readWorkflow(input) {
       const project = existingProject(input.project)
-      const saved = existsSync(input.file) ? undefined : await findSavedWorkflow(core, project, input.file)
+      const stats = await stat(input.file).catch(() => undefined)
+      const saved = stats?.isFile() ? undefined : await findSavedWorkflow(core, project, input.file)
       return readWorkflowFile(saved?.file ?? input.file, async ({ steps }) => {
         const profile = await conversationProfile(core, project, input)
         await checkSteps(core, { project, root: project, profile, depth: 0 }, steps)
@@ -67,9 +69,18 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
     },
 
     async saveWorkflow({ run, name, overwrite }) {
-      const steps = store.steps.of(workflowRun(run).key).map(({ step: { id, ...rest } }) => ({ id, ...rest }))
+      // `reports` names runs of this tree, and would mean others in the next.
+      const steps = store.steps.of(workflowRun(run).key).map(({ step: { id, reports, ...rest } }) => ({ id, ...rest }))
       const folder = userWorkflowFolder(core)
-      const file = join(folder, `${name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '-')}.yaml`)
+      const file = join(
+        folder,
+        `${
+          name
+            .toLowerCase()
+            .match(/[\p{L}\p{N}]+/gu)
+            ?.join('-') ?? 'workflow'
+        }.yaml`,
+      )
       const { stringify } = await import('yaml')
       await mkdir(folder, { recursive: true })
       await writeFile(file, stringify({ name, steps }), { flag: overwrite ? 'w' : 'wx' }).catch((error) => {
@@ -106,9 +117,14 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
         const run = workflowRun(key)
         if (!isLive(run)) return
         store.runs.update(key, { workflow: run.workflow && { ...run.workflow, paused } })
-        nudge(core, key)
+        if (!paused) resumeInterrupted(core, key)
+        if (store.runs.get(key).pause !== 'restart') nudge(core, key)
       }),
 
-    retryStep: ({ run, step }) => store.write(() => retrySteps(core, workflowRun(run).key, step)),
+    retryStep: ({ run, step }) =>
+      store.write(() => {
+        retrySteps(core, workflowRun(run).key, step)
+        resumeInterrupted(core, run)
+      }),
   }
 }

@@ -29,11 +29,13 @@ export class Drivers {
     const core = this.core()
     if (this.closed || this.active.has(key) || core.store.runs.find(key)?.status !== 'queued') return
     const controller = new AbortController()
+    const forget = core.store.runs.keepAtHand(key)
     const session = new Session(core, key, controller.signal)
     const release = core.ownership.hold(treeOf(key))
     const finished = (ended: boolean) => {
       session.presence.leave()
       this.active.delete(key)
+      forget()
       // It may have been queued again in the very transaction in which it ended.
       if (ended) this.start(key)
       release()

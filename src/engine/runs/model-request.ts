@@ -75,7 +75,10 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
     const params = { run: key, model, apiKey, epoch, idleMs, extra, ...history }
     return host.call('generate', params, { signal, progress }).catch((error) => {
       if (!(error instanceof HostLost)) throw error
-      return { blocks: [], stop: 'interrupted', usage: null, failure: { kind: 'transient', message: error.message } }
+      // The pool gives up on a run that keeps losing its host.
+      signal.throwIfAborted()
+      session.streaming = null
+      return attempt()
     })
   }
 

@@ -8,8 +8,20 @@ export const IS_LIVE = `status IN (${LIVE_STATUSES.map((status) => `'${status}'`
 export type Phase = Pick<Run, 'status' | 'pause'> & { run: RunKey; at: number }
 
 export class Runs extends Table {
+  /** Records of runs that this engine drives, which are read at every step and which no other process can change. */
+  private readonly driven = new Map<RunKey, { run?: Run; rollbacks?: number }>()
+
+  /** Keeps the run's record in memory until the result is called. */
+  keepAtHand(key: RunKey): () => void {
+    this.driven.set(key, {})
+    return () => this.driven.delete(key)
+  }
+
   find(key: RunKey): Run | undefined {
-    return this.db.records<Run>('SELECT data FROM runs WHERE key = ?', key)[0]
+    const kept = this.driven.get(key)
+    if (kept?.rollbacks === this.db.rollbacks) return kept.run
+    const [run] = this.db.records<Run>('SELECT data FROM runs WHERE key = ?', key)
+    return run && this.remember(run)
   }
 
   get(key: RunKey): Run {
@@ -104,13 +116,18 @@ export class Runs extends Table {
       key,
     )
     if (run.status !== before.status || run.pause !== before.pause) this.enterPhase(run)
-    return run
+    return this.remember(run)
   }
 
   /** Removes a conversation with its subagents, and all that hangs on them but their messages. */
   deleteConversation({ key, tree }: Run): void {
     this.db.run('DELETE FROM runs WHERE conversation = ?', key)
     this.db.after(() => this.signals.treeChanged(tree))
+  }
+
+  private remember(run: Run): Run {
+    if (this.driven.has(run.key)) this.driven.set(run.key, { run, rollbacks: this.db.rollbacks })
+    return run
   }
 
   private enterPhase({ key, status, pause }: Run): void {

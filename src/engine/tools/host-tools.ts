@@ -16,7 +16,6 @@ export const OUTCOME_UNKNOWN =
   'Outcome unknown: this call was under way when it was cut off, and may or may not have taken effect. Check before you repeat it.'
 
 const OUTPUT_TAIL = 8000
-const READ_ATTEMPTS = 3
 
 type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
 
@@ -44,15 +43,11 @@ function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promi
 
 /** For a call that changes nothing, and so can simply be made again when its host dies. */
 async function look(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      const result = await inHost(call, method, details)
-      call.session.signal.throwIfAborted()
-      return result
-    } catch (error) {
-      if (!(error instanceof HostLost) || attempt === READ_ATTEMPTS) throw error
-    }
-  }
+  const result = await inHost(call, method, details).catch((error) => {
+    if (!(error instanceof HostLost)) throw error
+  })
+  call.session.signal.throwIfAborted()
+  return result ?? look(call, method, details)
 }
 
 /** For a call with side effects: it is journalled first, and never made twice. */

@@ -8,8 +8,8 @@ import { authorize } from '../requests/authorize'
 import { latestReply } from '../runs/forks'
 import { assertDepth } from '../runs/launch'
 import type { Session } from '../runs/session'
-import { admitGrowth, approve } from '../workflows/approval'
-import { assertRoom, checkSteps } from '../workflows/check'
+import { admitGrowth, approve, describeEdits } from '../workflows/approval'
+import { assertRoom, checkSteps, confineSteps } from '../workflows/check'
 import { addSteps, createWorkflow, withInput } from '../workflows/create'
 import { findSavedWorkflow, savedWorkflows } from '../workflows/files'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from './tool'
@@ -62,8 +62,9 @@ async function start(call: Call, given: Input): Promise<RunKey[]> {
   const { core } = session
   const caller = session.run()
   assertDepth(core, caller)
-  const { name, steps: written } = await wanted(session, given)
-  const proposed = given.steps || given.from ? written : withInput(written, given.input)
+  const written = await wanted(session, given)
+  const { name } = written
+  const proposed = (given.steps || given.from) && !given.input ? written.steps : withInput(written, given.input)
   await authorize(call, { tool: 'workflow', kind: 'plain', subject: name })
   assertRoom(core, caller.project, proposed.length)
   await checkSteps(core, caller, proposed)
@@ -88,7 +89,11 @@ async function extend(call: Call, id: string, proposed?: Step[]): Promise<RunKey
     proposed,
     core.store.steps.of(workflow.key).map(({ step }) => step),
   )
-  const steps = await admitGrowth(call, workflow, proposed)
+  const steps = await admitGrowth(
+    call,
+    workflow,
+    isOwnStep ? await confineSteps(core, caller, workflow, proposed) : proposed,
+  )
   return startOnce(call, () => {
     addSteps(core, session.run(), workflow.key, steps)
     // A step that waited for its own workflow would wait for itself.
@@ -114,7 +119,12 @@ export const workflow: Tool<Input> = {
   },
   async run(given, call) {
     const keys = memoOf<RunKey[]>(call) ?? (await (given.id ? extend(call, given.id, given.steps) : start(call, given)))
-    return keys.length ? waitAndCollect(call, keys, given) : { text: 'The steps were added.' }
+    const edits = describeEdits(call)
+    const answered = keys.length ? await waitAndCollect(call, keys, given) : { text: 'The steps were added.' }
+    return () => {
+      const result = typeof answered === 'function' ? answered() : answered
+      return { ...result, text: edits + result.text }
+    }
   },
   interrupted: waitInterrupted,
 }

@@ -1,71 +1,63 @@
-import { Refusal } from '../../protocol/errors'
-import type { StepProgress } from '../../protocol/workflows'
-import { prepareLaunch } from '../runs/launch'
 import type { Session } from '../runs/session'
-import type { State } from '../scheduler/presence'
-import { assertRoom } from './check'
-import { outcomeOf, progressOf, readySteps, sizeOf } from './progress'
-import { retrySteps } from './retry'
-import { jobsOf } from './step-jobs'
+import { BLOCKED, type State } from '../scheduler/presence'
+import { StepLaunch } from './launch-step'
+import { outcomeOf, progressOf, readySteps } from './progress'
+import { passOnLetters } from './retry'
 
 const PAUSED: State = { status: 'paused', pause: 'person' }
 
-/** A workflow's turn, in the place of a model's: it starts the steps that are ready. The steps are ordinary children. */
+/**
+ * A workflow's turn, in the place of a model's: it starts the steps that are ready. The steps are ordinary children. While
+ * one needs the person's approval to start, the turn goes on, so that the others are not kept waiting.
+ */
 export async function advanceWorkflow(session: Session): Promise<void> {
   const { core, key, signal, presence } = session
-  const { store } = core
+  const { store, signals } = core
+  const launches = new Map<string, StepLaunch>()
   const mayGoOn = () => !session.run().workflow?.paused
-  if (!mayGoOn()) await presence.rest(PAUSED, core.signals.until(key, mayGoOn, signal))
-  await presence.work()
+  const hasNews = () =>
+    !mayGoOn() ||
+    store.inbox.of(key).length > 0 ||
+    [...launches.values()].some((launch) => !launch.isAsking()) ||
+    readySteps(progressOf(core, key)).some(({ step }) => !launches.has(step.id))
 
-  const progress = progressOf(core, key)
-  const starts: (() => void)[] = []
-  for (const ready of readySteps(progress)) starts.push(await prepareStep(session, ready, progress))
+  if (!mayGoOn()) await presence.rest(PAUSED, signals.until(key, mayGoOn, signal))
+  try {
+    do {
+      if (launches.size) await presence.rest(BLOCKED, signals.until(key, hasNews, signal))
+      await presence.work()
+      const progress = progressOf(core, key)
+      for (const ready of readySteps(progress)) {
+        if (launches.has(ready.step.id)) continue
+        const launch = new StepLaunch(session, ready, progress)
+        launches.set(ready.step.id, launch)
+        await launch.atRest()
+      }
+      for (const launch of launches.values()) await launch.atRest()
 
-  await store.write(() => {
-    signal.throwIfAborted()
-    if (mayGoOn()) for (const start of starts) start()
-    const letters = store.inbox.of(key)
-    for (const { id } of letters) store.inbox.remove(id)
-    if (letters.length) retrySteps(core, key)
-    for (const child of store.reports.owedTo(key)) store.reports.take(key, child)
-    const now = progressOf(core, key)
-    const done = now.filter(({ state }) => state === 'completed').length
-    store.runs.update(key, {
-      due: readySteps(now).length ? null : outcomeOf(now),
-      activity: `${done} of ${now.length} steps done`,
-    })
-  })
+      await store.write(() => {
+        signal.throwIfAborted()
+        for (const [id, { start }] of launches) {
+          if (start && launches.delete(id) && mayGoOn()) start()
+        }
+        takeStock(session)
+      })
+    } while (launches.size && mayGoOn())
+  } finally {
+    // Their requests stay open, and a later turn finds the answers.
+    await Promise.all([...launches.values()].map((launch) => launch.abandon()))
+  }
 }
 
-/** Returns what starts the step inside a write, or records why it cannot start. */
-async function prepareStep(
-  session: Session,
-  { step, added }: StepProgress,
-  progress: StepProgress[],
-): Promise<() => void> {
-  const { core, key } = session
-  const asker = { session, id: `step:${step.id}` }
-  const save = (outcome: () => object) => () => {
-    core.store.steps.save(key, { step, added, ...outcome() })
-    core.store.requests.withdrawAll(key, asker.id)
-  }
-  const failure = (error: unknown) => {
-    if (!(error instanceof Refusal)) throw error
-    return { error: error.message }
-  }
-  try {
-    const jobs = jobsOf(core, step, progress)
-    const start = await prepareLaunch(asker, jobs)
-    return save(() => {
-      try {
-        if (jobs.length > 1) assertRoom(core, session.run().project, sizeOf(progressOf(core, key)) + jobs.length - 1)
-        return { launched: start().map((run) => run.key) }
-      } catch (error) {
-        return failure(error)
-      }
-    })
-  } catch (error) {
-    return save(() => failure(error))
-  }
+/** Inside a write: deals with the workflow's mail, and notes how it would end. */
+function takeStock({ core, key }: Session): void {
+  const { reports, runs } = core.store
+  passOnLetters(core, key)
+  for (const child of reports.owedTo(key)) reports.take(key, child)
+  const progress = progressOf(core, key)
+  const done = progress.filter(({ state }) => state === 'completed').length
+  runs.update(key, {
+    due: readySteps(progress).length ? null : outcomeOf(progress),
+    activity: `${done} of ${progress.length} steps done`,
+  })
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { WorkflowApproval } from '../../protocol/requests'
 import type { Run } from '../../protocol/runs'
 import type { Step } from '../../protocol/workflows'
@@ -8,19 +9,38 @@ import type { Asker } from '../tools/tool'
 import { assertRoom } from './check'
 import { progressOf, sizeOf } from './progress'
 
+const TOPIC = 'workflow'
+
 /** The steps as the person approved them, who may have edited them. Asks nobody where the settings or the mode say so. */
 export async function approve(asker: Asker, ask: WorkflowApproval): Promise<Step[]> {
   const { session, id } = asker
   const { core } = session
   const isWaived = () =>
     !core.setup.settings(session.run().project).workflows.approve || modeInForce(core, session.run()) === 'full'
-  const topic = `workflow ${ask.steps[0]?.id}`
+  // One call may fork several steps.
+  const topic = ask.forkOf ? `${TOPIC} ${ask.steps[0]?.id}` : TOPIC
   if (isWaived() && !core.store.requests.find(session.key, id, topic)) return ask.steps
   const request = await core.store.write(() => core.store.requests.open(session.run(), id, topic, ask))
   const answer = (await awaitAnswer(asker, request, isWaived)) ?? { kind: 'allow' }
   if (answer.kind !== 'allow') throw refusalFor(answer)
   await core.store.write(() => core.store.requests.answer(request, answer))
   return answer.steps ?? ask.steps
+}
+
+/** Tells an agent how the person edited the steps of this call, so that it does not put them back. Empty if they did not. */
+export function describeEdits({ session, id }: Asker): string {
+  const { requests } = session.core.store
+  const request = requests.find<WorkflowApproval>(session.key, id, TOPIC)
+  const answer = request && requests.answerTo(request.id)
+  if (!request || answer?.kind !== 'allow' || !answer.steps) return ''
+  const [proposed, approved] = [request.ask.steps, answer.steps]
+  const changed = approved.filter((step) => !proposed.some((other) => isDeepStrictEqual(other, step)))
+  const dropped = proposed.filter((step) => !approved.some((other) => other.id === step.id))
+  return Object.entries({ changed, dropped })
+    .flatMap(([verb, steps]) =>
+      steps.length ? `Of your steps, the person ${verb}: ${steps.map((step) => step.id).join(', ')}.\n` : [],
+    )
+    .join('')
 }
 
 /**

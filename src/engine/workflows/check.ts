@@ -1,7 +1,10 @@
+import { isDeepStrictEqual } from 'node:util'
 import { Refusal } from '../../protocol/errors'
+import type { Run } from '../../protocol/runs'
 import { findGraphFault, type Step } from '../../protocol/workflows'
 import type { Core } from '../core'
 import type { Caller } from '../profiles/profile'
+import { completedRun } from '../reports/passing-on'
 import { jobProfile } from '../runs/launch'
 
 /** Says which step is at fault, so that a file's reader can name the line. */
@@ -15,7 +18,12 @@ export class StepFault extends Refusal {
 }
 
 /** Refuses steps that could not run as `caller`'s, beside the `existing` steps of their workflow. Starts nothing. */
-export async function checkSteps(core: Core, caller: Caller, steps: Step[], existing: Step[] = []): Promise<void> {
+export async function checkSteps(
+  core: Core,
+  caller: Caller | Run,
+  steps: Step[],
+  existing: Step[] = [],
+): Promise<void> {
   const fault = findGraphFault(
     steps,
     existing.map(({ id }) => id),
@@ -24,6 +32,7 @@ export async function checkSteps(core: Core, caller: Caller, steps: Step[], exis
   for (const [index, step] of steps.entries()) {
     try {
       await jobProfile(core, caller, step)
+      if ('tree' in caller) for (const id of step.reports ?? []) completedRun(core, caller, id)
       const source = [...existing, ...steps].find(({ id }) => id === step.forEach?.split('.', 1)[0])
       if (source && !(await jobProfile(core, caller, source)).outputSchema) {
         throw new Refusal(`forEach goes through the result of "${source.id}", so that step needs an outputSchema.`)
@@ -32,6 +41,23 @@ export async function checkSteps(core: Core, caller: Caller, steps: Step[], exis
       throw error instanceof Refusal ? new StepFault(index, `Step "${step.id}": ${error.message}`) : error
     }
   }
+}
+
+/**
+ * Steps that the step `adder` adds run beside it, where its limits would not reach them. So they get no tool that its own
+ * child could not have, and are refused if they would escape its rules or its being read-only.
+ */
+export async function confineSteps(core: Core, adder: Run, workflow: Run, steps: Step[]): Promise<Step[]> {
+  const { readOnly, rules } = adder.profile
+  const confine = async (step: Step): Promise<Step> => {
+    const [allowed, given] = await Promise.all([jobProfile(core, adder, step), jobProfile(core, workflow, step)])
+    const keepsRules = [{}, workflow.profile.rules, given.rules].some((set) => isDeepStrictEqual(set, rules))
+    const isWider = given.tools.some((tool) => !allowed.tools.includes(tool))
+    if (!keepsRules || (readOnly && !given.readOnly) || (isWider && step.fork))
+      throw new Refusal(`Step "${step.id}" would run outside your limits. Use a subagent for it instead.`)
+    return isWider ? { ...step, tools: allowed.tools.length ? allowed.tools : ['none'] } : step
+  }
+  return Promise.all(steps.map(confine))
 }
 
 export function assertRoom({ setup }: Core, project: string, size: number): void {

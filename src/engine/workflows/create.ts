@@ -1,7 +1,8 @@
+import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
-import type { Run } from '../../protocol/runs'
+import { isLive, type Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
-import type { Step } from '../../protocol/workflows'
+import { findGraphFault, type Step, type Workflow } from '../../protocol/workflows'
 import type { Core } from '../core'
 import { insertRun } from '../runs/create'
 import { nudge } from '../runs/delivery'
@@ -13,8 +14,10 @@ import { progressOf, sizeOf } from './progress'
 const INPUT = /\{\{\s*input\s*\}\}/gi
 
 /** Puts the input in place of `{{input}}`. If no task has that, the steps that need no other are told it. */
-export function withInput(steps: Step[], input = ''): Step[] {
+export function withInput({ name, steps, input: expected }: Workflow, input = ''): Step[] {
   const isPlaced = steps.some(({ task }) => task.match(INPUT))
+  if (isPlaced && !input.trim())
+    throw new Refusal(`The workflow ${name} needs an input: ${expected ?? 'its tasks have {{input}}'}`)
   return steps.map((step) => {
     if (isPlaced) return { ...step, task: step.task.replace(INPUT, () => input) }
     return input && !step.needs?.length && !step.forEach ? { ...step, task: `${step.task}\n\nInput: ${input}` } : step
@@ -22,7 +25,14 @@ export function withInput(steps: Step[], input = ''): Step[] {
 }
 
 function saveSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[], added: boolean): void {
-  assertRoom(core, caller.project, sizeOf(progressOf(core, workflow)) + steps.length)
+  const progress = progressOf(core, workflow)
+  // Another call may have taken an id since these steps were checked.
+  const fault = findGraphFault(
+    steps,
+    progress.map(({ step }) => step.id),
+  )
+  if (fault) throw new Refusal(fault.message)
+  assertRoom(core, caller.project, sizeOf(progress) + steps.length)
   countLaunches(core, caller, steps.filter((step) => !step.forEach).length)
   for (const step of steps) core.store.steps.save(workflow, { step, added })
 }
@@ -49,8 +59,9 @@ export function createWorkflow(
   return append(core, key, { role: 'user', source: 'assignment', text: task })
 }
 
-/** Inside a write. A workflow that had ended goes on. */
+/** Inside a write. A workflow that had ended goes on, charged to the caller's budget. */
 export function addSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[]): void {
   saveSteps(core, caller, workflow, steps, true)
+  core.store.runs.update(workflow, (run) => (isLive(run) ? {} : { budget: caller.budget }))
   nudge(core, workflow)
 }

@@ -1,53 +1,15 @@
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { extname, join, parse } from 'node:path'
-import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser'
 import type { SavedWorkflow } from '../../protocol/api/workflows'
 import { messageOf, Refusal } from '../../protocol/errors'
 import { findGraphFault, type Workflow, workflowSchema } from '../../protocol/workflows'
 import type { Core } from '../core'
 import { StepFault } from './check'
+import { explainIssue, type Path, parseJson, parseYaml, tidyWorkflow } from './file-format'
 
 const MAX_FILE_BYTES = 2_000_000
+const FAULTS_SHOWN = 5
 const EXTENSIONS = ['.yaml', '.yml', '.json', '.jsonc']
-
-type Path = PropertyKey[]
-
-/** A parsed file. `offsetOf` finds where the value at a path is written. */
-interface Source {
-  value: unknown
-  error?: { offset: number; message: string }
-  offsetOf(path: Path): number | undefined
-}
-
-function parseJson(text: string): Source {
-  const errors: ParseError[] = []
-  const root = parseTree(text, errors, { allowTrailingComma: true })
-  return {
-    value: root && getNodeValue(root),
-    error: errors[0] && {
-      offset: errors[0].offset,
-      message: `This is not valid JSON (${printParseErrorCode(errors[0].error)}).`,
-    },
-    offsetOf: (path) => root && findNodeAtLocation(root, path as (string | number)[])?.offset,
-  }
-}
-
-async function parseYaml(text: string): Promise<Source> {
-  const { isNode, parseDocument } = await import('yaml')
-  const document = parseDocument(text, { prettyErrors: false, merge: true })
-  const [error] = document.errors
-  return {
-    // A key with nothing after it counts as left out.
-    value: error
-      ? undefined
-      : document.toJS({ reviver: (key, value) => (key === 'needs' && value === null ? undefined : value) }),
-    error: error && { offset: error.pos[0], message: `This is not valid YAML: ${error.message}.` },
-    offsetOf(path) {
-      const node = document.getIn(path, true)
-      return isNode(node) ? node.range?.[0] : undefined
-    },
-  }
-}
 
 /** Reads a YAML or JSON workflow. Its faults, and those that `check` finds, are refused with the file and line. */
 export async function readWorkflowFile(file: string, check?: (workflow: Workflow) => Promise<void>): Promise<Workflow> {
@@ -55,16 +17,25 @@ export async function readWorkflowFile(file: string, check?: (workflow: Workflow
   if (!stats?.isFile()) throw new Refusal(`There is no workflow file ${file}.`)
   if (stats.size > MAX_FILE_BYTES) throw new Refusal(`${file} is too large: a workflow can have at most 2 MB.`)
   const text = new TextDecoder().decode(await readFile(file))
+  if (text.includes('\0')) throw new Refusal(`${file} is not UTF-8 text. Save it as UTF-8.`)
   const source = extname(file).toLowerCase().startsWith('.json') ? parseJson(text) : await parseYaml(text)
   const faultAt = (offset: number, message: string) =>
     new Refusal(`${file}:${text.slice(0, offset).split('\n').length}: ${message}`)
   const nearest = (path: Path): number => source.offsetOf(path) ?? (path.length ? nearest(path.slice(0, -1)) : 0)
+  const faultIn = (path: Path, message: string) =>
+    faultAt(nearest(Array.isArray(source.value) ? path.slice(1) : path), message)
 
   if (source.error) throw faultAt(source.error.offset, source.error.message)
-  const { data, error } = workflowSchema.safeParse(source.value)
+  const tidied = tidyWorkflow(source.value)
+  const { data, error } = workflowSchema.safeParse(tidied)
   if (error) {
-    const { path = [], message } = error.issues[0] ?? {}
-    throw faultAt(nearest(path), `${path.join('.') || 'A workflow has a name and steps'}: ${message}`)
+    const faults = error.issues.map((issue) => explainIssue(issue, tidied))
+    throw new Refusal(
+      faults
+        .slice(0, FAULTS_SHOWN)
+        .map(({ path, message }) => faultIn(path, message).message)
+        .join('\n'),
+    )
   }
   const workflow = { ...data, name: data.name ?? parse(file).name }
   try {
@@ -73,7 +44,7 @@ export async function readWorkflowFile(file: string, check?: (workflow: Workflow
     await check?.(workflow)
     return workflow
   } catch (error) {
-    throw error instanceof StepFault ? faultAt(nearest(['steps', error.index]), error.message) : error
+    throw error instanceof StepFault ? faultIn(['steps', error.index], error.message) : error
   }
 }
 

@@ -4,6 +4,11 @@ import { prerequisites } from '../../protocol/workflows'
 import type { Core } from '../core'
 import { progressOf } from './progress'
 
+function describeRun({ id, status, reason, worktree }: Run): string {
+  if (status !== 'completed') return `${id} ${status}: ${reason}`
+  return worktree?.state === 'open' ? `${id}, worktree not applied` : id
+}
+
 /** A workflow answers with the state of every step, then with the answers of the last steps that completed. */
 export function workflowReport(core: Core, workflow: Run): Pick<Report, 'answer' | 'spend' | 'turns' | 'files'> {
   const { runs, reports } = core.store
@@ -12,7 +17,7 @@ export function workflowReport(core: Core, workflow: Run): Pick<Report, 'answer'
   const byKey = new Map(below.map((run) => [run.key, run]))
   const steps = progress.map((entry) => ({ ...entry, runs: entry.lines.flat().flatMap((key) => byKey.get(key) ?? []) }))
   const states = steps.map(({ step, state, error, runs }) => {
-    const details = runs.map(({ id, status, reason }) => (status === 'completed' ? id : `${id} ${status}: ${reason}`))
+    const details = runs.map(describeRun)
     return `- ${step.id}: ${state}${error || runs.length ? ` (${error ?? details.join('; ')})` : ''}`
   })
   const read = new Set(steps.flatMap(({ step, state }) => (state === 'completed' ? prerequisites(step) : [])))

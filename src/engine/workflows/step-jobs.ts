@@ -3,7 +3,8 @@ import type { Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import { prerequisites, type Step, type StepProgress } from '../../protocol/workflows'
 import type { Core } from '../core'
-import type { Launch } from '../runs/launch'
+import { EDITING } from '../profiles/tool-choice'
+import { jobProfile, type Launch } from '../runs/launch'
 
 const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
 
@@ -13,15 +14,17 @@ function valueAt(value: unknown, path: string[]): unknown {
 
 const asText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value ?? null))
 
-/** The distinct items of the list that `forEach` names, over all the completed runs of its step. */
+/** The items of the list that `forEach` names, over all the completed runs of its step. What an earlier run listed is not repeated. */
 function itemsOf({ store }: Core, forEach: string, sources: Run[]): unknown[] {
-  const items = sources.flatMap((run) => {
+  const listed = new Set<string>()
+  return sources.flatMap((run) => {
     const result = store.reports.of(run.key).findLast((report) => report.result !== undefined)?.result
     const list = valueAt(result, forEach.split('.').slice(1))
     if (!Array.isArray(list)) throw new Refusal(`forEach: "${forEach}" is not a list in the result of ${run.id}.`)
-    return list
+    const fresh = list.filter((item) => !listed.has(JSON.stringify(item)))
+    for (const item of fresh) listed.add(JSON.stringify(item))
+    return fresh
   })
-  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()]
 }
 
 function taskFor(task: string, item: unknown): string {
@@ -30,7 +33,7 @@ function taskFor(task: string, item: unknown): string {
 }
 
 /** What a step that is ready launches: one job, or one for each item, with the reports and worktrees of the steps it needs. */
-export function jobsOf(core: Core, step: Step, progress: StepProgress[]): Launch[] {
+export async function jobsOf(core: Core, workflow: Run, step: Step, progress: StepProgress[]): Promise<Launch[]> {
   const { id, needs = [], forEach, ...job } = step
   const completedLines = (ids: string[]) =>
     progress
@@ -38,21 +41,25 @@ export function jobsOf(core: Core, step: Step, progress: StepProgress[]): Launch
       .flatMap(({ lines }) =>
         lines.map((line) => line.map((key) => core.store.runs.get(key)).filter(({ status }) => status === 'completed')),
       )
-  const isolated = completedLines(prerequisites(step)).map((line) =>
-    line.filter((run) => run.worktree?.state === 'open'),
-  )
+  const needed = completedLines(prerequisites(step))
+  const hasWork = (run: Run) => run.worktree?.state === 'open'
+  const { tools } = await jobProfile(core, workflow, job)
+  const place = tools.includes('workflow')
+    ? `\n\nThis is step "${id}" of workflow ${workflow.id}, to which you may add steps.`
+    : ''
   const launch: Launch = {
     ...job,
+    task: job.task + place,
     label: job.label ?? id,
     reports: [...(job.reports ?? []), ...completedLines(needs).flatMap((line) => line.map((run) => run.id))],
     // Rival forks are not merged: the step chooses between them.
-    merge: isolated.filter((line) => line.length === 1).flat(),
-    mayApply: isolated.flat().length > 0,
+    merge: needed.flatMap((line) => (line.length === 1 ? line.filter(hasWork) : [])),
+    mayApply: needed.flat().some(hasWork) && tools.some((tool) => EDITING.includes(tool)),
   }
   if (!forEach) return [launch]
   const items = itemsOf(core, forEach, completedLines(forEach.split('.', 1)).flat())
   return items.map((item, index) => {
     const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`
-    return { ...launch, task: taskFor(job.task, item), label }
+    return { ...launch, task: taskFor(job.task, item) + place, label }
   })
 }
