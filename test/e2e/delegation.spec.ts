@@ -42,7 +42,7 @@ test('the person steers a child, interrupts the parent alone, cancels from the l
   await expect(panel).toContainText('Scanning.')
   await page.getByRole('textbox', { name: 'Message scan' }).fill('Check the tests too')
   await page.keyboard.press('Enter')
-  await expect(panel).toContainText('Not read yet')
+  await expect(panel).toContainText('From you · Not read yet')
 
   await page.getByRole('textbox', { name: 'Message', exact: true }).press('Escape')
   await expect(page.getByText('3 subagents carry on')).toBeVisible()
@@ -126,8 +126,14 @@ test("a model's text loads nothing, runs nothing and keeps its angle brackets", 
     `[ref]: ${url}`,
   ].join('\n\n')
   const world = await makeWorld({
-    script: ({ first, turn }) =>
-      first.includes('Show pictures') && turn === 0 ? call('subagent', { label: 'art', task: 'Draw' }) : text,
+    files: { 'art.md': text },
+    script({ first, turn }) {
+      if (turn > 0) return text
+      if (!first.includes('Show pictures')) return call('read', { path: 'art.md' })
+      return call('subagent', {
+        tasks: ['art', `![](${url})`, `<img src=${url}>`].map((label) => ({ label, task: `Draw ![](${url})` })),
+      })
+    },
   })
   const { app, page, say } = await launch(world)
   await say('Show pictures')
@@ -137,7 +143,13 @@ test("a model's text loads nothing, runs nothing and keeps its angle brackets", 
   await expect(transcript.getByRole('link', { name: 'a script' })).toHaveCount(0)
   await transcript.getByRole('button', { name: 'Copy code' }).click()
   await expect.poll(() => app.evaluate(({ clipboard }) => clipboard.readText())).toBe('const tries = 3')
+  await expect(linkTo(page, `![](${url})`)).toBeVisible()
+  await page.getByRole('button', { name: 'Exchanges with art' }).click()
+  await expect(page.getByRole('region', { name: 'Exchanges with art' })).toContainText('inline (not loaded)')
   await linkTo(page, 'art').click()
+  await page.getByRole('button', { name: /^read art/ }).click()
+  await expect(page.getByRole('tabpanel')).toContainText(`![inline](${url})`)
+  await expect(page.locator('#root img')).toHaveCount(0)
   await page.getByRole('tab', { name: 'Report' }).click()
   await expect(page.getByRole('tabpanel').getByRole('link', { name: 'inline (not loaded)' })).toBeVisible()
   await expect(page.locator('#root :is(img, script)')).toHaveCount(0)

@@ -87,4 +87,10 @@ test('a child forked by itself and by the person is compared with its forks side
   await expect(column('fix~1')).toContainText(/Try deduplicating.*Deduplicating works\..*% cached · \$0\.\d+/)
   await expect(column('fix~2')).toContainText(/A lock works\..*lock\.ts.*takeLock\(\)/)
   await expectAccessible(page)
+
+  await page.keyboard.press('Escape')
+  await say('/fork')
+  await transcriptOf(page).getByRole('button', { name: 'Show inherited history' }).click()
+  await page.getByRole('link', { name: 'Subagent fix~1', exact: true }).click()
+  await expect(page.getByRole('tabpanel')).toContainText('Deduplicating works.')
 })

@@ -80,7 +80,7 @@ export function PanelHeader({ run }: { run: Run }) {
         <NoteDialog
           title={`Fork ${run.label}`}
           description="The fork starts with all that this subagent knows, follows your note, and reports to the same parent."
-          onFork={(note) => engine.call('fork', { run: run.key, note }).then(navigate.openChild)}
+          onFork={(fork) => engine.call('fork', { run: run.key, ...fork }).then(navigate.openChild)}
           onClose={() => setForking(false)}
         />
       )}

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react'
+import { stripEscapes } from '../../protocol/text'
 
 /** The scrolling body of a tab. */
 export function TabBody({ children }: { children: ReactNode }) {
@@ -25,13 +26,13 @@ export function Section({ title, children }: { title: string; children: ReactNod
 /** Names with their values. One with no value is left out. */
 export function Facts({ facts }: { facts: Record<string, string> }) {
   return (
-    <dl className="grid grid-cols-[auto_1fr] gap-x-4 gap-y-1 text-sm">
+    <dl className="grid grid-cols-[fit-content(40%)_1fr] gap-x-4 gap-y-1 text-sm">
       {Object.entries(facts)
         .filter(([, value]) => value)
         .map(([name, value]) => (
           <div key={name} className="contents">
-            <dt className="text-muted">{name}</dt>
-            <dd className="wrap-anywhere whitespace-pre-wrap">{value}</dd>
+            <dt className="wrap-anywhere text-muted">{name}</dt>
+            <dd className="wrap-anywhere whitespace-pre-wrap">{stripEscapes(value)}</dd>
           </div>
         ))}
     </dl>

@@ -7,9 +7,10 @@ import { RunLink } from '../conversation/run-link'
 import { useTree } from '../conversation/tree'
 import { Chevron } from '../transcript/fold'
 import { useUnfolded } from '../transcript/unfolded'
-import { Chip } from '../ui/chip'
 import { StatusIcon } from '../ui/status-icon'
+import { Badges } from './badges'
 import { Elapsed } from './elapsed'
+import { Exchanges } from './exchanges'
 import type { Review } from './results'
 import { Verdict } from './review'
 import { activityText } from './status'
@@ -28,6 +29,7 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
   const below = useTree((tree) => tree.children.get(run.key)?.length ?? 0)
   const asks = useTree((tree) => tree.requests.find((request) => request.run === run.key)?.ask.kind)
   const [open, toggle] = useUnfolded(`${within}:${run.key}:children`)
+  const [expanded, toggleExpanded] = useUnfolded(`${within}:${run.key}:exchanges`)
   const verdict = run.status === 'completed' ? review : undefined
   const activity =
     asks === 'question'
@@ -39,7 +41,7 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
   return (
     <li className="border-t first:border-t-0">
       <div
-        className={`relative flex h-8 items-center gap-2 pr-3 text-sm ${selected ? 'bg-selected' : 'hover:bg-hover'}`}
+        className={`relative flex h-8 items-center gap-2 pr-1 text-sm ${selected ? 'bg-selected' : 'hover:bg-hover'}`}
         style={{ paddingLeft: 11 + level * 18 }}
       >
         <StatusIcon status={run.status} />
@@ -51,7 +53,7 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
         >
           Subagent {run.label}
         </RunLink>
-        <Chip className="@max-sm:hidden">{oneLine(run.badge, 24)}</Chip>
+        <Badges run={run} className="@max-md:hidden" />
         {verdict && <Verdict verdict={verdict.verdict} />}
         <span className={`min-w-0 flex-1 truncate ${run.status === 'failed' ? 'text-danger' : 'text-muted'}`}>
           {oneLine(activity, 200)}
@@ -71,7 +73,18 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
         <span className="shrink-0 text-muted tabular-nums">
           <Elapsed runs={[run]} />
         </span>
+        <button
+          type="button"
+          aria-expanded={expanded}
+          aria-label={`Exchanges with ${run.label}`}
+          title="Show what it was told and what it answered"
+          onClick={toggleExpanded}
+          className="relative -ml-1 flex size-6 shrink-0 items-center justify-center rounded-md hover:bg-selected"
+        >
+          <Chevron open={expanded} />
+        </button>
       </div>
+      {expanded && <Exchanges run={run} />}
       {open && <NestedRows within={within} parent={run.key} level={level + 1} />}
     </li>
   )

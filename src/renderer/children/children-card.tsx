@@ -1,11 +1,12 @@
 import { useState } from 'react'
 import { formatCost } from '../../protocol/format'
-import type { RunKey } from '../../protocol/ids'
+import { type RunKey, treeOf } from '../../protocol/ids'
 import { addSpend, NO_SPEND } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
-import { descendants, useTree } from '../conversation/tree'
-import { CallDetails, type CallProps, CallRow } from '../transcript/call-row'
+import { descendants, TreeProvider, useTree } from '../conversation/tree'
+import { CallDetails } from '../transcript/call-details'
+import { type CallProps, CallRow } from '../transcript/call-row'
 import { Chevron } from '../transcript/fold'
 import { useUnfolded } from '../transcript/unfolded'
 import { ChildRow } from './child-rows'
@@ -19,7 +20,17 @@ import { useReviews } from './use-reviews'
 const TALL = 16
 
 /** A `subagent` call as live rows. One that started nothing is an ordinary row, which shows why. `run` made the call. */
-export function ChildrenCard({ run, ...props }: CallProps & { run: RunKey }) {
+export function ChildrenCard(props: CallProps & { run: RunKey }) {
+  if (treeOf(props.run) === treeOf(props.history.run)) return <Started {...props} />
+  // The person's fork is a tree of its own, so the children of an inherited call are in its source's.
+  return (
+    <TreeProvider conversation={props.run}>
+      <Started {...props} />
+    </TreeProvider>
+  )
+}
+
+function Started({ run, ...props }: CallProps & { run: RunKey }) {
   const runs = useTree((tree) => tree.children.get(run)?.filter(({ callId }) => callId === props.call.id) ?? [])
   return runs.length > 0 ? <Card runs={runs} {...props} /> : <CallRow {...props} />
 }

@@ -1,7 +1,7 @@
 import { stripEscapes } from '../../protocol/text'
-import { desktop } from '../engine/client'
+import { FileLink, FolderContext } from '../markdown/file-link'
+import { linkPlaces } from '../markdown/places'
 import { Chip } from '../ui/chip'
-import { showFailure } from '../ui/toast'
 import type { Finding, Review } from './results'
 
 const VERDICTS = {
@@ -18,29 +18,26 @@ const TONES: Record<string, 'danger' | 'warn'> = { critical: 'danger', high: 'da
 
 /** Relative paths are taken from `cwd`. */
 export function Findings({ findings, cwd }: { findings: Finding[]; cwd: string }) {
-  const show = (path: string) =>
-    desktop.showInFolder(/^([\\/]|[a-z]:)/i.test(path) ? path : `${cwd}/${path}`).catch(showFailure)
   return (
-    <ul aria-label="Findings" className="divide-y">
-      {findings.map(({ path, line, severity, text, by }) => (
-        <li key={`${path}:${line}:${text}`} className="wrap-anywhere flex flex-col gap-1 px-3 py-2">
-          <div className="flex flex-wrap items-center gap-x-2 text-sm">
-            {severity && <Chip tone={TONES[severity.toLowerCase()]}>{severity}</Chip>}
-            {path && (
-              <button
-                type="button"
-                title="Show in folder"
-                className="select-text text-left font-mono text-accent hover:underline"
-                onClick={() => show(path)}
-              >
-                {line ? `${path}:${line}` : path}
-              </button>
-            )}
-            {by && <span className="ml-auto text-muted">{by.join(', ')}</span>}
-          </div>
-          <p className="whitespace-pre-wrap text-[13px]">{stripEscapes(text)}</p>
-        </li>
-      ))}
-    </ul>
+    <FolderContext value={cwd}>
+      <ul aria-label="Findings" className="divide-y">
+        {findings.map(({ path, line, severity, text, by }) => (
+          <li key={`${path}:${line}:${text}`} className="wrap-anywhere flex flex-col gap-1 px-3 py-2">
+            <div className="flex flex-wrap items-center gap-x-2 text-sm">
+              {severity && <Chip tone={TONES[severity.toLowerCase()]}>{severity}</Chip>}
+              {path && (
+                <span className="font-mono">
+                  <FileLink path={path} line={line}>
+                    {line ? `${path}:${line}` : path}
+                  </FileLink>
+                </span>
+              )}
+              {by && <span className="ml-auto text-muted">{by.join(', ')}</span>}
+            </div>
+            <p className="whitespace-pre-wrap text-[13px]">{linkPlaces(stripEscapes(text))}</p>
+          </li>
+        ))}
+      </ul>
+    </FolderContext>
   )
 }

@@ -15,12 +15,13 @@ export const statusText = (run: Run): string => (run.pause ? PAUSES[run.pause] :
 
 /** What a row says of a run: what it does now, the start of its answer, or why it has none. */
 export function activityText(run: Run): string {
-  if (run.status === 'running') return run.activity || run.task
+  if (run.status === 'running') return run.retrying ? `Trying again: ${run.retrying}` : run.activity || run.task
   if (run.status === 'completed') return run.activity || statusText(run)
   return run.reason ? `${statusText(run)}: ${run.reason}` : statusText(run)
 }
 
 export function statsText({ profile, turns, spend }: Pick<Run, 'profile' | 'turns' | 'spend'>): string {
+  if (profile.external) return 'Its own model · cost unknown'
   const prompt = promptTokens(spend)
   const usage = prompt > 0 ? [formatTraffic(spend), `${Math.round((100 * spend.cacheRead) / prompt)}% cached`] : []
   return [formatModel(profile.model), plural(turns, 'turn'), ...usage, formatCost(spend)].join(' · ')

@@ -10,11 +10,11 @@ import { descendants, useTree } from '../conversation/tree'
 import { engine } from '../engine/client'
 import { Transcript } from '../transcript/transcript'
 import { toggleAll } from '../transcript/unfolded'
-import { Chip } from '../ui/chip'
 import { Modal } from '../ui/dialog'
 import { EmptyState, Header } from '../ui/page'
 import { StatusIcon } from '../ui/status-icon'
 import { showFailure } from '../ui/toast'
+import { Badges } from './badges'
 import { Elapsed } from './elapsed'
 import { keyName, STEPS, scrollByKey } from './scroll-keys'
 import { activityText, statsText } from './status'
@@ -150,7 +150,7 @@ function RunList({ runs, selected, onOpen }: { runs: Run[]; selected: Run | unde
           <StatusIcon status={run.status} />
           <span className="truncate font-medium text-base text-ink normal-nums">{run.label}</span>
           {run.id}
-          <Chip>{oneLine(run.badge, 24)}</Chip>
+          <Badges run={run} />
           <span className="min-w-0 flex-1 truncate">{oneLine(activityText(run), 200)}</span>
           <Elapsed runs={[run]} />
           <span className="min-w-14 shrink-0 text-right">{formatCost(run.spend)}</span>

@@ -16,6 +16,7 @@ export function ChildComposer({ run, autoFocus, onSent }: { run: Run; autoFocus?
       name={`Message ${run.label}`}
       placeholder={`Message ${run.label}`}
       draftKey={run.key}
+      folder={run.cwd}
       autoFocus={autoFocus}
       onSend={(draft) => callAndShow('send', { run: run.key, delivery, ...draft }).then(onSent)}
     >

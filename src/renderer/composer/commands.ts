@@ -13,6 +13,7 @@ export interface Command extends Named {
 }
 
 export interface Suggestion extends Named {
+  kind?: 'agent' | 'file'
   hint?: string | undefined
   /** The whole text once it is accepted. */
   text: string
@@ -28,6 +29,7 @@ export function parseCommand(text: string): { name: string; argument: string } |
 }
 
 const MAX_SUGGESTIONS = 50
+const MAX_AGENTS_AMONG_FILES = 6
 
 /** Those whose names hold `typed`, an exact match first. */
 function matching(all: Named[], typed: string): Named[] {
@@ -39,8 +41,20 @@ function matching(all: Named[], typed: string): Named[] {
     .slice(0, MAX_SUGGESTIONS)
 }
 
-/** Completes a command, its argument, or the `@name` that ends at the caret. */
-export function suggest(text: string, caret: number, commands: Command[], agents: Named[]): Suggestion[] {
+/** What follows the `@` of the mention that ends at the caret. */
+export function mentionAt(text: string, caret: number): string | undefined {
+  return /(?:^|[\s(])@(\S{0,200})$/.exec(text.slice(Math.max(0, caret - 202), caret))?.[1]
+}
+
+export interface Offer {
+  commands: Command[]
+  agents: Named[]
+  /** Paths that match the mention. */
+  files: string[]
+}
+
+/** Completes a command, its argument, or the mention that ends at the caret. */
+export function suggest(text: string, caret: number, { commands, agents, files }: Offer): Suggestion[] {
   const whole = (replacement: string) => ({ text: replacement, caret: replacement.length })
   const [, name, argument] = /^\/([a-z]*)(?: +(\S*))?$/i.exec(text) ?? []
   if (name !== undefined && argument === undefined) {
@@ -62,15 +76,23 @@ export function suggest(text: string, caret: number, commands: Command[], agents
       complete: true,
     }))
 
-  const typed = /(?:^|\s)@([^\s@]{0,80})$/.exec(text.slice(Math.max(0, caret - 82), caret))?.[1]
+  const typed = mentionAt(text, caret)
   // A name that is already whole needs no menu, so Enter sends.
-  if (typed === undefined || agents.some((agent) => agent.name === typed)) return []
+  if (typed === undefined || agents.some((agent) => agent.name === typed) || files.includes(typed)) return []
   const before = text.slice(0, caret - typed.length)
-  return matching(agents, typed).map(({ name, description }) => ({
-    name: `@${name}`,
-    description,
-    text: `${before}${name} ${text.slice(caret)}`,
-    caret: before.length + name.length + 1,
+  const insert = (word: string) => ({
+    text: `${before}${word} ${text.slice(caret)}`,
+    caret: before.length + word.length + 1,
     complete: false,
-  }))
+  })
+  return [
+    ...matching(agents, typed)
+      .slice(0, files.length > 0 ? MAX_AGENTS_AMONG_FILES : undefined)
+      .map(({ name, description }): Suggestion => ({ kind: 'agent', name: `@${name}`, description, ...insert(name) })),
+    ...files.map((path): Suggestion => {
+      const cut = path.lastIndexOf('/') + 1
+      const word = /\s/.test(path) ? `"${path}"` : path
+      return { kind: 'file', name: path.slice(cut), description: path.slice(0, cut), ...insert(word) }
+    }),
+  ]
 }

@@ -1,13 +1,14 @@
-import { ArrowUp } from 'lucide-react'
-import { type KeyboardEvent, type ReactNode, useRef, useState } from 'react'
+import { ArrowUp, Bot, File as FileIcon } from 'lucide-react'
+import { createElement, type KeyboardEvent, type ReactNode, useRef, useState } from 'react'
 import { flushSync } from 'react-dom'
 import { messageOf } from '../../protocol/errors'
+import { useQuery } from '../engine/use-query'
 import { IconButton } from '../ui/button'
 import { ErrorText } from '../ui/page'
-import { Attachments, readAttachment } from './attachments'
-import { type Command, type Named, parseCommand, type Suggestion, suggest } from './commands'
+import { Attachments, MAX_ATTACHMENTS, readAttachment } from './attachments'
+import { type Command, mentionAt, type Named, parseCommand, type Suggestion, suggest } from './commands'
 import { OptionList, useOptions } from './options'
-import { type Draft, useDraft } from './use-draft'
+import { type Outgoing, toOutgoing, useDraft } from './use-draft'
 
 interface Props {
   /** The text box's accessible name. */
@@ -17,10 +18,11 @@ interface Props {
   autoFocus?: boolean
   readOnly?: boolean
   commands?: Command[]
-  /** Offered after `@`. */
+  /** These, and the files of the folder, are offered after `@`. */
   agents?: Named[]
+  folder: string | null
   /** If it rejects, the draft comes back and the reason shows. */
-  onSend: (draft: Draft) => Promise<unknown>
+  onSend: (message: Outgoing) => Promise<unknown>
   /** Controls along the bottom, at the left and at the right. */
   children: ReactNode
   aside?: ReactNode
@@ -30,31 +32,51 @@ interface Props {
 export const sendsOnEnter = (event: KeyboardEvent) =>
   event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing
 
-export function Composer({ name, draftKey, commands = [], agents = [], onSend, children, aside, ...box }: Props) {
+const ICONS = { agent: Bot, file: FileIcon }
+
+export function Composer({
+  name,
+  draftKey,
+  commands = [],
+  agents = [],
+  folder,
+  onSend,
+  children,
+  aside,
+  ...box
+}: Props) {
   const [draft, setDraft] = useDraft(draftKey)
   const [error, setError] = useState<string | null>(null)
   /** Null while the menu is dismissed. */
   const [caret, setCaret] = useState<number | null>(null)
   const textarea = useRef<HTMLTextAreaElement>(null)
-  const list = useOptions(caret === null ? [] : suggest(draft.text, caret, commands, agents), draft.text)
+  const [dropping, setDropping] = useState(false)
+  const query = caret === null ? undefined : mentionAt(draft.text, caret)
+  const search = folder && query !== undefined ? { project: folder, query } : null
+  const files = useQuery('projectFiles', search, () => false, { keepPrevious: true }).data ?? []
+  const list = useOptions(caret === null ? [] : suggest(draft.text, caret, { commands, agents, files }), draft.text)
 
   async function submit(text: string) {
     if (box.readOnly) return
-    if (!text.trim()) return setError(draft.images.length > 0 ? 'Add a few words to go with the image.' : null)
+    if (!text.trim())
+      return setError(draft.attachments.length > 0 ? 'Add a few words to go with what you attached.' : null)
     const called = commands.length > 0 ? parseCommand(text) : null
     const command = commands.find(({ name }) => name === called?.name)
-    const images = command ? [] : draft.images
+    const attachments = command ? [] : draft.attachments
     setError(null)
     setCaret(null)
     // Cleared at once, so that typing can go on while this is on its way.
-    setDraft(command ? { text: '' } : { text: '', images: [] })
+    setDraft(command ? { text: '' } : { text: '', attachments: [] })
     try {
       if (called && command) await command.run(called.argument)
       else if (called && !called.argument)
         throw new Error(`There is no command /${called.name}. Type / to see them all.`)
-      else await onSend({ text, images })
+      else await onSend(toOutgoing({ text, attachments }))
     } catch (failure) {
-      setDraft((now) => ({ text: now.text ? `${text}\n${now.text}` : text, images: [...images, ...now.images] }))
+      setDraft((now) => ({
+        text: now.text ? `${text}\n${now.text}` : text,
+        attachments: [...attachments, ...now.attachments],
+      }))
       setError(messageOf(failure))
     }
   }
@@ -77,31 +99,39 @@ export function Composer({ name, draftKey, commands = [], agents = [], onSend, c
     event.preventDefault()
   }
 
-  function attach(event: { preventDefault(): void }, { files }: DataTransfer) {
-    if (files.length === 0) return
+  async function attach(event: { preventDefault(): void }, transfer: DataTransfer) {
+    const given = [...transfer.files]
+    setDropping(false)
+    if (given.length === 0) return
     event.preventDefault()
-    setError(null)
-    for (const file of files) {
-      readAttachment(file).then(
-        (image) => setDraft(({ images }) => ({ images: [...images, image] })),
-        (failure) => setError(messageOf(failure)),
-      )
-    }
+    if (given.length + draft.attachments.length > MAX_ATTACHMENTS)
+      return setError(`A message can have at most ${MAX_ATTACHMENTS} attachments. Name a folder by its path instead.`)
+    const outcomes = await Promise.allSettled(given.map(readAttachment))
+    const read = outcomes.flatMap((outcome) => ('value' in outcome ? outcome.value : []))
+    setDraft(({ attachments }) => ({ attachments: [...attachments, ...read] }))
+    setError(outcomes.flatMap((outcome) => ('reason' in outcome ? messageOf(outcome.reason) : [])).join('\n'))
+    textarea.current?.focus()
   }
 
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: pasting does from the keyboard what dropping does
     <div
-      className="@container card relative w-full text-left has-[textarea:focus]:border-line-strong"
-      onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
+      className={`@container card relative w-full text-left has-[textarea:focus]:border-line-strong ${dropping ? 'outline-dashed outline-2 outline-busy' : ''}`}
+      onDragOver={(event) => {
+        if (!event.dataTransfer.types.includes('Files')) return
+        event.preventDefault()
+        setDropping(true)
+      }}
+      onDragLeave={() => setDropping(false)}
       onDrop={(event) => attach(event, event.dataTransfer)}
     >
       {list.active && (
         <div className="popup absolute inset-x-0 bottom-full mb-1.5">
           <OptionList label="Suggestions" list={list} onPick={accept}>
-            {({ name, hint, description }) => (
+            {({ kind, name, hint, description }) => (
               <>
-                <span className="min-w-24 shrink-0 font-medium">{name}</span>
+                {kind && createElement(ICONS[kind], { size: 13, className: 'shrink-0 text-muted' })}
+                <span className="min-w-24 max-w-[70%] shrink-0 truncate font-medium">{name}</span>
                 <span className="truncate text-muted text-sm">{description}</span>
                 {hint && <span className="@max-md:hidden ml-auto shrink-0 font-mono text-muted text-xs">{hint}</span>}
               </>
@@ -109,7 +139,7 @@ export function Composer({ name, draftKey, commands = [], agents = [], onSend, c
           </OptionList>
         </div>
       )}
-      <Attachments images={draft.images} onChange={(images) => setDraft({ images })} />
+      <Attachments all={draft.attachments} onChange={(attachments) => setDraft({ attachments })} />
       <textarea
         ref={textarea}
         aria-label={name}

@@ -53,11 +53,14 @@ export function ConversationComposer({ run }: { run: Run }) {
       <Composer
         name="Message"
         placeholder={
-          interrupt ? 'Message it while it works, or Esc to interrupt' : 'Message, or @ for an agent, / for commands'
+          interrupt
+            ? 'Message it while it works, or Esc to interrupt'
+            : 'Message, or @ for a file or agent, / for commands'
         }
         draftKey={key}
         autoFocus
         commands={commands}
+        folder={run.cwd}
         agents={catalogue.subagents}
         onSend={(draft) => callAndShow('send', { run: key, ...draft })}
         aside={

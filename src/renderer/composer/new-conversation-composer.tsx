@@ -6,7 +6,7 @@ import { desktop, engine } from '../engine/client'
 import { useQuery } from '../engine/use-query'
 import { Composer } from './composer'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from './setup'
-import type { Draft } from './use-draft'
+import type { Outgoing } from './use-draft'
 
 /** Starts a conversation and opens it. With no project it first asks for a folder. */
 export function NewConversationComposer({ project }: { project: string | null }) {
@@ -29,10 +29,10 @@ export function NewConversationComposer({ project }: { project: string | null })
     change: async (change: SetupChange) => setChosen((now) => ({ ...now, ...change })),
   }
 
-  async function start(draft: Draft) {
+  async function start(draft: Outgoing) {
     setStarting(true)
     try {
-      const folder = project ?? (await desktop.pickFolder())
+      const folder = project ?? (await desktop.pickFolder('Choose a project folder'))
       if (!folder) throw new Error('Choose a folder for the agent to work in, then send again.')
       navigate.chooseProject(folder)
       navigate.toConversation(await engine.call('start', { project: folder, ...draft, ...chosen }))
@@ -44,7 +44,7 @@ export function NewConversationComposer({ project }: { project: string | null })
   return (
     <Composer
       name="Message"
-      placeholder="Message, or @ for an agent, / for commands"
+      placeholder="Message, or @ for a file or agent, / for commands"
       draftKey="new"
       autoFocus
       readOnly={starting}
@@ -52,6 +52,7 @@ export function NewConversationComposer({ project }: { project: string | null })
         ...setupCommands(controls),
         { name: 'usage', description: 'Show tokens and cost', run: () => navigate.toPage('usage') },
       ]}
+      folder={project}
       agents={catalogue.subagents}
       onSend={start}
     >

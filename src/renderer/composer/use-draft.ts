@@ -1,30 +1,64 @@
+import { del, get, set } from 'idb-keyval'
+import { useEffect } from 'react'
 import { create } from 'zustand'
-import type { ApiInput } from '../../protocol/api'
+import { showFailure } from '../ui/toast'
+import { withFiles } from './attached-files'
+import type { AttachedImage, Attachment } from './attachments'
 
-export type Attachment = NonNullable<ApiInput<'send'>['images']>[number]
-
-export interface Draft {
+interface Draft {
   text: string
-  images: Attachment[]
+  attachments: Attachment[]
 }
 
-/** Longer text, like images, lasts only as long as the window: storage is small, and written at every key. */
+/** A draft as the engine takes it. */
+export interface Outgoing {
+  text: string
+  images: AttachedImage[]
+}
+
+export function toOutgoing({ text, attachments }: Draft): Outgoing {
+  const files = attachments.filter((each) => 'name' in each)
+  return { text: withFiles(text, files), images: attachments.filter((each) => 'data' in each) }
+}
+
+/** Longer text lasts only as long as the window: its storage is small, and written at every key. */
 const MAX_STORED = 200_000
 
 const useDrafts = create<Record<string, Draft>>(() => ({}))
+const restored = new Set<string>()
 const storageKey = (key: string) => `draft:${key}`
-const stored = (key: string): Draft => ({ text: localStorage.getItem(storageKey(key)) ?? '', images: [] })
+const stored = (key: string): Draft => ({ text: localStorage.getItem(storageKey(key)) ?? '', attachments: [] })
+const current = (key: string) => useDrafts.getState()[key] ?? stored(key)
+
+/** Text is there for the first paint. Attachments are large, so they live in IndexedDB and follow. */
+async function restoreAttachments(key: string): Promise<void> {
+  if (restored.has(key)) return
+  restored.add(key)
+  const attachments = await get<Attachment[]>(storageKey(key))
+  if (attachments && current(key).attachments.length === 0)
+    useDrafts.setState({ [key]: { ...current(key), attachments } })
+}
+
+function save(key: string, before: Draft, { text, attachments }: Draft): void {
+  const name = storageKey(key)
+  if (text && text.length <= MAX_STORED) localStorage.setItem(name, text)
+  else localStorage.removeItem(name)
+  if (attachments !== before.attachments)
+    (attachments.length > 0 ? set(name, attachments) : del(name)).catch(showFailure)
+}
 
 /** Unsent input, kept across pages and, if `durable`, across restarts. The setter works after unmounting too. */
 export function useDraft(key: string, { durable = true } = {}) {
   const draft = useDrafts((drafts) => drafts[key]) ?? stored(key)
+  useEffect(() => {
+    if (durable) restoreAttachments(key).catch(showFailure)
+  }, [key, durable])
 
   function change(patch: Partial<Draft> | ((draft: Draft) => Partial<Draft>)) {
-    const before = useDrafts.getState()[key] ?? stored(key)
+    const before = current(key)
     const after = { ...before, ...(typeof patch === 'function' ? patch(before) : patch) }
     useDrafts.setState({ [key]: after })
-    if (durable && after.text && after.text.length <= MAX_STORED) localStorage.setItem(storageKey(key), after.text)
-    else localStorage.removeItem(storageKey(key))
+    if (durable) save(key, before, after)
   }
   return [draft, change] as const
 }

@@ -54,7 +54,9 @@ function createTree(conversation: RunKey) {
     if (viewers++ === 0)
       stop = follow(engine, read, ({ trees, setup }) => setup || trees.includes(treeOf(conversation)), THROTTLE_MS)
     return () => {
-      if (--viewers === 0) stop()
+      if (--viewers > 0) return
+      stop()
+      shown.delete(conversation)
     }
   }
   return { conversation, store, watch }
@@ -62,12 +64,13 @@ function createTree(conversation: RunKey) {
 
 type LiveTree = ReturnType<typeof createTree>
 
-/** One conversation shows at a time, and the panel beside it shares its store. */
-let shown: LiveTree | undefined
+/** A conversation and the panel beside it share one store. */
+const shown = new Map<RunKey, LiveTree>()
 
 function treeFor(conversation: RunKey): LiveTree {
-  if (shown?.conversation !== conversation) shown = createTree(conversation)
-  return shown
+  const tree = shown.get(conversation) ?? createTree(conversation)
+  shown.set(conversation, tree)
+  return tree
 }
 
 const TreeContext = createContext<LiveTree | null>(null)

@@ -39,7 +39,7 @@ export function EditIntoFork({ text, ...place }: Place & { text: string }) {
           title="Edit into a fork"
           description="A new conversation goes on from just before this message, with your new words. This one stays as it is."
           initial={text}
-          onFork={(note) => forkConversation({ ...place, replace: true, note })}
+          onFork={(fork) => forkConversation({ ...place, replace: true, ...fork })}
           onClose={() => setEditing(false)}
         />
       )}

@@ -1,10 +1,12 @@
 import { ImageOff } from 'lucide-react'
-import { memo, type ReactNode } from 'react'
+import { Children, createElement, memo, type ReactNode } from 'react'
 import { type Components, defaultComponents, Streamdown } from 'streamdown/core'
 import { desktopApi } from '../../protocol/desktop'
 import { desktop } from '../engine/client'
 import { showFailure } from '../ui/toast'
 import { CodeBlock } from './code-block'
+import { FileLink, FolderContext } from './file-link'
+import { linkCode, linkPlaces, placeOfLink } from './places'
 
 function ExternalLink({ url, children }: { url: string | undefined; children: ReactNode }) {
   if (!url || !desktopApi.openExternal.input.safeParse({ url }).success) return <span>{children}</span>
@@ -23,10 +25,25 @@ function ExternalLink({ url, children }: { url: string | undefined; children: Re
   )
 }
 
+const linkText = (children: ReactNode, link = linkPlaces) =>
+  Children.map(children, (child) => (typeof child === 'string' ? link(child) : child))
+
+const withPlaces =
+  (tag: string) =>
+  ({ node: _, children, ...props }: { node?: unknown; children?: ReactNode }) =>
+    createElement(tag, props, linkText(children))
+
 const components: Components = {
   // Bare elements, which markdown.css styles.
   ...Object.fromEntries(Object.keys(defaultComponents).map((tag) => [tag, tag])),
-  a: ({ href, children }) => <ExternalLink url={href}>{children}</ExternalLink>,
+  ...Object.fromEntries(['p', 'li', 'td', 'strong', 'em'].map((tag) => [tag, withPlaces(tag)])),
+  code: ({ children }) => <code>{linkText(children, linkCode)}</code>,
+  a({ href, children }) {
+    const place = href && placeOfLink(href)
+    // With no folder, a place in the link's own text is not made a second link.
+    const text = <FolderContext value={null}>{children}</FolderContext>
+    return place ? <FileLink {...place}>{text}</FileLink> : <ExternalLink url={href}>{text}</ExternalLink>
+  },
   // Fetching an image would hand whatever its address holds to a stranger.
   img: ({ src, alt }) => (
     <ExternalLink url={src}>

@@ -4,6 +4,7 @@ import type { Grant } from '../../protocol/permissions'
 import type { Answer, Approval } from '../../protocol/requests'
 import { showInvisible } from '../../protocol/text'
 import { shortPath } from '../conversation/short-forms'
+import { ToolName } from '../transcript/call-row'
 import { DiffCard } from '../transcript/diff'
 import { Button } from '../ui/button'
 
@@ -13,8 +14,12 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
   const deny = () => onAnswer({ kind: 'deny', note: note?.trim() || undefined })
   const subject = (
     <>
-      {access.kind !== 'command' && <span className="mr-2 font-sans font-semibold">{access.tool} </span>}
-      <span className="font-mono">
+      {access.kind !== 'command' && (
+        <span className="mr-2">
+          <ToolName name={access.tool} />{' '}
+        </span>
+      )}
+      <span className="whitespace-pre-wrap font-mono">
         {showInvisible('path' in access ? shortPath(access.path, cwd) : accessSubject(access))}
       </span>
     </>

@@ -1,24 +1,26 @@
+import { SquareArrowOutUpRight } from 'lucide-react'
 import { useStore } from 'zustand'
 import { callSubject } from '../../protocol/format'
-import type { AssistantMessage, ResultMessage, ToolCall } from '../../protocol/messages'
+import type { ResultMessage, ToolCall } from '../../protocol/messages'
 import { isLive } from '../../protocol/runs'
-import { oneLine, stripEscapes } from '../../protocol/text'
+import { oneLine } from '../../protocol/text'
 import { useTree } from '../conversation/tree'
-import { PlainText } from '../markdown/clipped'
+import { FileLink, useOpenPlace } from '../markdown/file-link'
+import { RunningCommand } from '../terminal/running-command'
+import { IconButton } from '../ui/button'
+import { CallDetails, type Exchange } from './call-details'
 import { DiffCard } from './diff'
+import { firstChangedLine } from './diff-lines'
 import { Fold } from './fold'
 import type { History } from './history'
 import { Images } from './images'
-import { ReplyCost } from './reply-cost'
 
-export interface CallProps {
+export interface CallProps extends Exchange {
   history: History
-  call: ToolCall
-  result: ResultMessage | undefined
-  reply: AssistantMessage | undefined
 }
 
-const LIVE_LINES = 8
+/** Calls whose subject is a sentence rather than code. */
+const IN_WORDS = ['ask_user', 'fork', 'subagent', 'history']
 
 export function CallRow(props: CallProps) {
   const { history, call, result } = props
@@ -29,21 +31,23 @@ export function CallRow(props: CallProps) {
     if (requests.some((request) => request.run === run.key && request.callId === call.id)) return 'waiting for you'
     return run.status === 'paused' ? 'paused' : 'running'
   })
-  const name = <span className="font-semibold">{call.name}</span>
-  const subject = <span className="font-mono">{callSubject(call)}</span>
+  const open = useOpenPlace()
+  const { path, diff } = result?.details ?? {}
+  const subject = <span className={IN_WORDS.includes(call.name) ? '' : 'font-mono'}>{subjectOf(call)}</span>
 
-  if (result?.details?.diff) {
+  if (path && diff) {
+    const title = (
+      <>
+        <ToolName name={call.name} />
+        &ensp;
+        <FileLink path={path} line={firstChangedLine(diff)}>
+          {subject}
+        </FileLink>
+      </>
+    )
     return (
       <div className="py-1">
-        <DiffCard
-          title={
-            <>
-              {name}&ensp;{subject}
-            </>
-          }
-          diffs={[result.details.diff]}
-          lines={24}
-        />
+        <DiffCard title={title} diffs={[diff]} lines={24} />
       </div>
     )
   }
@@ -51,51 +55,52 @@ export function CallRow(props: CallProps) {
     <>
       <Fold
         id={`${history.run}:${call.id}`}
-        title={name}
+        title={<ToolName name={call.name} />}
         preview={subject}
         aside={result ? <Outcome result={result} /> : pending}
+        action={
+          open &&
+          path &&
+          !result?.isError && (
+            <IconButton
+              icon={SquareArrowOutUpRight}
+              label="Open in the editor"
+              onClick={() => open({ path, line: Number(call.input.offset) })}
+            />
+          )
+        }
       >
         <CallDetails {...props} />
       </Fold>
-      {output && (
-        <div className="card mb-1.5 flex max-h-40 flex-col-reverse overflow-hidden px-3 py-1.5">
-          <pre className="wrap-anywhere whitespace-pre-wrap text-muted text-sm">
-            {stripEscapes(output).trimEnd().split('\n').slice(-LIVE_LINES).join('\n')}
-          </pre>
-        </div>
+      {pending === 'running' && (output || call.name === 'bash') && (
+        <RunningCommand run={history.run} callId={call.id} output={output} />
       )}
       <Images images={result?.images} />
     </>
   )
 }
 
+/** A server's tool is named with its server, without the prefix that only the model needs. */
+export function ToolName({ name }: { name: string }) {
+  const [, server, tool = name] = /^(?:mcp|acp)__(.+?)__(.+)$/.exec(name) ?? []
+  return (
+    <span title={name} className="font-sans font-semibold">
+      {server && <span className="font-normal text-muted">{server} › </span>}
+      {tool}
+    </span>
+  )
+}
+
+function subjectOf(call: ToolCall): string {
+  const { action, ids, name, file, job, stop } = call.input
+  const words = (...parts: unknown[]) => oneLine(parts.flat().filter(Boolean).join(' '), 160)
+  if (call.name === 'subagents') return words(action, ids)
+  if (call.name === 'skill') return words(name, file)
+  if (call.name === 'bash' && job) return words(stop ? 'stop' : 'read', job)
+  return callSubject(call)
+}
+
 function Outcome({ result: { text, isError, details } }: { result: ResultMessage }) {
   if (isError) return <span className="text-danger">✕ {oneLine(details?.summary ?? text, 80)}</span>
   return oneLine(details?.summary ?? '', 80)
-}
-
-function describeInput({ name, input }: ToolCall): string {
-  const { command, ...rest } = input
-  return name === 'bash' && typeof command === 'string' && Object.keys(rest).length === 0
-    ? `$ ${command}`
-    : JSON.stringify(input, null, 2)
-}
-
-/** What was asked, what came back, and what the reply that asked cost. */
-export function CallDetails({ call, result, reply }: CallProps) {
-  return (
-    <>
-      <div className="card divide-y overflow-hidden font-mono text-sm *:max-h-80 *:overflow-y-auto *:px-3 *:py-2">
-        <div className="text-muted">
-          <PlainText text={describeInput(call)} />
-        </div>
-        {result && (
-          <div className={result.isError ? 'text-danger' : ''}>
-            <PlainText text={result.text || '(no output)'} />
-          </div>
-        )}
-      </div>
-      {reply && <ReplyCost reply={reply} />}
-    </>
-  )
 }

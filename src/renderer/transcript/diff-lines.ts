@@ -22,3 +22,15 @@ export function diffSize(diffs: string[]): { added: number; removed: number } {
   const count = (kind: DiffLine['kind']) => lines.filter((line) => line.kind === kind).length
   return { added: count('added'), removed: count('removed') }
 }
+
+/** Where the first change lies in the new file. */
+export function firstChangedLine(diff: string): number {
+  const start = Number(/^@@ \S+ \+(\d+)/m.exec(diff)?.[1] ?? 1)
+  return (
+    start +
+    Math.max(
+      0,
+      diffLines(diff).findIndex(({ kind }) => kind !== 'same'),
+    )
+  )
+}

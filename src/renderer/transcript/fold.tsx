@@ -12,25 +12,38 @@ interface Props {
   /** One line that stands for the content. */
   preview?: ReactNode
   aside?: ReactNode
+  /** A button that shows at the end of the row while that is pointed at. */
+  action?: ReactNode
   children: ReactNode
 }
 
 /** A one-line row that opens to show more. */
-export function Fold({ id, title, preview, aside, children }: Props) {
+export function Fold({ id, title, preview, aside, action, children }: Props) {
   const [open, toggle] = useUnfolded(id)
   return (
     <div>
-      <button
-        type="button"
-        aria-expanded={open}
-        onClick={toggle}
-        className="-mx-1.5 flex h-[27px] w-[calc(100%+12px)] items-center gap-2 rounded-md pr-1.5 pl-0.5 text-left text-sm hover:bg-hover"
-      >
-        <Chevron open={open} />
-        <span className="-ml-1 max-w-[60%] shrink-0 truncate">{title}</span>
-        <span className="min-w-0 flex-1 truncate">{preview}</span>
-        <span className="max-w-[40%] shrink-0 truncate text-muted">{aside}</span>
-      </button>
+      <div className="group/fold relative">
+        <button
+          type="button"
+          aria-expanded={open}
+          onClick={toggle}
+          className="-mx-1.5 flex h-[27px] w-[calc(100%+12px)] items-center gap-2 rounded-md pr-1.5 pl-0.5 text-left text-sm hover:bg-hover"
+        >
+          <Chevron open={open} />
+          <span className="-ml-1 max-w-[60%] shrink-0 truncate">{title}</span>
+          <span className="min-w-0 flex-1 truncate">{preview}</span>
+          <span
+            className={`max-w-[40%] shrink-0 truncate text-muted ${action ? 'group-focus-within/fold:mr-6 group-hover/fold:mr-6' : ''}`}
+          >
+            {aside}
+          </span>
+        </button>
+        {action && (
+          <span className="absolute top-px -right-1 flex opacity-0 group-focus-within/fold:opacity-100 group-hover/fold:opacity-100">
+            {action}
+          </span>
+        )}
+      </div>
       {open && <div className="mt-0.5 mb-2 ml-0.5 flex flex-col gap-2 border-l pl-3">{children}</div>}
     </div>
   )

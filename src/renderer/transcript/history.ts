@@ -1,3 +1,4 @@
+import { useEffect, useMemo } from 'react'
 import { createStore } from 'zustand'
 import type { Transcript } from '../../protocol/api/views'
 import { messageOf } from '../../protocol/errors'
@@ -13,7 +14,7 @@ export interface HistoryState extends Transcript {
 const THROTTLE_MS = 30
 
 /** The newest part of a run's history, which grows at both ends. `messages` keeps its identity while text streams. */
-export function createHistory(run: RunKey) {
+function createHistory(run: RunKey) {
   const store = createStore<HistoryState>(() => ({
     messages: [],
     more: false,
@@ -58,3 +59,10 @@ export function createHistory(run: RunKey) {
 }
 
 export type History = ReturnType<typeof createHistory>
+
+/** A run's history, kept fresh for as long as the component lives. */
+export function useHistory(run: RunKey): History {
+  const history = useMemo(() => createHistory(run), [run])
+  useEffect(() => history.watch(), [history])
+  return history
+}

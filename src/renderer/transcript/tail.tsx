@@ -2,6 +2,7 @@ import { useStore } from 'zustand'
 import { isLive, type Run } from '../../protocol/runs'
 import { navigate } from '../app/navigation'
 import { statusText } from '../children/status'
+import { splitFiles } from '../composer/attached-files'
 import { engine } from '../engine/client'
 import { PlainText } from '../markdown/clipped'
 import { Button } from '../ui/button'
@@ -10,7 +11,7 @@ import { StatusIcon } from '../ui/status-icon'
 import { showFailure } from '../ui/toast'
 import type { History } from './history'
 import { ReplyText, Thinking } from './row-view'
-import { BUBBLE } from './user-row'
+import { BUBBLE, SOURCES } from './user-row'
 
 /** All that follows the stored history: the reply as it streams, how the run stands, and messages it has not read. */
 export function Tail({ run, history }: { run: Run; history: History }) {
@@ -21,12 +22,13 @@ export function Tail({ run, history }: { run: Run; history: History }) {
       {streaming?.thinking && <Thinking id={`${run.key}:thinking`} title="Thinking" text={streaming.thinking} />}
       {streaming?.text && <ReplyText text={streaming.text} streaming />}
       <Standing run={run} streaming={Boolean(streaming?.text || streaming?.thinking)} />
-      {undelivered.map(({ id, text, delivery }) => (
+      {undelivered.map(({ id, source, text, delivery }) => (
         <div key={id} className="flex flex-col items-end gap-1 py-1.5">
           <div className={`${BUBBLE} border border-line-strong border-dashed`}>
-            <PlainText text={text} />
+            <PlainText text={splitFiles(text).words} />
           </div>
           <span className="text-muted text-xs">
+            {SOURCES[source]} ·{' '}
             {!isLive(run)
               ? 'Undelivered: it ended before reading this'
               : `Not read yet: arrives ${delivery === 'steer' ? 'at its next turn' : 'when it finishes'}`}
@@ -49,12 +51,11 @@ function Standing({ run, streaming }: { run: Run; streaming: boolean }) {
   const toldElsewhere =
     run.kind === 'conversation' && (run.status === 'blocked' || run.pause === 'restart' || run.pause === 'budget')
   if (run.status === 'completed' || toldElsewhere) return null
-  // Any other activity is in the transcript already.
-  const retrying = run.status === 'running' && !streaming && run.activity.startsWith('Trying again')
+  const retrying = run.status === 'running' && !streaming && run.retrying
   return (
     <p className="flex min-h-6 items-center gap-2 text-muted text-sm">
       <StatusIcon status={run.status} decorative />
-      {retrying ? run.activity : (LINES[run.status] ?? run.reason ?? statusText(run))}
+      {retrying ? `Trying again: ${retrying}` : (LINES[run.status] ?? run.reason ?? statusText(run))}
     </p>
   )
 }

@@ -1,14 +1,15 @@
 import { ArrowDown } from 'lucide-react'
-import { useEffect, useState } from 'react'
+import { useEffect } from 'react'
 import { useStore } from 'zustand'
 import type { Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import { onSent } from '../composer/sent'
 import { useTree } from '../conversation/tree'
+import { FolderContext } from '../markdown/file-link'
 import { RequestCard } from '../requests/request-card'
 import { useRequests } from '../requests/use-requests'
 import { Button } from '../ui/button'
-import { createHistory } from './history'
+import { useHistory } from './history'
 import { RowList } from './row-list'
 import { Tail } from './tail'
 import { useStickToEnd } from './use-stick-to-end'
@@ -18,8 +19,7 @@ export const COLUMN = 'px-4 @lg:px-[max(28px,50cqw-410px)]'
 
 /** A run's history and what it is doing now. A conversation's ends with its open requests. Key it by run. */
 export function Transcript({ run }: { run: Run }) {
-  const [history] = useState(() => createHistory(run.key))
-  useEffect(() => history.watch(), [history])
+  const history = useHistory(run.key)
   const loaded = useStore(history.store, (state) => state.loaded)
   const requests = useRequests(run)
   const forks = useTree(({ runs }) =>
@@ -42,8 +42,10 @@ export function Transcript({ run }: { run: Run }) {
       >
         {/* As wide as the whole column, so that nothing wraps anew when the scrollbar appears. */}
         <div ref={content} className={`w-[100cqw] pb-4 ${isConversation ? COLUMN : 'px-4'}`}>
-          {loaded && <RowList history={history} scroller={scroller} onReveal={release} />}
-          <Tail run={run} history={history} />
+          <FolderContext value={run.cwd}>
+            {loaded && <RowList history={history} scroller={scroller} onReveal={release} />}
+            <Tail run={run} history={history} />
+          </FolderContext>
           <div ref={held} className="mt-1.5 flex flex-col gap-3">
             {loaded &&
               requests.map((request, index) => <RequestCard key={request.id} request={request} fork={forks[index]} />)}

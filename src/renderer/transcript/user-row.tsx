@@ -1,6 +1,7 @@
 import type { RunKey } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { oneLine } from '../../protocol/text'
+import { splitFiles } from '../composer/attached-files'
 import { useTree } from '../conversation/tree'
 import { EditIntoFork, ForkFromHere } from '../forks/fork-from-here'
 import { PlainText } from '../markdown/clipped'
@@ -8,7 +9,8 @@ import { CopyButton } from '../markdown/copy-button'
 import { Fold } from './fold'
 import { Images } from './images'
 
-const TITLES: Record<Exclude<UserMessage['source'], 'person'>, string> = {
+export const SOURCES: Record<UserMessage['source'], string> = {
+  person: 'From you',
   context: 'Context',
   assignment: 'Task',
   parent: 'From its parent',
@@ -39,7 +41,7 @@ export function UserRow({ run, writer, id, message }: Props) {
       <div className="text-muted">
         <Fold
           id={`${run}:${id}`}
-          title={<span className="font-medium">{TITLES[message.source]}</span>}
+          title={<span className="font-medium">{SOURCES[message.source]}</span>}
           preview={message.source === 'report' && reporters ? `from ${reporters}` : oneLine(text, 160)}
         >
           <PlainText text={text} className="text-[13px]" />
@@ -47,6 +49,7 @@ export function UserRow({ run, writer, id, message }: Props) {
       </div>
     )
   }
+  const { words, files } = splitFiles(text)
   return (
     <div className="group flex items-end justify-end gap-1 py-1.5">
       <span className="mb-1.5 flex opacity-0 focus-within:opacity-100 group-hover:opacity-100">
@@ -56,7 +59,17 @@ export function UserRow({ run, writer, id, message }: Props) {
       </span>
       <div className={`${BUBBLE} bg-selected`}>
         <Images images={message.images} />
-        <PlainText text={text} />
+        <PlainText text={words} />
+        {files.map((file, index) => (
+          <Fold
+            key={index}
+            id={`${run}:${id}:${index}`}
+            title={<span className="font-medium">Attached</span>}
+            preview={file.name}
+          >
+            <PlainText text={file.text} className="font-mono text-sm" />
+          </Fold>
+        ))}
       </div>
     </div>
   )
