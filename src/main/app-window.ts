@@ -5,7 +5,7 @@ import { CHANNELS, USER_HOME_ARGUMENT } from '../protocol/channels'
 import type { Intent } from '../protocol/desktop'
 import { icon } from './icon'
 import { PAGE_URL } from './lock-down'
-import { rememberedSize, rememberSize } from './window-size'
+import { rememberedPlace, rememberPlace } from './window-place'
 
 const CRASH_MEMORY_MS = 60_000
 const MOST_RELOADS = 3
@@ -17,9 +17,9 @@ export class AppWindow {
   #crashes: number[] = []
 
   constructor() {
-    const { maximized, ...size } = rememberedSize()
+    const { maximized, ...bounds } = rememberedPlace()
     this.native = new BrowserWindow({
-      ...size,
+      ...bounds,
       minWidth: 900,
       minHeight: 600,
       title: 'Offshoot',
@@ -35,7 +35,7 @@ export class AppWindow {
       },
     })
     if (maximized) this.native.maximize()
-    this.native.on('close', () => rememberSize(this.native))
+    this.native.on('close', () => rememberPlace(this.native))
     this.native.webContents.on('render-process-gone', (_event, { reason }) => {
       if (reason !== 'clean-exit') this.#recover()
     })

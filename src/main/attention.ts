@@ -3,7 +3,7 @@ import type { Client } from '../protocol/api'
 import { follow, whenTreesChange } from '../protocol/follow'
 import { accessSubject } from '../protocol/format'
 import type { Request } from '../protocol/requests'
-import { oneLine } from '../protocol/text'
+import { oneLine, plural } from '../protocol/text'
 import type { AppWindow } from './app-window'
 import { icon } from './icon'
 
@@ -15,8 +15,11 @@ function describe({ label, ask }: Request): { title: string; body: string } {
       return { title: `Question from ${label}`, body: ask.question }
     case 'approval':
       return { title: `Approval from ${label}`, body: accessSubject(ask.access) }
-    case 'workflow':
-      return { title: `Approval from ${label}`, body: 'A workflow waits for you to look over its steps.' }
+    case 'workflow': {
+      const steps = plural(ask.steps.length, 'step')
+      const body = ask.existing.length > 0 ? `Add ${steps} to “${ask.name}”?` : `Start “${ask.name}”, with ${steps}?`
+      return { title: `Workflow from ${label}`, body }
+    }
     case 'budget':
       return { title: `${label} reached its budget`, body: 'It is paused until you raise the budget or stop it.' }
   }

@@ -1,32 +1,29 @@
-import { realpath } from 'node:fs/promises'
-import { clipboard, dialog, type IpcMainInvokeEvent, ipcMain, shell } from 'electron'
-import { type ApiInput, type ApiName, api, type Client } from '../protocol/api'
+import { clipboard, type IpcMainInvokeEvent, ipcMain, shell } from 'electron'
+import type { Engine } from '../engine/engine'
+import { type ApiInput, type ApiName, api } from '../protocol/api'
 import type { Served } from '../protocol/api/endpoint'
 import { CHANNELS } from '../protocol/channels'
 import { type DesktopName, desktopApi, type Outcome } from '../protocol/desktop'
 import { messageOf, Refusal } from '../protocol/errors'
 import type { AppWindow } from './app-window'
+import { openInEditor } from './editor'
 import { isOurs } from './lock-down'
+import { pickers } from './pickers'
 
-function desktopCalls(window: AppWindow): Served<typeof desktopApi> {
+function desktopCalls(engine: Engine, window: AppWindow): Served<typeof desktopApi> {
   return {
-    async pickFolder() {
-      const { canceled, filePaths } = await dialog.showOpenDialog(window.native, {
-        title: 'Choose a project folder',
-        properties: ['openDirectory', 'createDirectory'],
-      })
-      return canceled || !filePaths[0] ? null : realpath(filePaths[0])
-    },
+    ...pickers(window.native),
     openExternal: ({ url }) => shell.openExternal(url),
     showInFolder: ({ path }) => shell.showItemInFolder(path),
+    openInEditor: async ({ path, line }) => openInEditor(await engine.commandEnvironment(), path, line),
     copyText: ({ text }) => clipboard.writeText(text),
     takeIntents: () => window.takeIntents(),
   }
 }
 
 /** The page's only way out: calls in, and word of changes back. Returns the function that stops the latter. */
-export function serveBridge(engine: Client, window: AppWindow): () => void {
-  const desktop = desktopCalls(window)
+export function serveBridge(engine: Engine, window: AppWindow): () => void {
+  const desktop = desktopCalls(engine, window)
 
   function isFromPage({ sender, senderFrame }: IpcMainInvokeEvent): boolean {
     return sender === window.native.webContents && senderFrame === sender.mainFrame && isOurs(senderFrame.url)

@@ -7,7 +7,7 @@ const SEPARATOR: Item = { type: 'separator' }
 function applicationMenu(window: AppWindow, quit: () => void): Item[] {
   const item = (command: Command): Item => ({
     label: COMMANDS[command].title,
-    accelerator: `CmdOrCtrl+${COMMANDS[command].key}`,
+    accelerator: COMMANDS[command].key ? `CmdOrCtrl+${COMMANDS[command].key}` : undefined,
     // The page handles these keys, so that they act in order with what is typed next.
     registerAccelerator: false,
     click() {
@@ -27,6 +27,9 @@ function applicationMenu(window: AppWindow, quit: () => void): Item[] {
       submenu: [
         item('new-conversation'),
         item('open-folder'),
+        SEPARATOR,
+        item('import'),
+        item('export'),
         SEPARATOR,
         ...(isMac ? [] : settings),
         { role: 'close' },
@@ -53,6 +56,7 @@ function applicationMenu(window: AppWindow, quit: () => void): Item[] {
       submenu: [
         item('search'),
         item('needs-you'),
+        item('agents'),
         item('usage'),
         SEPARATOR,
         item('previous-conversation'),

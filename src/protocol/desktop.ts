@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { ApiName, Changes } from './api'
+import { EXPORT_FORMATS, type ExportFormat } from './api/archive'
 import { returns } from './api/endpoint'
 import type { RunKey } from './ids'
 
@@ -7,10 +8,13 @@ import type { RunKey } from './ids'
 export const COMMANDS = {
   'new-conversation': { title: 'New conversation', key: 'N' },
   'open-folder': { title: 'Open folder…', key: 'O' },
+  export: { title: 'Export the conversation…', key: 'E' },
+  import: { title: 'Import a conversation…', key: null },
   search: { title: 'Search', key: 'K' },
   'needs-you': { title: 'Needs you', key: 'J' },
   'previous-conversation': { title: 'Previous conversation', key: 'PageUp' },
   'next-conversation': { title: 'Next conversation', key: 'PageDown' },
+  agents: { title: 'Agents', key: null },
   usage: { title: 'Usage', key: 'U' },
   settings: { title: 'Settings', key: ',' },
   'toggle-sidebar': { title: 'Show or hide the left panel', key: 'B' },
@@ -27,17 +31,23 @@ export type Intent =
   /** The page keeps crashing, so it must not reopen what it last showed. */
   | { kind: 'start-afresh' }
 
+export const FORMAT_NAMES: Record<ExportFormat, string> = { html: 'HTML', md: 'Markdown', json: 'JSON' }
+
 const nothing = z.object({})
 
 /** What the shell does for the page, beside passing on the engine's calls. */
 export const desktopApi = {
-  /** Null if the person cancels. */
-  pickFolder: returns<string | null>()(nothing),
+  /** Each of these three gives null if the person cancels. */
+  pickFolder: returns<string | null>()(z.object({ title: z.string() })),
+  pickExportFile: returns<string | null>()(z.object({ title: z.string(), format: z.enum(EXPORT_FORMATS) })),
+  pickImportFile: returns<string | null>()(nothing),
   openExternal: returns()(
     z.object({ url: z.url({ protocol: /^(https?|mailto)$/, error: 'Only web and mail links can be opened.' }) }),
   ),
   /** Shows a file in the file manager. It is never opened, since opening can run it. */
   showInFolder: returns()(z.object({ path: z.string().min(1) })),
+  /** Opens an absolute path in the user's editor. If none is found, it shows the file in the file manager. */
+  openInEditor: returns()(z.object({ path: z.string().min(1), line: z.int().min(0).optional() })),
   copyText: returns()(z.object({ text: z.string() })),
   /** Hands over the intents that are waiting, each once. */
   takeIntents: returns<Intent[]>()(nothing),

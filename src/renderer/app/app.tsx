@@ -7,6 +7,7 @@ import { WelcomePage } from '../welcome/welcome-page'
 import { Banners } from './banners'
 import { CHILD_MIN_WIDTH, ConversationPage, PAGE_MIN_WIDTH } from './conversation-page'
 import { ErrorBoundary } from './error-boundary'
+import { ExportDialog } from './export-dialog'
 import { useLayout } from './layout'
 import { type Page, useNavigation } from './navigation'
 import { ShortcutSheet } from './shortcut-sheet'
@@ -16,6 +17,7 @@ const PAGES: Record<Page, ComponentType> = {
   new: WelcomePage,
   conversation: ConversationPage,
   'needs-you': lazy(async () => ({ default: (await import('../needs-you/needs-you-page')).NeedsYouPage })),
+  agents: lazy(async () => ({ default: (await import('../agents/agents-page')).AgentsPage })),
   usage: lazy(async () => ({ default: (await import('../usage/usage-page')).UsagePage })),
   settings: lazy(async () => ({ default: (await import('../settings/settings-page')).SettingsPage })),
 }
@@ -45,7 +47,8 @@ function CurrentPage() {
 function Overlay() {
   const overlay = useLayout((now) => now.overlay)
   if (overlay === 'search') return <Palette />
-  return overlay === 'shortcuts' && <ShortcutSheet />
+  if (overlay === 'shortcuts') return <ShortcutSheet />
+  return overlay && <ExportDialog run={overlay.export} />
 }
 
 export function App() {

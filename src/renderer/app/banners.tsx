@@ -6,7 +6,7 @@ import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button, IconButton } from '../ui/button'
 import { showFailure } from '../ui/toast'
 import { useShellProblems } from './intents'
-import { useNavigation } from './navigation'
+import { useNavigation, useProjectScope } from './navigation'
 import { useOverview } from './overview'
 
 function Banner({ action, children }: { action?: ReactNode; children: ReactNode }) {
@@ -28,8 +28,7 @@ function Notice({ text }: { text: string }) {
 const PROBLEMS_SHOWN = 3
 
 function ConfigProblems() {
-  const project = useNavigation((now) => now.project ?? undefined)
-  const { data } = useQuery('settings', { project }, whenSetupChanges, { keepPrevious: true })
+  const { data } = useQuery('settings', useProjectScope(), whenSetupChanges, { keepPrevious: true })
   if (!data?.problems.length) return null
   const { problems, file } = data
   return (

@@ -2,6 +2,7 @@ import { COMMANDS, type Command } from '../../protocol/desktop'
 import { desktop } from '../engine/client'
 import { groupByProject } from '../sidebar/groups'
 import { showFailure } from '../ui/toast'
+import { exportConversation, importConversation } from './archive'
 import { closeOverlay, useLayout } from './layout'
 import { navigate, useNavigation } from './navigation'
 import { useOverview } from './overview'
@@ -37,10 +38,17 @@ const ACTIONS: Record<Command, () => void> = {
     document.querySelector<HTMLElement>('main textarea')?.focus()
   },
   'open-folder': () => void openFolder().catch(showFailure),
+  export() {
+    const { page, conversation } = useNavigation.getState()
+    if (page === 'conversation' && conversation) exportConversation(conversation)
+    else showFailure('Open the conversation that you want to export.')
+  },
+  import: () => void importConversation().catch(showFailure),
   search: () => useLayout.setState({ overlay: 'search' }),
   'needs-you': () => navigate.toPage('needs-you'),
   'previous-conversation': () => stepConversation(-1),
   'next-conversation': () => stepConversation(1),
+  agents: () => navigate.toPage('agents'),
   usage: () => navigate.toPage('usage'),
   settings: () => navigate.toPage('settings'),
   'toggle-sidebar': () => useLayout.setState(({ sidebarHidden }) => ({ sidebarHidden: !sidebarHidden })),
@@ -54,8 +62,10 @@ export function runCommand(command: Command): void {
 
 export const MODIFIER = desktop.isMac ? '⌘' : 'Ctrl'
 
+/** Empty if it has none. */
 export function shortcutOf(command: Command): string {
-  return `${MODIFIER} ${COMMANDS[command].key}`
+  const { key } = COMMANDS[command]
+  return key ? `${MODIFIER} ${key}` : ''
 }
 
 export function listenForShortcuts(): void {
@@ -65,7 +75,7 @@ export function listenForShortcuts(): void {
     const key = /^[ -~]+$/.test(event.key) ? event.key : event.code.replace('Key', '')
     // Some layouts need Shift for a slash, but with a letter it makes another shortcut.
     if (event.shiftKey && /[a-z]/i.test(key)) return
-    const command = COMMAND_NAMES.find((name) => COMMANDS[name].key.toLowerCase() === key.toLowerCase())
+    const command = COMMAND_NAMES.find((name) => COMMANDS[name].key?.toLowerCase() === key.toLowerCase())
     if (!command) return
     event.preventDefault()
     runCommand(command)

@@ -1,12 +1,13 @@
 import { create } from 'zustand'
 import { persist } from 'zustand/middleware'
+import type { RunKey } from '../../protocol/ids'
 
 interface Layout {
   sidebarHidden: boolean
   /** In pixels, as the person last dragged them. */
   sidebarWidth: number
   childWidth: number
-  overlay: 'search' | 'shortcuts' | null
+  overlay: 'search' | 'shortcuts' | { export: RunKey } | null
 }
 
 export const useLayout = create<Layout>()(

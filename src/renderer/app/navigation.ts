@@ -2,8 +2,8 @@ import { create } from 'zustand'
 import { persist } from 'zustand/middleware'
 import type { RunKey } from '../../protocol/ids'
 
-export type Page = 'new' | 'conversation' | 'needs-you' | 'usage' | 'settings'
-export type SettingsSection = 'models' | 'permissions' | 'execution' | 'appearance'
+export type Page = 'new' | 'conversation' | 'needs-you' | 'agents' | 'usage' | 'settings'
+export type SettingsSection = 'models' | 'permissions' | 'execution' | 'plugins' | 'mcp' | 'external' | 'appearance'
 
 interface Navigation {
   page: Page
@@ -40,6 +40,11 @@ export const useNavigation = create<Navigation>()(
     { name: 'navigation', partialize: ({ reveal: _, ...kept }) => kept },
   ),
 )
+
+/** The project whose agents, plugins and servers show beside the user's own, as the input of a query. */
+export function useProjectScope(): { project?: string } {
+  return { project: useNavigation((now) => now.project ?? undefined) }
+}
 
 const set = useNavigation.setState
 

@@ -4,7 +4,7 @@ import { COMMAND_NAMES, MODIFIER, shortcutOf } from './commands'
 import { closeOverlay } from './layout'
 
 const GROUPS: Record<string, [does: string, keys: string][]> = {
-  Anywhere: COMMAND_NAMES.map((name) => [COMMANDS[name].title, shortcutOf(name)]),
+  Anywhere: COMMAND_NAMES.filter(shortcutOf).map((name) => [COMMANDS[name].title, shortcutOf(name)]),
   'In a conversation': [
     ['Send', 'Enter'],
     ['New line', 'Shift Enter'],

@@ -1,4 +1,5 @@
 import type { ApiName, Client } from '../../protocol/api'
+import type { ExportFormat } from '../../protocol/api/archive'
 import type { Bridge, DesktopName, Intent } from '../../protocol/desktop'
 
 declare global {
@@ -34,7 +35,10 @@ export const engine: Client = {
 export const desktop = {
   userHome: bridge.userHome,
   isMac: bridge.platform === 'darwin',
-  pickFolder: () => call<string | null>('pickFolder', {}),
+  pickFolder: (title = 'Choose a project folder') => call<string | null>('pickFolder', { title }),
+  pickExportFile: (title: string, format: ExportFormat) => call<string | null>('pickExportFile', { title, format }),
+  pickImportFile: () => call<string | null>('pickImportFile', {}),
+  openInEditor: (path: string, line?: number) => call<void>('openInEditor', { path, line }),
   openExternal: (url: string) => call<void>('openExternal', { url }),
   showInFolder: (path: string) => call<void>('showInFolder', { path }),
   copyText: (text: string) => call<void>('copyText', { text }),

@@ -1,9 +1,9 @@
 import { type Settings, settingsSchema } from '../../protocol/settings'
 import { MODIFIER, runCommand } from '../app/commands'
 import { Button } from '../ui/button'
+import { Group, Row } from '../ui/rows'
 import { Segmented } from '../ui/segmented'
 import { showFailure } from '../ui/toast'
-import { Group, Row } from './rows'
 import { saveSetting } from './save'
 import { choiceLabel } from './schema-row'
 

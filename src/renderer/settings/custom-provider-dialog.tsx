@@ -1,14 +1,14 @@
-import { type ChangeEvent, useState } from 'react'
+import { useState } from 'react'
 import { Refusal } from '../../protocol/errors'
 import { MODEL_APIS } from '../../protocol/models'
 import { engine } from '../engine/client'
-import { Button } from '../ui/button'
-import { Dialog, DialogActions } from '../ui/dialog'
-import { ErrorText } from '../ui/page'
+import { Dialog, FormActions } from '../ui/dialog'
+import { Labelled } from '../ui/rows'
 import { Select } from '../ui/select'
 import { useAction } from '../ui/use-action'
+import { useForm } from '../ui/use-form'
 import { readAddress } from './address'
-import { Labelled } from './rows'
+import { readNewName } from './new-name'
 import { saveSetting } from './save'
 import { splitList } from './setting-rows'
 
@@ -21,20 +21,13 @@ const API_NAMES: Record<(typeof MODEL_APIS)[number], string> = {
 
 /** `taken` are the ids of the providers that exist. */
 export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onClose: () => void }) {
-  const [form, setForm] = useState({ id: '', api: 'openai-completions', baseUrl: '', models: '', key: '' })
-  const bind = (name: keyof typeof form) => ({
-    value: form[name],
-    onChange: (event: ChangeEvent<HTMLInputElement | HTMLSelectElement>) =>
-      setForm({ ...form, [name]: event.target.value }),
-  })
+  const { form, bind } = useForm({ id: '', api: 'openai-completions', baseUrl: '', models: '', key: '' })
   // If only the key fails to save, a second try must not be refused for a name that the first one took.
   const [takenAtFirst] = useState(taken)
 
   const add = useAction(async () => {
-    const id = form.id.trim()
+    const id = readNewName(form.id, takenAtFirst, 'work')
     const models = splitList(form.models).map((model) => ({ id: model }))
-    if (!/^[\w.-]+$/.test(id)) throw new Refusal('Give it a name of letters, digits and dashes, such as "work".')
-    if (takenAtFirst.includes(id)) throw new Refusal(`There is already a provider named "${id}". Choose another name.`)
     const baseUrl = readAddress(form.baseUrl)
     if (models.length === 0) throw new Refusal('Name at least one model.')
     await saveSetting(['providers', id], { api: form.api, baseUrl, models })
@@ -66,19 +59,13 @@ export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onCl
         <Labelled label="Address">
           <input className="field" placeholder="https://gateway.example.com/v1" {...bind('baseUrl')} />
         </Labelled>
-        <Labelled label="Models" hint="Their ids, with commas between. Prices and limits go in config.json.">
+        <Labelled label="Models" hint="Their ids, with commas between. Prices go in config.json.">
           <input className="field" {...bind('models')} />
         </Labelled>
         <Labelled label="API key">
           <input className="field" type="password" placeholder="If it needs one" {...bind('key')} />
         </Labelled>
-        <ErrorText>{add.error}</ErrorText>
-        <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary">
-            Add
-          </Button>
-        </DialogActions>
+        <FormActions verb="Add" action={add} onCancel={onClose} />
       </form>
     </Dialog>
   )

@@ -1,12 +1,10 @@
 import { useState } from 'react'
 import type { ProviderView } from '../../protocol/api/setup'
 import { engine } from '../engine/client'
-import { Button } from '../ui/button'
-import { Dialog, DialogActions } from '../ui/dialog'
-import { ErrorText } from '../ui/page'
+import { Dialog, FormActions } from '../ui/dialog'
+import { Labelled } from '../ui/rows'
 import { Select } from '../ui/select'
 import { useAction } from '../ui/use-action'
-import { Labelled } from './rows'
 
 const BEST_KNOWN = ['anthropic', 'openai', 'google', 'openrouter']
 
@@ -42,13 +40,7 @@ export function KeyDialog({ providers, onClose }: { providers: ProviderView[]; o
         <Labelled label="API key" hint={variable && `Or set ${variable} before you start Offshoot.`}>
           <input type="password" value={key} onChange={(event) => setKey(event.target.value)} className="field" />
         </Labelled>
-        <ErrorText>{save.error}</ErrorText>
-        <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" disabled={!key.trim()}>
-            Save
-          </Button>
-        </DialogActions>
+        <FormActions verb="Save" action={save} disabled={!key.trim()} onCancel={onClose} />
       </form>
     </Dialog>
   )

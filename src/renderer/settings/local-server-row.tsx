@@ -3,9 +3,9 @@ import type { ModelsView } from '../../protocol/api/setup'
 import { plural } from '../../protocol/text'
 import { engine } from '../engine/client'
 import { Button } from '../ui/button'
+import { Row } from '../ui/rows'
 import { useAction } from '../ui/use-action'
 import { readAddress } from './address'
-import { Row } from './rows'
 
 /** `saved` is the address that it was last connected at. Nothing is contacted until the person asks. */
 export function LocalServerRow({ server, saved }: { server: ModelsView['localServers'][number]; saved?: string }) {

@@ -8,11 +8,12 @@ import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button } from '../ui/button'
 import { ConfirmDialog } from '../ui/confirm-dialog'
 import { ErrorText } from '../ui/page'
+import { ActionsRow, EmptyRow, Group, Row } from '../ui/rows'
+import { ContextWindows } from './context-windows'
 import { CustomProviderDialog } from './custom-provider-dialog'
 import { KeyDialog } from './key-dialog'
 import { LocalServerRow } from './local-server-row'
 import { ModelRow } from './model-row'
-import { EmptyRow, Group, Row } from './rows'
 import { saveSetting } from './save'
 
 function whereKeyIs({ key, variable }: ProviderView): string {
@@ -93,16 +94,17 @@ export function ModelsSection({ settings }: { settings: Settings }) {
             baseUrl={settings.providers[provider.id]?.baseUrl}
           />
         ))}
-        <div className="flex gap-2 px-4 py-3">
+        <ActionsRow>
           <Button onClick={() => setDialog('key')}>Add a key…</Button>
           <Button onClick={() => setDialog('custom')}>Add a custom provider…</Button>
-        </div>
+        </ActionsRow>
       </Group>
       <Group title="Local servers" note="Connecting reads the server's list of models and adds it as a provider.">
         {data.localServers.map((server) => (
           <LocalServerRow key={server.id} server={server} saved={settings.providers[server.id]?.baseUrl} />
         ))}
       </Group>
+      <ContextWindows settings={settings} view={data} />
       {dialog === 'key' && <KeyDialog providers={data.providers} onClose={close} />}
       {dialog === 'custom' && <CustomProviderDialog taken={data.providers.map(({ id }) => id)} onClose={close} />}
     </>

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { ModelRow } from './model-row'
-import { ListRow, NumberRow, SelectRow, SwitchRow } from './setting-rows'
+import { ListRow, NumberRow, SelectRow, SwitchRow, TextRow } from './setting-rows'
 
 export function choiceLabel(choice: string): string {
   return choice === 'xhigh' ? 'Extra high' : choice.charAt(0).toUpperCase() + choice.slice(1)
@@ -18,7 +18,7 @@ export function SchemaRow({ path, schema, value }: { path: string[]; schema: z.Z
   const type = innermost(schema)
 
   if (typeof value === 'boolean') return <SwitchRow {...row} value={value} />
-  if (Array.isArray(value)) return <ListRow {...row} value={value} placeholder="Any" />
+  if (Array.isArray(value)) return <ListRow {...row} value={value} placeholder={key === 'models' ? 'Any' : 'None'} />
   if (typeof value === 'number') {
     const whole = !schema.safeParse(1.5).success
     const wanted = `Enter a ${whole ? 'whole ' : ''}number${schema.safeParse(0).success ? ', 0 or more' : ' above 0'}.`
@@ -31,7 +31,8 @@ export function SchemaRow({ path, schema, value }: { path: string[]; schema: z.Z
   }
 
   const chosen = typeof value === 'string' ? value : null
-  if (!(type instanceof z.ZodEnum)) return <ModelRow {...row} value={chosen} none="Same as the caller" />
+  if (key === 'model') return <ModelRow {...row} value={chosen} none="Same as the caller" />
+  if (!(type instanceof z.ZodEnum)) return <TextRow {...row} value={chosen} />
   return (
     <SelectRow {...row} value={chosen}>
       {schema.safeParse(null).success && <option value="">Same as the caller</option>}

@@ -4,5 +4,8 @@ export const SECTION_TITLES: Record<SettingsSection, string> = {
   models: 'Models',
   permissions: 'Permissions',
   execution: 'Execution & history',
+  plugins: 'Plugins',
+  mcp: 'MCP servers',
+  external: 'External agents',
   appearance: 'Appearance',
 }

@@ -1,12 +1,12 @@
-import { Switch } from '@base-ui/react/switch'
 import { type ReactNode, useEffect, useEffectEvent, useId, useState } from 'react'
 import { messageOf } from '../../protocol/errors'
+import { Row } from '../ui/rows'
 import { Select } from '../ui/select'
-import { Row } from './rows'
-import { type SettingValue, saveSetting } from './save'
+import { Switch } from '../ui/switch'
+import { type SettingPath, type SettingValue, saveSetting } from './save'
 
 export interface SettingProps<Value> {
-  path: string[]
+  path: SettingPath
   title: string
   description?: ReactNode
   value: Value
@@ -84,7 +84,7 @@ export function NumberRow(
   )
 }
 
-/** A list of words, typed with commas between them. */
+/** A list, typed with commas between them. */
 export function ListRow(props: SettingProps<string[]> & { placeholder: string }) {
   const { row, control, save } = useSetting(props)
   const typing = useTyping(props.value.join(', '), (text) => save(splitList(text)))
@@ -95,8 +95,22 @@ export function ListRow(props: SettingProps<string[]> & { placeholder: string })
   )
 }
 
+/** Empty text removes the key. */
+export function TextRow(props: SettingProps<string | null>) {
+  const { row, control, save } = useSetting(props)
+  const typing = useTyping(props.value ?? '', (text) => save(text.trim() ? text : undefined))
+  return (
+    <Row {...row}>
+      <input placeholder="None" className="field w-44" {...control} {...typing} />
+    </Row>
+  )
+}
+
 export function splitList(text: string): string[] {
-  return text.split(/[\s,]+/).filter(Boolean)
+  return text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean)
 }
 
 /** `children` are the options. The one with an empty value removes the key, so that the default applies. */
@@ -120,16 +134,7 @@ export function SwitchRow(props: SettingProps<boolean>) {
   const { row, control, save } = useSetting(props)
   return (
     <Row {...row}>
-      <Switch.Root
-        nativeButton
-        render={<button type="button" />}
-        checked={props.value}
-        onCheckedChange={(checked) => save(checked)}
-        className="flex h-5 w-9 shrink-0 rounded-full bg-line-strong p-0.5 outline-offset-1 data-checked:bg-accent"
-        {...control}
-      >
-        <Switch.Thumb className="size-4 rounded-full bg-card transition-transform data-checked:translate-x-4" />
-      </Switch.Root>
+      <Switch checked={props.value} onCheckedChange={(checked) => save(checked)} {...control} />
     </Row>
   )
 }

@@ -1,21 +1,40 @@
 import type { ComponentType } from 'react'
 import type { Settings } from '../../protocol/settings'
-import { navigate, type SettingsSection, useNavigation } from '../app/navigation'
-import { desktop, tildePath } from '../engine/client'
+import { navigate, type SettingsSection, useNavigation, useProjectScope } from '../app/navigation'
+import { folderName } from '../engine/client'
 import { useQuery, whenSetupChanges } from '../engine/use-query'
+import { FileLink } from '../ui/file-link'
 import { ErrorText } from '../ui/page'
-import { showFailure } from '../ui/toast'
+import { Warnings } from '../ui/warnings'
 import { AppearanceSection } from './appearance-section'
 import { ExecutionSection } from './execution-section'
+import { ExternalSection } from './external-section'
+import { McpSection } from './mcp-section'
 import { ModelsSection } from './models-section'
 import { PermissionsSection } from './permissions-section'
+import { PluginsSection } from './plugins-section'
 import { SECTION_TITLES } from './sections'
 
 const SECTIONS: Record<SettingsSection, ComponentType<{ settings: Settings }>> = {
   models: ModelsSection,
   permissions: PermissionsSection,
   execution: ExecutionSection,
+  plugins: PluginsSection,
+  mcp: McpSection,
+  external: ExternalSection,
   appearance: AppearanceSection,
+}
+
+function IgnoredKeys() {
+  const { project } = useProjectScope()
+  const ignored = useQuery('settings', project ? { project } : null, whenSetupChanges).data?.ignored
+  if (!project || !ignored?.length) return null
+  const why = 'A project can only tighten the mode and limits, and cannot define providers.'
+  return (
+    <Warnings
+      items={[`In the config of ${folderName(project)}, these have no effect: ${ignored.join(', ')}. ${why}`]}
+    />
+  )
 }
 
 export function SettingsPage() {
@@ -41,18 +60,12 @@ export function SettingsPage() {
         <div className="flex max-w-[688px] flex-col gap-4">
           <h1 className="-mb-0.5 font-semibold text-lg">{SECTION_TITLES[section]}</h1>
           <ErrorText>{error}</ErrorText>
+          <IgnoredKeys />
           {data && (
             <>
               <Section settings={data.settings} />
               <p className="wrap-anywhere text-muted text-sm">
-                Changes apply at once, and are saved in{' '}
-                <button
-                  type="button"
-                  className="text-left underline underline-offset-2 hover:text-ink"
-                  onClick={() => desktop.showInFolder(data.file).catch(showFailure)}
-                >
-                  {tildePath(data.file)}
-                </button>
+                Changes apply at once, and are saved in <FileLink path={data.file} />
               </p>
             </>
           )}

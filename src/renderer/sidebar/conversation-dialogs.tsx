@@ -4,10 +4,8 @@ import { isLive } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import { navigate, useNavigation } from '../app/navigation'
 import { engine } from '../engine/client'
-import { Button } from '../ui/button'
 import { ConfirmDialog } from '../ui/confirm-dialog'
-import { Dialog, DialogActions } from '../ui/dialog'
-import { ErrorText } from '../ui/page'
+import { Dialog, FormActions } from '../ui/dialog'
 import { useAction } from '../ui/use-action'
 
 interface Props {
@@ -29,13 +27,7 @@ export function RenameDialog({ conversation, onClose }: Props) {
           onFocus={(event) => event.target.select()}
           className="field"
         />
-        <ErrorText>{rename.error}</ErrorText>
-        <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" disabled={!label.trim()}>
-            Rename
-          </Button>
-        </DialogActions>
+        <FormActions verb="Rename" action={rename} disabled={!label.trim()} onCancel={onClose} />
       </form>
     </Dialog>
   )

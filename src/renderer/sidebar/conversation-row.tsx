@@ -1,7 +1,8 @@
-import { Archive, ArchiveRestore, Ellipsis, Pencil, Pin, PinOff, Trash2 } from 'lucide-react'
+import { Archive, ArchiveRestore, Download, Ellipsis, Pencil, Pin, PinOff, Trash2 } from 'lucide-react'
 import { type MouseEvent, memo, useState } from 'react'
 import type { ConversationSummary } from '../../protocol/api/views'
 import { isLive, type Status } from '../../protocol/runs'
+import { exportConversation } from '../app/archive'
 import { navigate } from '../app/navigation'
 import { useOverview } from '../app/overview'
 import { engine } from '../engine/client'
@@ -46,6 +47,9 @@ function Item({ conversation, depth, current }: Row & { current: boolean }) {
       </MenuItem>
       <MenuItem icon={archived ? ArchiveRestore : Archive} onClick={() => organize({ archived: !archived })}>
         {archived ? 'Unarchive' : 'Archive'}
+      </MenuItem>
+      <MenuItem icon={Download} onClick={() => exportConversation(run)}>
+        Export…
       </MenuItem>
       <MenuSeparator />
       <MenuItem icon={Trash2} danger onClick={() => setDialog('delete')}>

@@ -60,6 +60,7 @@ export function Sidebar() {
         <RequestCount />
       </Entry>
       <ConversationList />
+      <Entry command="agents" page="agents" />
       <Entry command="usage" page="usage">
         <CostToday />
       </Entry>

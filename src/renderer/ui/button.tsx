@@ -2,7 +2,7 @@ import type { LucideIcon } from 'lucide-react'
 import type { ComponentProps } from 'react'
 
 const BASE =
-  'inline-flex shrink-0 items-center justify-center rounded-md disabled:pointer-events-none disabled:opacity-50'
+  'inline-flex shrink-0 items-center justify-center rounded-md disabled:pointer-events-none disabled:opacity-50 aria-busy:cursor-progress aria-busy:opacity-70'
 
 const VARIANTS = {
   default: 'bg-card hover:bg-hover',

@@ -1,7 +1,8 @@
 import { Dialog as Base } from '@base-ui/react/dialog'
 import { X } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { IconButton } from './button'
+import { Button, IconButton } from './button'
+import { ErrorText } from './page'
 
 interface ModalProps {
   onClose: () => void
@@ -51,4 +52,29 @@ export function Dialog({ title, description, onClose, className = 'w-[440px]', c
 
 export function DialogActions({ children }: { children: ReactNode }) {
   return <div className="mt-1 flex justify-end gap-2">{children}</div>
+}
+
+interface FormActionsProps {
+  /** The word on the button that submits. */
+  verb: string
+  /** From `useAction`. */
+  action: { pending: boolean; error?: string }
+  disabled?: boolean
+  danger?: boolean
+  onCancel: () => void
+}
+
+/** The end of a form in a dialog: why it failed, Cancel, and the button that submits it. */
+export function FormActions({ verb, action, disabled, danger, onCancel }: FormActionsProps) {
+  return (
+    <>
+      <ErrorText>{action.error}</ErrorText>
+      <DialogActions>
+        <Button onClick={onCancel}>Cancel</Button>
+        <Button type="submit" variant={danger ? 'danger' : 'primary'} disabled={disabled} aria-busy={action.pending}>
+          {verb}
+        </Button>
+      </DialogActions>
+    </>
+  )
 }

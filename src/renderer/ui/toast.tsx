@@ -1,7 +1,8 @@
 import { Toast } from '@base-ui/react/toast'
-import { CircleAlert, X } from 'lucide-react'
+import { CircleAlert, CircleCheck, X } from 'lucide-react'
 import { messageOf } from '../../protocol/errors'
-import { IconButton } from './button'
+import { desktop, tildePath } from '../engine/client'
+import { Button, IconButton } from './button'
 
 const manager = Toast.createToastManager()
 
@@ -11,17 +12,28 @@ export function showFailure(error: unknown): void {
   manager.add({ id: description, description, timeout: 12_000 })
 }
 
+/** Says that a file was written, and offers to show it. */
+export function showSaved(file: string): void {
+  const actionProps = { onClick: () => desktop.showInFolder(file).catch(showFailure), children: 'Show' }
+  manager.add({ id: file, type: 'saved', description: `Saved ${tildePath(file)}`, timeout: 8000, actionProps })
+}
+
 function ToastList() {
   return Toast.useToastManager().toasts.map((toast) => (
     <Toast.Root
       key={toast.id}
       toast={toast}
-      aria-label="Problem"
+      aria-label={toast.type === 'saved' ? 'Saved' : 'Problem'}
       swipeDirection={[]}
       className="popup flex items-start gap-2.5 p-3 data-ending-style:hidden data-limited:hidden"
     >
-      <CircleAlert size={15} aria-hidden className="mt-0.5 shrink-0 text-danger" />
+      {toast.type === 'saved' ? (
+        <CircleCheck size={15} aria-hidden className="mt-0.5 shrink-0 text-accent" />
+      ) : (
+        <CircleAlert size={15} aria-hidden className="mt-0.5 shrink-0 text-danger" />
+      )}
       <Toast.Description className="wrap-anywhere max-h-40 flex-1 overflow-y-auto whitespace-pre-wrap" />
+      <Toast.Action render={<Button className="-my-[3px]" />} />
       <IconButton icon={X} label="Dismiss" className="-m-0.5" onClick={() => manager.close(toast.id)} />
     </Toast.Root>
   ))

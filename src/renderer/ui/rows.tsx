@@ -1,5 +1,7 @@
+import { Collapsible } from '@base-ui/react/collapsible'
+import { ChevronRight } from 'lucide-react'
 import { type ReactNode, useId } from 'react'
-import { ErrorText } from '../ui/page'
+import { ErrorText } from './page'
 
 /** A titled card of rows. */
 export function Group({ title, note, children }: { title: string; note?: string; children: ReactNode }) {
@@ -17,25 +19,33 @@ export function Group({ title, note, children }: { title: string; note?: string;
 
 interface RowProps {
   title: ReactNode
+  /** Beside the title. */
+  chips?: ReactNode
   description?: ReactNode
   error?: string
   /** The id of the control that `title` labels. The description and the error get this id with `-about` added. */
   controlId?: string
+  /** Under the words and the controls, at full width. */
+  below?: ReactNode
   children?: ReactNode
 }
 
 /** Words at the left and controls at the right. */
-export function Row({ title, description, error, controlId, children }: RowProps) {
+export function Row({ title, chips, description, error, controlId, below, children }: RowProps) {
   return (
-    <div className="flex items-center gap-2 px-4 py-3">
+    <div className="flex flex-wrap items-center gap-2 px-4 py-3">
       <div className="wrap-anywhere min-w-0 flex-1 pr-3">
-        {controlId ? <label htmlFor={controlId}>{title}</label> : title}
+        <div className="flex flex-wrap items-center gap-x-2">
+          {controlId ? <label htmlFor={controlId}>{title}</label> : <span>{title}</span>}
+          {chips}
+        </div>
         <div id={controlId && `${controlId}-about`} className="flex flex-col text-muted text-sm *:mt-[3px]">
           {/* An error takes the description's place, so that the rows below do not move from under a click. */}
           {error ? <ErrorText>{error}</ErrorText> : description && <p>{description}</p>}
         </div>
       </div>
       {children}
+      <div className="flex w-full flex-col gap-2 empty:hidden">{below}</div>
     </div>
   )
 }
@@ -55,5 +65,25 @@ export function Labelled({ label, hint, children }: { label: string; hint?: stri
       </label>
       {hint && <p className="mt-1 text-muted text-sm">{hint}</p>}
     </div>
+  )
+}
+
+/** The buttons at the foot of a group. */
+export function ActionsRow({ children }: { children: ReactNode }) {
+  return <div className="flex flex-wrap gap-2 px-4 py-3">{children}</div>
+}
+
+/** A list below a row that opens on a click. Its items are drawn only then. */
+export function Details({ summary, children }: { summary: string; children: ReactNode }) {
+  return (
+    <Collapsible.Root>
+      <Collapsible.Trigger className="group flex items-center gap-1 rounded-sm text-muted text-sm hover:text-ink">
+        <ChevronRight size={13} aria-hidden className="group-aria-expanded:rotate-90" />
+        {summary}
+      </Collapsible.Trigger>
+      <Collapsible.Panel render={<ul />} className="wrap-anywhere mt-1.5 flex flex-col gap-1.5 pl-[17px] text-sm">
+        {children}
+      </Collapsible.Panel>
+    </Collapsible.Root>
   )
 }
