@@ -1,8 +1,11 @@
-import { FileDiff, SearchX } from 'lucide-react'
+import { SearchX } from 'lucide-react'
 import { useState } from 'react'
 import type { RunKey } from '../../protocol/ids'
 import type { Run } from '../../protocol/runs'
 import { navigate, useNavigation } from '../app/navigation'
+import { RunChanges } from '../changes/run-changes'
+import { useChangeCount } from '../changes/use-change-count'
+import { Badges } from '../children/badges'
 import { statsText } from '../children/status'
 import { ChildComposer } from '../composer/child-composer'
 import { TreeProvider, useRun, useTree } from '../conversation/tree'
@@ -10,8 +13,8 @@ import { Transcript } from '../transcript/transcript'
 import { Button } from '../ui/button'
 import { EmptyState } from '../ui/page'
 import { Tabs } from '../ui/tabs'
+import { WorkflowCard } from '../workflow/workflow-card'
 import { AssignmentTab } from './assignment-tab'
-import { ChangedFiles, useChanges } from './changes'
 import { PanelHeader } from './panel-header'
 import { ProcessTab } from './process-tab'
 import { ReportTab } from './report-tab'
@@ -35,7 +38,7 @@ export function ChildPanel({ run }: { run: RunKey }) {
 function Found({ child }: { child: RunKey }) {
   const run = useRun(child)
   const loaded = useTree((tree) => tree.loaded)
-  if (run) return <Panel run={run} />
+  if (run) return run.kind === 'workflow' ? <WorkflowPanel run={run} /> : <Panel run={run} />
   if (!loaded) return null
   return (
     <EmptyState icon={SearchX} title="This subagent is not here">
@@ -44,14 +47,25 @@ function Found({ child }: { child: RunKey }) {
   )
 }
 
+function WorkflowPanel({ run }: { run: Run }) {
+  return (
+    <>
+      <PanelHeader run={run} />
+      <TabBody>
+        <WorkflowCard run={run.key} />
+      </TabBody>
+    </>
+  )
+}
+
 function Panel({ run }: { run: Run }) {
   const [tab, setTab] = useState<Tab>('conversation')
-  const changes = useChanges(run.key, run.fork?.at ?? 0)
+  const changes = useChangeCount(run.key)
   const tabs = [
     { value: 'conversation', label: 'Conversation' },
     { value: 'assignment', label: 'Assignment' },
     { value: 'report', label: 'Report' },
-    { value: 'changes', label: <>Changes{changes.size > 0 && <span aria-hidden> {changes.size}</span>}</> },
+    { value: 'changes', label: <>Changes{changes > 0 && <span aria-hidden> {changes}</span>}</> },
     { value: 'process', label: 'Process' },
   ] as const
 
@@ -61,22 +75,20 @@ function Panel({ run }: { run: Run }) {
       <Tabs label={`Views of ${run.label}`} tabs={tabs} value={tab} onChange={setTab}>
         {tab === 'conversation' && (
           <>
-            <p className="px-4 pt-3 pb-1.5 @max-sm:text-xs text-muted text-sm">{statsText(run)}</p>
+            <p className="flex flex-wrap items-center gap-x-1.5 gap-y-1 px-4 pt-3 pb-1.5 @max-sm:text-xs text-muted text-sm">
+              <Badges run={run} />
+              {statsText(run)}
+            </p>
             <Transcript run={run} />
           </>
         )}
         {tab === 'assignment' && <AssignmentTab run={run} />}
         {tab === 'report' && <ReportTab run={run} />}
-        {tab === 'changes' &&
-          (changes.size > 0 ? (
-            <TabBody>
-              <ChangedFiles changes={changes} cwd={run.cwd} />
-            </TabBody>
-          ) : (
-            <EmptyState icon={FileDiff} title="No edits">
-              Files that it writes or edits appear here. What its commands change does not.
-            </EmptyState>
-          ))}
+        {tab === 'changes' && (
+          <TabBody>
+            <RunChanges run={run.key} />
+          </TabBody>
+        )}
         {tab === 'process' && <ProcessTab run={run} />}
       </Tabs>
       <div className="shrink-0 px-4 pb-4">

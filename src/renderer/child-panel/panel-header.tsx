@@ -2,6 +2,7 @@ import { ArrowLeft, ArrowRight, X } from 'lucide-react'
 import { Fragment, useState } from 'react'
 import { isLive, type Run, type Status } from '../../protocol/runs'
 import { navigate, useNavigation } from '../app/navigation'
+import { useChangeCount } from '../changes/use-change-count'
 import { statusText } from '../children/status'
 import { RunLink } from '../conversation/run-link'
 import { type Tree, useTree } from '../conversation/tree'
@@ -34,6 +35,7 @@ export function PanelHeader({ run }: { run: Run }) {
   const trail = useTree((tree) => ancestors(tree, run))
   const canGoBack = useNavigation(({ back }) => back.length > 0)
   const canGoForward = useNavigation(({ forward }) => forward.length > 0)
+  const hasEdited = useChangeCount(run.key) > 0
   const [forking, setForking] = useState(false)
   const act = (name: 'stop' | 'resume') => () => engine.call(name, { run: run.key }).catch(showFailure)
   const [label, tone] = CHIPS[run.status]
@@ -71,7 +73,7 @@ export function PanelHeader({ run }: { run: Run }) {
         {label}
       </Chip>
       <span className="-mr-2 ml-auto flex items-center gap-1.5">
-        <Button onClick={() => setForking(true)}>Fork</Button>
+        {run.kind === 'subagent' && <Button onClick={() => setForking(true)}>Fork</Button>}
         {!isLive(run) && run.status !== 'completed' && <Button onClick={act('resume')}>Resume</Button>}
         {isLive(run) && <Button onClick={act('stop')}>Stop</Button>}
         <IconButton icon={X} label="Close panel" onClick={navigate.closeChild} />
@@ -80,6 +82,7 @@ export function PanelHeader({ run }: { run: Run }) {
         <NoteDialog
           title={`Fork ${run.label}`}
           description="The fork starts with all that this subagent knows, follows your note, and reports to the same parent."
+          isolatedByDefault={run.worktree !== null || hasEdited}
           onFork={(fork) => engine.call('fork', { run: run.key, ...fork }).then(navigate.openChild)}
           onClose={() => setForking(false)}
         />

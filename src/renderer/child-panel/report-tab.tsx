@@ -6,6 +6,7 @@ import { plural } from '../../protocol/text'
 import { useQuery } from '../engine/use-query'
 import { PlainText } from '../markdown/clipped'
 import { CopyButton } from '../markdown/copy-button'
+import { FolderContext } from '../markdown/file-link'
 import { Markdown } from '../markdown/markdown'
 import { EmptyState, ErrorText } from '../ui/page'
 import { STATUS_LABELS, StatusIcon } from '../ui/status-icon'
@@ -27,11 +28,13 @@ export function ReportTab({ run }: { run: Run }) {
   return (
     <TabBody>
       <ErrorText>{error}</ErrorText>
-      {data
-        ?.map((report, index) => (
-          <ReportView key={index} report={report} cwd={run.cwd} number={data.length > 1 ? index + 1 : null} />
-        ))
-        .reverse()}
+      <FolderContext value={run.cwd}>
+        {data
+          ?.map((report, index) => (
+            <ReportView key={index} report={report} cwd={run.cwd} number={data.length > 1 ? index + 1 : null} />
+          ))
+          .reverse()}
+      </FolderContext>
     </TabBody>
   )
 }

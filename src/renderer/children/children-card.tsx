@@ -9,6 +9,7 @@ import { CallDetails } from '../transcript/call-details'
 import { type CallProps, CallRow } from '../transcript/call-row'
 import { Chevron } from '../transcript/fold'
 import { useUnfolded } from '../transcript/unfolded'
+import { WorkflowCard } from '../workflow/workflow-card'
 import { ChildRow } from './child-rows'
 import { Elapsed } from './elapsed'
 import { mergeFindings } from './results'
@@ -19,7 +20,7 @@ import { useReviews } from './use-reviews'
 /** Past this many rows the list scrolls by itself. */
 const TALL = 16
 
-/** A `subagent` call as live rows. One that started nothing is an ordinary row, which shows why. `run` made the call. */
+/** A `subagent` call as live rows, or a `workflow` call as its graph. One that started nothing is an ordinary row, which shows why. `run` made the call. */
 export function ChildrenCard(props: CallProps & { run: RunKey }) {
   if (treeOf(props.run) === treeOf(props.history.run)) return <Started {...props} />
   // The person's fork is a tree of its own, so the children of an inherited call are in its source's.
@@ -32,6 +33,12 @@ export function ChildrenCard(props: CallProps & { run: RunKey }) {
 
 function Started({ run, ...props }: CallProps & { run: RunKey }) {
   const runs = useTree((tree) => tree.children.get(run)?.filter(({ callId }) => callId === props.call.id) ?? [])
+  if (runs[0]?.kind === 'workflow')
+    return (
+      <div className="my-1.5">
+        <WorkflowCard run={runs[0].key} />
+      </div>
+    )
   return runs.length > 0 ? <Card runs={runs} {...props} /> : <CallRow {...props} />
 }
 

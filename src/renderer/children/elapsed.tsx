@@ -21,14 +21,17 @@ function everySecond(listener: () => void) {
 }
 const never = () => () => {}
 
+/** The time to the second. It is read at every render, and causes one each second while `ticking`. */
+export function useNow(ticking: boolean): number {
+  return useSyncExternalStore(ticking ? everySecond : never, () => Math.floor(Date.now() / 1000) * 1000)
+}
+
 /** From the first of these runs starting to the last ending. It stands still while all work waits for the person. */
 export function Elapsed({ runs }: { runs: Run[] }) {
   const started = runs.filter((run) => run.status !== 'queued' && run.pause !== 'restart')
   const live = started.some(isLive)
   const ticking = useTree((tree) => live && !tree.settled)
-  const now = useSyncExternalStore(ticking ? everySecond : never, () =>
-    live ? Math.floor(Date.now() / 1000) * 1000 : 0,
-  )
+  const now = useNow(ticking)
   if (started.length === 0) return null
   const start = Math.min(...started.map((run) => run.startedAt))
   const end = Math.max(start, ...started.map((run) => run.endedAt ?? now))

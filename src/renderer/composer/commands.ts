@@ -6,8 +6,9 @@ export interface Named {
 export interface Command extends Named {
   /** What may follow the name. */
   argument?: string
-  /** The arguments on offer. A command that has these needs one. */
+  /** The arguments on offer. A command that has these needs one, unless it is `optional`. */
   choices?: Named[]
+  optional?: boolean
   /** Throws if the argument is wrong, which leaves the text in the box. */
   run(argument: string): unknown
 }
@@ -60,12 +61,12 @@ export function suggest(text: string, caret: number, { commands, agents, files }
   if (name !== undefined && argument === undefined) {
     return commands
       .filter((command) => command.name.startsWith(name.toLowerCase()))
-      .map(({ name, argument: hint, description, choices }) => ({
+      .map(({ name, argument: hint, description, choices, optional }) => ({
         name: `/${name}`,
         hint,
         description,
         ...whole(`/${name} `),
-        complete: !choices,
+        complete: optional || !choices,
       }))
   }
   const choices = commands.find((command) => command.name === name?.toLowerCase())?.choices

@@ -13,12 +13,14 @@ import { Composer } from './composer'
 import { callAndShow } from './sent'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from './setup'
 import { useInterrupt } from './use-interrupt'
+import { useWorkflowCommand } from './use-workflow-command'
 
 export function ConversationComposer({ run }: { run: Run }) {
   const { key, profile } = run
   const catalogue = useCatalogue(run.project)
   const mode = useTree((tree) => tree.mode)
   const interrupt = useInterrupt(run)
+  const workflow = useWorkflowCommand(run.project, { conversation: key })
   const [listing, setListing] = useState(false)
 
   const controls = {
@@ -29,6 +31,7 @@ export function ConversationComposer({ run }: { run: Run }) {
   const showUsage = () => navigate.toPage('usage')
   const commands: Command[] = [
     ...setupCommands(controls),
+    workflow.command,
     {
       name: 'subagents',
       description: 'List every subagent, live',
@@ -78,6 +81,7 @@ export function ConversationComposer({ run }: { run: Run }) {
       >
         <SetupChips {...controls} />
       </Composer>
+      {workflow.dialog}
       {listing && <SubagentsDialog conversation={key} onClose={() => setListing(false)} />}
     </>
   )

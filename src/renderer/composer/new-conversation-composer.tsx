@@ -7,6 +7,7 @@ import { useQuery } from '../engine/use-query'
 import { Composer } from './composer'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from './setup'
 import type { Outgoing } from './use-draft'
+import { useWorkflowCommand } from './use-workflow-command'
 
 /** Starts a conversation and opens it. With no project it first asks for a folder. */
 export function NewConversationComposer({ project }: { project: string | null }) {
@@ -14,6 +15,7 @@ export function NewConversationComposer({ project }: { project: string | null })
   const settings = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data?.settings
   const [chosen, setChosen] = useState<SetupChange>({})
   const [starting, setStarting] = useState(false)
+  const workflow = useWorkflowCommand(project, { setup: chosen })
 
   const reference = chosen.model ?? catalogue.defaultModel
   const thinking = THINKING_LEVELS.find((level) => reference?.endsWith(`:${level}`))
@@ -42,21 +44,25 @@ export function NewConversationComposer({ project }: { project: string | null })
   }
 
   return (
-    <Composer
-      name="Message"
-      placeholder="Message, or @ for a file or agent, / for commands"
-      draftKey="new"
-      autoFocus
-      readOnly={starting}
-      commands={[
-        ...setupCommands(controls),
-        { name: 'usage', description: 'Show tokens and cost', run: () => navigate.toPage('usage') },
-      ]}
-      folder={project}
-      agents={catalogue.subagents}
-      onSend={start}
-    >
-      <SetupChips {...controls} />
-    </Composer>
+    <>
+      <Composer
+        name="Message"
+        placeholder="Message, or @ for a file or agent, / for commands"
+        draftKey="new"
+        autoFocus
+        readOnly={starting}
+        commands={[
+          ...setupCommands(controls),
+          workflow.command,
+          { name: 'usage', description: 'Show tokens and cost', run: () => navigate.toPage('usage') },
+        ]}
+        folder={project}
+        agents={catalogue.subagents}
+        onSend={start}
+      >
+        <SetupChips {...controls} />
+      </Composer>
+      {workflow.dialog}
+    </>
   )
 }

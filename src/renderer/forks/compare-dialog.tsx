@@ -2,10 +2,11 @@ import type { ReactNode } from 'react'
 import type { IsStale } from '../../protocol/follow'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { isLive } from '../../protocol/runs'
-import { ChangedFiles, useChanges } from '../child-panel/changes'
+import { RunChanges } from '../changes/run-changes'
 import { Section } from '../child-panel/section'
 import { statsText, statusText } from '../children/status'
 import { RunLink } from '../conversation/run-link'
+import { TreeProvider } from '../conversation/tree'
 import { useQuery } from '../engine/use-query'
 import { PlainText } from '../markdown/clipped'
 import { Markdown } from '../markdown/markdown'
@@ -15,15 +16,15 @@ import { ErrorText } from '../ui/page'
 import { StatusIcon } from '../ui/status-icon'
 import { useForks } from './use-forks'
 
-/** A run and its forks side by side. Changes count from where each went its own way. */
+/** A run and its forks side by side. */
 export function CompareDialog({ source, onClose }: { source: RunKey; onClose: () => void }) {
   const forks = useForks(source)
   return (
     <Dialog title="Compare forks" className="w-[1100px]" onClose={onClose}>
       <div className="grid min-h-0 auto-cols-[minmax(300px,1fr)] grid-flow-col grid-rows-[repeat(5,auto)] gap-x-3 overflow-auto">
-        {forks[0] && <Column run={source} since={forks[0].at} note={null} onOpen={onClose} />}
-        {forks.map(({ key, at, note }) => (
-          <Column key={key} run={key} since={at} note={note} onOpen={onClose} />
+        <Column run={source} note={null} onOpen={onClose} />
+        {forks.map(({ key, note }) => (
+          <Column key={key} run={key} note={note} onOpen={onClose} />
         ))}
       </div>
     </Dialog>
@@ -32,17 +33,15 @@ export function CompareDialog({ source, onClose }: { source: RunKey; onClose: ()
 
 interface ColumnProps {
   run: RunKey
-  since: number
   /** Null for the source. */
   note: string | null
   onOpen: () => void
 }
 
-function Column({ run: key, since, note, onOpen }: ColumnProps) {
+function Column({ run: key, note, onOpen }: ColumnProps) {
   const isStale: IsStale = ({ trees }) => trees.includes(treeOf(key))
   const { data: run, error } = useQuery('find', { id: key }, isStale, { throttleMs: 250 })
   const reply = useQuery('reply', { run: key }, isStale, { throttleMs: 250 }).data
-  const changes = useChanges(key, since)
   if (!run)
     return (
       <div className="row-span-5">
@@ -68,7 +67,9 @@ function Column({ run: key, since, note, onOpen }: ColumnProps) {
         <p className="text-sm">{statsText(run)}</p>
       </Part>
       <Part title="Changes">
-        {changes.size > 0 ? <ChangedFiles changes={changes} cwd={run.cwd} /> : <None>None</None>}
+        <TreeProvider conversation={run.conversation}>
+          <RunChanges run={key} />
+        </TreeProvider>
       </Part>
     </section>
   )

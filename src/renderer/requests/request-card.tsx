@@ -5,11 +5,11 @@ import { showInvisible } from '../../protocol/text'
 import { RunLink } from '../conversation/run-link'
 import { engine, tildePath } from '../engine/client'
 import { ErrorText } from '../ui/page'
+import { WorkflowApprovalBody } from '../workflow/workflow-approval'
 import { ApprovalBody } from './approval-body'
 import { BudgetBody } from './budget-body'
 import { QuestionBody } from './question-body'
 import { useClickGuard } from './use-click-guard'
-import { WorkflowBody } from './workflow-body'
 
 const TITLES = { question: 'Question', approval: 'Approval', workflow: 'Approval', budget: 'Budget reached' }
 
@@ -23,13 +23,14 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
   const [answered, setAnswered] = useState(false)
   const [error, setError] = useState<string | null>(null)
 
-  function send(answer: Answer) {
+  async function submit(answer: Answer) {
     setAnswered(true)
-    engine.call('answer', { run, request: id, answer }).catch((failure) => {
+    await engine.call('answer', { run, request: id, answer }).catch((failure) => {
       setAnswered(false)
-      setError(messageOf(failure))
+      throw failure
     })
   }
+  const send = (answer: Answer) => void submit(answer).catch((failure) => setError(messageOf(failure)))
 
   return (
     <fieldset
@@ -57,7 +58,7 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
       </div>
       {ask.kind === 'question' && <QuestionBody id={id} question={ask} onAnswer={send} />}
       {ask.kind === 'approval' && <ApprovalBody approval={ask} onAnswer={send} />}
-      {ask.kind === 'workflow' && <WorkflowBody workflow={ask} onAnswer={send} />}
+      {ask.kind === 'workflow' && <WorkflowApprovalBody request={{ ...request, ask }} onAnswer={submit} />}
       {ask.kind === 'budget' && <BudgetBody conversation={conversation} pause={ask} />}
       <ErrorText>{error}</ErrorText>
     </fieldset>

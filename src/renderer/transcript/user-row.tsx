@@ -1,11 +1,13 @@
 import type { RunKey } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { oneLine } from '../../protocol/text'
+import { UndoMessage } from '../changes/undo-message'
 import { splitFiles } from '../composer/attached-files'
 import { useTree } from '../conversation/tree'
 import { EditIntoFork, ForkFromHere } from '../forks/fork-from-here'
 import { PlainText } from '../markdown/clipped'
 import { CopyButton } from '../markdown/copy-button'
+import { WorkflowCard } from '../workflow/workflow-card'
 import { Fold } from './fold'
 import { Images } from './images'
 
@@ -33,6 +35,7 @@ interface Props {
 /** Only the person's own words get a bubble. All else that the model read in the user role is a folded row. */
 export function UserRow({ run, writer, id, message }: Props) {
   const reporters = useTree((tree) => message.runs?.flatMap((key) => tree.runs.get(key)?.label ?? []).join(', '))
+  const workflow = useTree(({ runs }) => message.runs?.find((key) => runs.get(key)?.kind === 'workflow'))
   const text = message.shown ?? message.text
   const forkedBy = useTree((tree) => tree.runs.get(writer)?.fork?.by)
 
@@ -51,26 +54,34 @@ export function UserRow({ run, writer, id, message }: Props) {
   }
   const { words, files } = splitFiles(text)
   return (
-    <div className="group flex items-end justify-end gap-1 py-1.5">
-      <span className="mb-1.5 flex opacity-0 focus-within:opacity-100 group-hover:opacity-100">
-        <EditIntoFork run={run} at={id} text={text} />
-        <ForkFromHere run={run} at={id} />
-        <CopyButton text={text} />
-      </span>
-      <div className={`${BUBBLE} bg-selected`}>
-        <Images images={message.images} />
-        <PlainText text={words} />
-        {files.map((file, index) => (
-          <Fold
-            key={index}
-            id={`${run}:${id}:${index}`}
-            title={<span className="font-medium">Attached</span>}
-            preview={file.name}
-          >
-            <PlainText text={file.text} className="font-mono text-sm" />
-          </Fold>
-        ))}
+    <>
+      <div className="group flex items-end justify-end gap-1 py-1.5">
+        <span className="mb-1.5 flex opacity-0 focus-within:opacity-100 group-hover:opacity-100">
+          <EditIntoFork run={run} at={id} text={text} />
+          <ForkFromHere run={run} at={id} />
+          <CopyButton text={text} />
+        </span>
+        <div className={`${BUBBLE} bg-selected`}>
+          <Images images={message.images} />
+          <PlainText text={words} />
+          {files.map((file, index) => (
+            <Fold
+              key={index}
+              id={`${run}:${id}:${index}`}
+              title={<span className="font-medium">Attached</span>}
+              preview={file.name}
+            >
+              <PlainText text={file.text} className="font-mono text-sm" />
+            </Fold>
+          ))}
+        </div>
       </div>
-    </div>
+      {message.budget !== undefined && writer === run && <UndoMessage conversation={run} budget={message.budget} />}
+      {workflow && (
+        <div className="my-1.5">
+          <WorkflowCard run={workflow} />
+        </div>
+      )}
+    </>
   )
 }
