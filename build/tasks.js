@@ -15,7 +15,7 @@ async function must(running) {
   if (exitCode !== 0) process.exit(exitCode)
 }
 
-async function prepare(sides, needs) {
+async function ready(sides, needs) {
   ensureSystemPackages({ required: ['electron', ...needs] })
   const electron = await ensureElectron()
   ensureBuilt(sides)
@@ -23,21 +23,34 @@ async function prepare(sides, needs) {
 }
 
 async function vitest(args) {
-  await prepare(['node'], ['sandbox'])
+  await ready(['node'], ['sandbox'])
   await must(runOnEngineNode([binOf('vitest'), 'run', ...args]))
 }
 
 const e2eNeeds = hasDisplay ? ['sandbox'] : ['sandbox', 'virtualDisplay']
 
 const tasks = {
-  setup: () => prepare(ALL_SIDES, e2eNeeds),
+  setup: () => ready(ALL_SIDES, e2eNeeds),
 
   build: (sides) => build(sides.length > 0 ? sides : ALL_SIDES),
+
+  /** npm runs this for `npm pack` and for an install from git. */
+  prepare: () => ensureBuilt(ALL_SIDES),
+
+  async package() {
+    const electron = await ready(ALL_SIDES, [])
+    await (await import('./package/index.js')).makePackages(electron)
+  },
+
+  async packageTest(args) {
+    await tasks.package()
+    await tasks.e2e(['--config', 'test/package/playwright.config.ts', ...args])
+  },
 
   async dev(args) {
     if (!hasDisplay)
       fail('there is no display to open the window on. `npm start -- --help` shows the terminal commands.')
-    const env = { ...process.env, ELECTRON_EXEC_PATH: await prepare([], []), ELECTRON_RUN_AS_NODE: undefined }
+    const env = { ...process.env, ELECTRON_EXEC_PATH: await ready([], []), ELECTRON_RUN_AS_NODE: undefined }
     const options = ['--watch', '--entry', appPath, ...(isRoot ? ['--noSandbox'] : [])]
     await must(foreground([...tool('electron-vite'), 'dev', ...options, ...args], { env }))
   },
@@ -51,6 +64,12 @@ const tasks = {
   unit: vitest,
 
   peers: (args) => vitest(['--mode', 'peers', ...args]),
+
+  /** Takes the number of kills and the first tree's seed. */
+  chaos([kills = '500', seed = '1']) {
+    Object.assign(process.env, { CHAOS_KILLS: kills, CHAOS_SEED: seed })
+    return vitest(['test/chaos'])
+  },
 
   async e2e(args) {
     await tasks.setup()
