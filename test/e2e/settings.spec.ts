@@ -1,8 +1,13 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from '@playwright/test'
 import { parse } from 'jsonc-parser'
+import { electronPath, root } from '../support/paths'
 import { expectAccessible, test } from '../support/window'
+import { writeFiles } from '../support/world'
+
+const MCP_SERVER = join(root, 'test/extensions/stdio-server.mjs')
+const ACP_AGENT = join(root, 'test/acp/mock-agent.mjs')
 
 async function openSettings(world, launch, section) {
   const window = await launch(world)
@@ -31,10 +36,27 @@ test('limits and the theme follow the config file both ways, which keeps its com
   await expect(page.getByRole('alert')).toHaveText('Enter a whole number, 0 or more. It stays at 5.')
   await expectAccessible(page)
   await forks.fill('0')
-  await page.getByRole('switch').click()
+  await page.getByRole('switch', { name: 'Let agents fork' }).click()
   await page.getByRole('spinbutton', { name: 'Budget per message' }).fill('2.5')
   await expect.poll(() => saved().subagents).toEqual({ forksPerTask: 0, fork: false, budgetUsd: 2.5 })
   await expect(page.getByRole('alert')).toBeHidden()
+
+  await page.getByRole('switch', { name: 'Ask before a workflow starts' }).click()
+  await page.getByLabel('Paths to bring along').fill('node_modules, test data')
+  await page.getByLabel('Set-up command').fill('npm run build')
+  const pruning = page.getByRole('switch', { name: 'Delete old conversations' })
+  await pruning.click()
+  await page.getByRole('button', { name: 'Cancel' }).click()
+  await expect(pruning).not.toBeChecked()
+  await pruning.click()
+  await page.getByLabel('Days to keep conversations').fill('30')
+  await page.getByRole('button', { name: 'Delete older ones' }).click()
+  await expect.poll(saved).toMatchObject({
+    workflows: { approve: false },
+    worktree: { copy: ['node_modules', 'test data'], setup: 'npm run build' },
+    history: { keepDays: 30 },
+  })
+  await expect(page.getByRole('region', { name: 'History' })).toContainText(/0 conversations.*\d [KM]B.*After 30 days/)
 
   await show('Appearance')
   await page.getByRole('radio', { name: 'Dark' }).click()
@@ -78,7 +100,7 @@ test('rules are added, changed, reordered and removed in the order that they are
 
 test('a custom provider and its key, entered in Settings, answer a message', async ({ makeWorld, launch }) => {
   const world = await makeWorld({ config: null, script: () => 'Through the gateway.' })
-  const { page, say, text } = await openSettings(world, launch, 'Models')
+  const { page, say, text, saved } = await openSettings(world, launch, 'Models')
 
   await page.getByRole('button', { name: 'Add a custom provider' }).click()
   const dialog = page.getByRole('dialog')
@@ -92,6 +114,8 @@ test('a custom provider and its key, entered in Settings, answer a message', asy
 
   await expect(page.getByRole('region', { name: 'Providers' })).toContainText(/Key in .*keychain.* · 2 models/)
   expect(text()).not.toContain(world.server.key)
+  await page.getByRole('spinbutton', { name: 'work/cheap' }).fill('32768')
+  await expect.poll(() => saved().providers.work.models).toEqual([{ id: 'm' }, { id: 'cheap', contextWindow: 32768 }])
   await page.getByLabel('Default model').selectOption('work/cheap')
   await expect(page.getByText('Conversations start with work/cheap.')).toBeVisible()
   await expectAccessible(page)
@@ -100,4 +124,66 @@ test('a custom provider and its key, entered in Settings, answer a message', asy
   await say('Hello')
   await expect(page.getByRole('main').getByText('Through the gateway.')).toBeVisible()
   expect(world.server.requests[0].model).toBe('cheap')
+})
+
+test('plugins, MCP servers and external agents are added, tried and removed', async ({ makeWorld, launch }) => {
+  const world = await makeWorld({ files: { '.offshoot/config.json': '{ "mode": "full" }' } })
+  writeFiles(join(world.root, 'kit'), {
+    'agents/tester.md': '---\ndescription: Writes tests\n---\nTest.\n',
+    'skills/release/SKILL.md': '---\nname: release\ndescription: Cuts a release\n---\nTag it.\n',
+  })
+  const { page, show, saved } = await openSettings(world, launch, 'Permissions')
+  const press = (name) => page.getByRole('button', { name, exact: true }).click()
+  const fill = (name, text) => page.getByRole('dialog').getByRole('textbox', { name }).fill(text)
+  const main = page.getByRole('main')
+  await press('Trust this project')
+  await expect(main).toContainText('Ignored in project/.offshoot/config.json: mode')
+
+  await show('Plugins')
+  await press('Install a plugin…')
+  await fill('Folder or git URL', join(world.root, 'kit'))
+  await press('Install')
+  await press('Brings 1 agent, 1 skill')
+  await expect(page.getByRole('region', { name: 'Skills' })).toContainText('Cuts a release')
+  await expectAccessible(page)
+  await press('Choose who has kit')
+  await page.getByRole('switch', { name: 'build' }).click()
+  await expect.poll(() => saved().agent).toEqual({ build: { plugins: ['delegation'] } })
+  await press('Done')
+  await press('Remove kit')
+  await press('Remove')
+  await expect.poll(() => existsSync(join(world.home, 'plugins/kit'))).toBe(false)
+
+  await show('MCP servers')
+  await press('Add a server…')
+  await fill('Name', 'docs')
+  await fill('Command', 'no-such-server --root "my docs"')
+  await press('Add')
+  await press('Start docs')
+  await expect(main.getByRole('alert')).toContainText('no-such-server')
+  expect(saved().mcp).toEqual({ docs: { command: 'no-such-server', args: ['--root', 'my docs'] } })
+  await press('Edit docs')
+  await fill('Command', `"${process.execPath}" "${MCP_SERVER}" "${join(world.root, 'mcp.log')}" awkward`)
+  await press('Save')
+  await expect(main).toContainText(MCP_SERVER)
+  await page.getByRole('button', { name: /start docs/i }).click()
+  await expect(main.getByRole('status')).toHaveText('Ready')
+  await page.getByRole('button', { name: /^\d+ tools?$/ }).click()
+  await expect(main).toContainText(/mcp__docs__bare.*bad_type is left out/)
+  await expectAccessible(page)
+
+  await show('External agents')
+  await press('Add Gemini CLI')
+  await press('Edit gemini')
+  expect(saved().acp.gemini).toMatchObject({ command: 'gemini', args: ['--acp'] })
+  await fill('Command', `"${electronPath}" "${ACP_AGENT}"`)
+  await fill('Environment variables', `ELECTRON_RUN_AS_NODE=1\nMOCK_LOG=${join(world.root, 'log')}`)
+  await press('Save')
+  await expect(main).toContainText(ACP_AGENT)
+  await press('Test gemini')
+  await expect(main.getByRole('status')).toHaveText('Connected to mock 1.2.3.')
+  await expectAccessible(page)
+  await press('Remove gemini')
+  await press('Remove')
+  await expect.poll(() => saved().acp).toEqual({})
 })

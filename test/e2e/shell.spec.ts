@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdirSync } from 'node:fs'
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect } from '@playwright/test'
@@ -11,6 +11,15 @@ const conversations = (page) => page.getByRole('navigation', { name: 'Conversati
 // Blockers are numbered from 0 in the order of starting.
 const keepsAwake = (app) =>
   app.evaluate(({ powerSaveBlocker }) => [...Array(20).keys()].some((id) => powerSaveBlocker.isStarted(id)))
+
+// A virtual display has no notification service, and nothing to take the focus from the window.
+const catchNotifications = (app) =>
+  app.evaluate(({ BrowserWindow, Notification }) => {
+    BrowserWindow.getAllWindows()[0].isFocused = () => false
+    Notification.prototype.show = function () {
+      globalThis.announced = this
+    }
+  })
 
 test('requests are answered from Needs you by keyboard, then found, counted and tidied away', async ({
   makeWorld,
@@ -30,13 +39,7 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
     },
   })
   const { app, page, say } = await launch(world)
-  // A virtual display has no notification service, and nothing to take the focus from the window.
-  await app.evaluate(({ BrowserWindow, Notification }) => {
-    BrowserWindow.getAllWindows()[0].isFocused = () => false
-    Notification.prototype.show = function () {
-      globalThis.announced = this
-    }
-  })
+  await catchNotifications(app)
   await say('Decorate the shed')
   await expect(page.getByRole('button', { name: 'Needs you' })).toHaveAccessibleDescription('2')
   await expect(conversations(page).getByRole('link')).toHaveAccessibleName('Waiting for you Decorate the shed 0/2')
@@ -88,6 +91,16 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
   await choose('Rename')
   await page.getByRole('textbox', { name: 'Title' }).fill('The shed')
   await page.keyboard.press('Enter')
+  const file = join(world.root, 'shed.json')
+  await app.evaluate(({ dialog }, file) => {
+    dialog.showSaveDialog = async () => ({ canceled: false, filePath: file })
+    dialog.showOpenDialog = async () => ({ canceled: false, filePaths: [file] })
+  }, file)
+  await choose('Export')
+  await page.getByRole('radio', { name: 'JSON' }).check()
+  await expectAccessible(page)
+  await page.getByRole('button', { name: 'Export…' }).click()
+  await expect(page.getByText(`Saved ${file}`)).toBeVisible()
   await choose('Pin')
   await expect(conversations(page).getByRole('link')).toHaveAccessibleName(/The shed Pinned/)
   await choose('Archive')
@@ -96,6 +109,11 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
   await page.getByRole('dialog', { name: 'Delete “The shed”?' }).getByRole('button', { name: 'Delete' }).click()
   await expect(conversations(page).getByRole('link')).toHaveCount(0)
   await expect(page.getByRole('heading', { name: 'What shall we do in project?' })).toBeVisible()
+
+  await page.keyboard.press('ControlOrMeta+K')
+  await page.keyboard.type('import a')
+  await page.keyboard.press('Enter')
+  await expect(page.getByRole('main').getByText('Both are done.')).toBeVisible()
 })
 
 test('work outlives a dead page and a closed window, and resumes after a quit', async ({ makeWorld, launch }) => {
@@ -108,7 +126,9 @@ test('work outlives a dead page and a closed window, and resumes after a quit', 
   const first = await launch(world)
   await first.say('Take your time')
   await expect(conversations(first.page).getByRole('link').last()).toContainText('Forked by the agent')
-  await first.resize(1000, 700)
+  await first.app.evaluate(({ BrowserWindow }) =>
+    BrowserWindow.getAllWindows()[0].setBounds({ x: 40, y: 30, width: 1000, height: 700 }),
+  )
   const divider = first.page.getByRole('separator', { name: 'Width of the left panel' })
   await divider.press('ArrowLeft')
   await expect.poll(async () => (await divider.boundingBox()).x).toBeLessThan(240)
@@ -144,7 +164,7 @@ test('work outlives a dead page and a closed window, and resumes after a quit', 
 
   world.server.script = () => 'Finished.'
   const { page } = await launch(world)
-  expect(await page.evaluate(() => window.outerWidth)).toBe(1000)
+  expect(await page.evaluate(() => [window.screenX, window.screenY, window.outerWidth])).toEqual([40, 30, 1000])
   expect((await page.getByRole('separator', { name: 'Width of the left panel' }).boundingBox()).x).toBeCloseTo(x, -1)
   await expect(conversations(page).getByRole('link').first()).toHaveAttribute('aria-current', 'page')
   await page.getByRole('button', { name: 'New conversation' }).click()
@@ -154,7 +174,13 @@ test('work outlives a dead page and a closed window, and resumes after a quit', 
 
 test('the page is confined, and a second start hands its folder to the first', async ({ makeWorld, launch }) => {
   const world = await makeWorld()
-  const { app, page } = await launch(world, { folder: 'missing' })
+  const [bin, opened, odd] = ['bin', 'opened', '--$(exit) a.sh'].map((name) => join(world.root, name))
+  mkdirSync(bin)
+  for (const editor of ['code', 'subl'])
+    writeFileSync(join(bin, editor), `#!/bin/sh\nprintf '%s|' ${editor} "$@" > ${opened}`, { mode: 0o755 })
+  for (const file of [opened, odd]) writeFileSync(file, '')
+  const env = { PATH: `${bin}:${world.env.PATH}`, VISUAL: 'subl -w' }
+  const { app, page } = await launch(world, { folder: 'missing', env })
   await expect(page.getByRole('alert')).toContainText(`Cannot open ${join(world.root, 'missing')}: it does not exist.`)
 
   mkdirSync(join(world.root, 'other project'))
@@ -186,10 +212,42 @@ test('the page is confined, and a second start hands its folder to the first', a
     unknown: { error: 'There is no call named "constructor".' },
   })
 
+  const edit = (path) => page.evaluate((path) => window.offshoot.call('openInEditor', { path, line: 7 }), path)
+  expect((await edit('--help')).error).toContain('not the full path')
+  expect((await edit(`${odd}.gone`)).error).toContain('There is no file')
+  await edit(odd)
+  await expect.poll(() => readFileSync(opened, 'utf8')).toBe(`subl|${odd}:7|`)
+
   const navigationRefused = await app.evaluate(({ BrowserWindow }, url) => {
     const { webContents } = BrowserWindow.getAllWindows()[0]
     webContents.executeJavaScript(`location.href = ${JSON.stringify(url)}`)
     return new Promise((resolve) => webContents.once('will-navigate', (event) => resolve(event.defaultPrevented)))
   }, world.server.url)
   expect(navigationRefused).toBe(true)
+})
+
+test('a workflow that waits for approval is announced, and approved from Needs you', async ({ makeWorld, launch }) => {
+  const steps = [
+    { id: 'survey', task: 'Look around' },
+    { id: 'sum', task: 'Sum it up', needs: ['survey'] },
+  ]
+  const world = await makeWorld({
+    script: ({ first, turn }) =>
+      first.includes('Plan it') && !turn ? call('workflow', { name: 'audit', steps }) : 'Done.',
+  })
+  const { app, page, say } = await launch(world)
+  await catchNotifications(app)
+  await page.keyboard.press('ControlOrMeta+K')
+  await page.keyboard.type('usage')
+  await expect(page.getByRole('combobox', { name: 'Search' })).toHaveValue('usage')
+  await page.keyboard.press('Escape')
+  await expect(page.getByRole('textbox', { name: 'Message' })).toBeFocused()
+
+  await say('Plan it')
+  await expect.poll(() => app.evaluate(() => globalThis.announced?.body)).toBe('Start “audit”, with 2 steps?')
+  await page.keyboard.press('ControlOrMeta+J')
+  await expect(page.getByRole('heading', { name: 'Needs you' })).toBeVisible()
+  await expectAccessible(page)
+  await page.getByRole('button', { name: 'Allow once' }).press('Enter')
+  await expect(conversations(page).getByRole('img', { name: 'Completed' })).toBeVisible()
 })

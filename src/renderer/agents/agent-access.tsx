@@ -14,7 +14,7 @@ const VERDICTS = {
 } as const
 
 function Verdict({ action }: { action: Action | null }) {
-  return action ? <Chip tone={VERDICTS[action].tone}>{VERDICTS[action].word}</Chip> : <Chip>By the mode</Chip>
+  return action ? <Chip tone={VERDICTS[action].tone}>{VERDICTS[action].word}</Chip> : <Chip>Otherwise by the mode</Chip>
 }
 
 function RuledTool({ name, action, rules }: AgentAccess['tools'][number]) {
@@ -56,7 +56,7 @@ export function AgentTools({ agent }: { agent: Agent }) {
             plain.length > 0 && (
               <ul aria-label="Tools with no rules" className="flex flex-wrap gap-1.5">
                 {plain.map(({ name }) => (
-                  <li key={name} className="wrap-anywhere rounded-md bg-hover px-1.5 py-px font-mono text-sm">
+                  <li key={name} className="wrap-anywhere rounded-md bg-selected px-1.5 py-px font-mono text-sm">
                     {name}
                   </li>
                 ))}

@@ -18,7 +18,7 @@ export function AgentFacts({ agent }: { agent: Agent }) {
   ]
   const origin = { Source: sourceLabel(agent), File: file && <FileLink path={file} /> }
   const settings = {
-    'Used for': describeUse(agent),
+    'Used as': describeUse(agent),
     Model: describeModel(agent),
     Thinking: agent.thinking,
     Temperature: agent.temperature?.toString(),

@@ -21,4 +21,5 @@ export const useAgentsPlace = create<Place>()(
 
 export const selectAgent = (selected: string) => useAgentsPlace.setState({ selected, draft: null })
 
-export const startDraft = (text: string, name?: string) => useAgentsPlace.setState({ draft: { name, text, was: text } })
+export const startDraft = (text: string, name?: string) =>
+  useAgentsPlace.setState((now) => ({ selected: name ?? now.selected, draft: { name, text, was: text } }))

@@ -20,10 +20,10 @@ export function sourceLabel({ source, plugin }: { source: string; plugin?: strin
 export function describeUse({ mode, role, external }: Agent): string {
   if (external) return 'Subagent, run by another program'
   if (role) return 'Read-only role'
-  return { primary: 'Conversations', subagent: 'Subagent', all: 'Conversations and subagent' }[mode]
+  return { primary: 'Main agent', subagent: 'Subagent', all: 'Main agent or subagent' }[mode]
 }
 
-/** The agents that have every word of `query`: the person's own first, and of those the ones named for it. */
+/** The agents that have every word of `query`: first those whose name has, then by source, the person's own first. */
 export function findAgents(agents: Agent[], query: string): Agent[] {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean)
   const hasAll = (text: string) => words.every((word) => text.toLowerCase().includes(word))

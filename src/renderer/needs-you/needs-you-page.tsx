@@ -11,7 +11,7 @@ import { EmptyState, Header } from '../ui/page'
 /** The arrows move between requests, Enter goes into one, and Escape comes back out. */
 function onKeyDown(event: KeyboardEvent<HTMLLIElement>) {
   const item = event.currentTarget
-  const inField = event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement
+  const inField = event.target instanceof Element && event.target.matches('input, textarea, select')
   // A menu that a card opens is drawn elsewhere, but its keys bubble to here too.
   if (event.defaultPrevented || !item.contains(event.target as Node)) return
 

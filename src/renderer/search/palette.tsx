@@ -1,6 +1,6 @@
 import { Autocomplete } from '@base-ui/react/autocomplete'
 import { Search } from 'lucide-react'
-import { useState } from 'react'
+import { useRef, useState } from 'react'
 import { closeOverlay } from '../app/layout'
 import { useOverview } from '../app/overview'
 import { useQuery } from '../engine/use-query'
@@ -44,8 +44,16 @@ export function Palette() {
   const hits = useQuery('search', text ? { text } : null, () => false, { keepPrevious: true })
   const groups = resultGroups(words, conversations, hits.data ?? [])
 
+  const input = useRef<HTMLInputElement>(null)
+
+  /** The dialog would wait a frame, in which a quick typist's first letters would land in the message box. */
+  function focusAtOnce() {
+    input.current?.focus()
+    return input.current
+  }
+
   return (
-    <Modal aria-label="Search" onClose={closeOverlay} className="w-[620px] overflow-hidden">
+    <Modal aria-label="Search" initialFocus={focusAtOnce} onClose={closeOverlay} className="w-[620px] overflow-hidden">
       <Autocomplete.Root
         inline
         open
@@ -60,6 +68,7 @@ export function Palette() {
         <div className="flex shrink-0 items-center gap-2.5 border-b px-4">
           <Search size={15} aria-hidden className="text-muted" />
           <Autocomplete.Input
+            ref={input}
             aria-label="Search"
             placeholder="Search every conversation, or type a command"
             maxLength={LONGEST_QUERY}

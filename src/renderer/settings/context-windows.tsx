@@ -35,7 +35,7 @@ export function ContextWindows({ settings, view }: { settings: Settings; view: M
   return (
     <Group
       title="Context windows"
-      note="In tokens. Give what the server really runs each model with. One that does not tell is taken to have 4,096."
+      note="In tokens. Enter what each model really runs with. If a local server does not tell, 4,096 is assumed."
     >
       {rows}
     </Group>

@@ -92,7 +92,7 @@ export function EntryDialog({ block, settings, name, onClose }: EntryDialogProps
           </>
         ) : (
           <>
-            <Labelled label="Command" hint="With its arguments. Put quotes round any that has spaces.">
+            <Labelled label="Command" hint="With its arguments. Put quotes around any that have spaces.">
               <input className="field font-mono text-sm" placeholder={words.command} {...bind('line')} />
             </Labelled>
             <Labelled label="Environment variables" hint={LINES_HINT}>

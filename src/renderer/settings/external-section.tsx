@@ -70,7 +70,7 @@ function KnownRow({ name, title, description, command, args, path, install }: Kn
       error={add.error}
       below={
         !path && (
-          <div className="flex max-w-full items-center gap-1 self-start rounded-md bg-hover pl-2 text-sm">
+          <div className="flex max-w-full items-center gap-1 self-start rounded-md bg-selected pl-2 text-sm">
             <code className="wrap-anywhere">{install}</code>
             <CopyButton text={install} label={`Copy the command that installs ${title}`} />
           </div>

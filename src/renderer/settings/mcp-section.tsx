@@ -35,7 +35,7 @@ function Tools({ tools, leftOut }: McpServerView) {
           ))}
         </Details>
       )}
-      <Warnings items={leftOut.map(({ name, reason }) => `The tool ${oneLine(name, 80)} is left out: ${reason}`)} />
+      <Warnings items={leftOut.map(({ name, reason }) => `The tool ${oneLine(name, 80)} is left out. ${reason}`)} />
     </>
   )
 }

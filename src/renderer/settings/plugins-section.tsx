@@ -59,12 +59,10 @@ function PluginRow({ plugin, plugins }: { plugin: PluginView; plugins: PluginVie
         </>
       }
     >
+      {removable && <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setDialog('remove')} />}
       <Button aria-label={`Choose who has ${name}`} onClick={() => setDialog('agents')}>
         Choose who has it…
       </Button>
-      {removable && (
-        <IconButton icon={Trash2} label={`Remove ${name}`} className="-mr-1.5" onClick={() => setDialog('remove')} />
-      )}
       {dialog === 'agents' && <PluginAgentsDialog plugin={name} plugins={plugins} onClose={close} />}
       {dialog === 'remove' && folder && (
         <ConfirmDialog
@@ -108,7 +106,7 @@ export function PluginsSection() {
     <>
       <Group
         title="Installed"
-        note="A plugin brings agents, skills, workflows and MCP servers. Claude Code's work too."
+        note="Plugins bring agents, skills, workflows and MCP servers. Those made for Claude Code work too."
       >
         {plugins.map((plugin) => (
           <PluginRow key={plugin.name} plugin={plugin} plugins={plugins} />

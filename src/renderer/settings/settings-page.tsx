@@ -30,11 +30,7 @@ function IgnoredKeys() {
   const ignored = useQuery('settings', project ? { project } : null, whenSetupChanges).data?.ignored
   if (!project || !ignored?.length) return null
   const why = 'A project can only tighten the mode and limits, and cannot define providers.'
-  return (
-    <Warnings
-      items={[`In the config of ${folderName(project)}, these have no effect: ${ignored.join(', ')}. ${why}`]}
-    />
-  )
+  return <Warnings items={[`Ignored in ${folderName(project)}/.offshoot/config.json: ${ignored.join(', ')}. ${why}`]} />
 }
 
 export function SettingsPage() {

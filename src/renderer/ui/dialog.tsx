@@ -10,6 +10,7 @@ interface ModalProps {
   className: string
   children: ReactNode
   'aria-label'?: string
+  initialFocus?: Base.Popup.Props['initialFocus']
 }
 
 /** A bare modal surface, open for as long as it is rendered. */
