@@ -25,7 +25,7 @@ async function start(): Promise<void> {
   if (!app.requestSingleInstanceLock({ folder })) return app.quit()
 
   const [engine] = await Promise.all([
-    openEngine({ env: process.env, hostPath: join(import.meta.dirname, 'host.js') }),
+    openEngine({ attended: true, env: process.env, hostPath: join(import.meta.dirname, 'host.js') }),
     app.whenReady().then(lockDown),
   ])
   const stopTheme = await followTheme(engine)
