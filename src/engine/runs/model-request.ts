@@ -48,6 +48,11 @@ function awaitWarmCache({ core, signal }: Session, run: Run, model: Model) {
   return core.scheduler.cache.enter(`${model.ref} ${prompt}`, signal)
 }
 
+/** For a child that a new engine resumes. A conversation fails soon instead, since the person is there to see it. */
+function hasWorkedBefore({ core }: Session, run: Run): boolean {
+  return run.parent !== null && (run.turns > 0 || core.store.runs.get(run.parent).profile.model === run.profile.model)
+}
+
 /**
  * Gets the model's next reply, trying again where that can help, and charges every attempt. A reply with a `failure` is
  * the last attempt's.
@@ -88,7 +93,7 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
       const reply = await attempt().finally(begun)
       if (reply.failure) failures.push(reply.failure)
       else gate.succeeded()
-      const wait = reply.failure && retryDelay(failures, model, gate.reached)
+      const wait = reply.failure && retryDelay(failures, model, gate.reached || hasWorkedBefore(session, run))
       if (wait === undefined || reply.failure?.kind !== 'rate-limit') return { reply, wait }
       gate.refused(wait, release)
       return { reply, wait: 0 }
