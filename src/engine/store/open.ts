@@ -26,6 +26,9 @@ export const isDamage = (error: unknown) => hasCode(error, 'SQLITE_CORRUPT', 'SQ
 export const isDiskFull = (error: unknown) =>
   hasCode(error, 'SQLITE_FULL', 'SQLITE_IOERR_WRITE', 'SQLITE_IOERR_SHMSIZE')
 
+// Node ignores the signal for such a limit, but the clean-up hook of atomic writes would make it fatal again.
+process.on('SIGXFSZ', () => {})
+
 const suspicionOf = (file: string) => `${file}.suspect`
 
 /** Has the next start check the whole store. It cannot be swapped for a new one under the runs that are using it. */

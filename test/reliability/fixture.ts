@@ -1,0 +1,49 @@
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { taskOf } from '../delegation/stage'
+import { testWorld } from '../support/cli'
+import { connect } from '../support/engine'
+import { call } from '../support/model-server'
+import { storeOf, withSqlite } from './store-file'
+
+export const FIXTURE_PROJECT = '/fixture/project'
+export const fixtureOf = (format) => join(import.meta.dirname, `fixtures/format-${format}.db`)
+
+const steps = [
+  { id: 'first', task: 'find' },
+  { id: 'second', task: 'ask', needs: ['first'] },
+]
+const PARTS = {
+  go: {
+    calls: [
+      { name: 'subagent', input: { task: 'find' } },
+      { name: 'workflow', input: { name: 'pair', steps } },
+    ],
+  },
+  find: call('write', { path: 'notes.txt', content: 'notes' }),
+  ask: call('ask_user', { question: 'Which colour?' }),
+}
+
+export const script = (request) => (request.turn ? `marmalade ${request.last}` : PARTS[taskOf(request)])
+
+/** Saves the store of a tree that was closed with a child finished, a workflow half done and a question open. */
+export async function writeFixture(format) {
+  const world = await testWorld({ script, config: { mode: 'full' } })
+  const app = await connect(world)
+  await app.settled(await app.start())
+  await app.engine.close()
+  withSqlite(storeOf(world), (sqlite) => {
+    const columns = sqlite.prepare(
+      `SELECT tables.name, columns.name FROM pragma_table_list tables, pragma_table_info(tables.name) columns
+       WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite%' AND columns.type = 'TEXT'`,
+    )
+    // Nothing of the machine that made it.
+    for (const [table, column] of columns.raw().all()) {
+      sqlite.prepare(`UPDATE ${table} SET "${column}" = replace("${column}", ?, '/fixture')`).run(world.root)
+    }
+    rmSync(fixtureOf(format), { force: true })
+    sqlite.pragma('journal_mode = DELETE')
+    sqlite.pragma('page_size = 512')
+    sqlite.prepare('VACUUM INTO ?').run(fixtureOf(format))
+  })
+}

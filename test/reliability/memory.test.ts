@@ -1,0 +1,28 @@
+import { readFileSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { taskOf, tasks } from '../delegation/stage'
+import { startCli, testWorld } from '../support/cli'
+import { call } from '../support/model-server'
+import { hasProc, processesOf } from './processes'
+
+const WAVES = 10
+const megabytesOf = ({ pid }) => /Rss\w*non:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024
+
+test.runIf(hasProc)(
+  'memory levels off over waves of twenty children with 1 MB of output each',
+  async () => {
+    const afterWave = []
+    const script = (request) => {
+      if (taskOf(request) === 'child') return request.turn ? 'done' : call('bash', { command: 'cat long.txt' })
+      const processes = processesOf(world).filter(({ command }) => /offshoot\.js|host\.js/.test(command))
+      afterWave.push(processes.map(megabytesOf).reduce((sum, size) => sum + size))
+      return request.turn < WAVES ? call('subagent', { tasks: tasks(...Array(20).fill('child')) }) : 'end'
+    }
+    const config = { permission: { bash: 'allow' }, subagents: { budgetUsd: 0 } }
+    const world = await testWorld({ script, config, files: { 'long.txt': `${'x'.repeat(999)}\n`.repeat(1000) } })
+    expect(await startCli(world, ['run', 'go']).done).toMatchObject({ code: 0 })
+    // The last six waves print 120 MB.
+    expect(Math.min(...afterWave.slice(-3)) - Math.max(...afterWave.slice(2, 5))).toBeLessThan(60)
+  },
+  120_000,
+)
