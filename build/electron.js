@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process'
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { accessSync, constants, cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { fail, say } from './processes.js'
+import { ensureSystemPackages } from './system-packages.js'
 
 const require = createRequire(import.meta.url)
 
@@ -10,9 +11,7 @@ function packageFolder() {
   try {
     return dirname(require.resolve('electron'))
   } catch {
-    fail(
-      'the electron package is not installed. In a checkout run `npm start`; otherwise reinstall on Node 22.19 or later.',
-    )
+    fail('the electron package is not installed. In a checkout run `npm start`; otherwise reinstall Offshoot.')
   }
 }
 
@@ -21,7 +20,18 @@ function isInstalled(folder) {
   return existsSync(pathFile) && existsSync(join(folder, 'dist', readFileSync(pathFile, 'utf8')))
 }
 
+function ensureWritable(folder) {
+  try {
+    accessSync(folder, constants.W_OK)
+  } catch {
+    const script = join(import.meta.dirname, 'fetch-electron.js')
+    fail(`Electron is yet to be downloaded, and you may not write to ${folder}. Run once:\n  sudo node '${script}'`)
+  }
+}
+
 async function install(folder) {
+  ensureWritable(folder)
+  ensureSystemPackages({ required: ['electron'] })
   say('downloading Electron')
   const official = spawnSync(process.execPath, [join(folder, 'install.js')], { encoding: 'utf8' })
   if (official.status === 0) return

@@ -10,5 +10,8 @@ export const root = resolve(fileURLToPath(import.meta.url), '../..')
 export const outDir = resolve(root, process.env.OFFSHOOT_OUT || 'out')
 export const cliPath = join(outDir, 'main/cli.js')
 
+/** Whether this is the copy inside a packaged app, running on that app's own Electron. */
+export const isPackaged = process.resourcesPath !== undefined && root === join(process.resourcesPath, 'app')
+
 /** What Electron is started on. The manifest names only the default build. */
 export const appPath = process.env.OFFSHOOT_OUT ? join(outDir, 'main/index.js') : root

@@ -12,11 +12,16 @@ const NEEDS = {
     'libasound.so.2': 'libasound2t64 | libasound2',
     'libgbm.so.1': 'libgbm1',
   },
-  sandbox: { bwrap: 'bubblewrap', socat: 'socat' },
+  sandbox: { bwrap: 'bubblewrap' },
+  packaging: { 'dpkg-deb': 'dpkg' },
+  condaDownload: { curl: 'curl', unzip: 'unzip', zstd: 'zstd' },
   virtualDisplay: { 'xvfb-run': 'xvfb', xauth: 'xauth' },
 }
 
-const onPath = (program) => (process.env.PATH ?? '').split(delimiter).some((dir) => existsSync(join(dir, program)))
+export const debianPackagesFor = (needs) => needs.flatMap((need) => Object.values(NEEDS[need]))
+
+export const onPath = (program) =>
+  (process.env.PATH ?? '').split(delimiter).some((dir) => existsSync(join(dir, program)))
 
 /** Looks for the files and not for package names, so the answer holds on any distribution. */
 function missingFor(needs) {

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs'
 import { constants } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { ensureElectron } from './electron.js'
-import { appPath, outDir } from './paths.js'
+import { appPath, isPackaged, outDir } from './paths.js'
 import { hasDisplay, isRoot } from './platform.js'
 import { attempt, fail, foreground, say } from './processes.js'
 import { COMMANDS } from './route.js'
@@ -40,10 +40,10 @@ function explainSandboxAbort(electron, exitCode) {
 /** Resolves to Electron's exit code. */
 export async function openWindow(folder) {
   if (!existsSync(join(outDir, 'renderer'))) fail('the window is not built yet. Run `npm run build` in the checkout.')
-  const electron = await ensureElectron()
+  const [electron, ...app] = isPackaged ? [process.execPath] : [await ensureElectron(), appPath]
   // Terminals inside other Electron apps may set this, and it would start Node in place of the window.
   const env = { ...process.env, ELECTRON_RUN_AS_NODE: undefined }
-  const command = [electron, ...(isRoot ? ['--no-sandbox'] : []), appPath, ...(folder ? [folder] : [])]
+  const command = [electron, ...(isRoot ? ['--no-sandbox'] : []), ...app, ...(folder ? [folder] : [])]
   const exitCode = await foreground(command, { env })
   explainSandboxAbort(electron, exitCode)
   return exitCode
