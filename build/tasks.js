@@ -34,16 +34,13 @@ const tasks = {
 
   build: (sides) => build(sides.length > 0 ? sides : ALL_SIDES),
 
-  /** npm runs this for `npm pack` and for an install from git. */
-  prepare: () => ensureBuilt(ALL_SIDES),
-
-  async package() {
+  async package(args) {
     const electron = await ready(ALL_SIDES, [])
-    await (await import('./package/index.js')).makePackages(electron)
+    await (await import('./package/index.js')).makePackages(electron, args)
   },
 
   async packageTest(args) {
-    await tasks.package()
+    await tasks.package([])
     await tasks.e2e(['--config', 'test/package/playwright.config.ts', ...args])
   },
 
