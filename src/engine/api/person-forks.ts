@@ -17,11 +17,11 @@ interface ForkWish {
 
 /** The last message to inherit. A reply's results come with it. */
 function branchPoint({ store }: Core, source: Run, { at = source.head ?? 0, replace }: ForkWish): number {
-  const [chosen, ...later] = store.messages.between(at - 1, source.head)
+  const [chosen, ...later] = store.messages.rolesBetween(at - 1, source.head)
   const before = store.messages.before(at)
   if (chosen?.id !== at || before === null) throw new Refusal('That message is not part of this conversation.')
   if (replace) return before
-  const end = later.findIndex(({ message }) => message.role !== 'result')
+  const end = later.findIndex(({ role }) => role !== 'result')
   return later.slice(0, end < 0 ? undefined : end).at(-1)?.id ?? at
 }
 

@@ -51,9 +51,7 @@ export function forkRun(core: Core, source: Run, parent: Run | null, branch: Bra
   })
   stamps.inherit(fork.key, source.key)
   // What the source learned of a file after the branch, the fork does not know.
-  for (const { message } of messages.between(at, source.head)) {
-    if (message.role === 'result' && message.details?.path) stamps.set(fork.key, message.details.path, 'unseen')
-  }
+  for (const path of messages.pathsBetween(at, source.head)) stamps.set(fork.key, path, 'unseen')
   for (const call of openCalls(core, fork)) finishCall(core, fork.key, call, { text: CLOSED_IN_FORK })
   if (!introduce) return fork
   const { identity, duty } = introduce(fork)

@@ -44,6 +44,23 @@ export class Messages extends Table {
     return this.read(`${walkBack('chain.prev > $after')} ${READ_CHAIN}`, { from, after })
   }
 
+  /** As `between`, without reading the messages themselves. */
+  rolesBetween(after: number, from: number | null): { id: number; role: Message['role'] }[] {
+    return this.db.all(`${walkBack('chain.prev > $after')} SELECT id, role FROM chain WHERE id > $after ORDER BY id`, {
+      from,
+      after,
+    })
+  }
+
+  /** The files that were read or changed in that stretch. */
+  pathsBetween(after: number, from: number | null): string[] {
+    return this.db.column(
+      `${walkBack('chain.prev > $after')} SELECT DISTINCT data ->> '$.details.path' AS path
+       FROM chain JOIN messages USING (id) WHERE id > $after AND chain.role = 'result' AND path IS NOT NULL`,
+      { from, after },
+    )
+  }
+
   /** What the model sees: everything from the latest compaction on. */
   context(from: number | null): Message[] {
     const compacted = "(SELECT data ->> 'reason' FROM messages WHERE id = chain.id) = 'compaction'"

@@ -142,6 +142,8 @@ export class Command {
  */
 function supervised({ argv, input }: CommandOptions, token: string): string[] {
   if (process.platform === 'win32') return argv
-  const script = `trap : INT TERM; "$@"${input === 'none' ? ' </dev/null' : ''}; printf '\\033]${token};%s\\007' $?; kill -STOP $$`
+  // Should this process die with the engine, the terminal hangs up, which wakes a stopped shell that kills the group.
+  const sentry = `/bin/sh -c 'trap "kill -KILL 0" HUP; trap "" TERM; kill -STOP $$' &`
+  const script = `${sentry} trap : INT TERM; "$@"${input === 'none' ? ' </dev/null' : ''}; printf '\\033]${token};%s\\007' $?; kill -STOP $$`
   return ['/bin/sh', '-c', script, 'sh', ...argv]
 }
