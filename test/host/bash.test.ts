@@ -20,6 +20,14 @@ test('runs in a terminal with only the given environment, and reports the exit c
   expect((await bash('echo a\0b')).text).toContain('NUL')
 })
 
+onLinux('a command that fails in a read-only session says that the session is', async () => {
+  const { bash, project, home } = openWorkshop()
+  const touch = async (readOnlySession) =>
+    (await bash('touch a', { confinement: { project, home, writable: [], network: false, readOnlySession } })).text
+  expect(await touch(true)).toContain('This session is read-only')
+  expect(await touch(false)).toContain('This ran in the sandbox')
+})
+
 test('waits for no pager, editor or input', async () => {
   const { bash } = openWorkshop()
   const git = 'git -c user.name=a -c user.email=a@example.com -c core.pager=less -c core.editor=vi'

@@ -13,23 +13,28 @@ export function Badges({ run: { badge, kind, profile, worktree }, className }: {
     <>
       <Chip className={className} title={isExternal ? 'An external agent: another program does this work' : undefined}>
         {color && CSS.supports('color', color) && (
-          <span className="size-[7px] rounded-full" style={{ backgroundColor: color }} />
+          <span className="size-[7px] rounded-full" style={{ backgroundColor: `oklch(from ${color} 0.66 c h)` }} />
         )}
         {isExternal && <Plug size={11} aria-hidden />}
         {oneLine(badge, 24)}
         {isExternal && ' · external'}
       </Chip>
-      {worktree && (
-        <Chip
-          className={className}
-          tone={worktree.conflicts ? 'warn' : 'neutral'}
-          title={worktree.problem ?? (worktree.checkout ? tildePath(worktree.checkout.path) : undefined)}
-        >
-          <FolderGit2 size={11} aria-hidden />
-          {describe(worktree)}
-        </Chip>
-      )}
+      {worktree && <WorktreeBadge worktree={worktree} className={className} />}
     </>
+  )
+}
+
+export function WorktreeBadge({ worktree, className }: { worktree: Worktree; className?: string }) {
+  const { conflicts, problem, checkout } = worktree
+  return (
+    <Chip
+      className={className}
+      tone={conflicts || problem ? 'warn' : 'neutral'}
+      title={problem ?? (checkout ? tildePath(checkout.path) : undefined)}
+    >
+      <FolderGit2 size={11} aria-hidden />
+      {describe(worktree)}
+    </Chip>
   )
 }
 

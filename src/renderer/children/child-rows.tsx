@@ -5,6 +5,7 @@ import { oneLine, plural } from '../../protocol/text'
 import { useNavigation } from '../app/navigation'
 import { RunLink } from '../conversation/run-link'
 import { useTree } from '../conversation/tree'
+import { usePolled } from '../terminal/poll'
 import { Chevron } from '../transcript/fold'
 import { useUnfolded } from '../transcript/unfolded'
 import { StatusIcon } from '../ui/status-icon'
@@ -56,7 +57,11 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
         <Badges run={run} className="@max-md:hidden" />
         {verdict && <Verdict verdict={verdict.verdict} />}
         <span className={`min-w-0 flex-1 truncate ${run.status === 'failed' ? 'text-danger' : 'text-muted'}`}>
-          {oneLine(activity, 200)}
+          {run.status === 'running' && activity.startsWith('bash ') ? (
+            <CommandActivity run={run.key} activity={activity} />
+          ) : (
+            oneLine(activity, 200)
+          )}
         </span>
         {below > 0 && (
           <button
@@ -89,6 +94,13 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
     </li>
   )
 })
+
+/** A command that seems to ask something says so in the row, since nobody may have its terminal open. */
+function CommandActivity({ run, activity }: { run: RunKey; activity: string }) {
+  const terminals = usePolled('terminals', run).data
+  const prompt = terminals?.find(({ background, prompt = '' }) => !background && /[?:>\])]$/.test(prompt))?.prompt
+  return prompt ? <span className="text-warn">Its command asks: {prompt}</span> : oneLine(activity, 200)
+}
 
 function NestedRows({ within, parent, level }: { within: RunKey; parent: RunKey; level: number }) {
   const runs = useTree((tree) => tree.children.get(parent) ?? [])

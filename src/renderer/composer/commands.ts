@@ -32,13 +32,14 @@ export function parseCommand(text: string): { name: string; argument: string } |
 const MAX_SUGGESTIONS = 50
 const MAX_AGENTS_AMONG_FILES = 6
 
-/** Those whose names hold `typed`, an exact match first. */
+/** Those whose names hold `typed`, an exact match first and then those that begin with it. */
 function matching(all: Named[], typed: string): Named[] {
   const wanted = typed.toLowerCase()
-  const isExact = ({ name }: Named) => Number(name.toLowerCase() === wanted)
+  const closeness = ({ name }: Named) =>
+    Number(name.toLowerCase() === wanted) + Number(name.toLowerCase().startsWith(wanted))
   return all
     .filter(({ name }) => name.toLowerCase().includes(wanted))
-    .sort((a, b) => isExact(b) - isExact(a))
+    .sort((a, b) => closeness(b) - closeness(a))
     .slice(0, MAX_SUGGESTIONS)
 }
 

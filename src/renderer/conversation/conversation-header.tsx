@@ -3,6 +3,7 @@ import { type ComponentProps, useState } from 'react'
 import { TOUR } from '../../protocol/models'
 import { isLive, type Run } from '../../protocol/runs'
 import { ConversationChanges } from '../changes/conversation-changes'
+import { WorktreeBadge } from '../children/badges'
 import { engine } from '../engine/client'
 import { Button } from '../ui/button'
 import { Chip } from '../ui/chip'
@@ -35,6 +36,7 @@ export function ConversationHeader({ run, timeline, onToggleTimeline }: Props) {
           Scripted tour
         </Chip>
       )}
+      {run.worktree && <WorktreeBadge worktree={run.worktree} className="@max-lg:hidden" />}
       <BudgetMeter conversation={run.key} />
       <ViewButton icon={ChartGantt} label="Timeline" aria-pressed={timeline} onClick={onToggleTimeline} />
       <ViewButton icon={FileDiff} label="Changes" onClick={() => setChanges(true)} />

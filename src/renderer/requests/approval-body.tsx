@@ -105,7 +105,7 @@ function Grants({ grants }: { grants: Grant[] }) {
         tool === 'edit' ? (
           'all edits'
         ) : (
-          `all uses of ${tool}`
+          `all uses of ${tool.includes('__') ? 'this tool' : tool}`
         )
       ) : (
         <code className="font-normal text-sm">{showInvisible(pattern)}</code>

@@ -69,7 +69,7 @@ export default function Emulator({ run, id, label, autoFocus }: EmulatorProps) {
     const stop = poll(async (signal) => {
       // A lost host takes the terminal off the list, and this with it.
       const output = await engine.call('terminalOutput', { run, id, from }).catch(() => null)
-      if (!output || signal.aborted) return
+      if (!output?.text || signal.aborted) return
       from = output.end
       terminal.write(output.text)
     }, READ_MS)

@@ -23,9 +23,7 @@ export function LiveTerminal({
         </Suspense>
       </div>
       {exitCode === undefined && (
-        <p className="border-t px-3 py-1 text-muted text-xs">
-          Click and type to answer it. Your keys are not saved; what the command prints is.
-        </p>
+        <p className="border-t px-3 py-1 text-muted text-xs">Type here to answer it. Your keys are not saved.</p>
       )}
     </div>
   )

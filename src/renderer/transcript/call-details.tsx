@@ -9,6 +9,7 @@ import { Coloured } from '../terminal/coloured'
 import { ReplyCost } from './reply-cost'
 
 const MAX_ARGUMENT = 20_000
+const ROW_CHARS = 24
 
 export interface Exchange {
   call: ToolCall
@@ -22,7 +23,7 @@ export function CallDetails({ call, result, reply }: Exchange) {
   return (
     <>
       <div className="card divide-y overflow-hidden text-sm">
-        {Object.keys(call.input).length > 0 && (
+        {(!result || !fitsItsRow(call)) && (
           <Part>
             <Input call={call} />
           </Part>
@@ -36,6 +37,12 @@ export function CallDetails({ call, result, reply }: Exchange) {
       {reply && <ReplyCost reply={reply} />}
     </>
   )
+}
+
+/** A lone short argument is in the row already. */
+function fitsItsRow({ name, input }: ToolCall): boolean {
+  const [first = '', ...others] = Object.values(input)
+  return name !== 'bash' && others.length === 0 && typeof first === 'string' && first.length <= ROW_CHARS
 }
 
 function Part({ children }: { children: ReactNode }) {

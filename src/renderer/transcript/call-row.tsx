@@ -97,7 +97,7 @@ function subjectOf(call: ToolCall): string {
   if (call.name === 'subagents') return words(action, ids)
   if (call.name === 'skill') return words(name, file)
   if (call.name === 'bash' && job) return words(stop ? 'stop' : 'read', job)
-  return callSubject(call)
+  return callSubject(call) || (Object.keys(call.input).length > 0 ? words(JSON.stringify(call.input)) : '')
 }
 
 function Outcome({ result: { text, isError, details } }: { result: ResultMessage }) {
