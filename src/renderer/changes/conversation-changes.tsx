@@ -17,13 +17,13 @@ const GROUPINGS = [
   { value: 'file', label: 'By file' },
 ] as const
 
-function Author({ run: key }: { run: RunKey }) {
+function Author({ run: key, withPlace }: { run: RunKey; withPlace?: boolean }) {
   const run = useRun(key)
   if (!run) return null
   return (
     <>
       {run.parent ? <RunLink run={run}>{run.label}</RunLink> : <span className="font-medium">This conversation</span>}
-      {run.worktree && <Chip>worktree{run.worktree.state !== 'open' && `, ${run.worktree.state}`}</Chip>}
+      {withPlace && run.worktree && <Chip>worktree{run.worktree.state !== 'open' && `, ${run.worktree.state}`}</Chip>}
     </>
   )
 }
@@ -53,7 +53,7 @@ function ByFile({ all }: { all: RunChanges[] }) {
     <>
       <Paged noun="diff">
         {diffs.map(({ run, file }) => (
-          <FileCard key={`${run} ${file.path}`} file={file} by={<Author run={run} />} />
+          <FileCard key={`${run} ${file.path}`} file={file} by={<Author run={run} withPlace />} />
         ))}
       </Paged>
       {all.map((changes) => (

@@ -8,7 +8,7 @@ import { StatusIcon } from '../ui/status-icon'
 import { SPAN_LOOKS } from './span-looks'
 import type { TimeScale } from './time-scale'
 
-export const COLUMNS = 'grid grid-cols-[clamp(84px,20%,170px)_1fr_54px_58px] gap-x-2 px-3'
+export const COLUMNS = 'grid grid-cols-[clamp(76px,18%,170px)_minmax(0,1fr)_50px_54px] gap-x-1.5 px-3'
 
 export interface RunLane {
   run: Run
@@ -16,6 +16,9 @@ export interface RunLane {
   /** Milliseconds in the model and in tools. */
   worked: number
 }
+
+/** Quick runs differ by less than a second. */
+const formatLength = (ms: number) => (ms < 9950 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms))
 
 /** Where a period lies in the column of bars. */
 export function extent(scale: TimeScale, { from, to }: Pick<Span, 'from' | 'to'>) {
@@ -59,7 +62,7 @@ export const LaneRow = memo(({ lane: { run, spans, worked }, scale, slowest, dea
     <div className="relative h-full">
       {spans.map((span, index) => {
         const { label, className } = SPAN_LOOKS[span.kind]
-        const text = `${run.label}: ${label}, ${formatDuration(span.to - span.from)}`
+        const text = `${run.label}: ${label}, ${formatLength(span.to - span.from)}`
         return (
           <button
             key={`${span.kind} ${span.from}`}
@@ -77,7 +80,7 @@ export const LaneRow = memo(({ lane: { run, spans, worked }, scale, slowest, dea
         )
       })}
     </div>
-    <Figure highest={slowest && 'The slowest subagent'}>{formatDuration(worked)}</Figure>
+    <Figure highest={slowest && 'The slowest subagent'}>{formatLength(worked)}</Figure>
     <Figure highest={dearest && 'The dearest subagent'}>
       {run.spend.unpriced && !run.spend.costUsd ? 'unpriced' : formatCost(run.spend)}
     </Figure>

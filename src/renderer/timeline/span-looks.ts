@@ -9,6 +9,6 @@ export const SPAN_LOOKS: Record<Span['kind'], { label: string; className: string
     className: 'h-3.5 bg-[repeating-linear-gradient(135deg,var(--color-warn)_0_3px,var(--color-warn-soft)_3px_5px)]',
   },
   queued: { label: 'queued', className: 'h-3.5 border border-line-strong bg-hover' },
-  waiting: { label: 'waiting for subagents', className: 'h-0.5 bg-line-strong' },
+  waiting: { label: 'delegating', className: 'h-0.5 bg-line-strong' },
   paused: { label: 'paused', className: 'h-3.5 border border-warn border-dashed' },
 }

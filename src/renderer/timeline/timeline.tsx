@@ -1,6 +1,5 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
 import { useRef, useState } from 'react'
-import { formatDuration } from '../../protocol/format'
 import type { RunKey } from '../../protocol/ids'
 import { ErrorText } from '../ui/page'
 import { COLUMNS, extent, LaneRow, type RunLane } from './lane-row'
@@ -8,6 +7,7 @@ import { SPAN_LOOKS } from './span-looks'
 import { useLanes } from './use-lanes'
 
 const LANE_HEIGHT = 28
+const BREAK = 'border-line-strong border-x border-dashed bg-hover/60'
 const MEASURES = {
   Time: ({ worked }: RunLane) => worked,
   Cost: ({ run }: RunLane) => run.spend.costUsd,
@@ -25,18 +25,21 @@ function leader(lanes: RunLane[], by: Measure): RunLane | undefined {
   return first && second && MEASURES[by](first) > MEASURES[by](second) ? first : undefined
 }
 
-function Legend({ lanes }: { lanes: RunLane[] }) {
+function Legend({ lanes, hasBreaks }: { lanes: RunLane[]; hasBreaks: boolean }) {
   const present = new Set<string>(lanes.flatMap(({ spans }) => spans.map(({ kind }) => kind)))
+  const looks = Object.entries(SPAN_LOOKS).flatMap(([kind, look]) => (present.has(kind) ? look : []))
+  if (hasBreaks) looks.push({ label: 'shortened', className: `h-3.5 rounded-none! ${BREAK}` })
   return (
-    <ul aria-label="Legend" className="flex flex-wrap justify-end gap-x-3 text-muted">
-      {Object.entries(SPAN_LOOKS)
-        .filter(([kind]) => present.has(kind))
-        .map(([kind, { label, className }]) => (
-          <li key={kind} className="flex items-center gap-1.5 whitespace-nowrap">
-            <span className={`w-3.5 rounded-[3px] ${className}`} />
-            {label}
-          </li>
-        ))}
+    <ul
+      aria-label="Legend"
+      className="@max-3xl:col-span-full @max-3xl:row-start-2 flex flex-wrap @3xl:justify-end gap-x-2.5 text-muted text-xs"
+    >
+      {looks.map(({ label, className }) => (
+        <li key={label} className="flex items-center gap-1 whitespace-nowrap">
+          <span className={`w-3 rounded-[3px] ${className}`} />
+          {label}
+        </li>
+      ))}
     </ul>
   )
 }
@@ -56,10 +59,10 @@ export function Timeline({ run }: { run: RunKey }) {
   })
 
   return (
-    <section aria-label="Timeline" className="card min-w-0 shrink-0 overflow-hidden pb-1.5">
+    <section aria-label="Timeline" className="card @container min-w-0 shrink-0 overflow-hidden pb-1.5">
       <div className={`${COLUMNS} items-center overflow-hidden py-1.5 text-sm [scrollbar-gutter:stable]`}>
-        <h2 className="font-semibold text-base">Timeline</h2>
-        <Legend lanes={lanes} />
+        <h2 className="@max-3xl:col-span-2 font-semibold text-base">Timeline</h2>
+        <Legend lanes={lanes} hasBreaks={scale.breaks.length > 0} />
         {(['Time', 'Cost'] as const).map((measure) => (
           <button
             key={measure}
@@ -82,15 +85,7 @@ export function Timeline({ run }: { run: RunKey }) {
           <div aria-hidden className={`${COLUMNS} absolute inset-0`}>
             <div className="relative col-start-2">
               {scale.breaks.map((lull) => (
-                <span
-                  key={lull.from}
-                  style={extent(scale, lull)}
-                  className="@container absolute inset-y-0 border-line-strong border-x border-dashed text-center text-muted text-xs"
-                >
-                  <span className="sticky top-0 @max-[44px]:hidden block -translate-y-0.5 leading-3">
-                    {formatDuration(lull.to - lull.from)}
-                  </span>
-                </span>
+                <span key={lull.from} style={extent(scale, lull)} className={`absolute inset-y-0 ${BREAK}`} />
               ))}
             </div>
           </div>

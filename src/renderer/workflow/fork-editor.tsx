@@ -1,9 +1,9 @@
 import { oneLine } from '../../protocol/text'
 import type { Step } from '../../protocol/workflows'
-import { TextField } from './field'
 import { Graph } from './lazy-graph'
 import { StepBox } from './step-box'
 import { existingStep } from './steps-editor'
+import { TextField } from './text-field'
 
 /** A run's label is its step's, then its item's if it has one, then `~1` if it is a fork. */
 function stepOf(label: string, steps: Step[]): Step | undefined {

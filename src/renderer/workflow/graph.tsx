@@ -1,4 +1,5 @@
 import { type ReactNode, useMemo } from 'react'
+import { plural } from '../../protocol/text'
 import { prerequisites, type Step } from '../../protocol/workflows'
 import { layOut, type Shape } from './layout'
 import { Viewport } from './viewport'
@@ -9,8 +10,21 @@ export interface GraphStep {
   boxes: { key: string; box: ReactNode }[]
 }
 
+interface Props {
+  steps: GraphStep[]
+  large?: boolean
+}
+
+/** Laying out more would hold up the window for many seconds. */
+const MAX_DRAWN = 1000
+
 /** Draws any steps, even those with a cycle or an unknown need. */
-export default function Graph({ steps, large }: { steps: GraphStep[]; large?: boolean }) {
+export default function Graph(props: Props) {
+  if (props.steps.length <= MAX_DRAWN) return <Drawing {...props} />
+  return <p className="p-3 text-muted">A graph of more than {plural(MAX_DRAWN, 'step')} is not drawn.</p>
+}
+
+function Drawing({ steps, large }: Props) {
   const places = new Map(steps.map(({ step }, index) => [step.id, index]))
   // Progress and most edits leave the shape as it is, and then cost no layout.
   const shapes = JSON.stringify(

@@ -1,9 +1,11 @@
-import { Graph, layout, type Point } from '@dagrejs/dagre'
+import { Graph, layout, type OrderConstraint, type Point } from '@dagrejs/dagre'
 
 const BOX = { width: 172, height: 54 }
 const STACK_GAP = 10
 const MARGIN = 14
 const COLUMN_GAP = 40
+/** With more steps than this, few crossings matter more than the written order. */
+const FEW_STEPS = 30
 
 /** A step as the layout sees it: the places of the steps that it needs, and how many boxes it stacks. */
 export interface Shape {
@@ -39,10 +41,20 @@ function edgePath(starts: Point[], ends: Point[], route: Point[]): string {
     .join('')
 }
 
+/** Steps with the same needs go from the top down as they were written, where dagre would often reverse them. */
+function writtenOrder(shapes: Shape[]): OrderConstraint[] {
+  const siblings = Map.groupBy(shapes.keys(), (index) => String(shapes[index]?.needs))
+  return [...siblings.values()].flatMap((group) =>
+    group.slice(1).map((index, place) => ({ left: String(group[place]), right: String(index) })),
+  )
+}
+
 /** Places steps from left to right. A step's forks and items are one stack, so they stay together and share its edges. */
 export function layOut(shapes: Shape[]): Layout {
   const graph = new Graph().setGraph({
     rankdir: 'LR',
+    // Several times quicker than the default on hundreds of steps, with much the same picture.
+    ranker: 'tight-tree',
     nodesep: 22,
     edgesep: 10,
     ranksep: COLUMN_GAP,
@@ -54,7 +66,7 @@ export function layOut(shapes: Shape[]): Layout {
     graph.setNode(String(index), { width: BOX.width, height: boxes * pitch - STACK_GAP })
     for (const need of needs) graph.setEdge(String(need), String(index), {})
   }
-  layout(graph)
+  layout(graph, { constraints: shapes.length <= FEW_STEPS ? writtenOrder(shapes) : [] })
 
   const boxes = shapes.map((shape, index) => {
     const { x, y, height } = graph.node(String(index))

@@ -10,12 +10,13 @@ import { useQuery } from '../engine/use-query'
 import { Button } from '../ui/button'
 import { Dialog, DialogActions } from '../ui/dialog'
 import { EmptyState, ErrorText } from '../ui/page'
+import { Labelled } from '../ui/rows'
 import { Select } from '../ui/select'
 import { useAction } from '../ui/use-action'
-import { Field, TextField } from './field'
 import { findFault } from './step-edits'
 import { StepsEditor } from './steps-editor'
 import { type Terms, TermsFields, termsFault } from './terms'
+import { TextField } from './text-field'
 
 interface Props {
   project: string
@@ -94,18 +95,16 @@ export function StartWorkflowDialog(props: Props) {
       )}
       {saved && saved.length > 0 && (
         <>
-          <Field label="Workflow">
-            {(id) => (
-              <Select id={id} value={chosen?.name ?? ''} onChange={({ target }) => setName(target.value)}>
-                {!chosen && <option value="">Choose one…</option>}
-                {saved.map((file) => (
-                  <option key={file.file} value={file.name}>
-                    {'problem' in file ? `${file.name} (has a problem)` : file.name}
-                  </option>
-                ))}
-              </Select>
-            )}
-          </Field>
+          <Labelled label="Workflow">
+            <Select value={chosen?.name ?? ''} onChange={({ target }) => setName(target.value)}>
+              {!chosen && <option value="">Choose one…</option>}
+              {saved.map((file) => (
+                <option key={file.file} value={file.name}>
+                  {'problem' in file ? `${file.name} (has a problem)` : file.name}
+                </option>
+              ))}
+            </Select>
+          </Labelled>
           {!chosen && <ErrorText>{`There is no saved workflow "${name}".`}</ErrorText>}
           {chosen && 'problem' in chosen && <ErrorText>{chosen.problem}</ErrorText>}
           {chosen && 'workflow' in chosen && <Launch key={chosen.file} workflow={chosen.workflow} {...props} />}

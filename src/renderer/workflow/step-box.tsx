@@ -29,7 +29,7 @@ export function StepBox({ tone = 'plain', selected, title, detail, children }: P
   return (
     <div
       title={title}
-      className={`group/box relative flex size-full flex-col justify-center rounded-card border pr-1.5 pl-2.5 ${TONES[tone]} ${selected ? 'bg-selected' : 'bg-card has-[a:hover,button:hover]:bg-hover'}`}
+      className={`group/box relative flex size-full flex-col justify-center rounded-card border pr-1.5 pl-2.5 ${TONES[tone]} ${selected ? 'bg-selected ring-1 ring-line-strong' : 'bg-card has-[a:hover,button:hover]:bg-hover'}`}
     >
       <div className="flex h-[22px] items-center gap-2 font-semibold">{children}</div>
       <div className="truncate text-muted text-sm tabular-nums">{detail}</div>

@@ -6,8 +6,9 @@ import { Facts } from '../child-panel/section'
 import { useCatalogue } from '../composer/setup'
 import { Button, IconButton } from '../ui/button'
 import { ChipButton } from '../ui/chip'
+import { Labelled } from '../ui/rows'
 import { Select } from '../ui/select'
-import { Field, TextField } from './field'
+import { TextField } from './text-field'
 
 interface ChoiceProps {
   label: string
@@ -21,17 +22,15 @@ interface ChoiceProps {
 /** It also offers a value that is not among `names`, such as a fragment of a model's name. */
 function Choice({ label, unset, names, value = '', onChange }: ChoiceProps) {
   return (
-    <Field label={label} className="flex-1 basis-32">
-      {(id) => (
-        <Select id={id} value={value} onChange={({ target }) => onChange(target.value || undefined)}>
-          {[...new Set(['', ...names, value])].map((name) => (
-            <option key={name} value={name}>
-              {name || unset}
-            </option>
-          ))}
-        </Select>
-      )}
-    </Field>
+    <Labelled label={label}>
+      <Select value={value} onChange={({ target }) => onChange(target.value || undefined)}>
+        {[...new Set(['', ...names, value])].map((name) => (
+          <option key={name} value={name}>
+            {name || unset}
+          </option>
+        ))}
+      </Select>
+    </Labelled>
   )
 }
 
@@ -64,7 +63,7 @@ export function StepForm({ project, step, ids, onChange, onDrop, onClose }: Prop
         <IconButton icon={X} label="Close the step" onClick={onClose} />
       </div>
       <TextField label="Task" value={task} onChange={(task) => change({ task })} />
-      <div className="flex flex-wrap gap-2">
+      <div className="grid grid-cols-[repeat(auto-fit,minmax(130px,1fr))] gap-2">
         <Choice
           label="Agent"
           unset="A copy of the caller"

@@ -102,7 +102,7 @@ export function Viewport({ width, height, large, children }: Props) {
   }
 
   return (
-    <div className={`relative min-w-0 ${large ? 'min-h-0 flex-1' : ''}`}>
+    <div className={`flex min-w-0 flex-col ${large ? 'min-h-0 flex-1' : ''}`}>
       <section
         ref={scroller}
         aria-label="Graph of steps"
@@ -112,7 +112,7 @@ export function Viewport({ width, height, large, children }: Props) {
         onPointerDown={onPointerDown}
         onPointerMove={onPointerMove}
         style={large ? undefined : { height: Math.min(MAX_HEIGHT, Math.ceil(height * natural) + 16) }}
-        className={`select-none overflow-x-auto rounded-card -outline-offset-2 will-change-scroll ${large ? 'h-full overflow-y-auto' : 'overflow-y-hidden'} ${scale > whole ? 'cursor-grab active:cursor-grabbing' : ''}`}
+        className={`select-none overflow-x-auto rounded-card -outline-offset-2 will-change-scroll ${large ? 'min-h-0 flex-1 overflow-y-auto' : 'overflow-y-hidden'} ${scale > whole ? 'cursor-grab active:cursor-grabbing' : ''}`}
       >
         <div className="grid min-h-full w-max min-w-full place-items-center">
           <div ref={drawing} className="overflow-clip" style={{ width: width * scale, height: height * scale }}>
@@ -122,8 +122,9 @@ export function Viewport({ width, height, large, children }: Props) {
           </div>
         </div>
       </section>
-      {(large || whole < 0.9 || chosen !== null) && (
-        <div className="absolute right-3 bottom-3 flex rounded-md border bg-card">
+      {(large || whole < 0.85 || chosen !== null) && (
+        <div className="flex items-center py-1 pr-2 pl-3 text-muted text-xs">
+          <span className="mr-auto truncate">{scale > whole && 'Drag to see the rest'}</span>
           <IconButton icon={ZoomOut} label="Zoom out" onClick={() => zoomTo(scale / ZOOM_STEP)} />
           <IconButton icon={ZoomIn} label="Zoom in" onClick={() => zoomTo(scale * ZOOM_STEP)} />
           <IconButton icon={Scan} label="Fit the graph" onClick={() => zoomTo(whole)} />

@@ -4,7 +4,7 @@ import { type RunKey, treeOf } from '../../protocol/ids'
 import { isLive, type Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import type { StepProgress } from '../../protocol/workflows'
-import { useChangeSummary } from '../changes/use-change-summary'
+import { useChangeCount } from '../changes/use-change-count'
 import { statusText } from '../children/status'
 import { useRun } from '../conversation/tree'
 import { engine } from '../engine/client'
@@ -54,6 +54,19 @@ function Controls({ workflow }: { workflow: Run }) {
   )
 }
 
+function ForkDialog({ step, onClose }: { step: Run; onClose: () => void }) {
+  const changed = useChangeCount(step.key)
+  return (
+    <NoteDialog
+      title={`Fork ${step.label}`}
+      description="The fork starts with all that this step knows, and follows your note. Steps that need it and have not started read both answers."
+      isolatedByDefault={changed > 0 || Boolean(step.worktree)}
+      onFork={(fork) => engine.call('fork', { run: step.key, ...fork })}
+      onClose={onClose}
+    />
+  )
+}
+
 /** A workflow's live graph, with all that the person can do to it. */
 export function WorkflowCard({ run }: { run: RunKey }) {
   const workflow = useRun(run)
@@ -62,7 +75,6 @@ export function WorkflowCard({ run }: { run: RunKey }) {
   })
   const [dialog, setDialog] = useState<'large' | 'save' | null>(null)
   const [forking, setForking] = useState<Run | null>(null)
-  const forkHasChanges = Boolean(useChangeSummary(forking?.conversation)?.runs[forking?.key ?? run])
   const close = useCallback(() => setDialog(null), [])
 
   const steps = useMemo(() => {
@@ -86,7 +98,10 @@ export function WorkflowCard({ run }: { run: RunKey }) {
   return (
     <section aria-label={`Workflow ${workflow.label}`} className="card min-w-0">
       <div className="flex flex-wrap items-center gap-x-2 px-3 pt-1.5">
-        <h3 className="max-w-full truncate font-semibold leading-[26px]">{workflow.label}</h3>
+        <h3 className="max-w-full truncate font-semibold leading-[26px]">
+          {workflow.label !== 'Workflow' && 'Workflow '}
+          {workflow.label}
+        </h3>
         {isPaused && <Chip tone="warn">Paused</Chip>}
         {workflow.status === 'cancelled' && <Chip>{statusText(workflow)}</Chip>}
         <span className="text-muted text-sm">{summary}</span>
@@ -113,15 +128,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
         </Dialog>
       )}
       {dialog === 'save' && <SaveDialog workflow={workflow} onClose={close} />}
-      {forking && (
-        <NoteDialog
-          title={`Fork ${forking.label}`}
-          description="The fork starts with all that this step knows, and follows your note. Steps that need it and have not started read both answers."
-          isolatedByDefault={forkHasChanges || Boolean(forking.worktree)}
-          onFork={(fork) => engine.call('fork', { run: forking.key, ...fork })}
-          onClose={() => setForking(null)}
-        />
-      )}
+      {forking && <ForkDialog step={forking} onClose={() => setForking(null)} />}
     </section>
   )
 }

@@ -1,0 +1,100 @@
+import { execFileSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect } from '@playwright/test'
+import { call } from '../support/model-server'
+import { expectAccessible, test } from '../support/window'
+import { writeFiles } from '../support/world'
+
+const button = (within, name) => within.getByRole('button', { name, exact: true })
+const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript', exact: true })
+
+function commitAll({ project, env }) {
+  const identity = ['-c', 'user.name=Tester', '-c', 'user.email=tester@example.com']
+  for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'First']])
+    execFileSync('git', args, { cwd: project, env, stdio: 'pipe' })
+}
+
+test('rival worktrees are applied, sent back with a conflict, and discarded', async ({ makeWorld, launch }) => {
+  const tasks = ['three', 'five', 'nine'].map((label) => ({ label, task: `Set ${label}`, isolation: 'worktree' }))
+  const world = await makeWorld({
+    config: { mode: 'full' },
+    files: { 'retry.ts': 'tries = one\n' },
+    script({ first, turn, last }) {
+      if (first.includes('Try some limits')) return turn === 0 ? call('subagent', { tasks }) : 'The attempts are in.'
+      const value =
+        turn === 0 ? first.match(/Set (three|five|nine)/)[1] : last.includes('Resolve the conflicts') && 'four'
+      return value ? call('bash', { command: `echo 'tries = ${value}' > retry.ts` }) : 'Set.'
+    },
+  })
+  commitAll(world)
+  const { page, say } = await launch(world)
+  await say('Try some limits')
+  await expect(transcriptOf(page)).toContainText('The attempts are in.')
+  const worktree = (label) => page.getByRole('group', { name: `Worktree of ${label}` })
+
+  await page.getByRole('link', { name: 'Subagent three' }).click()
+  await expect(page.getByRole('tab', { name: 'Changes' })).toHaveText('Changes 1')
+  await page.getByRole('tab', { name: 'Changes' }).click()
+  await expect(page.getByRole('tabpanel')).toContainText(/retry\.ts.*tries = one.*tries = three/)
+  expect(world.read('retry.ts')).toBe('tries = one\n')
+  await button(worktree('three'), 'Apply').click()
+  await expect(worktree('three')).toContainText('Applied')
+  expect(world.read('retry.ts')).toBe('tries = three\n')
+  await button(page, 'Close panel').click()
+
+  await button(page, 'Changes').click()
+  await button(worktree('five'), 'Apply').click()
+  await expect(worktree('five').getByRole('alert')).toContainText(/Nothing was applied.*retry\.ts/)
+  expect(world.read('retry.ts')).toBe('tries = three\n')
+  await expectAccessible(page)
+  await button(worktree('five'), 'Send back to the child').click()
+  await expect(page.getByText('tries = four', { exact: true })).toBeVisible()
+  await button(worktree('five'), 'Apply').click()
+  await expect(worktree('five')).toContainText('Applied')
+  expect(world.read('retry.ts')).toBe('tries = four\n')
+
+  await button(worktree('nine'), 'Discard').click()
+  await button(page.getByRole('dialog', { name: 'Discard the work of nine?' }), 'Discard').click()
+  await expect(button(page, 'Apply')).toBeHidden()
+  expect(world.read('retry.ts')).toBe('tries = four\n')
+})
+
+test("undo and redo cover a message's commands and children, and name a file that the person changed since", async ({
+  makeWorld,
+  launch,
+}) => {
+  const world = await makeWorld({
+    config: { mode: 'full' },
+    files: { 'a.txt': 'old\n', 'b.txt': 'old\n' },
+    script({ first, turn }) {
+      if (first.includes('Add a note'))
+        return turn === 0 ? call('write', { path: 'note.md', content: 'Hello\n' }) : 'Added.'
+      const calls = [
+        call('bash', { command: 'echo new | tee a.txt b.txt' }),
+        call('subagent', { label: 'scribe', task: 'Add a note' }),
+      ]
+      return calls[turn] ?? 'Renewed.'
+    },
+  })
+  const { page, say } = await launch(world)
+  await say('Renew the files')
+  const transcript = transcriptOf(page)
+  await expect(transcript).toContainText(/3 files changed.*Renewed\./)
+
+  await button(page, 'Changes').click()
+  await page.getByRole('radio', { name: 'By file' }).click()
+  await expect(page.getByRole('dialog')).toContainText(/a\.txt.*This conversation.*b\.txt.*note\.md.*scribe.*Hello/)
+  await page.keyboard.press('Escape')
+
+  writeFiles(world.project, { 'b.txt': 'mine\n' })
+  await button(transcript, 'Undo').click()
+  await expect(transcript).toContainText('b.txt was left alone because it has been changed since.')
+  expect([world.read('a.txt'), world.read('b.txt')]).toEqual(['old\n', 'mine\n'])
+  expect(existsSync(join(world.project, 'note.md'))).toBe(false)
+  await expectAccessible(page)
+
+  await button(transcript, 'Redo').click()
+  await expect(transcript).toContainText('3 files changed')
+  expect(['a.txt', 'b.txt', 'note.md'].map(world.read)).toEqual(['new\n', 'mine\n', 'Hello\n'])
+})
