@@ -90,7 +90,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         const workflows = familyOf(core, key).filter(
           (member) => isUnfinished(member) && (member.key === key || member.status !== 'cancelled'),
         )
-        if (!resumeInterrupted(core, key)) retry(core, run)
+        const onlyWaited = run.muted && workflows.some(({ callId }) => callId === null)
+        if (!resumeInterrupted(core, key) && !onlyWaited) retry(core, run)
         for (const workflow of workflows) retrySteps(core, workflow.key)
       })
     },

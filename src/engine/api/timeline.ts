@@ -30,7 +30,8 @@ function spansOf(phases: Phase[], moments: Moment[], now: number): Span[] {
     }
     if (!isLive(phase)) continue
     const [last, coming] = [moments[next - 1], moments[next]]
-    const unfinished = coming ? work(coming) : last?.role === 'assistant' ? 'tools' : 'model'
+    // The latest reply of a run that is still at work has calls, or the run would have moved on.
+    const unfinished = !coming && last?.role === 'assistant' && index === phases.length - 1 ? 'tools' : work(coming)
     add({ kind: phase.status === 'running' ? unfinished : kindOf(phase), from, to, message: last?.id ?? null })
   }
   return spans

@@ -41,7 +41,11 @@ function report(core: Core, run: Run, parentKey: RunKey, outcome: Outcome): void
     for (const ancestor of ancestors) signals.wake(ancestor.key)
   })
   const [parent] = ancestors
-  if (parent && !isLive(parent) && outcome.status !== 'cancelled' && reportsWake(core, parent)) {
+  if (!parent || outcome.status === 'cancelled') return
+  // A conversation that only waits for the person's own workflow ends as that does.
+  const standsFor = run.kind === 'workflow' && run.callId === null && parent.muted && parent.due !== null
+  if (standsFor) store.runs.update(parentKey, { due: outcome })
+  if (!isLive(parent) && (standsFor || reportsWake(core, parent))) {
     revive(core, parentKey, { budget: Math.max(parent.budget, run.budget) })
   }
 }

@@ -14,7 +14,7 @@ const IS_AGENT = "kind IN ('subagent', 'external')"
 export class Conversations extends Table {
   list(project: string | undefined, limit: number): ConversationSummary[] {
     const runs = this.db.records<Run>(
-      `SELECT data FROM runs WHERE parent IS NULL AND ($project IS NULL OR project = $project)
+      `SELECT data FROM runs INDEXED BY conversations_in_order WHERE parent IS NULL AND ($project IS NULL OR project = $project)
        ORDER BY data ->> 'pinned' IS TRUE DESC, updated_at DESC, rowid DESC LIMIT $limit`,
       { project: project ?? null, limit },
     )

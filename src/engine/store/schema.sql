@@ -31,6 +31,10 @@ CREATE INDEX runs_by_conversation ON runs (conversation);
 CREATE INDEX runs_by_parent ON runs (parent);
 CREATE INDEX runs_by_source ON runs (source) WHERE source IS NOT NULL;
 
+CREATE INDEX conversations_in_order ON runs (data ->> 'pinned' IS TRUE, updated_at) WHERE parent IS NULL;
+-- Spares the usage totals the wide rows.
+CREATE INDEX runs_by_outcome ON runs (key, status, kind, conversation, project);
+
 -- Each change of a run's status.
 CREATE TABLE phases (
   run TEXT NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
@@ -150,6 +154,6 @@ CREATE TABLE commands (
 );
 
 -- Its rowid is the message's id.
-CREATE VIRTUAL TABLE search USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE search USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2', prefix = '1 2');
 CREATE TABLE search_progress (indexed_to INTEGER NOT NULL);
 INSERT INTO search_progress VALUES (0);

@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises'
 import type { UsageRow, UsageView } from '../../protocol/api/views'
 import type { RunKey } from '../../protocol/ids'
 import { addSpend, NO_SPEND, type Spend } from '../../protocol/models'
@@ -7,8 +8,6 @@ import { Table } from './table'
 export const SUM_OF_SPEND = `total(input) AS input, total(output) AS output, total(cache_read) AS cacheRead,
   total(cache_write) AS cacheWrite, total(cost_usd) AS costUsd, total(unpriced) AS unpriced`
 const TODAY = "date('now', 'localtime')"
-const inScope = (table: string) =>
-  `($conversation IS NULL OR ${table}.conversation = $conversation) AND ($project IS NULL OR ${table}.project = $project)`
 
 /** The ledger. A request is entered once, under the run that made it, so inherited history never counts twice. */
 export class Usage extends Table {
@@ -27,27 +26,34 @@ export class Usage extends Table {
     return this.db.all(`SELECT ${SUM_OF_SPEND} FROM usage WHERE day = ${TODAY}`)[0] as Spend
   }
 
-  totals(scope: { conversation?: RunKey; project?: string }): UsageView {
-    const params = { conversation: scope.conversation ?? null, project: scope.project ?? null }
+  /** Lets the engine breathe between its queries, since a large store takes some milliseconds for each. */
+  async totals(scope: { conversation?: RunKey; project?: string }): Promise<UsageView> {
+    const columns = (['conversation', 'project'] as const).filter((column) => scope[column] !== undefined)
+    const inScope = (table: string) => ['TRUE', ...columns.map((column) => `${table}.${column} = ?`)].join(' AND ')
+    const rows = async <Row>(sql: string) => {
+      await breathe()
+      return this.db.all<Row>(
+        sql,
+        columns.map((column) => scope[column]),
+      )
+    }
     const by = (column: string, order: string) =>
-      this.db.all<UsageRow>(
+      rows<UsageRow>(
         `SELECT ${column} AS name, count(DISTINCT run) AS runs, ${SUM_OF_SPEND}
          FROM usage WHERE ${inScope('usage')} GROUP BY name ORDER BY ${order}`,
-        params,
       )
-    const byOutcome = this.db.all<UsageView['byOutcome'][number]>(
+    const byOutcome = await rows<UsageView['byOutcome'][number]>(
       `SELECT status AS name, count(DISTINCT key) AS runs, ${SUM_OF_SPEND}
        FROM runs LEFT JOIN usage ON run = key WHERE kind != 'workflow' AND ${inScope('runs')} GROUP BY name ORDER BY runs DESC`,
-      params,
     )
-    const byModel = by('model', 'costUsd DESC')
+    const byModel = await by('model', 'costUsd DESC')
     return {
       ...byModel.reduce<Spend>(addSpend, NO_SPEND),
       runs: byOutcome.reduce((sum, row) => sum + row.runs, 0),
       byModel,
-      byAgent: by('agent', 'costUsd DESC'),
+      byAgent: await by('agent', 'costUsd DESC'),
       byOutcome,
-      byDay: by('day', 'name'),
+      byDay: await by('day', 'name'),
     }
   }
 }
