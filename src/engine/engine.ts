@@ -1,6 +1,7 @@
 import type { Client } from '../protocol/api'
 import type { Core } from './core'
 import { HostPool } from './hosts/pool'
+import type { Log } from './log'
 
 export interface EngineOptions {
   env: NodeJS.ProcessEnv
@@ -29,11 +30,13 @@ export interface Engine extends Client {
 /** A host takes as long to start as the rest of the engine does to load, so it goes first and the two overlap. */
 export async function openEngine(options: EngineOptions): Promise<Engine> {
   const { hostPath, env, warm = true } = options
+  // A host asks nothing before it has been given work, but it can be lost before that.
+  let log: Log = () => {}
   const hosts = new HostPool({
     hostPath,
     env,
     dedicated: () => core.setup.settings().subagents.processes === 'dedicated',
-    log: (entry) => core.log(entry),
+    log: (entry) => log(entry),
     handlers: {
       readable: (params) => checks.checkReadable(core, params),
       redirect: (params) => checks.checkRedirect(core, params),
@@ -49,5 +52,6 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
     await hosts.close()
     throw error
   })
+  log = core.log
   return serve(core)
 }

@@ -9,7 +9,10 @@ export async function keepHouse({ store, setup, drivers }: Core, call: Client['c
   await store.search.catchUp()
   const { keepDays } = setup.settings().history
   if (!keepDays) return
-  for (const run of store.conversations.restingSince(Date.now() - keepDays * DAY_MS)) {
+  const cutOff = Date.now() - keepDays * DAY_MS
+  for (const run of store.conversations.restingSince(cutOff)) {
+    // The person may have gone back to it while earlier ones were deleted.
+    if ((store.runs.find(run)?.startedAt ?? Infinity) >= cutOff) continue
     // One with unapplied work in a worktree refuses, and so stays.
     await call('delete', { run }).catch(() => {})
   }

@@ -65,10 +65,12 @@ export async function serve(core: Core): Promise<Engine> {
   async function call<N extends ApiName>(name: N, given: unknown): Promise<ApiOutput<N>> {
     closing.signal.throwIfAborted()
     if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
-    const { data: input, error } = api[name].input.safeParse(given)
+    const { data, error } = api[name].input.safeParse(given)
     if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
     try {
       const isCommand = name in treeCommands
+      // What these carry is stored, and the person may have pasted a key into it.
+      const input = isCommand || name.startsWith('start') ? core.setup.redactAll(data) : data
       return (await (isCommand
         ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
         : execute(name, input))) as ApiOutput<N>

@@ -32,6 +32,8 @@ export interface Profile {
   temperature?: number
   topP?: number
   tools: string[]
+  /** The most that it could have been given. Absent: no bound. */
+  ceiling?: string[]
   /** Holds for all descendants too. */
   readOnly: boolean
   rules: RuleSet
@@ -122,7 +124,7 @@ export interface Run {
   budget: number
   /** Model turns since its last message. */
   steps: number
-  /** The person interrupted it, so reports do not wake it before their next message. */
+  /** Only a new message starts its next turn, and no report does: it was stopped, or it is a child that failed. */
   muted: boolean
 }
 

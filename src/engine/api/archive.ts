@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs'
 import { readdir, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { archiveApi, ExportFormat } from '../../protocol/api/archive'
 import type { Served } from '../../protocol/api/endpoint'
 import { messageOf, Refusal } from '../../protocol/errors'
+import { oneLine } from '../../protocol/text'
 import type { Archive } from '../archive/format'
 import { gather } from '../archive/gather'
 import { outline } from '../archive/outline'
@@ -31,8 +31,8 @@ export function serveArchive(core: Core): Served<typeof archiveApi> {
   const { store, setup } = core
   return {
     async exportRun({ run, format, file }) {
-      // The person may have typed a key into a message.
-      const archive = JSON.parse(setup.redact(JSON.stringify(store.snapshot(() => gather(core, run)))))
+      // A key may have been set up after it got into a message.
+      const archive = setup.redactAll(store.snapshot(() => gather(core, run)))
       const text = await render(archive, format)
       if (file === undefined) return text
       await writeFile(file, text).catch((error) =>
@@ -43,9 +43,15 @@ export function serveArchive(core: Core): Served<typeof archiveApi> {
 
     async importRun({ file, project: fallback }) {
       const { readArchive, restore } = await import('../archive/restore')
-      const archive = await readArchive(file)
+      const archive = setup.redactAll(await readArchive(file))
+      // The file must not choose where its agent may read and write.
       const named = archive.runs[0]?.project ?? ''
-      const project = storedProject(existsSync(named) ? named : (fallback ?? named)) || core.userHome
+      const isKnown = store.conversations.list(named, 1).length > 0
+      const project = isKnown ? named : storedProject(fallback)
+      if (!project)
+        throw new Refusal(
+          `Open the folder that this conversation belongs in, then import it. It was made in ${oneLine(named, 200)}.`,
+        )
       return core.ownership.create((tree) => restore(core, archive, tree, project))
     },
 

@@ -7,7 +7,7 @@ import { isLive, type Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import { forgetChanges } from '../changes/tracked'
 import type { Core } from '../core'
-import { conversationProfile, currentTools } from '../profiles/profile'
+import { conversationProfile, refreshedProfile } from '../profiles/profile'
 import { recordAnswer } from '../requests/answering'
 import { chosenMode } from '../requests/policy'
 import { canCompact } from '../runs/compaction'
@@ -39,7 +39,13 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     const run = runs.get(key)
     setup.assertUsable(existingProject(run.project))
     if (run.kind !== 'external') await setup.models.resolve(run.profile.model, run.project)
-    return run
+    const lead = runs.get(run.conversation)
+    const profile = await refreshedProfile(core, lead)
+    if (JSON.stringify(profile) === JSON.stringify(lead.profile)) return run
+    const newTools = profile.tools.join() !== lead.profile.tools.join()
+    await store.write(() => runs.update(lead.key, ({ reprompt }) => ({ profile, reprompt: reprompt || newTools })))
+    signals.wakeAll()
+    return runs.get(key)
   }
 
   async function stop(key: RunKey): Promise<void> {
@@ -52,10 +58,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       const target = await readyToWork(key)
       const message = await personMessage(core, target, text, images)
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
-      const tools = target.parent ? target.profile.tools : await currentTools(core, target)
       await store.write(() => {
-        if (tools.join() !== target.profile.tools.join())
-          runs.update(key, { profile: { ...target.profile, tools }, reprompt: true })
         resumeInterrupted(core, key)
         const before = runs.get(key)
         // A child that is at work stays charged to the message that launched it.
@@ -77,7 +80,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       signals.wakeAll()
     },
 
-    interrupt: ({ run }) => cancelRuns(core, () => [runs.get(run)], 'Interrupted by the person.'),
+    interrupt: ({ run }) => cancelRuns(core, () => [conversation(run)], 'Interrupted by the person.'),
 
     stop: ({ run }) => stop(run),
 
@@ -114,7 +117,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     setBudget: ({ run: key, usd, tokens }) =>
       store.write(() => {
         const { tree, budget } = runs.get(key)
-        const paused = store.requests.unanswered(tree).flatMap(({ ask }) => (ask.kind === 'budget' ? ask.budget : []))
+        const paused = store.requests.budgetPauses(tree).map(({ ask }) => ask.budget)
         for (const id of [budget, ...paused]) {
           store.budgets.update(id, ({ limitUsd, limitTokens }) => ({
             limitUsd: usd ?? limitUsd,

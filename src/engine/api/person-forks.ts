@@ -29,7 +29,9 @@ function branchPoint({ store }: Core, source: Run, { at = source.head ?? 0, repl
 export async function forkForPerson(core: Core, source: Run, wish: ForkWish): Promise<RunKey> {
   const { store, ownership } = core
   const { note = '' } = wish
-  const worktree = await worktreeForFork(core, source, wish.isolation ?? (source.parent ? undefined : 'none'))
+  // A conversation's fork outlives its source, and so cannot share that one's worktree.
+  const ofConversation = source.root === source.project ? (wish.isolation ?? 'none') : 'worktree'
+  const worktree = await worktreeForFork(core, source, source.parent ? wish.isolation : ofConversation)
   const branch = { at: branchPoint(core, source, wish), by: 'person', note } as const
   if (source.parent) {
     if (!note) throw new Refusal('Say in a note what the fork should do differently.')

@@ -17,6 +17,7 @@ const thinking = z.enum(THINKING_LEVELS)
 const sampling = { temperature: z.number().optional(), topP: z.number().optional() }
 const usage = z.object({ input: count, output: count, cacheRead: count, cacheWrite: count })
 const spend = usage.extend({ costUsd: count, unpriced: count })
+const names = z.array(text).optional()
 const runs = z.array(runKeySchema).optional()
 const images = z
   .array(z.object({ mediaType: text.regex(/^image\/(png|jpeg|gif|webp)$/), data: text.regex(/^[\w+/=]*$/) }))
@@ -84,7 +85,13 @@ const run = z.object({
   profile: z.object({
     ...{ agent: text, instructions: z.array(text), replacesPrompt: z.boolean(), model: text, thinking, ...sampling },
     ...{ tools: z.array(text), readOnly: z.boolean(), rules: ruleSetSchema, maxSteps: count.optional() },
-    ...{ outputSchema: object.optional(), external: z.boolean().optional() },
+    ...{
+      outputSchema: object.optional(),
+      plugins: names,
+      skills: names,
+      ceiling: names,
+      external: z.boolean().optional(),
+    },
   }),
   status: z.enum([...LIVE_STATUSES, ...ENDS]),
   ...{ reason: text.nullable(), activity: text, spend, turns: count, contextTokens: count, contextWindow: count },

@@ -6,7 +6,7 @@ import { addSpend } from '../../protocol/models'
 import { isLive, type Outcome } from '../../protocol/runs'
 import type { Core } from '../core'
 import { insertRun } from '../runs/create'
-import { finishCall, openCalls } from '../runs/history'
+import { closeOpenCalls } from '../runs/history'
 import { type Archive, type ArchivedRun, archiveSchema } from './format'
 
 const MAX_FILE_BYTES = 200_000_000
@@ -98,6 +98,7 @@ function restoreRun(
   const run = insertRun(core, parent, {
     ...{ ...fields, ...place, ...due, due, head, epoch, root: place.project, cwd: place.project },
     profile: { ...fields.profile, userWritten: false },
+    reprompt: hasEpoch,
     endedAt: fields.endedAt ?? fields.startedAt,
     fork: fork && {
       ...fork,
@@ -107,8 +108,7 @@ function restoreRun(
     },
     workflow: workflow && { paused: false, grown: 0, forksAt: renaming.message(workflow.forksAt) },
   })
-  for (const call of openCalls(core, run))
-    finishCall(core, run.key, call, { text: 'Outcome unknown: it was under way when exported.', isError: true })
+  closeOpenCalls(core, run, () => ({ text: 'Outcome unknown: it was under way when exported.', isError: true }))
   for (const report of reports) store.reports.add({ ...run, parent: null }, { ...report, run: run.key })
   for (const step of steps) store.steps.save(run.key, { ...step, launched: step.launched?.map(renaming.run) })
 }

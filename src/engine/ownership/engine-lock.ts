@@ -1,7 +1,6 @@
-import { mkdirSync, rmSync } from 'node:fs'
+import { mkdirSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
-import { hasCode } from '../store/open'
 
 /**
  * Shows other processes that an engine is alive, by a file lock that the OS frees the moment its process ends. SQLite is
@@ -23,10 +22,12 @@ export function isEngineAlive(folder: string, engine: string): boolean {
   const file = join(folder, engine)
   let probe: Sqlite.Database | undefined
   try {
+    if (!statSync(file, { throwIfNoEntry: false })) return false
     probe = new Sqlite(file, { readonly: true, timeout: 0 })
     probe.pragma('schema_version')
-  } catch (error) {
-    if (hasCode(error, 'SQLITE_BUSY')) return true
+  } catch {
+    // It is locked, or we cannot tell, and two engines on one tree would be the worse mistake.
+    return true
   } finally {
     probe?.close()
   }

@@ -3,6 +3,8 @@ import type { Core } from '../core'
 import { KeyedLock } from '../scheduler/keyed-lock'
 import type { Command, CommandOutcome } from '../store/commands'
 
+const STOPS = ['stop', 'interrupt']
+
 /** Carries out each command in the engine that drives its tree, one at a time for each tree. */
 export class Relay {
   private readonly lock = new KeyedLock()
@@ -15,20 +17,12 @@ export class Relay {
   ) {}
 
   async submit(tree: string, command: Command): Promise<unknown> {
-    const { store, ownership } = this.core
-    const release = ownership.hold(tree)
+    const release = this.core.ownership.hold(tree)
     try {
-      return await this.lock.run(tree, async () => {
-        for (;;) {
-          const row = await store.write(() => (ownership.claim(tree) ? null : store.commands.add(tree, command)))
-          if (row === null) return this.execute(command)
-          const outcome = await this.outcomeOf(row)
-          if (outcome === 'dropped') continue
-          await store.write(() => store.commands.remove(row))
-          if ('refusal' in outcome) throw new Refusal(outcome.refusal)
-          return outcome.value
-        }
-      })
+      // Stopping does not wait behind a slow command. It is repeated after it, to stop what that began.
+      const early = STOPS.includes(command.name) && this.lock.isHeld(tree) && this.carryOut(tree, command)
+      const [value] = await Promise.all([this.lock.run(tree, () => this.carryOut(tree, command)), early])
+      return value
     } finally {
       release()
     }
@@ -42,6 +36,19 @@ export class Relay {
         .filter(({ id }) => !this.serving.has(id))
         .map(({ id, tree, ...command }) => this.serve(id, tree, command)),
     )
+  }
+
+  private async carryOut(tree: string, command: Command): Promise<unknown> {
+    const { store, ownership } = this.core
+    for (;;) {
+      const row = await store.write(() => (ownership.claim(tree) ? null : store.commands.add(tree, command)))
+      if (row === null) return this.execute(command)
+      const outcome = await this.outcomeOf(row)
+      if (outcome === 'dropped') continue
+      await store.write(() => store.commands.remove(row))
+      if ('refusal' in outcome) throw new Refusal(outcome.refusal)
+      return outcome.value
+    }
   }
 
   private async serve(id: number, tree: string, command: Command): Promise<void> {

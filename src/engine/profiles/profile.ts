@@ -5,7 +5,7 @@ import type { Model, Thinking } from '../../protocol/models'
 import type { Profile, Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import type { Core } from '../core'
-import { availableTools, chooseTools } from './tool-choice'
+import { availableTools, ceilingBelow, chooseTools } from './tool-choice'
 
 const DEFAULT_AGENT = 'build'
 const DEFAULT_THINKING: Thinking = 'medium'
@@ -93,11 +93,13 @@ export async function conversationProfile(
   }
 }
 
-/** The conversation's tools as they would be chosen now, when an MCP server or a skill may have come or gone. */
-export async function currentTools(core: Core, { project, profile }: Run): Promise<string[]> {
+/** A conversation's profile with its rights and tools as they are now: its agent may have been edited, or a server added. */
+export async function refreshedProfile(core: Core, { project, profile }: Run): Promise<Profile> {
   const agent = await core.agents.get(profile.agent, project).catch(() => undefined)
-  if (!agent) return profile.tools
-  return chooseTools(await availableTools(core, project, profile), { agent, child: false, readOnly: profile.readOnly })
+  if (!agent) return profile
+  const { rules, readOnly, userWritten, plugins, skills } = fromAgent(agent)
+  const tools = chooseTools(await availableTools(core, project, agent), { agent, child: false, readOnly })
+  return { ...profile, rules, readOnly, userWritten, plugins, skills, tools }
 }
 
 function externalProfile(agent: Agent, wish: Job): Profile {
@@ -122,7 +124,7 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
   const extras = { plugins: base.plugins ?? caller.profile.plugins, skills: base.skills ?? caller.profile.skills }
   const readOnly = base.readOnly || caller.profile.readOnly
   // A conversation's agent may be a mere planner whose named helpers do the editing.
-  const ceiling = agent && caller.depth === 0 ? undefined : caller.profile.tools
+  const ceiling = agent && caller.depth === 0 ? undefined : ceilingBelow(caller.profile)
   const replaces =
     settings.systemPromptMode === 'replace' && !agent?.systemPromptMode && !!(wish.instructions || agent?.prompt)
   return {
@@ -139,6 +141,7 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
       child: true,
       readOnly,
     }),
+    ceiling,
     readOnly,
     outputSchema: wish.outputSchema ?? agent?.outputSchema,
     supervise: undefined,

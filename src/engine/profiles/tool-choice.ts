@@ -42,6 +42,11 @@ export async function availableTools(
   return [...builtInTools(wish.plugins), ...(await extensions.toolNames(project, wish))]
 }
 
+/** The most that a run can give its children. One that can only delegate is a coordinator, and passes on its own bound. */
+export function ceilingBelow({ tools, ceiling }: Profile): string[] | undefined {
+  return tools.every((tool) => DELEGATION.includes(tool)) ? ceiling : tools
+}
+
 export function chooseTools(available: string[], { agent, asked, ceiling, child, readOnly }: ToolWishes): string[] {
   const unknown = asked?.find(
     (name) => !['none', 'submit'].includes(name) && !available.some((tool) => wildcard(name, tool)),
@@ -57,8 +62,7 @@ export function chooseTools(available: string[], { agent, asked, ceiling, child,
       : matches(wanted, tool) && !matches(barred, tool),
   )
 
-  // A caller that can do nothing but delegate is a coordinator: its list says nothing about what its workers may use.
-  if (!ceiling || ceiling.every((tool) => DELEGATION.includes(tool))) return tools
+  if (!ceiling) return tools
   const beyond = tools.find((tool) => asked?.includes(tool) && !ceiling.includes(tool))
   if (beyond) throw new Refusal(`You cannot give a child "${beyond}", since you do not have that tool yourself.`)
   return tools.filter((tool) => ceiling.includes(tool))

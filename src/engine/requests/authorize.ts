@@ -60,9 +60,12 @@ export async function authorize(asker: Asker, access: Access, preview?: Preview)
       continue
     }
 
-    // A new rule, mode or grant has settled what was being asked.
-    const settled = answer ? undefined : request
-    if (settled) await core.store.write(() => requests.answer(settled, { kind: 'allow' }))
+    if (request && !answer) {
+      // A new rule, mode or grant has settled it, unless the person answers first.
+      const moot = request
+      await core.store.write(() => requests.answerTo(moot.id) ?? requests.withdraw(moot))
+      continue
+    }
     if (presence.working) return { ...verdict, stamp: request?.ask.stamp }
     await presence.work()
   }

@@ -1,6 +1,6 @@
 import { Refusal } from '../../protocol/errors'
 import { callsOf, type Message, textOf, type UserMessage } from '../../protocol/messages'
-import { isLive, type Run } from '../../protocol/runs'
+import type { Run } from '../../protocol/runs'
 import { clip } from '../clip'
 import type { Core } from '../core'
 import { resource } from '../resources'
@@ -90,10 +90,8 @@ function unread(context: Message[]): UserMessage[] {
 function handOver({ store }: Core, run: Run, summary: string, waiting: UserMessage[]): UserMessage {
   const assignment =
     run.parent && store.messages.firstOf(run.key, 200).find(({ message }) => isAssignment(message))?.message
-  const owed = store.reports.owedTo(run.key)
   const children = store.runs
-    .descendants(run.key)
-    .filter((child) => child.parent === run.key && (isLive(child) || owed.includes(child.key)))
+    .yetToReport(run.key)
     .map((child) => defuse(`- ${child.id} [${child.label}] ${child.status}: ${child.task}`))
   const sections = [
     fromApp('Your earlier context was replaced by this summary, which you wrote.'),

@@ -1,3 +1,4 @@
+import { detailOf } from '../../protocol/errors'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import type { Core } from '../core'
 import { drive } from './loop'
@@ -42,7 +43,14 @@ export class Drivers {
     }
     const done = drive(session).then(
       () => finished(true),
-      () => finished(false),
+      (error) => {
+        if (!controller.signal.aborted) {
+          // It could not even be ended, so it is left for the person to resume.
+          core.log(`${key} was dropped: ${detailOf(error)}`)
+          session.note(() => core.store.runs.update(key, { status: 'paused', pause: 'restart' }))
+        }
+        finished(false)
+      },
     )
     this.active.set(key, { session, controller, done })
   }

@@ -1,5 +1,5 @@
 import type { RunKey } from '../../protocol/ids'
-import type { ToolCall } from '../../protocol/messages'
+
 import { isLive, type Outcome, type Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import type { Core } from '../core'
@@ -7,13 +7,12 @@ import { composeReport, headline } from '../reports/compose'
 import { withdrawIdlePauses } from '../scheduler/budget'
 import { interruptedResult } from '../tools/registry'
 import { reportsWake, revive } from './delivery'
-import { finishCall, openCalls } from './history'
+import { closeOpenCalls } from './history'
 
 /** Inside a write, once the run has stopped acting: closes its open calls, ends it, and hands its report to its parent. */
 export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
   const { store, hosts } = core
-  const close = (call: ToolCall) => finishCall(core, key, call, interruptedResult(core, key, call))
-  openCalls(core, store.runs.get(key)).forEach(close)
+  closeOpenCalls(core, store.runs.get(key), (call) => interruptedResult(core, key, call))
   store.requests.withdrawAll(key)
   const run = store.runs.update(key, ({ parent, muted }) => ({
     ...outcome,

@@ -6,7 +6,7 @@ import type { Core } from '../core'
 import { isolate, isRepository } from '../worktrees/isolate'
 import { contextAfter } from './context-size'
 import { insertRun, type NewRun } from './create'
-import { append, finishCall, openCalls } from './history'
+import { append, closeOpenCalls } from './history'
 import { defuse, introduced } from './notes'
 
 const FORKABLE_SHARE = 0.8
@@ -52,7 +52,7 @@ export function forkRun(core: Core, source: Run, parent: Run | null, branch: Bra
   stamps.inherit(fork.key, source.key)
   // What the source learned of a file after the branch, the fork does not know.
   for (const path of messages.pathsBetween(at, source.head)) stamps.set(fork.key, path, 'unseen')
-  for (const call of openCalls(core, fork)) finishCall(core, fork.key, call, { text: CLOSED_IN_FORK })
+  closeOpenCalls(core, fork, () => ({ text: CLOSED_IN_FORK }))
   if (!introduce) return fork
   const { identity, duty } = introduce(fork)
   const introduction =

@@ -49,6 +49,10 @@ export function openCalls({ store }: Core, run: Run): ToolCall[] {
   return callsOf(reply).filter((call) => !answered.has(call.id))
 }
 
+export function closeOpenCalls(core: Core, run: Run, resultOf: (call: ToolCall) => ToolResult): void {
+  for (const call of openCalls(core, run)) finishCall(core, run.key, call, resultOf(call))
+}
+
 /** Every result passes through here: it is cleared of keys, fitted to the run's context, and closes its call. */
 export function finishCall(core: Core, key: RunKey, call: ToolCall, result: ToolResult): void {
   const { store, setup } = core

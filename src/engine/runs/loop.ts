@@ -16,7 +16,7 @@ import { takeTurn } from './turn'
 function nextStep(core: Core, run: Run): 'compact' | 'turn' | 'wait' | 'end' {
   const { inbox, reports, runs } = core.store
   if (run.compact) return 'compact'
-  if (!run.due || inbox.of(run.key).length) return 'turn'
+  if (!run.due || (!run.muted && inbox.of(run.key).length)) return 'turn'
   if (reportsWake(core, run) && reports.owedTo(run.key).length) return 'turn'
   return runs.hasLiveChildren(run.key) ? 'wait' : 'end'
 }

@@ -35,9 +35,9 @@ export class Session {
     return this.core.store.runs.get(this.key)
   }
 
-  /** A write that nothing waits for. Writes commit in order, and a store that fails this one fails the next too. */
-  note(change: () => void): void {
-    this.core.store.write(change).catch(() => {})
+  /** A write that need not be waited for. Writes commit in order, and a store that fails this one fails the next too. */
+  note(change: () => void): Promise<void> {
+    return this.core.store.write(change).catch(() => {})
   }
 
   private show(state: State): void {

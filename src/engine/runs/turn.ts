@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { Refusal } from '../../protocol/errors'
 import { callSubject } from '../../protocol/format'
 import { type AssistantMessage, callsOf, textOf } from '../../protocol/messages'
@@ -35,10 +36,13 @@ export async function takeTurn(session: Session): Promise<void> {
 async function prepare(session: Session): Promise<void> {
   const { core, key } = session
   const { store } = core
-  if (session.run().reprompt) {
+  while (session.run().reprompt) {
     const { profile, project, root, cwd, parent } = session.run()
     const briefing = await brief(core, { profile, project, root, cwd, child: parent !== null })
-    await store.write(() => openEpoch(core, { ...session.run(), profile }, briefing))
+    // The person may have changed it again meanwhile.
+    await store.write(
+      () => isDeepStrictEqual(session.run().profile, profile) && openEpoch(core, session.run(), briefing),
+    )
   }
   if (hasMail(core, session.run())) await store.write(() => deliverMail(core, key))
   const run = session.run()
@@ -77,7 +81,7 @@ function record(session: Session, reply: Reply): void {
   const limit = stepLimit(core, run)
   const { due = null, reminder } = judgeReply(reply, {
     passedStepLimit: run.steps >= limit ? limit : undefined,
-    result: resultState(session, run),
+    result: callsOf(reply).length ? undefined : resultState(session, run),
     reminders: session.slips.reminders,
   })
   append(core, key, message, () => ({

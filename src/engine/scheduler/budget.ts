@@ -46,22 +46,31 @@ export async function awaitBudget(core: Core, key: RunKey, signal: AbortSignal):
   const { store, signals } = core
   const { tree } = await store.write(() => {
     const run = store.runs.get(key)
-    const exceeded = exceededLimit(core, run)
-    const ask = exceeded && ({ kind: 'budget', budget: run.budget, exceeded } as const)
-    if (ask) store.requests.open(store.runs.get(run.conversation), null, `budget ${run.budget}`, ask)
+    askIfExceeded(core, run)
     return run
   })
   await signals.until(key, () => !exceededLimit(core, store.runs.get(key)), signal)
   await store.write(() => withdrawIdlePauses(core, tree))
 }
 
-/** Inside a write: takes back the budget requests that no longer hold up any run. */
+function askIfExceeded(core: Core, run: Run): void {
+  const { requests, runs } = core.store
+  const exceeded = exceededLimit(core, run)
+  if (exceeded)
+    requests.open(runs.get(run.conversation), null, `budget ${run.budget}`, {
+      kind: 'budget',
+      budget: run.budget,
+      exceeded,
+    })
+}
+
+/** Inside a write: takes back the budget requests that no longer hold up any run, or that name the wrong limit. */
 export function withdrawIdlePauses(core: Core, tree: string): void {
-  const { store } = core
-  for (const request of store.requests.unanswered(tree)) {
-    const { ask } = request
-    if (ask.kind !== 'budget') continue
-    const held = store.runs.liveInTree(tree).find((run) => run.budget === ask.budget)
-    if (!held || !exceededLimit(core, held)) store.requests.withdraw(request)
+  const { requests, runs } = core.store
+  for (const request of requests.budgetPauses(tree)) {
+    const held = runs.firstLiveOn(tree, request.ask.budget)
+    if (held && exceededLimit(core, held) === request.ask.exceeded) continue
+    requests.withdraw(request)
+    if (held) askIfExceeded(core, held)
   }
 }

@@ -2,6 +2,10 @@
 export class KeyedLock {
   private readonly last = new Map<string, Promise<unknown>>()
 
+  isHeld(key: string): boolean {
+    return this.last.has(key)
+  }
+
   async run<T>(key: string, task: () => Promise<T>): Promise<T> {
     const done = (this.last.get(key) ?? Promise.resolve()).then(task, task)
     this.last.set(key, done)

@@ -84,6 +84,11 @@ export class Setup {
     return this.secrets.redact(text)
   }
 
+  /** As `redact`, for every string in a JSON value. */
+  redactAll<T>(value: T): T {
+    return JSON.parse(this.redact(JSON.stringify(value)))
+  }
+
   holdsKey(content: Buffer): boolean {
     return this.secrets.occursIn(content)
   }

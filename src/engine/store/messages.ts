@@ -144,6 +144,9 @@ export class Messages extends Table {
       if (heir) this.db.run('INSERT OR REPLACE INTO heirs VALUES (?, ?)', id, heir)
       else for (const table of ['messages', 'search']) this.db.run(`DELETE FROM ${table} WHERE rowid = ?`, id)
     }
+    this.db.run(
+      "DELETE FROM prompts WHERE NOT EXISTS (SELECT 1 FROM messages WHERE role = 'epoch' AND messages.data ->> 'prompt' = +hash)",
+    )
   }
 
   private read(sql: string, ...params: unknown[]): StoredMessage[] {

@@ -1,5 +1,5 @@
 import { type RunKey, treeOf } from '../../protocol/ids'
-import type { Answer, Ask, Request } from '../../protocol/requests'
+import type { Answer, Ask, BudgetPause, Request } from '../../protocol/requests'
 import type { Run } from '../../protocol/runs'
 import { Table } from './table'
 
@@ -32,6 +32,10 @@ export class Requests extends Table {
       `SELECT ${AS_REQUEST} FROM requests WHERE answer IS NULL AND ($tree IS NULL OR tree = $tree) ORDER BY id`,
       { tree: tree ?? null },
     )
+  }
+
+  budgetPauses(tree: string): Request<BudgetPause>[] {
+    return this.db.records(`SELECT ${AS_REQUEST} FROM requests WHERE call_id IS NULL AND tree = ?`, tree)
   }
 
   answerTo(id: number): Answer | undefined {

@@ -47,6 +47,20 @@ export class Runs extends Table {
     return this.db.records(`SELECT data FROM runs WHERE tree = ? AND ${IS_LIVE} ORDER BY rowid`, tree)
   }
 
+  firstLiveOn(tree: string, budget: number): Run | undefined {
+    const sql = `SELECT data FROM runs WHERE tree = ? AND ${IS_LIVE} AND data ->> 'budget' = ? LIMIT 1`
+    return this.db.records<Run>(sql, tree, budget)[0]
+  }
+
+  /** The children that are live, or whose reports it has yet to get, in launch order. */
+  yetToReport(parent: RunKey): Run[] {
+    return this.db.records(
+      `SELECT data FROM runs WHERE parent = $parent AND (${IS_LIVE} OR key IN (SELECT run FROM reports WHERE owed_to = $parent))
+       ORDER BY rowid`,
+      { parent },
+    )
+  }
+
   statesInTree(tree: string): Pick<Run, 'status' | 'pause'>[] {
     return this.db.all('SELECT DISTINCT status, pause FROM runs WHERE tree = ?', tree)
   }

@@ -54,6 +54,7 @@ CREATE TABLE messages (
   data TEXT NOT NULL
 );
 CREATE INDEX messages_by_run ON messages (run);
+CREATE INDEX epochs_by_prompt ON messages (data ->> 'prompt') WHERE role = 'epoch';
 
 -- For a message whose run is deleted: a fork that still has it.
 CREATE TABLE heirs (message INTEGER PRIMARY KEY REFERENCES messages (id) ON DELETE CASCADE, heir TEXT NOT NULL);
@@ -108,6 +109,7 @@ CREATE TABLE requests (
   data TEXT NOT NULL
 );
 CREATE INDEX requests_by_run ON requests (run);
+CREATE INDEX budget_pauses ON requests (tree) WHERE call_id IS NULL;
 
 CREATE TABLE grants (
   id INTEGER PRIMARY KEY AUTOINCREMENT,

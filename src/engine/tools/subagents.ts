@@ -42,11 +42,8 @@ const keysOf = (runs: Run[]) => runs.map((run) => run.key)
 /** The named runs, which must lie below the caller. With no ids: its children that have yet to report. */
 function targets(session: Session, ids?: string[]): Run[] {
   const { core, key } = session
-  const { runs, reports } = core.store
-  if (!ids?.length) {
-    const owed = reports.owedTo(key)
-    return runs.descendants(key).filter((run) => run.parent === key && (isLive(run) || owed.includes(run.key)))
-  }
+  const { runs } = core.store
+  if (!ids?.length) return runs.yetToReport(key)
   return [...new Set(ids)].map((id) => {
     const run = runById(core, session.run(), id)
     if (run.key !== key && runs.lineage(run.key).some((above) => above.key === key)) return run

@@ -10,7 +10,7 @@ export const archiveApi = {
   exportRun: returns<string | null>()(
     z.object({ run, format: z.enum(EXPORT_FORMATS), file: z.string().min(1).optional() }),
   ),
-  /** Adds a JSON export as a new conversation. If the folder that it names is not on this machine, it goes to `project`. */
+  /** Adds a JSON export as a new conversation. It goes to `project`, unless it names a folder that has conversations here. */
   importRun: returns<RunKey>()(z.object({ file: z.string().min(1), project: z.string().min(1).optional() })),
   /** What the history takes on disk, the copies kept for undo included. */
   storage: returns<{ bytes: number; conversations: number }>()(z.object({})),

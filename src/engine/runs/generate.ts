@@ -1,0 +1,49 @@
+import type { Delta, HostMethods, ModelReply } from '../../protocol/host'
+import type { Prompt } from '../../protocol/messages'
+import type { Run } from '../../protocol/runs'
+import { type Host, HostLost } from '../hosts/host'
+import type { Session } from './session'
+
+type History = Pick<HostMethods['generate']['params'], 'reset' | 'prompt' | 'append'>
+
+/** What the host lacks of the run's history. */
+function unsent(session: Session, run: Run, host: Host): History {
+  const { messages } = session.core.store
+  const { sent } = session
+  session.sent = { host, head: run.head ?? 0, epoch: run.epoch ?? 0 }
+  if (sent?.host === host && sent.epoch === run.epoch) {
+    return { reset: false, append: messages.between(sent.head, run.head).map(({ message }) => message) }
+  }
+  return { reset: true, prompt: messages.prompt(messages.epoch(run.epoch).prompt), append: messages.context(run.head) }
+}
+
+/** One attempt at a reply, on whichever host the run has. `instead` stands in place of its prompt and history. */
+export async function generate(
+  session: Session,
+  request: Pick<HostMethods['generate']['params'], 'model' | 'apiKey' | 'epoch' | 'extra'>,
+  instead: Prompt | undefined,
+  onBegun: (() => void) | undefined,
+): Promise<ModelReply> {
+  const { core, key, signal } = session
+  const run = session.run()
+  const idleMs = core.setup.settings(run.project).idleTimeoutSeconds * 1000
+  const progress = ({ text = '', thinking = '' }: Delta) => {
+    onBegun?.()
+    const before = session.streaming ?? { text: '', thinking: '' }
+    session.streaming = { text: before.text + text, thinking: before.thinking + thinking }
+    core.signals.transcriptChanged(key)
+  }
+  // The pool gives up on a run that keeps losing its host.
+  for (;;) {
+    const host = core.hosts.hostOf(key)
+    if (instead) session.sent = undefined
+    const history = instead ? { reset: true, prompt: instead, append: [] } : unsent(session, run, host)
+    try {
+      return await host.call('generate', { run: key, idleMs, ...request, ...history }, { signal, progress })
+    } catch (error) {
+      if (!(error instanceof HostLost)) throw error
+      signal.throwIfAborted()
+      session.streaming = null
+    }
+  }
+}
