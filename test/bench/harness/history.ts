@@ -3,6 +3,8 @@ const COMMON = 'the a of to and in that it is for with retry queue handler reque
   ' ',
 )
 
+const spelled = (number) => (number ? String.fromCharCode(97 + (number % 26)) + spelled(Math.floor(number / 26)) : '')
+
 /** Writes the same made-up histories every time. Words follow a long-tailed frequency, as in real text. */
 export function historyWriter() {
   let state = 1
@@ -13,7 +15,7 @@ export function historyWriter() {
   }
   const word = () => {
     const rank = Math.floor(VOCABULARY ** random()) - 1
-    return COMMON[rank] ?? `w${(rank * 7919).toString(36)}`
+    return COMMON[rank] ?? spelled(rank * 7919)
   }
   const words = (about) => Array.from({ length: Math.ceil(about * (0.5 + random())) }, word).join(' ')
   const reply = (...blocks) => ({
