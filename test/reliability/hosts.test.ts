@@ -1,5 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { heldStream, reportsIn, stage, statuses, tasks } from '../delegation/stage'
+import { testWorld } from '../support/cli'
+import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
 import { hasProc, hostsOf, kill, processesOf } from './processes'
 
@@ -61,4 +63,10 @@ describe.runIf(hasProc)('a lost host', () => {
     expect(reportsOf(app)[0]).toContain('lost its process')
     await expect.poll(() => hostsOf(app.world)).toHaveLength(1)
   })
+})
+
+test('a run whose host cannot start fails with the cause', async () => {
+  const app = await connect(await testWorld(), { hostPath: '/no/such/host.js' })
+  const { runs } = await app.settled(await app.start())
+  expect(runs).toMatchObject([{ status: 'failed', reason: expect.stringMatching(/could not start.*no\/such/s) }])
 })

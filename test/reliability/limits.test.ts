@@ -60,6 +60,12 @@ test('a reply that never ends fails its run', async () => {
   expect((await app.reaches('s0', 'failed')).reason).toContain('4,000,000 characters')
 })
 
+test('a response that is one huge line fails its run, and is not asked for again', async () => {
+  const app = await stage({ parts: { go: { text: 'x'.repeat(25_000_000) } } })
+  expect((await app.reaches('s0', 'failed')).reason).toContain('far too large')
+  expect(app.server.requests).toHaveLength(1)
+})
+
 test.runIf(hasProc)('a command that prints 200 MB gives a short result, and its host stays small', async () => {
   const app = await stage({ config: { mode: 'full' } })
   await app.lead.asked()

@@ -2,7 +2,8 @@ import type { ClientRequest, IncomingMessage } from 'node:http'
 
 /** Enough for an error body, or for the event that ended a stream. */
 const TAIL_BYTES = 64 * 1024
-/** One endless line makes no event, so no limit on the reply would catch it. */
+/** An endless line or error body makes no event, so no limit on the reply would catch it. */
+const MAX_LINE_BYTES = 20_000_000
 const MAX_BODY_BYTES = 200_000_000
 
 /**
@@ -14,6 +15,8 @@ export class Exchange {
   response?: IncomingMessage
   /** Why the connection failed or broke, if it did. */
   error?: NodeJS.ErrnoException
+  /** The response was ended for its size. */
+  oversized = false
   #request?: ClientRequest
   #cancelled = false
   #tail: Buffer[] = []
@@ -56,11 +59,14 @@ export class Exchange {
   #bodyOf(response: IncomingMessage): ReadableStream<Uint8Array> {
     let reading = true
     let received = 0
+    let lineStart = 0
     return new ReadableStream({
       start: (controller) => {
         response.on('data', (chunk: Buffer) => {
           received += chunk.length
-          if (received > MAX_BODY_BYTES) response.destroy(new Error('The response has no end'))
+          if (chunk.includes('\n')) lineStart = received
+          this.oversized ||= received > MAX_BODY_BYTES || received - lineStart > MAX_LINE_BYTES
+          if (this.oversized) response.destroy()
           this.#remember(chunk)
           if (reading) controller.enqueue(chunk)
         })

@@ -88,6 +88,8 @@ async function attempt(
     clearTimeout(idle)
   }
 
+  if (exchange.oversized)
+    throw new Refusal(`${request.model.provider} sent a response far too large for a reply. Check its address.`)
   const output = await stream.result()
   // Some servers send no stop reason, and then only a clean end of the body shows that the reply is whole.
   const whole = !exchange.error || output.rawStopReason
