@@ -40,7 +40,7 @@ test('the person steers a child, interrupts the parent alone, cancels from the l
   await linkTo(page, 'scan').click()
   const panel = page.getByRole('tabpanel')
   await expect(panel).toContainText('Scanning.')
-  await page.getByRole('textbox', { name: 'Message scan' }).fill('Check the tests too')
+  await page.getByRole('textbox', { name: 'Write to scan' }).fill('Check the tests too')
   await page.keyboard.press('Enter')
   await expect(panel).toContainText('From you · Not read yet')
 
@@ -232,4 +232,12 @@ test('a long transcript draws only what is near, pages in its past, and holds st
   expect(await row.boundingBox()).toEqual(before)
   await page.getByRole('button', { name: 'Latest' }).click()
   await expect(transcript.getByRole('button', { name: /^Show more/ })).toBeInViewport()
+
+  await page.getByRole('button', { name: 'Timeline' }).click()
+  await page
+    .getByRole('region', { name: 'Timeline' })
+    .getByRole('button', { name: /: model/ })
+    .first()
+    .press('Enter')
+  await expect(transcript.getByRole('button', { name: /gone-0-0 / })).toBeInViewport()
 })

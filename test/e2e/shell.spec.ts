@@ -96,10 +96,19 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
     dialog.showSaveDialog = async () => ({ canceled: false, filePath: file })
     dialog.showOpenDialog = async () => ({ canceled: false, filePaths: [file] })
   }, file)
-  await choose('Export')
-  await page.getByRole('radio', { name: 'JSON' }).check()
-  await expectAccessible(page)
-  await page.getByRole('button', { name: 'Export…' }).click()
+  const formats = {
+    HTML: /^<!doctype html>.*vermilion/is,
+    Markdown: /^# The shed.*vermilion/s,
+    JSON: /^\{.*vermilion/s,
+  }
+  for (const [name, content] of Object.entries(formats)) {
+    await choose('Export')
+    await page.getByRole('radio', { name }).check()
+    if (name === 'HTML') await expectAccessible(page)
+    await page.getByRole('button', { name: 'Export…' }).click()
+    await expect(page.getByRole('radio', { name })).toBeHidden()
+    expect(readFileSync(file, 'utf8')).toMatch(content)
+  }
   await expect(page.getByText(`Saved ${file}`)).toBeVisible()
   await choose('Pin')
   await expect(conversations(page).getByRole('link')).toHaveAccessibleName(/The shed Pinned/)

@@ -116,7 +116,7 @@ test('a draft with a named file, a dropped file and an image outlasts the page a
   const world = await makeWorld({ files })
   const { page } = await launch(world)
   const box = page.getByRole('textbox', { name: 'Message', exact: true })
-  await box.evaluate(async (element) => {
+  await page.getByRole('heading', { level: 1 }).evaluate(async (element) => {
     const canvas = new OffscreenCanvas(8, 8)
     canvas.getContext('2d')
     const dataTransfer = new DataTransfer()

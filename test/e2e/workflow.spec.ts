@@ -192,6 +192,34 @@ test('growth past the allowance asks: a fork is denied with a note, and an added
   await expect(step(page, 'make~1')).toBeHidden()
 })
 
+test('a graph of 200 entangled steps is drawn, and a cancelled workflow runs the rest when asked', async ({
+  makeWorld,
+  launch,
+}) => {
+  const ids = Array.from({ length: 199 }, (_, index) => `n${index}`)
+  const chain = ids.map((id, index) => ({ id, task: `Do ${id}`, needs: ids.slice(0, index).slice(-1) }))
+  const steps = [...chain, { id: 'last', task: 'Sum it up', needs: ids }]
+  const world = await makeWorld({
+    config: { mode: 'full' },
+    script({ first, turn }) {
+      if (first.includes('Do n1')) return { fault: 'hang' }
+      return first.includes('Go far') && turn === 0 ? call('workflow', { name: 'long', steps }) : 'Done.'
+    },
+  })
+  const { page, say } = await launch(world)
+  await say('Go far')
+  const card = page.getByRole('region', { name: 'Workflow long' })
+  await expect(card.getByText('last', { exact: true })).toBeVisible()
+  const stuck = await world.server.until(({ first }) => first.includes('Do n1'))
+  await button(card, 'Cancel').click()
+  await stuck.closed
+  await expect(card).toContainText(/Cancelled1 of 200 steps done/)
+
+  await button(card, 'Run the rest').click()
+  await world.server.until((request) => request !== stuck && request.first.includes('Do n1'))
+  expect(world.server.requests.filter(({ first }) => first.includes('Do n0'))).toHaveLength(1)
+})
+
 test('nights between messages leave the work most of the timeline, and to scale', () => {
   const DAY = 86_400_000
   for (const days of [1, 2, 5, 60]) {

@@ -1,11 +1,12 @@
 import { TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { plural } from '../../protocol/text'
-import { desktop, engine } from '../engine/client'
+import { desktop } from '../engine/client'
 import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button, IconButton } from '../ui/button'
 import { showFailure } from '../ui/toast'
 import { useShellProblems } from './intents'
+import { resume, useInterrupted } from './interrupted'
 import { useNavigation, useProjectScope } from './navigation'
 import { useOverview } from './overview'
 
@@ -43,16 +44,13 @@ function ConfigProblems() {
 /** An interrupted conversation that is open offers Resume itself. */
 function Interrupted() {
   const open = useNavigation((now) => (now.page === 'conversation' ? now.conversation : null))
-  const interrupted = useOverview(({ data }) => data?.conversations)?.filter((one) => one.interrupted) ?? []
+  const interrupted = useInterrupted()
   const [dismissed, setDismissed] = useState(false)
-  if (dismissed || interrupted.length === 0 || interrupted.some(({ key }) => key === open)) return null
+  if (dismissed || interrupted.length === 0 || interrupted.some((key) => key === open)) return null
 
-  function resumeAll() {
-    for (const { key } of interrupted) engine.call('resume', { run: key }).catch(showFailure)
-  }
   const actions = (
     <>
-      <Button onClick={resumeAll}>Resume</Button>
+      <Button onClick={() => resume(interrupted)}>Resume</Button>
       <IconButton icon={X} label="Dismiss" onClick={() => setDismissed(true)} />
     </>
   )

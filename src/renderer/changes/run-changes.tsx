@@ -1,5 +1,6 @@
+import { FileDiff } from 'lucide-react'
 import type { RunKey } from '../../protocol/ids'
-import { ErrorText } from '../ui/page'
+import { EmptyState, ErrorText } from '../ui/page'
 import { FileDiffs } from './file-diffs'
 import { useChanges } from './use-changes'
 import { WorktreeBar } from './worktree-bar'
@@ -9,11 +10,13 @@ export function RunChanges({ run }: { run: RunKey }) {
   const { data, error } = useChanges(run, 'run')
   const changes = data?.[0]
   return (
-    <div key={run} className="flex min-w-0 flex-col gap-2.5">
+    <div key={run} className="flex min-w-0 grow flex-col gap-2.5">
       <WorktreeBar run={run} />
       <ErrorText>{error}</ErrorText>
       {changes && <FileDiffs changes={changes} />}
-      {changes?.files.length === 0 && !changes.isolated && <p className="text-muted">It has changed no files.</p>}
+      {changes?.files.length === 0 && !changes.isolated && (
+        <EmptyState icon={FileDiff} title="It has changed no files" />
+      )}
     </div>
   )
 }

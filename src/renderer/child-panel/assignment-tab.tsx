@@ -56,7 +56,11 @@ export function AssignmentTab({ run }: { run: Run }) {
               key={name}
               id={`${run.key}:tool:${name}`}
               title={<span className="font-semibold">{name}</span>}
-              preview={<span className="text-muted">{oneLine(description, 120)}</span>}
+              preview={
+                <span aria-hidden className="text-muted">
+                  {oneLine(description, 120)}
+                </span>
+              }
             >
               <PlainText text={description} className="text-sm" />
               <PlainText text={JSON.stringify(parameters, null, 2)} className="font-mono text-muted text-xs" />

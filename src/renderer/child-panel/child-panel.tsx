@@ -75,7 +75,7 @@ function Panel({ run }: { run: Run }) {
       <Tabs label={`Views of ${run.label}`} tabs={tabs} value={tab} onChange={setTab}>
         {tab === 'conversation' && (
           <>
-            <p className="flex flex-wrap items-center gap-x-1.5 gap-y-1 px-4 pt-3 pb-1.5 @max-sm:text-xs text-muted text-sm">
+            <p className="flex flex-wrap items-center gap-x-1.5 gap-y-1 px-4 pt-3 pb-1.5 text-muted text-xs">
               <Badges run={run} />
               {statsText(run)}
             </p>

@@ -2,12 +2,11 @@ import { ArrowLeft, ArrowRight, X } from 'lucide-react'
 import { Fragment, useState } from 'react'
 import { isLive, type Run, type Status } from '../../protocol/runs'
 import { navigate, useNavigation } from '../app/navigation'
-import { useChangeCount } from '../changes/use-change-count'
 import { statusText } from '../children/status'
 import { RunLink } from '../conversation/run-link'
 import { type Tree, useTree } from '../conversation/tree'
 import { engine } from '../engine/client'
-import { NoteDialog } from '../forks/note-dialog'
+import { ForkChildDialog } from '../forks/fork-child-dialog'
 import { Button, IconButton } from '../ui/button'
 import { Chip } from '../ui/chip'
 import { Header } from '../ui/page'
@@ -35,15 +34,15 @@ export function PanelHeader({ run }: { run: Run }) {
   const trail = useTree((tree) => ancestors(tree, run))
   const canGoBack = useNavigation(({ back }) => back.length > 0)
   const canGoForward = useNavigation(({ forward }) => forward.length > 0)
-  const hasEdited = useChangeCount(run.key) > 0
   const [forking, setForking] = useState(false)
   const act = (name: 'stop' | 'resume') => () => engine.call(name, { run: run.key }).catch(showFailure)
+  const hasHistory = canGoBack || canGoForward
   const [label, tone] = CHIPS[run.status]
 
   return (
     <Header>
-      {(canGoBack || canGoForward) && (
-        <span className="-mr-1 -ml-2 flex @max-md:hidden">
+      {hasHistory && (
+        <span className="-mr-1 -ml-2 flex">
           <IconButton icon={ArrowLeft} label="Back" disabled={!canGoBack} onClick={navigate.childBack} />
           <IconButton icon={ArrowRight} label="Forward" disabled={!canGoForward} onClick={navigate.childForward} />
         </span>
@@ -66,10 +65,11 @@ export function PanelHeader({ run }: { run: Run }) {
           {run.label}
         </h2>
       </nav>
-      <span className="@sm:hidden flex">
+      {/* Where room is short, the status is only an icon. */}
+      <span className={`flex ${hasHistory ? '@md:hidden' : '@sm:hidden'}`}>
         <StatusIcon status={run.status} />
       </span>
-      <Chip tone={tone} title={statusText(run)} className="@max-sm:hidden">
+      <Chip tone={tone} title={statusText(run)} className={hasHistory ? '@max-md:hidden' : '@max-sm:hidden'}>
         {label}
       </Chip>
       <span className="-mr-2 ml-auto flex items-center gap-1.5">
@@ -78,15 +78,7 @@ export function PanelHeader({ run }: { run: Run }) {
         {isLive(run) && <Button onClick={act('stop')}>Stop</Button>}
         <IconButton icon={X} label="Close panel" onClick={navigate.closeChild} />
       </span>
-      {forking && (
-        <NoteDialog
-          title={`Fork ${run.label}`}
-          description="The fork starts with all that this subagent knows, follows your note, and reports to the same parent."
-          isolatedByDefault={run.worktree !== null || hasEdited}
-          onFork={(fork) => engine.call('fork', { run: run.key, ...fork }).then(navigate.openChild)}
-          onClose={() => setForking(false)}
-        />
-      )}
+      {forking && <ForkChildDialog run={run} onForked={navigate.openChild} onClose={() => setForking(false)} />}
     </Header>
   )
 }

@@ -1,7 +1,7 @@
 import { memo } from 'react'
 import type { RunKey } from '../../protocol/ids'
 import type { Run } from '../../protocol/runs'
-import { oneLine, plural } from '../../protocol/text'
+import { oneLine } from '../../protocol/text'
 import { useNavigation } from '../app/navigation'
 import { RunLink } from '../conversation/run-link'
 import { useTree } from '../conversation/tree'
@@ -67,7 +67,7 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
           <button
             type="button"
             aria-expanded={open}
-            aria-label={`${plural(below, 'subagent')} below ${run.label}`}
+            aria-label={`${below} below ${run.label}`}
             onClick={toggle}
             className="relative flex h-6 shrink-0 items-center gap-0.5 rounded-md px-1.5 text-muted hover:bg-selected hover:text-ink"
           >

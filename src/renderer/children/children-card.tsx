@@ -86,7 +86,7 @@ function Card({ runs, ...props }: CallProps & { runs: Run[] }) {
           className="ml-auto flex h-6 items-center gap-1 rounded-md px-1.5 tabular-nums hover:text-ink"
         >
           <Chevron open={details} />
-          <span className="after:content-['_·'] empty:hidden">
+          <span className="@max-sm:hidden after:content-['_·'] empty:hidden">
             <Elapsed runs={runs} />
           </span>
           {cost}

@@ -13,7 +13,7 @@ export function ChildComposer({ run, autoFocus, onSent }: { run: Run; autoFocus?
   const [delivery, setDelivery] = useState<'steer' | 'followUp'>('steer')
   return (
     <Composer
-      name={`Message ${run.label}`}
+      name={`Write to ${run.label}`}
       placeholder={`Message ${run.label}`}
       draftKey={run.key}
       folder={run.cwd}

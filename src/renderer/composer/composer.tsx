@@ -9,6 +9,7 @@ import { Attachments, MAX_ATTACHMENTS, readAttachment } from './attachments'
 import { type Command, mentionAt, type Named, parseCommand, type Suggestion, suggest } from './commands'
 import { OptionList, useOptions } from './options'
 import { type Outgoing, toOutgoing, useDraft } from './use-draft'
+import { useFileDrop } from './use-file-drop'
 
 interface Props {
   /** The text box's accessible name. */
@@ -50,7 +51,7 @@ export function Composer({
   /** Null while the menu is dismissed. */
   const [caret, setCaret] = useState<number | null>(null)
   const textarea = useRef<HTMLTextAreaElement>(null)
-  const [dropping, setDropping] = useState(false)
+  const dropping = useFileDrop(textarea, attach)
   const query = caret === null ? undefined : mentionAt(draft.text, caret)
   const search = folder && query !== undefined ? { project: folder, query } : null
   const files = useQuery('projectFiles', search, () => false, { keepPrevious: true }).data ?? []
@@ -99,11 +100,7 @@ export function Composer({
     event.preventDefault()
   }
 
-  async function attach(event: { preventDefault(): void }, transfer: DataTransfer) {
-    const given = [...transfer.files]
-    setDropping(false)
-    if (given.length === 0) return
-    event.preventDefault()
+  async function attach(given: File[]) {
     if (given.length + draft.attachments.length > MAX_ATTACHMENTS)
       return setError(`A message can have at most ${MAX_ATTACHMENTS} attachments. Name a folder by its path instead.`)
     const outcomes = await Promise.allSettled(given.map(readAttachment))
@@ -114,16 +111,8 @@ export function Composer({
   }
 
   return (
-    // biome-ignore lint/a11y/noStaticElementInteractions: pasting does from the keyboard what dropping does
     <div
       className={`@container card relative w-full text-left has-[textarea:focus]:border-line-strong ${dropping ? 'outline-dashed outline-2 outline-busy' : ''}`}
-      onDragOver={(event) => {
-        if (!event.dataTransfer.types.includes('Files')) return
-        event.preventDefault()
-        setDropping(true)
-      }}
-      onDragLeave={() => setDropping(false)}
-      onDrop={(event) => attach(event, event.dataTransfer)}
     >
       {list.active && (
         <div className="popup absolute inset-x-0 bottom-full mb-1.5">
@@ -152,7 +141,11 @@ export function Composer({
         onSelect={({ currentTarget }) => setCaret((now) => (now === null ? null : currentTarget.selectionStart))}
         onBlur={() => setCaret(null)}
         onKeyDown={onKeyDown}
-        onPaste={(event) => attach(event, event.clipboardData)}
+        onPaste={(event) => {
+          if (event.clipboardData.files.length === 0) return
+          event.preventDefault()
+          void attach([...event.clipboardData.files])
+        }}
         className="field-sizing-content block max-h-[35vh] w-full resize-none px-3 pt-2.5 pb-1.5 outline-none placeholder:truncate"
         {...list.boxProps}
         {...box}

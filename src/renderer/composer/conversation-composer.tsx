@@ -72,7 +72,8 @@ export function ConversationComposer({ run }: { run: Run }) {
             {interrupt && (
               <IconButton
                 icon={CircleStop}
-                label="Interrupt this turn (Esc). Subagents carry on."
+                label="Interrupt this turn"
+                title="Interrupt this turn (Esc). Subagents carry on."
                 onClick={interrupt}
               />
             )}

@@ -1,11 +1,10 @@
 import type { ReactNode } from 'react'
-import type { RunKey } from '../../protocol/ids'
+import { type RunKey, treeOf } from '../../protocol/ids'
 import { isLive, type Status } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
-import { engine } from '../engine/client'
+import { resume, useInterrupted } from '../app/interrupted'
 import { Button } from '../ui/button'
 import { StatusIcon } from '../ui/status-icon'
-import { showFailure } from '../ui/toast'
 import { descendants, useTree, workOf } from './tree'
 
 function Banner({ status, action, children }: { status: Status; action?: ReactNode; children: ReactNode }) {
@@ -18,6 +17,25 @@ function Banner({ status, action, children }: { status: Status; action?: ReactNo
   )
 }
 
+function Interrupted({ conversation, runs }: { conversation: RunKey; runs: number }) {
+  const elsewhere = useInterrupted().filter((key) => treeOf(key) !== treeOf(conversation))
+  const actions = (
+    <>
+      {elsewhere.length > 0 && <Button onClick={() => resume([conversation])}>Only this one</Button>}
+      <Button variant="primary" onClick={() => resume([conversation, ...elsewhere])}>
+        Resume
+      </Button>
+    </>
+  )
+  return (
+    <Banner status="paused" action={actions}>
+      Offshoot closed while {plural(runs, 'run was', 'runs were')} at work
+      {elsewhere.length > 0 && ` here, and more in ${plural(elsewhere.length, 'other conversation')}`}. Finished steps
+      are saved.
+    </Banner>
+  )
+}
+
 /** What holds for the conversation as a whole, kept in view above the composer. */
 export function Banners({ conversation }: { conversation: RunKey }) {
   const { interrupted, carryingOn } = useTree((tree) => ({
@@ -25,21 +43,7 @@ export function Banners({ conversation }: { conversation: RunKey }) {
     carryingOn: tree.runs.get(conversation)?.muted ? descendants(tree, conversation).filter(isLive).length : 0,
   }))
 
-  if (interrupted > 0) {
-    const resume = () => engine.call('resume', { run: conversation }).catch(showFailure)
-    return (
-      <Banner
-        status="paused"
-        action={
-          <Button variant="primary" onClick={resume}>
-            Resume
-          </Button>
-        }
-      >
-        Offshoot closed while {plural(interrupted, 'run was', 'runs were')} at work. Finished steps are saved.
-      </Banner>
-    )
-  }
+  if (interrupted > 0) return <Interrupted conversation={conversation} runs={interrupted} />
   if (carryingOn === 0) return null
   return (
     <Banner status="waiting">

@@ -1,4 +1,3 @@
-import { useState } from 'react'
 import { accessSubject } from '../../protocol/format'
 import type { Grant } from '../../protocol/permissions'
 import type { Answer, Approval } from '../../protocol/requests'
@@ -7,11 +6,12 @@ import { shortPath } from '../conversation/short-forms'
 import { ToolName } from '../transcript/call-row'
 import { DiffCard } from '../transcript/diff'
 import { Button } from '../ui/button'
+import { Decision } from './decision'
 
 export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAnswer: (answer: Answer) => void }) {
   const { access, cwd, diff, why, grants } = approval
-  const [note, setNote] = useState<string | null>(null)
-  const deny = () => onAnswer({ kind: 'deny', note: note?.trim() || undefined })
+  // The reason names the command that asks, which says nothing new where that is the whole line.
+  const reason = why.replace(`\`${accessSubject(access)}\``, 'This')
   const subject = (
     <>
       {access.kind !== 'command' && (
@@ -34,7 +34,7 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
         <pre className="wrap-anywhere whitespace-pre-wrap text-sm">{subject}</pre>
       )}
       <p className="wrap-anywhere -mt-1 text-muted text-sm">
-        {showInvisible(why)
+        {showInvisible(reason)
           .split(/`([^`]+)`/)
           .map((part, index) =>
             index % 2 ? (
@@ -46,7 +46,7 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
             ),
           )}
       </p>
-      <div className="flex flex-wrap items-center gap-2">
+      <Decision onDeny={onAnswer}>
         <Button variant="primary" onClick={() => onAnswer({ kind: 'allow' })}>
           Allow once
         </Button>
@@ -68,31 +68,7 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
             </Button>
           </>
         )}
-        <Button onClick={deny}>Deny</Button>
-        {note === null && (
-          <Button variant="ghost" onClick={() => setNote('')}>
-            Add a note
-          </Button>
-        )}
-      </div>
-      {note !== null && (
-        <form
-          onSubmit={(event) => {
-            event.preventDefault()
-            deny()
-          }}
-        >
-          <input
-            // biome-ignore lint/a11y/noAutofocus: the person just asked for this field
-            autoFocus
-            aria-label="Note"
-            placeholder="Say why not, or what to do instead. Enter denies."
-            value={note}
-            onChange={({ target }) => setNote(target.value)}
-            className="field w-full"
-          />
-        </form>
-      )}
+      </Decision>
     </>
   )
 }

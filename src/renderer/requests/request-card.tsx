@@ -23,14 +23,13 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
   const [answered, setAnswered] = useState(false)
   const [error, setError] = useState<string | null>(null)
 
-  async function submit(answer: Answer) {
+  function send(answer: Answer) {
     setAnswered(true)
-    await engine.call('answer', { run, request: id, answer }).catch((failure) => {
+    engine.call('answer', { run, request: id, answer }).catch((failure) => {
       setAnswered(false)
-      throw failure
+      setError(messageOf(failure))
     })
   }
-  const send = (answer: Answer) => void submit(answer).catch((failure) => setError(messageOf(failure)))
 
   return (
     <fieldset
@@ -58,7 +57,7 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
       </div>
       {ask.kind === 'question' && <QuestionBody id={id} question={ask} onAnswer={send} />}
       {ask.kind === 'approval' && <ApprovalBody approval={ask} onAnswer={send} />}
-      {ask.kind === 'workflow' && <WorkflowApprovalBody request={{ ...request, ask }} onAnswer={submit} />}
+      {ask.kind === 'workflow' && <WorkflowApprovalBody request={{ ...request, ask }} onAnswer={send} />}
       {ask.kind === 'budget' && <BudgetBody conversation={conversation} pause={ask} />}
       <ErrorText>{error}</ErrorText>
     </fieldset>

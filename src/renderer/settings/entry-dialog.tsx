@@ -71,7 +71,7 @@ export function EntryDialog({ block, settings, name, onClose }: EntryDialogProps
   return (
     <Dialog title={name ? `Edit ${name}` : `Add an ${words.noun}`} onClose={onClose} className="w-[500px]">
       <form onSubmit={save.run} className="flex flex-col gap-3">
-        <div className="flex items-end gap-3 empty:hidden *:first:has-[label]:flex-1">
+        <div className="flex items-end gap-3 empty:hidden *:min-w-0 *:first:has-[label]:flex-1">
           {!name && (
             <Labelled label="Name">
               <input className="field" placeholder={words.name} {...bind('name')} />

@@ -8,7 +8,9 @@ import { StatusIcon } from '../ui/status-icon'
 import { SPAN_LOOKS } from './span-looks'
 import type { TimeScale } from './time-scale'
 
-export const COLUMNS = 'grid grid-cols-[clamp(76px,18%,170px)_minmax(0,1fr)_50px_54px] gap-x-1.5 px-3'
+/** Where room is short, the column of times gives way to the bars. */
+export const COLUMNS =
+  'grid grid-cols-[clamp(76px,18%,170px)_minmax(0,1fr)_50px_54px] @max-md:grid-cols-[76px_minmax(0,1fr)_54px] @max-md:*:nth-3:hidden gap-x-1.5 px-3'
 
 export interface RunLane {
   run: Run
@@ -19,6 +21,13 @@ export interface RunLane {
 
 /** Quick runs differ by less than a second. */
 const formatLength = (ms: number) => (ms < 9950 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms))
+
+/** Before a run's first request is paid for, nobody knows whether it will have a price. */
+function costText({ spend, turns }: Run): string {
+  if (spend.costUsd) return formatCost(spend)
+  if (spend.unpriced) return 'unknown'
+  return turns === 0 ? '–' : formatCost(spend)
+}
 
 /** Where a period lies in the column of bars. */
 export function extent(scale: TimeScale, { from, to }: Pick<Span, 'from' | 'to'>) {
@@ -59,7 +68,8 @@ export const LaneRow = memo(({ lane: { run, spans, worked }, scale, slowest, dea
         {run.label}
       </RunLink>
     </span>
-    <div className="relative h-full">
+    {/* Tools are often quick, so their bars lie above the next one. */}
+    <div className="relative isolate h-full">
       {spans.map((span, index) => {
         const { label, className } = SPAN_LOOKS[span.kind]
         const text = `${run.label}: ${label}, ${formatLength(span.to - span.from)}`
@@ -73,7 +83,7 @@ export const LaneRow = memo(({ lane: { run, spans, worked }, scale, slowest, dea
             onKeyDown={moveAlong}
             onClick={() => navigate.toRun(run.conversation, run.key, span.message ?? undefined)}
             style={extent(scale, span)}
-            className="absolute inset-y-0.5 flex min-w-[3px] items-center rounded-sm pr-px hover:opacity-75"
+            className={`absolute inset-y-0.5 flex min-w-[3px] items-center rounded-sm pr-px hover:opacity-75 ${span.kind === 'tools' ? 'z-1' : ''}`}
           >
             <span className={`w-full rounded-[3px] ${className}`} />
           </button>
@@ -81,8 +91,6 @@ export const LaneRow = memo(({ lane: { run, spans, worked }, scale, slowest, dea
       })}
     </div>
     <Figure highest={slowest && 'The slowest subagent'}>{formatLength(worked)}</Figure>
-    <Figure highest={dearest && 'The dearest subagent'}>
-      {run.spend.unpriced && !run.spend.costUsd ? 'unpriced' : formatCost(run.spend)}
-    </Figure>
+    <Figure highest={dearest && 'The dearest subagent'}>{costText(run)}</Figure>
   </div>
 ))

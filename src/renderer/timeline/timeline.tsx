@@ -30,9 +30,10 @@ function Legend({ lanes, hasBreaks }: { lanes: RunLane[]; hasBreaks: boolean }) 
   const looks = Object.entries(SPAN_LOOKS).flatMap(([kind, look]) => (present.has(kind) ? look : []))
   if (hasBreaks) looks.push({ label: 'shortened', className: `h-3.5 rounded-none! ${BREAK}` })
   return (
+    // One line, from which the last entries drop where room is short. Each bar also names itself.
     <ul
       aria-label="Legend"
-      className="@max-3xl:col-span-full @max-3xl:row-start-2 flex flex-wrap @3xl:justify-end gap-x-2.5 text-muted text-xs"
+      className="@max-3xl:col-span-full @max-3xl:row-start-2 flex h-4 flex-wrap @3xl:justify-end gap-x-2.5 overflow-hidden text-muted text-xs leading-4"
     >
       {looks.map(({ label, className }) => (
         <li key={label} className="flex items-center gap-1 whitespace-nowrap">

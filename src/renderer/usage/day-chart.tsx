@@ -24,6 +24,7 @@ export function DayChart({ rows, measure }: { rows: UsageRow[]; measure: Measure
   const heightOf = scale(days, measure)
   const describe = (day: UsageRow) => `${day.name} · ${measure.format(day)}`
   const shown = days[pointed]
+  const used = days.filter(measure.of)
   return (
     <section aria-label="By day" className="card px-4 py-3">
       <div className="flex items-baseline justify-between">
@@ -32,10 +33,13 @@ export function DayChart({ rows, measure }: { rows: UsageRow[]; measure: Measure
       </div>
       <div
         role="img"
-        aria-label={days.filter(measure.of).map(describe).join('; ') || 'Nothing used'}
-        className="mt-3 flex h-28 border-b"
+        aria-label={used.map(describe).join('; ') || 'Nothing used'}
+        className="relative mt-3 flex h-28 border-b"
         onPointerLeave={() => setPointed(DAYS - 1)}
       >
+        {used.length === 0 && (
+          <p className="absolute inset-0 content-center text-center text-muted text-sm">Nothing used</p>
+        )}
         {days.map((day, index) => (
           <div
             key={day.name}

@@ -1,7 +1,7 @@
-import { type ReactNode, useMemo } from 'react'
+import type { ReactNode } from 'react'
 import { plural } from '../../protocol/text'
 import { prerequisites, type Step } from '../../protocol/workflows'
-import { layOut, type Shape } from './layout'
+import { useGraphLayout } from './use-graph-layout'
 import { Viewport } from './viewport'
 
 export interface GraphStep {
@@ -15,7 +15,7 @@ interface Props {
   large?: boolean
 }
 
-/** Laying out more would hold up the window for many seconds. */
+/** Laying out more would take many seconds. */
 const MAX_DRAWN = 1000
 
 /** Draws any steps, even those with a cycle or an unknown need. */
@@ -26,16 +26,12 @@ export default function Graph(props: Props) {
 
 function Drawing({ steps, large }: Props) {
   const places = new Map(steps.map(({ step }, index) => [step.id, index]))
-  // Progress and most edits leave the shape as it is, and then cost no layout.
-  const shapes = JSON.stringify(
-    steps.map(
-      ({ step, boxes }): Shape => ({
-        needs: prerequisites(step).flatMap((id) => (id === step.id ? [] : (places.get(id) ?? []))),
-        boxes: boxes.length,
-      }),
-    ),
+  const { width, height, boxes, edges } = useGraphLayout(
+    steps.map(({ step, boxes }) => ({
+      needs: prerequisites(step).flatMap((id) => (id === step.id ? [] : (places.get(id) ?? []))),
+      boxes: boxes.length,
+    })),
   )
-  const { width, height, boxes, edges } = useMemo(() => layOut(JSON.parse(shapes)), [shapes])
 
   return (
     <Viewport width={width} height={height} large={large}>
@@ -51,11 +47,15 @@ function Drawing({ steps, large }: Props) {
       </svg>
       <ul>
         {steps.flatMap((entry, index) =>
-          entry.boxes.map(({ key, box }, place) => (
-            <li key={key} className="absolute m-0 scroll-m-4" style={boxes[index]?.[place]}>
-              {box}
-            </li>
-          )),
+          entry.boxes.map(({ key, box }, place) => {
+            // A new box shows once the layout has a place for it.
+            const style = boxes[index]?.[place]
+            return (
+              <li key={key} hidden={!style} className="absolute m-0 scroll-m-4" style={style}>
+                {box}
+              </li>
+            )
+          }),
         )}
       </ul>
     </Viewport>

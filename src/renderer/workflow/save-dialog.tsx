@@ -2,8 +2,7 @@ import { useState } from 'react'
 import type { Run } from '../../protocol/runs'
 import { desktop, engine, tildePath } from '../engine/client'
 import { Button } from '../ui/button'
-import { Dialog, DialogActions } from '../ui/dialog'
-import { ErrorText } from '../ui/page'
+import { Dialog, DialogActions, FormActions } from '../ui/dialog'
 import { showFailure } from '../ui/toast'
 import { useAction } from '../ui/use-action'
 
@@ -49,13 +48,7 @@ export function SaveDialog({ workflow, onClose }: { workflow: Run; onClose: () =
           <input type="checkbox" checked={overwrite} onChange={({ target }) => setOverwrite(target.checked)} />
           Replace a file of that name
         </label>
-        <ErrorText>{save.error}</ErrorText>
-        <DialogActions>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" disabled={!name.trim()}>
-            Save
-          </Button>
-        </DialogActions>
+        <FormActions verb="Save" action={save} disabled={!name.trim()} onCancel={onClose} />
       </form>
     </Dialog>
   )

@@ -5,9 +5,9 @@ import type { Answer, Request, WorkflowApproval } from '../../protocol/requests'
 import { plural } from '../../protocol/text'
 import type { Step } from '../../protocol/workflows'
 import { useQuery } from '../engine/use-query'
+import { Decision } from '../requests/decision'
 import { Button } from '../ui/button'
 import { ErrorText } from '../ui/page'
-import { useAction } from '../ui/use-action'
 import { ForkEditor } from './fork-editor'
 import { findFault } from './step-edits'
 import { StepsEditor } from './steps-editor'
@@ -21,8 +21,7 @@ function question({ name, existing, forkOf }: WorkflowApproval, steps: Step[]): 
 
 interface Props {
   request: Request<WorkflowApproval>
-  /** If it rejects, the reason is shown and the edits stay. */
-  onAnswer: (answer: Answer) => Promise<void>
+  onAnswer: (answer: Answer) => void
 }
 
 /** It also shows away from its conversation, so it reads what it needs from the engine. */
@@ -36,9 +35,6 @@ export function WorkflowApprovalBody({ request: { ask, conversation }, onAnswer 
   ).data
   const [edited, setEdited] = useState<Step[]>()
   const [terms, setTerms] = useState<Terms>({})
-  const [note, setNote] = useState<string | null>(null)
-  const allow = useAction(() => onAnswer({ kind: 'allow', steps: edited, ...terms }))
-  const deny = useAction(() => onAnswer({ kind: 'deny', note: note?.trim() || undefined }))
   const steps = edited ?? ask.steps
 
   // The buttons wait for the graph, so that nothing is approved unseen.
@@ -66,35 +62,16 @@ export function WorkflowApprovalBody({ request: { ask, conversation }, onAnswer 
         chosen={terms}
         onChange={setTerms}
       />
-      <div className="mt-1 flex flex-wrap gap-2">
+      <ErrorText>{termsFault(terms)}</ErrorText>
+      <Decision onDeny={onAnswer}>
         <Button
           variant="primary"
           disabled={Boolean(findFault(steps, ask.existing) ?? termsFault(terms))}
-          onClick={allow.run}
+          onClick={() => onAnswer({ kind: 'allow', steps: edited, ...terms })}
         >
           Allow once
         </Button>
-        <Button onClick={deny.run}>Deny</Button>
-        {note === null && (
-          <Button variant="ghost" onClick={() => setNote('')}>
-            Add a note
-          </Button>
-        )}
-      </div>
-      {note !== null && (
-        <form onSubmit={deny.run}>
-          <input
-            // biome-ignore lint/a11y/noAutofocus: the person just asked for this field
-            autoFocus
-            aria-label="Note"
-            placeholder="Say why not, or what to do instead. Enter denies."
-            value={note}
-            onChange={({ target }) => setNote(target.value)}
-            className="field w-full"
-          />
-        </form>
-      )}
-      <ErrorText>{termsFault(terms) ?? deny.error ?? allow.error}</ErrorText>
+      </Decision>
     </Suspense>
   )
 }

@@ -4,12 +4,11 @@ import { type RunKey, treeOf } from '../../protocol/ids'
 import { isLive, type Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import type { StepProgress } from '../../protocol/workflows'
-import { useChangeCount } from '../changes/use-change-count'
 import { statusText } from '../children/status'
 import { useRun } from '../conversation/tree'
 import { engine } from '../engine/client'
 import { useQuery } from '../engine/use-query'
-import { NoteDialog } from '../forks/note-dialog'
+import { ForkChildDialog } from '../forks/fork-child-dialog'
 import { Button, IconButton } from '../ui/button'
 import { Chip } from '../ui/chip'
 import { Dialog } from '../ui/dialog'
@@ -51,19 +50,6 @@ function Controls({ workflow }: { workflow: Run }) {
       </Button>
       <Button onClick={() => engine.call('stop', { run }).catch(showFailure)}>Cancel</Button>
     </>
-  )
-}
-
-function ForkDialog({ step, onClose }: { step: Run; onClose: () => void }) {
-  const changed = useChangeCount(step.key)
-  return (
-    <NoteDialog
-      title={`Fork ${step.label}`}
-      description="The fork starts with all that this step knows, and follows your note. Steps that need it and have not started read both answers."
-      isolatedByDefault={changed > 0 || Boolean(step.worktree)}
-      onFork={(fork) => engine.call('fork', { run: step.key, ...fork })}
-      onClose={onClose}
-    />
   )
 }
 
@@ -128,7 +114,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
         </Dialog>
       )}
       {dialog === 'save' && <SaveDialog workflow={workflow} onClose={close} />}
-      {forking && <ForkDialog step={forking} onClose={() => setForking(null)} />}
+      {forking && <ForkChildDialog run={forking} onClose={() => setForking(null)} />}
     </section>
   )
 }
