@@ -8,6 +8,8 @@ import { seed } from './harness/seed'
 
 /** The store grows by whole pages, so its growth is averaged over many. */
 const FORKS = 40
+const BYTES_IN_USE = `SELECT (page_count - freelist_count) * page_size
+  FROM pragma_page_count, pragma_freelist_count, pragma_page_size`
 
 for (const messages of [500, 5000]) {
   await inScene(async (scene) => {
@@ -15,7 +17,7 @@ for (const messages of [500, 5000]) {
     const engine = await engineIn(scene)
     const sqlite = new Sqlite(join(scene.home, STORE_FILE), { readonly: true })
     scene.onClose(() => sqlite.close())
-    const size = sqlite.prepare('SELECT page_count * page_size FROM pragma_page_count, pragma_page_size').pluck()
+    const size = sqlite.prepare(BYTES_IN_USE).pluck()
     const forks = (wish) => repeat(() => timed(() => engine.call('fork', { run, ...wish })), FORKS)
     const title = `Fork of ${count(messages)} messages`
 
