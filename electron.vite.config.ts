@@ -30,6 +30,7 @@ const config: UserConfig = {
     build: {
       outDir: join(outDir, 'main'),
       target: 'node22.19',
+      license: { fileName: 'LICENSES.md' },
       minify: true,
       rolldownOptions: {
         input: { index: 'src/main/index.ts', cli: 'src/cli/index.ts', host: 'build/host-entry.js' },
@@ -50,6 +51,7 @@ const config: UserConfig = {
     build: {
       outDir: join(outDir, 'renderer'),
       target: 'chrome146',
+      license: { fileName: 'LICENSES.md' },
       minify: true,
       // Inlined assets would need `data:` in the content security policy.
       assetsInlineLimit: 0,

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { ExportFormat } from '../protocol/api/archive'
 import { note, print, printJson } from './output'
-import { projectAt, withStore } from './session'
+import { findRun, projectAt, withStore } from './session'
 
 export async function exportRun(
   id: string,
@@ -9,7 +9,7 @@ export async function exportRun(
 ): Promise<void> {
   const file = output === undefined ? undefined : resolve(output)
   const text = await withStore(async (client) => {
-    const { key } = await client.call('find', { id })
+    const { key } = await findRun(client, id)
     return client.call('exportRun', { run: key, format, file })
   })
   if (text === null) note(`Wrote ${file}`)

@@ -1,3 +1,4 @@
+import '../system/process-defaults'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
 import { version } from '../../package.json'
 import type { ExportFormat } from '../protocol/api/archive'

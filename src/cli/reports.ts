@@ -4,7 +4,7 @@ import type { UsageRow } from '../protocol/api/views'
 import { formatCost, formatModel, formatTraffic } from '../protocol/format'
 import { oneLine, plural } from '../protocol/text'
 import { note, print, printJson, table } from './output'
-import { enterProject, projectAt, withStore } from './session'
+import { enterProject, findRun, projectAt, withStore } from './session'
 
 interface Scope {
   json?: boolean
@@ -18,14 +18,15 @@ const formatTime = (at: number) => new Date(at).toLocaleString('sv-SE').slice(0,
 
 export async function list(options: Scope & { limit?: number }): Promise<void> {
   const input = { project: scopeOf(options), limit: options.limit ?? Number.MAX_SAFE_INTEGER }
-  const { conversations } = await withStore((client) => client.call('overview', input))
+  const { conversations, requests } = await withStore((client) => client.call('overview', input))
 
   if (options.json) return printJson(conversations.map((conversation) => ({ id: conversation.key, ...conversation })))
   if (conversations.length === 0) return note('There are no conversations yet. `offshoot run PROMPT` starts one.')
+  const overBudget = new Set(requests.flatMap(({ ask, conversation }) => (ask.kind === 'budget' ? conversation : [])))
   const rows = conversations.map(({ key, updatedAt, interrupted, status, children, spend, project, label }) => [
     key,
     formatTime(updatedAt),
-    interrupted ? 'interrupted' : status,
+    overBudget.has(key) ? 'over budget' : interrupted ? 'interrupted' : status,
     String(children),
     formatCost(spend),
     oneLine(project, 200),
@@ -47,7 +48,7 @@ export async function search(text: string, options: Scope): Promise<void> {
 export async function usage(options: Scope & { conversation?: string }): Promise<void> {
   const view = await withStore(async (client) => {
     const id = options.conversation
-    const conversation = id === undefined ? undefined : (await client.call('find', { id })).conversation
+    const conversation = id === undefined ? undefined : (await findRun(client, id)).conversation
     return client.call('usage', { project: scopeOf(options), conversation })
   })
   if (options.json) return printJson(view)

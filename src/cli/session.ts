@@ -4,6 +4,7 @@ import type { Engine } from '../engine/engine'
 import type { Client } from '../protocol/api'
 import { Refusal } from '../protocol/errors'
 import type { RunKey } from '../protocol/ids'
+import type { Run } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
 import { note } from './output'
 
@@ -41,11 +42,19 @@ export function withStore<T>(use: (client: Client) => Promise<T>): Promise<T> {
 /** The real path of a project's folder. */
 export function projectAt(folder = '.'): string {
   try {
-    if (statSync(folder).isDirectory()) return realpathSync(folder)
+    if (statSync(folder).isDirectory()) return realpathSync.native(folder)
   } catch {
     throw new Refusal(`The folder ${resolve(folder)} does not exist or cannot be opened. Check the path.`)
   }
   throw new Refusal(`${resolve(folder)} is not a folder. Name the project's folder.`)
+}
+
+/** A bare run id, such as `s2`, means that run of the latest conversation here. */
+export async function findRun(client: Client, id: string): Promise<Run> {
+  if (!/^s\d+$/i.test(id)) return client.call('find', { id })
+  const { conversations } = await client.call('overview', { project: projectAt() })
+  const [latest] = conversations.sort((a, b) => b.updatedAt - a.updatedAt)
+  return client.call('find', { id: latest ? `${latest.key.split('/')[0]}/${id}` : id })
 }
 
 /** Applies `--trust`, says what an untrusted project did not get to load, and refuses broken settings. */

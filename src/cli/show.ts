@@ -4,12 +4,12 @@ import { oneLine } from '../protocol/text'
 import { runJson } from './events'
 import { indent, print, printJson } from './output'
 import { inTreeOrder, runLine } from './run-lines'
-import { withStore } from './session'
+import { findRun, withStore } from './session'
 
 /** `offshoot show`: a run, the runs below it and its forks, and its whole transcript. */
 export function show(id: string, { json }: { json?: boolean }): Promise<void> {
   return withStore(async (client) => {
-    const run = await client.call('find', { id })
+    const run = await findRun(client, id)
     const tree = await client.call('tree', { run: run.key })
     const { messages } = await client.call('transcript', { run: run.key, after: 0 })
     const runs = inTreeOrder(tree.runs, run.id === 's0' ? undefined : [run])

@@ -4,10 +4,11 @@ import { Refusal } from '../protocol/errors'
 import type { RunKey } from '../protocol/ids'
 import type { Mode } from '../protocol/permissions'
 import type { Request } from '../protocol/requests'
+import { isLive } from '../protocol/runs'
 import { EXIT } from './exit-codes'
 
 import { readPrompt } from './prompt-input'
-import { enterProject, noteServerTrouble, projectAt, withEngine } from './session'
+import { enterProject, findRun, noteServerTrouble, projectAt, withEngine } from './session'
 
 interface WorkOptions {
   mode?: Mode
@@ -52,7 +53,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
     }
     const { key, project } =
       options.conversation === undefined
-        ? await latest(client, here, (conversation) => conversation.fork?.by !== 'agent', 'conversation to continue')
+        ? await latest(client, here, [({ fork }) => fork?.by !== 'agent'], 'conversation to continue')
         : await named(client, options.conversation, options.cwd)
     await enterProject(client, project, options.trust)
     if ((model ?? agent ?? mode) !== undefined) await client.call('configure', { run: key, model, agent, mode })
@@ -72,7 +73,7 @@ export function resume(id: string | undefined, options: WorkOptions & { budgetTo
   return work(options, true, async (client) => {
     const { key, project } =
       id === undefined
-        ? await latest(client, here, awaitsResuming, 'interrupted or paused conversation')
+        ? await latest(client, here, [awaitsResuming, isUnfinished], 'interrupted or paused conversation')
         : await named(client, id, options.cwd)
     await enterProject(client, project, options.trust)
     if (mode) await client.call('configure', { run: key, mode })
@@ -117,22 +118,27 @@ function awaitsResuming(
   return interrupted || unfinishedWorkflow || overBudget || status === 'paused'
 }
 
+/** One that is live belongs to another process, which may be on its way out. */
+function isUnfinished(conversation: ConversationSummary): boolean {
+  return conversation.status === 'failed' || isLive(conversation)
+}
+
 async function latest(
   client: Client,
   project: string,
-  fits: (conversation: ConversationSummary, requests: Request[]) => boolean,
+  /** In order of preference. */
+  tests: ((conversation: ConversationSummary, requests: Request[]) => boolean)[],
   what: string,
 ): Promise<Target> {
   const { conversations, requests } = await client.call('overview', { project })
-  const [found] = conversations
-    .filter((conversation) => !conversation.archived && fits(conversation, requests))
-    .sort((a, b) => b.updatedAt - a.updatedAt)
+  const recent = conversations.filter(({ archived }) => !archived).sort((a, b) => b.updatedAt - a.updatedAt)
+  const [found] = tests.flatMap((fits) => recent.filter((conversation) => fits(conversation, requests)))
   if (!found) throw new Refusal(`There is no ${what} in ${project}. \`offshoot list\` shows those of all projects.`)
   return found
 }
 
 async function named(client: Client, id: string, cwd: string | undefined): Promise<Target> {
-  const found = await client.call('find', { id })
+  const found = await findRun(client, id)
   if (found.kind !== 'conversation') {
     throw new Refusal(`${found.key} is a subagent. Name its conversation, ${found.conversation}.`)
   }

@@ -1,4 +1,5 @@
 import { mkdirSync, realpathSync } from 'node:fs'
+import { chmod } from 'node:fs/promises'
 import { join } from 'node:path'
 import { AgentCatalog } from './agents/catalog'
 import type { EngineOptions } from './engine'
@@ -42,6 +43,8 @@ export async function assembleCore(
 ): Promise<Core> {
   mkdirSync(homeOf(env), { recursive: true, mode: 0o700 })
   const home = realpathSync.native(homeOf(env))
+  // A folder that was there before may be open to others. One that is not ours to change stays as it is.
+  await chmod(home, 0o700).catch(() => {})
   const userHome = userHomeOf(env)
   const signals = new Signals()
   const scheduler = new Scheduler((project) => setup.settings(project).subagents.maxRunning)

@@ -1,4 +1,5 @@
 // The subagent process. The engine starts it with the address of its socket and a private folder.
+import '../system/process-defaults'
 import { connect } from 'node:net'
 import type { EngineMethods, HostMethods } from '../protocol/host'
 import type { RunKey } from '../protocol/ids'

@@ -115,7 +115,9 @@ test('pruning deletes only old conversations that are at rest and not pinned', a
   await app.call('organize', { run: pinned.key, pinned: true })
   await app.engine.close()
   const store = new Sqlite(join(app.world.home, 'offshoot.db'))
-  store.prepare('UPDATE runs SET updated_at = updated_at - 31 * 86400000 WHERE key != ?').run(recent.key)
+  store
+    .prepare("UPDATE runs SET updated_at = 0, data = json_set(data, '$.startedAt', 0) WHERE key != ?")
+    .run(recent.key)
   store.close()
 
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] })

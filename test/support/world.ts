@@ -25,7 +25,7 @@ export function documents(count) {
  * `local/m` and `local/cheap`. `config: null` writes no config. `close` fails if the server saw an invalid request.
  */
 export async function createWorld({ script = () => 'ok', config = {}, files = {}, api, model, serverOptions } = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-test-')))
+  const root = realpathSync.native(mkdtempSync(join(tmpdir(), 'offshoot-test-')))
   const [userHome, project] = [join(root, 'user'), join(root, 'project')]
   const home = join(userHome, '.offshoot')
   for (const folder of [userHome, project]) mkdirSync(folder)

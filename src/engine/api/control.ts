@@ -80,7 +80,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       signals.wakeAll()
     },
 
-    interrupt: ({ run }) => cancelRuns(core, () => [conversation(run)], 'Interrupted by the person.'),
+    interrupt: ({ run }) =>
+      runs.get(run).parent ? stop(run) : cancelRuns(core, () => [runs.get(run)], 'Interrupted by the person.'),
 
     stop: ({ run }) => stop(run),
 

@@ -45,6 +45,11 @@ export async function modelOf(
   })
 }
 
+/** Providers ignore or refuse these while the model thinks, so such an agent thinks only if it is told to. */
+function setsSampling({ temperature, topP }: Agent): boolean {
+  return temperature !== undefined || topP !== undefined
+}
+
 function fromAgent(agent: Agent) {
   return {
     agent: agent.name,
@@ -87,7 +92,8 @@ export async function conversationProfile(
   return {
     ...fromAgent(agent),
     model: model.ref,
-    thinking: thinking ?? newAgent?.thinking ?? kept ?? (model.reasoning ? DEFAULT_THINKING : 'off'),
+    thinking:
+      thinking ?? newAgent?.thinking ?? kept ?? (model.reasoning && !setsSampling(agent) ? DEFAULT_THINKING : 'off'),
     tools: chooseTools(await availableTools(core, project, agent), { agent, child: false, readOnly: agent.readOnly }),
     supervise: wish.supervise ?? current?.supervise,
   }
@@ -121,6 +127,8 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
     ? await models.pick(wish.model, project)
     : ((await modelOf(core, agent, project)) ?? (await models.resolve(settings.model ?? caller.profile.model, project)))
   const base = agent ? fromAgent(agent) : caller.profile
+  // Whether a model outside the catalogue can think is unknown, so it does only if it is told to.
+  const inherits = !(agent && setsSampling(agent)) && !(model.thinksIfAsked && model.ref !== caller.profile.model)
   const extras = { plugins: base.plugins ?? caller.profile.plugins, skills: base.skills ?? caller.profile.skills }
   const readOnly = base.readOnly || caller.profile.readOnly
   // A conversation's agent may be a mere planner whose named helpers do the editing.
@@ -133,7 +141,7 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
     instructions: [...base.instructions, ...(wish.instructions ? [wish.instructions] : [])],
     replacesPrompt: base.replacesPrompt || replaces,
     model: model.ref,
-    thinking: thinking ?? agent?.thinking ?? settings.thinking ?? caller.profile.thinking,
+    thinking: thinking ?? agent?.thinking ?? settings.thinking ?? (inherits ? caller.profile.thinking : 'off'),
     tools: chooseTools(await availableTools(core, project, extras), {
       agent,
       asked: wish.tools,

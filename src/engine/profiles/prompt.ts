@@ -37,7 +37,7 @@ export async function brief(core: Core, post: Post): Promise<Briefing> {
     profile.supervise && resource('prompts/supervise'),
     ...instructions,
     ...profile.instructions,
-    profile.outputSchema && 'Finish by calling `submit` with your result.',
+    profile.outputSchema && 'Give your final answer by calling `submit`.',
   ]
   const system = core.setup.redact(sections.filter(Boolean).join('\n\n'))
   return { prompt: { system, tools }, instructions: digestOf(instructions), contextWindow: model.contextWindow }

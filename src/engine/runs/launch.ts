@@ -49,7 +49,7 @@ export function assertDepth({ setup }: Core, caller: Run): void {
 export async function jobProfile(core: Core, caller: Caller, job: Job): Promise<Profile> {
   const { outputSchema } = job
   if (outputSchema) await checkFor(outputSchema)
-  const extra = job.fork ? NOT_FOR_FORKS.filter((field) => job[field] !== undefined) : []
+  const extra = job.fork ? NOT_FOR_FORKS.filter((field) => job[field]?.length) : []
   if (extra.length)
     throw new Refusal(`A fork keeps your own set-up, so it takes no ${extra.join(' or ')}. Drop that, or drop fork.`)
   const own = job.fork

@@ -140,10 +140,10 @@ export class Messages extends Table {
        WHERE run NOT IN (SELECT key FROM runs)`,
       JSON.stringify(heads),
     )
-    for (const { id, heir } of orphans) {
-      if (heir) this.db.run('INSERT OR REPLACE INTO heirs VALUES (?, ?)', id, heir)
-      else for (const table of ['messages', 'search']) this.db.run(`DELETE FROM ${table} WHERE rowid = ?`, id)
-    }
+    for (const { id, heir } of orphans) if (heir) this.db.run('INSERT OR REPLACE INTO heirs VALUES (?, ?)', id, heir)
+    const unused = JSON.stringify(orphans.flatMap(({ id, heir }) => (heir ? [] : id)))
+    for (const table of ['messages', 'search'])
+      this.db.run(`DELETE FROM ${table} WHERE rowid IN (SELECT value FROM json_each(?))`, unused)
     this.db.run(
       "DELETE FROM prompts WHERE NOT EXISTS (SELECT 1 FROM messages WHERE role = 'epoch' AND messages.data ->> 'prompt' = +hash)",
     )

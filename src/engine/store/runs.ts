@@ -74,7 +74,7 @@ export class Runs extends Table {
   descendants(key: RunKey): Run[] {
     return this.db.records(
       `WITH RECURSIVE below (key) AS (SELECT key FROM runs WHERE parent = ? UNION ALL SELECT runs.key FROM runs JOIN below ON parent = below.key)
-       SELECT data FROM below JOIN runs USING (key) ORDER BY runs.rowid`,
+       SELECT data FROM below CROSS JOIN runs USING (key) ORDER BY runs.rowid`,
       key,
     )
   }
@@ -91,7 +91,7 @@ export class Runs extends Table {
       `WITH RECURSIVE line (key, tree, forked) AS (
          SELECT key, tree, 0 FROM runs WHERE key IN (SELECT value FROM json_each(?))
          UNION SELECT runs.key, runs.tree, 1 FROM line CROSS JOIN runs ON source = line.key AND +runs.tree = line.tree)
-       SELECT data FROM line JOIN runs USING (key) WHERE forked ORDER BY runs.rowid`,
+       SELECT data FROM line CROSS JOIN runs USING (key) WHERE forked ORDER BY runs.rowid`,
       JSON.stringify(keys),
     )
   }
@@ -105,7 +105,7 @@ export class Runs extends Table {
   /** By run in launch order, then oldest first. */
   phasesIn(conversation: RunKey): Phase[] {
     return this.db.all(
-      'SELECT phases.* FROM runs JOIN phases ON run = key WHERE conversation = ? ORDER BY runs.rowid, phases.rowid',
+      'SELECT phases.* FROM runs CROSS JOIN phases ON run = key WHERE conversation = ? ORDER BY runs.rowid, phases.rowid',
       conversation,
     )
   }

@@ -7,7 +7,8 @@ import { finishCall, openCalls } from '../runs/history'
 import { incomplete } from '../runs/outcome'
 import type { Session } from '../runs/session'
 import { stepLimit } from '../runs/step-limit'
-import { findTool, toolNames } from './registry'
+import { findTool, plainDefinition, toolNames } from './registry'
+import { tidyInput } from './tidy-input'
 import { type Answered, type Call, Malformed, type Tool } from './tool'
 
 const MAX_MALFORMED_TURNS = 8
@@ -55,8 +56,9 @@ async function perform(call: Call): Promise<Answered> {
     throw new Refusal('Not run: you are past your step limit.')
   if (call.invalid) throw new Malformed(`Not run: ${call.invalid}`)
   const tool = offeredTool(core, run, call.name)
-  // Some models send null for each field that they mean to leave out.
-  const given = BUILT_IN_TOOLS.includes(call.name) ? withoutNulls(call.input) : call.input
+  const given = BUILT_IN_TOOLS.includes(call.name)
+    ? tidyInput(call.input, plainDefinition(call.name, tool).parameters)
+    : call.input
   const input = tool.input.safeParse(given)
   if (!input.success) throw new Malformed(`Invalid arguments for ${call.name}:\n${z.prettifyError(input.error)}`)
   return tool.run(input.data, call)
@@ -72,10 +74,4 @@ function offeredTool(core: Core, { profile }: Run, name: string): Tool {
     )
   }
   throw new Malformed(`You have no tool "${name}". Your tools are: ${names.join(', ') || 'none'}.`)
-}
-
-function withoutNulls(fields: object): object {
-  const entries = Object.entries(fields).filter(([, value]) => value !== null)
-  const inList = (item: unknown) => (item && typeof item === 'object' ? withoutNulls(item) : item)
-  return Object.fromEntries(entries.map(([name, value]) => [name, Array.isArray(value) ? value.map(inList) : value]))
 }

@@ -30,7 +30,10 @@ export function toolNames(profile: Profile): string[] {
   return profile.outputSchema ? [...profile.tools, 'submit'] : profile.tools
 }
 
-function plainDefinition(name: string, tool: Tool): ToolDefinition {
+/** For one of our own tools, before it is fitted to a run. */
+export function plainDefinition(name: string, tool: Tool): ToolDefinition {
+  const known = definitions.get(name)
+  if (known) return known
   // Bounds are checked here, and would only swell every request.
   const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }) => {
     for (const keyword of [
@@ -56,9 +59,7 @@ export function defineTools(core: Core, post: Post): Promise<ToolDefinition[]> {
   const define = (name: string) => {
     const tool = findTool(core, name)
     if (!tool) return []
-    const plain = tools?.has(name)
-      ? (definitions.get(name) ?? plainDefinition(name, tool))
-      : { name, description: '', parameters: {} }
+    const plain = tools?.has(name) ? plainDefinition(name, tool) : { name, description: '', parameters: {} }
     return tool.define?.(plain, core, post) ?? plain
   }
   return Promise.all(toolNames(post.profile).flatMap(define))

@@ -14,7 +14,11 @@ import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
 const AGENT_LIST_BYTES = 4000
 
 const input = jobSchema.partial().extend({
-  tasks: z.array(jobSchema).min(1).optional().describe('In place of task. Each entry takes the fields above'),
+  tasks: z
+    .array(jobSchema.extend(waitingFields))
+    .min(1)
+    .optional()
+    .describe('In place of task. Each entry takes the fields above'),
   ...waitingFields,
 })
 
@@ -40,14 +44,21 @@ function listAgents(agents: Agent[]): string {
   return lines.join('\n')
 }
 
-async function launch(call: Call, { tasks, ...defaults }: Partial<Job> & { tasks?: Job[] }): Promise<RunKey[]> {
+async function launch(
+  call: Call,
+  { tasks, ...defaults }: Omit<z.infer<typeof input>, 'mode' | 'waitSeconds'>,
+): Promise<RunKey[]> {
   const { session } = call
   if (tasks && defaults.task)
     throw new Refusal('Give task or tasks, not both. Put what all children share in instructions.')
   if (!tasks && !defaults.task) throw new Malformed('Give task, or tasks.')
   assertDepth(session.core, session.run())
   const numbered = (index: number) => (defaults.label && tasks?.[1] ? { label: `${defaults.label}-${index + 1}` } : {})
-  const jobs = tasks?.map((entry, index) => ({ ...defaults, ...numbered(index), ...entry })) ?? [defaults as Job]
+  const jobs = tasks?.map(({ mode, waitSeconds, ...entry }, index) => ({
+    ...defaults,
+    ...numbered(index),
+    ...entry,
+  })) ?? [defaults as Job]
   const start = await prepareLaunch(call, jobs)
   return startOnce(call, () => {
     countLaunches(session.core, session.run(), jobs.length)
@@ -74,10 +85,12 @@ export const subagent: Tool<z.infer<typeof input>> = {
       if (error instanceof Refusal) error.message = `Nothing was started. ${error.message}`
       throw error
     }
-    return waitAndCollect(call, memoOf<RunKey[]>(call) ?? (await launch(call, given).catch(refuse)), {
-      mode,
-      waitSeconds,
-    })
+    return waitAndCollect(
+      call,
+      memoOf<RunKey[]>(call) ?? (await launch(call, given).catch(refuse)),
+      { mode, waitSeconds },
+      given.tasks,
+    )
   },
   interrupted: waitInterrupted,
 }

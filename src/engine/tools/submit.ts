@@ -5,18 +5,10 @@ import { COMPLETED } from '../runs/outcome'
 import type { Session } from '../runs/session'
 import { checkSteps } from '../workflows/check'
 import { checkFor } from './output-schema'
+import { parsedIfJson } from './tidy-input'
 import { Malformed, type Tool } from './tool'
 
 const input = z.object({ result: z.json() })
-
-/** Smaller models often hand in an object as a string of JSON. */
-function unwrapped(result: unknown): unknown {
-  try {
-    return typeof result === 'string' ? JSON.parse(result) : result
-  } catch {
-    return result
-  }
-}
 
 /** A planner's result must start unchanged as its caller's workflow. */
 async function checkPlan(session: Session, result: unknown): Promise<void> {
@@ -43,7 +35,8 @@ export const submit: Tool<z.infer<typeof input>> = {
   },
   async run(given, { session }) {
     const check = await checkFor(session.run().profile.outputSchema ?? {})
-    const result = check(given.result) ? unwrapped(given.result) : given.result
+    // Smaller models often hand in an object as a string of JSON.
+    const result = check(given.result) && typeof given.result === 'string' ? parsedIfJson(given.result) : given.result
     const problems = check(result)
     if (problems) throw new Malformed(`The result does not fit the schema. Fix it and submit again.\n${problems}`)
     if (session.run().profile.agent === 'planner') await checkPlan(session, result)

@@ -15,14 +15,28 @@ export const waitingFields = {
 
 type Waiting = z.infer<z.ZodObject<typeof waitingFields>>
 
-/** How a call that set runs going ends: it waits as asked, then hands over whatever reports there are. */
+/**
+ * How a call that set runs going ends: it waits as asked, then hands over whatever reports there are. `each` holds what was
+ * asked for single runs, in their order.
+ */
 export async function waitAndCollect(
   { session }: Call,
   keys: RunKey[],
-  { mode, waitSeconds }: Waiting,
+  asked: Waiting,
+  each: Waiting[] = [],
 ): Promise<Answered> {
-  const usually = session.run().profile.supervise && !waitSeconds ? 'background' : 'blocking'
-  if ((mode ?? usually) === 'blocking') await awaitRuns(session, keys, waitSeconds)
+  const blocking = keys.flatMap((key, index) => {
+    const { mode = asked.mode, waitSeconds = asked.waitSeconds } = each[index] ?? {}
+    const usually = session.run().profile.supervise && !waitSeconds ? 'background' : 'blocking'
+    return (mode ?? usually) === 'blocking' ? { key, seconds: waitSeconds || Infinity } : []
+  })
+  const longest = Math.max(...blocking.map(({ seconds }) => seconds))
+  if (blocking.length)
+    await awaitRuns(
+      session,
+      blocking.map(({ key }) => key),
+      longest === Infinity ? undefined : longest,
+    )
   return () => collectReports(session.core, session.run(), keys)
 }
 

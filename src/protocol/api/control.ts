@@ -48,7 +48,7 @@ export const controlApi = {
   ),
   /** Changes a conversation. The mode applies at once, the rest from its next request. */
   configure: returns()(z.object({ run, ...setupFields })),
-  /** Ends this run's turn. Its children carry on. */
+  /** Ends a conversation's turn; its children carry on. On a child, which must outlast its own children, it is `stop`. */
   interrupt: returns()(z.object({ run })),
   /** Cancels a run with all below it. On a conversation this is Stop all, which covers the agent's forks too. */
   stop: returns()(z.object({ run })),
