@@ -26,7 +26,7 @@ test('one entry of a call can go on in the background while the call waits for t
   })
   const key = await app.start()
   const { last } = await app.server.until(({ results }) => results[0]?.name === 'subagent')
-  expect(last).toMatch(/quick done.*s2 running/s)
+  expect(last).toMatch(/s1 completed.*s2 running/s)
   slow.open()
   await app.ended(key)
   expect(app.server.requests.at(-1).last).toContain('late')

@@ -1,5 +1,6 @@
 import type Sqlite from 'better-sqlite3'
-import { messageOf, Refusal } from '../../protocol/errors'
+import { detailOf, messageOf, Refusal } from '../../protocol/errors'
+import type { Log } from '../log'
 import { refuseNewer } from './migrations'
 import { hasCode, isDamage, isDiskFull, suspect } from './open'
 
@@ -36,6 +37,7 @@ export class Database {
   /** `onTrouble` hears, in words for the person, why work cannot go on, and undefined when it can again. */
   constructor(
     private readonly sqlite: Sqlite.Database,
+    private readonly log: Log,
     private readonly onTrouble: (trouble: string | undefined) => void,
   ) {
     this.changedElsewhere()
@@ -154,7 +156,14 @@ export class Database {
     this.queue = []
     this.blockedSince = undefined
     this.setTrouble(undefined)
-    for (const effect of this.effects) effect()
+    for (const effect of this.effects) {
+      try {
+        effect()
+      } catch (error) {
+        // The rest of the batch is committed too, and must still hear of it.
+        this.log(detailOf(error))
+      }
+    }
   }
 
   private apply({ change, resolve, reject }: Write): void {

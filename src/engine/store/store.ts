@@ -26,7 +26,7 @@ export async function openStore(file: string, signals: Signals, log: Log) {
   const { sqlite, notice } = await openFile(file)
   if (notice) log(notice)
   let trouble: string | undefined
-  const db = new Database(sqlite, (latest) => {
+  const db = new Database(sqlite, log, (latest) => {
     trouble = latest
     if (trouble) log(trouble)
     signals.everythingChanged()
