@@ -12,11 +12,16 @@ export const MODEL_APIS = [
 export const TOUR = 'tour'
 
 /** Dollars per million tokens. */
-export interface Price {
+interface Rates {
   input: number
   output: number
   cacheRead: number
   cacheWrite: number
+}
+
+export interface Price extends Rates {
+  /** A request with a longer prompt is charged at these rates, all of it. The highest tier that it passes counts. */
+  tiers?: (Rates & { inputTokensAbove: number })[]
 }
 
 export interface Model {
@@ -31,10 +36,12 @@ export interface Model {
   contextWindow: number
   maxTokens: number
   reasoning: boolean
+  /** Set when it is not known whether it thinks. A level other than `off` is then sent, with this much room to reply. */
+  thinksIfAsked?: { maxTokens: number }
   vision: boolean
   /** Null when unknown, which is never shown as $0. */
   price: Price | null
-  /** The model library's own catalogue entry, whose switches only the adapter reads. */
+  /** The model library's own catalogue entry, or what is assumed of one, whose switches only the adapter reads. */
   native?: Record<string, unknown>
 }
 
@@ -79,10 +86,12 @@ export function promptTokens(usage: Usage): number {
 
 export function spendOf(usage: Usage | null, price: Price | null): Spend {
   if (!usage || !price) return { ...NO_SPEND, ...usage, unpriced: 1 }
+  const passed = price.tiers?.filter((tier) => promptTokens(usage) > tier.inputTokensAbove)
+  const rates = passed?.sort((a, b) => b.inputTokensAbove - a.inputTokensAbove)[0] ?? price
   const millionths =
-    usage.input * price.input +
-    usage.output * price.output +
-    usage.cacheRead * price.cacheRead +
-    usage.cacheWrite * price.cacheWrite
+    usage.input * rates.input +
+    usage.output * rates.output +
+    usage.cacheRead * rates.cacheRead +
+    usage.cacheWrite * rates.cacheWrite
   return { ...usage, costUsd: millionths / 1e6, unpriced: 0 }
 }

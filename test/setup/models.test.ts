@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { BUILT_IN_PROVIDERS } from '../../src/engine/setup/built-in-providers'
 import { loadApi } from '../../src/host/model/apis'
+import { spendOf } from '../../src/protocol/models'
 import { LOCAL, scratch } from './scratch'
 
 const ANTHROPIC = { ANTHROPIC_API_KEY: 'sk-made-up-anthropic' }
@@ -74,6 +75,30 @@ test("a model that the catalogue lacks or does not price has no price, and its p
   expect((await models.resolve('openrouter/a/next')).model).toMatchObject({ api: 'openai-completions', price: null })
   expect((await models.resolve('openrouter/auto')).model.price).toBeNull()
   expect((await models.resolve(haiku)).model.price.output).toBeGreaterThan(0)
+})
+
+test.each([
+  ['anthropic/claude-sonnet-4-5', 200_000],
+  ['anthropic/claude-3-7-sonnet-20250219', 200_000],
+  ['anthropic/claude-opus-9', 1_000_000],
+  ['openai/gpt-5', 400_000],
+  ['openai/unheard-of', 128_000],
+])(
+  '%s gets the window of its nearest relative, but no price and no thinking by default',
+  async (ref, contextWindow) => {
+    const { models } = scratch({ env: { ...ANTHROPIC, OPENAI_API_KEY: 'k' } }).setup
+    expect((await models.resolve(ref)).model).toMatchObject({ contextWindow, price: null, reasoning: false })
+  },
+)
+
+test("a long prompt is charged at the catalogue's higher rates, cached tokens counting towards its length", async () => {
+  const { price } = (await scratch({ env: { GEMINI_API_KEY: 'k' } }).setup.models.resolve('gemini-pro-latest')).model
+  const [tier] = price.tiers
+  const usage = { input: 0, output: 1000, cacheRead: tier.inputTokensAbove, cacheWrite: 0 }
+  const base = (rates) => usage.output * rates.output + usage.cacheRead * rates.cacheRead
+  expect(tier.output).toBeGreaterThan(price.output)
+  expect(spendOf(usage, price).costUsd).toBeCloseTo(base(price) / 1e6, 9)
+  expect(spendOf({ ...usage, input: 1 }, price).costUsd).toBeCloseTo((base(tier) + tier.input) / 1e6, 9)
 })
 
 test('an entry for a built-in provider changes just what it gives, and beats the variables', async () => {

@@ -9,6 +9,7 @@ import { toContext } from './history'
 import { toLibraryModel } from './library-model'
 import { isRefusalEvent, stopOf, toReply } from './reply'
 import { requestOptions } from './request-options'
+import { withinToolLimit } from './tool-limit'
 
 export { preload } from './apis'
 
@@ -50,8 +51,8 @@ async function attempt(
   onDelta: (delta: Delta) => void,
 ): Promise<ModelReply> {
   const api = await loadApi(request.model.api)
-  const context = toContext(request)
-  const model = toLibraryModel(request.model, context)
+  const context = toContext({ ...request, prompt: withinToolLimit(request) })
+  const model = toLibraryModel(request.model, request.epoch.thinking, context)
   const options = requestOptions(model, request.epoch)
   let refused = false
   const stream = api.streamSimple(model, context, {

@@ -1,6 +1,7 @@
 import type { Api, Model as LibraryModel, TranscriptContext } from '@earendil-works/pi-ai'
 import { estimateContextTokens } from '@earendil-works/pi-ai/utils/estimate'
-import type { Model } from '../../protocol/models'
+import type { Model, Thinking } from '../../protocol/models'
+import { isResponsesApi } from './apis'
 
 /** Providers count a prompt up to this much higher than the estimate. */
 const ESTIMATE_MARGIN = 1.15
@@ -18,12 +19,15 @@ const PLAIN_REQUESTS = {
   allowedFallbackModels: [],
 }
 
-export function toLibraryModel(model: Model, context: TranscriptContext): LibraryModel<Api> {
+export function toLibraryModel(model: Model, thinking: Thinking, context: TranscriptContext): LibraryModel<Api> {
   const native: Partial<LibraryModel<Api>> = model.native ?? {}
   const baseUrl = model.baseUrl === native.baseUrl ? model.baseUrl : clientBaseUrl(model)
   const room = model.contextWindow - Math.ceil(estimateContextTokens(context).tokens * ESTIMATE_MARGIN)
   // Some hosted look-alikes of OpenAI refuse fields that they do not know; self-hosted servers and proxies do not.
   const cacheKey = baseUrl.startsWith('http:') && { promptCacheKeyMode: 'enabled' as const }
+  // Only with this does the library say `strict: false`, without which a server makes every optional field required.
+  const strictness = isResponsesApi(model.api) && { supportsStrictMode: true }
+  const asked = thinking === 'off' ? undefined : model.thinksIfAsked
   return {
     ...native,
     id: model.id,
@@ -31,13 +35,13 @@ export function toLibraryModel(model: Model, context: TranscriptContext): Librar
     api: model.api,
     provider: model.provider,
     baseUrl,
-    reasoning: model.reasoning,
+    reasoning: model.reasoning || !!asked,
     input: model.vision ? ['text', 'image'] : ['text'],
     cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
-    maxTokens: Math.min(model.maxTokens, Math.max(room, MIN_OUTPUT_TOKENS)),
+    maxTokens: Math.min((asked ?? model).maxTokens, Math.max(room, MIN_OUTPUT_TOKENS)),
     // Turns off the library's own fitting, which leaves a small window a single token to answer in.
     contextWindow: 0,
-    compat: { ...cacheKey, ...native.compat, ...PLAIN_REQUESTS },
+    compat: { ...cacheKey, ...native.compat, ...strictness, ...PLAIN_REQUESTS },
   }
 }
 
