@@ -33,9 +33,17 @@ const cost = z.strictObject({
 const model = z.strictObject({
   id: about(text, 'Model id', 'As the server knows it.'),
   name: about(z.string().optional(), 'Name', 'Shown in place of the id.'),
-  contextWindow: about(z.int().positive().optional(), 'Context window', 'In tokens. Left out, 128,000.'),
+  contextWindow: about(
+    z.int().positive().optional(),
+    'Context window',
+    "In tokens. Left out, that of the provider's most similar model, or 128,000.",
+  ),
   maxTokens: about(z.int().positive().optional(), 'Longest reply', 'In tokens. Left out, at most 8,192.'),
-  reasoning: about(z.boolean().optional(), 'Thinks', 'Whether it takes a thinking level. Left out, it does not.'),
+  reasoning: about(
+    z.boolean().optional(),
+    'Thinks',
+    'Whether it takes a thinking level. Left out on a server of your own, it does not.',
+  ),
   vision: about(z.boolean().optional(), 'Sees images', 'Whether it takes images. Left out, it does.'),
   cost: about(cost.optional(), 'Price', 'Without one, its cost is shown as unknown.'),
 })
@@ -128,12 +136,26 @@ const program = {
   env: about(variables, 'Variables', 'Added to the environment of the command.'),
 }
 
+/** Keys that entries pasted from other programs carry. */
+export const mcpSwitches = {
+  type: about(
+    text
+      .refine((type) => type !== 'sse', 'The old SSE transport is not supported: use the streamable HTTP address')
+      .optional(),
+    'Transport',
+    'Such as stdio or http. Not needed: it follows from the command or address.',
+  ),
+  enabled: about(z.boolean().optional(), 'Enabled', 'With false, the server is not used.'),
+  disabled: about(z.boolean().optional(), 'Disabled', 'With true, the server is not used.'),
+}
+
 const mcpServer = z
   .strictObject({
     command: about(text.optional(), 'Command', 'Starts a local server.'),
     ...program,
     url: about(text.optional(), 'Address', 'Reaches a remote server.'),
     headers: about(variables, 'Headers', 'Sent with each request to the address.'),
+    ...mcpSwitches,
   })
   .refine((server) => !server.command !== !server.url, 'Give either "command" or "url".')
 

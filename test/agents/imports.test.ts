@@ -43,9 +43,23 @@ permissionMode: plan`)
     ['tools:\n- Read # to look\n# not Bash\n- "Grep"', ['read', 'grep']],
     ['tools: [\n  Read,\n  Grep\n]', ['read', 'grep']],
     ['Allowed-Tools: Read,\n  Grep', ['read', 'grep']],
+    ['tools: {required:[Read], optional:[Bash]}', ['read', 'bash']],
+    ['tools:\n  core: Read, Grep\n  extra:\n    web:\n      - WebFetch', ['read', 'grep', 'fetch']],
+    ['tools:\n  allow: [Read, Bash]\n  deny: [Bash]', ['read']],
+    ['tools:\n  allowed: []', []],
+    ['tools:\n  allowed: [Read]\n  grep: true\n  bash: false', ['read', 'grep']],
+    ['tools:\n  Read: to look at files\n  Grep: to search them', ['read', 'grep']],
+    ['tools:\n  - name: Read\n  - name: Bash\n    enabled: false\n  - write: false', ['read']],
+    ['tools: Read\nskills: release', ['read', 'skill']],
+    ['tools: Read\nskills: release\ndisallowedTools: Skill', ['read']],
   ])('%j gives the tools %j', async (line, tools) => {
     expect((await claude(line)).tools).toEqual(tools)
   })
+
+  test.each(['tools:\n  denied: [Bash]', 'tools:\n  - bash: false', 'tools:\n  bash: flase', 'excludeTools: bash'])(
+    '%j takes only that tool away',
+    async (lines) => expect(await claude(lines)).toMatchObject({ tools: undefined, withoutTools: ['bash'] }),
+  )
 
   test('a tool that is limited in brackets stays limited', async () => {
     const agent = await claude('tools: Bash(git diff:*), Agent(a, b), Read\ndisallowedTools: Read(./secrets/**)')
@@ -99,6 +113,32 @@ describe('untidy files', () => {
       description: 'You tidy things.',
       warnings: [expect.stringContaining('no front matter')],
     })
+  })
+
+  const keys = 'name: a\ndescription: Looks\ntools:\n  - Read\n'
+  test.each([
+    ['below a heading', `# Scout\n\nNote: new\n\n---\n${keys}---\nGo.`, '# Scout\n\nNote: new\n\nGo.'],
+    ['in a code fence', `\`\`\`yaml\n${keys}\`\`\`\nGo.`, 'Go.'],
+    ['with its marks in a code fence', `# Scout\n\`\`\`yaml\n---\n${keys}---\n\`\`\`\n\nGo.`, '# Scout\n\nGo.'],
+    ['with no opening mark', `${keys}---\nGo.`, 'Go.'],
+    ['with no marks', `${keys}Go.\n\n---\nOn.`, 'Go.\n\n---\nOn.'],
+    ['between long marks', `-----\nversion: 1\n${keys}-----\nGo.`, 'Go.'],
+  ])('front matter %s counts, with a warning', async (_, text, prompt) => {
+    expect(await load('.claude/agents/x.md', text)).toMatchObject({
+      name: 'a',
+      tools: ['read'],
+      prompt,
+      warnings: [expect.stringContaining('belongs at the top')],
+    })
+    expect(await load('.claude/agents/README.md', text)).toBeUndefined()
+  })
+
+  test.each([
+    '# Ops\n---\nRole: writer\n\nSee:\n```json\n{\n  tools: [1]\n}\n```',
+    '# Ops\n\n---\nName: Bob\nTools: Docker\n---\nGo.',
+    'Write jobs:\n```yaml\nname: ci\non: push\n```',
+  ])('the prompt %j is not taken for front matter', async (prompt) => {
+    expect(await load('.claude/agents/x.md', prompt)).toMatchObject({ name: 'x', tools: undefined, prompt })
   })
 
   test('front matter that is never closed still limits the tools', async () => {

@@ -301,3 +301,23 @@ test('the command line names a broken server and a left-out tool, and goes on', 
   expect([code, stdout.trim()]).toEqual([0, 'done'])
   expect(stderr).toMatch(/bad_type is left out[\s\S]*"no-such-program" was not found/)
 })
+
+test('entries pasted from other programs work, and those that are switched off are not used', async () => {
+  const app = await stage({
+    config: (world) => ({
+      mcp: {
+        on: { ...world.stdio(), type: 'stdio', disabled: false },
+        off: { ...world.stdio(), disabled: true },
+        remote: { type: 'http', url: 'http://127.0.0.1:9', enabled: false },
+      },
+    }),
+  })
+  expect(texts(await app.play([['mcp__on__look']]))).toEqual(['look got {}'])
+  expect((await app.servers()).map(({ name }) => name)).toEqual(['on'])
+})
+
+test('a server that cannot find a relative path is reported with the folder that it started in', async () => {
+  const app = await stage({ config: (world) => ({ mcp: { m: { ...world.stdio(), args: ['server.mjs'] } } }) })
+  await app.call('restartMcpServer', { name: 'm', project: app.world.project })
+  expect((await app.servers())[0].error).toContain(`It was started in ${app.world.userHome},`)
+})

@@ -47,11 +47,39 @@ describe('reading', () => {
     ['{"providers": {"openai": {"baseUrl": "localhost:80"}}}', /baseUrl: Expected an address/],
     ['{"mcp": {\n"docs": {}}}', /:2: mcp\.docs: Give either/],
     ['{"mode": "ask"\n"theme": "dark"}', /:2: .*A comma is missing/],
+    ['{"permission": {\n"bsh": "deny"}}', /:2: permission\.bsh: Unknown tool. Did you mean "bash"\?/],
+    ['{"permission": {"externalDirectory": "deny"}}', /"external_directory"\?/],
+    ['{"agent": {"x": {\n"permision": {"bash": "deny"}}}}', /:2: agent\.x\.permision: .*"permission"\?/],
+    ['{"agent": {"x": {\n"mode": "primry"}}}', /:2: agent\.x\.mode: Expected primary or/],
+    ['{"agent": {"agent": {"x": {\n"maxSteps": "a"}}}}', /:2: agent\.agent\.x\.maxSteps: Expected a whole/],
+    ['{"agent": {"agent": {"x": {},\n"y": 1}}}', /:2: agent\.agent\.y: Expected an object/],
+    ['{"agent": {"x": {"permission": {\n"wirte": "deny"}}}}', /:2: agent\.x\.permission\.wirte: .*"write"\?/],
+    ['{"agent": {"x": {"permission": {"bash": {\n"rm": "dney"}}}}}', /:2: .*bash\.rm: Expected one of/],
+    ['{"agent": {"x": {"permissions": [\n{"action": "shel", "effect": "deny"}]}}}', /:2: .*\[0\]\.action: .*"bash"/],
+    ['{"agent": {"x": {"permission": "deny",\n"permissions": []}}}', /:2: .*same as "permission"/],
+    ['{"agent": {"x": {"tools": {\n"bsh": false}}}}', /:2: agent\.x\.tools\.bsh: .*"bash"\?/],
+    ['{"agent": {"x": {"tools": {"bash": "flase"}}}}', /tools\.bash: Expected true or false/],
+    ['{"agent": {"x": {"disallowedTools": ["Edt(src/*)"]}}}', /disallowedTools: .*"edit"\?/],
+    ['{"agent": {"x": {"skills": false}}}', /skills: Expected a list/],
+    ['{"mcp": {"a": {"url": "http://127.0.0.1:9",\n"type": "sse"}}}', /:2: mcp\.a\.type: The old SSE/],
     ['[]', /:1: Expected object/],
   ])('names the file, line and key of the fault in %j', (config, expected) => {
     const { setup, file } = scratch({ config })
     expect(setup.problems()).toEqual([expect.stringMatching(expected)])
     expect(setup.problems()[0]).toContain(file)
+  })
+
+  test("takes a Neoism block, and other tools' keys and rule names", () => {
+    const each = (names, value) => Object.fromEntries(names.split(' ').map((name) => [name, value]))
+    const foreign = 'lsp batch todoread todowrite websearch codesearch doom_loop NotebookEdit write_to_file git docs_*'
+    const permission = each(`${foreign} * Bash task list webfetch external_directory unsandboxed mcp__a`, 'deny')
+    const review = {
+      ...{ mode: 'subagent', model: 'anthropic/claude-sonnet-4-5', variant: 'high', temperature: 0.2, maxSteps: 20 },
+      ...each('hooks memory options top_k maxTokens mcpServers background notes code role', 1),
+      tools: each(`${foreign} write edit apply_patch`, false),
+      permission,
+    }
+    expect(scratch({ config: { permission, agent: { agent: { review } } } }).setup.problems()).toEqual([])
   })
 
   test('refuses a file that is too large, too deep, or a link to nowhere', () => {

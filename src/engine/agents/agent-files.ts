@@ -72,8 +72,8 @@ export async function readAgentFile(found: AgentFile, builtIns: readonly Agent[]
   try {
     const text = readText(found.file, found.size)
     if (found.source === 'codex') return define(found, (await import('smol-toml')).parse(text), '', builtIns)
-    const { values, body, warnings } = await readDocument(text)
-    if (!values && /^readme\b/i.test(found.name)) return undefined
+    const { values, body, warnings, misplaced } = await readDocument(text)
+    if ((!values || misplaced) && /^readme\b/i.test(found.name)) return undefined
     const definition = define(found, values ?? {}, body, builtIns)
     definition.agent.warnings.push(...(values ? warnings : ['It has no front matter, so all of it is the prompt.']))
     return definition

@@ -17,8 +17,20 @@ export function configDefinitions(inForce: Block, usersOwn: Block, builtIns: rea
 }
 
 /** Neoism nests its definitions under a second `agent` key. An agent that is named `agent` has fields there instead. */
-function entriesOf(block: Block): Map<string, unknown> {
+export function configEntries(block: Block): { path: string[]; name: string; values: unknown }[] {
+  const under = (above: string[], entries: Block) =>
+    Object.entries(entries).map(([name, values]) => ({ path: [...above, name], name, values }))
   const { agent: inner, ...rest } = block
-  const nested = isRecord(inner) && Object.values(inner).every(isRecord) && !Object.keys(inner).every(fieldOf)
-  return new Map(Object.entries(nested ? { ...inner, ...rest } : block))
+  return isRecord(inner) && holdsDefinitions(inner)
+    ? [...under(['agent'], inner), ...under([], rest)]
+    : under([], block)
+}
+
+function holdsDefinitions(inner: Block): boolean {
+  const [keys, values] = [Object.keys(inner), Object.values(inner)]
+  return keys.some(fieldOf) ? values.every(isRecord) && !keys.every(fieldOf) : values.some(isRecord)
+}
+
+function entriesOf(block: Block): Map<string, unknown> {
+  return new Map(configEntries(block).map(({ name, values }) => [name, values]))
 }

@@ -1,7 +1,7 @@
 import type { Agent } from '../../protocol/agents'
 import { THINKING_LEVELS } from '../../protocol/models'
 import { oneLine, stripEscapes } from '../../protocol/text'
-import { Fields, itemsOf } from './fields'
+import { Fields, itemsOf, type Misfit } from './fields'
 import { readRules, toRuleSet } from './rules'
 import { readTools } from './tool-choice'
 
@@ -20,6 +20,8 @@ export interface Definition {
   agent: Agent
   origin: Origin
   disabled: boolean
+  /** The values that were left out. */
+  misfits?: Misfit[]
 }
 
 /** Written for Offshoot, not imported from another program. */
@@ -81,7 +83,10 @@ export function define(
     color: fields.text('color'),
     warnings: fields.warnings,
   }
-  return { agent, origin, disabled: fields.flag('disable') }
+  // Other programs hand an agent its skills unasked, where we need a tool for that.
+  const needsSkillTool = !native && agent.skills?.length && !agent.withoutTools.includes('skill')
+  if (needsSkillTool && agent.tools && !agent.tools.includes('skill')) agent.tools.push('skill')
+  return { agent, origin, disabled: fields.flag('disable'), misfits: fields.misfits }
 }
 
 /** Stands for a definition that could not be read, so that the person sees why. */

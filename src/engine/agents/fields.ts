@@ -1,4 +1,5 @@
 import { oneLine } from '../../protocol/text'
+import { slipFor } from '../setup/nearest'
 
 /** Each field of a definition, under every spelling that we or another tool use, as `plainKey` gives it. */
 const SPELLINGS = {
@@ -7,13 +8,13 @@ const SPELLINGS = {
   prompt: ['prompt', 'developerinstructions', 'system'],
   mode: ['mode'],
   model: ['model'],
-  thinking: ['thinking', 'variant', 'effort', 'reasoningeffort', 'modelreasoningeffort'],
+  thinking: ['thinking', 'thinkinglevel', 'variant', 'effort', 'reasoningeffort', 'modelreasoningeffort'],
   systemPromptMode: ['systempromptmode'],
   temperature: ['temperature'],
   topP: ['topp'],
   maxSteps: ['maxsteps', 'steps', 'maxturns'],
   tools: ['tools', 'allowedtools'],
-  disallowedTools: ['disallowedtools'],
+  disallowedTools: ['disallowedtools', 'excludetools', 'deniedtools', 'forbiddentools'],
   permission: ['permission', 'permissions'],
   sandbox: ['sandboxmode', 'permissionmode'],
   readOnly: ['readonly'],
@@ -26,6 +27,8 @@ const SPELLINGS = {
   color: ['color'],
 }
 export type Field = keyof typeof SPELLINGS
+/** The fields that limit what an agent may do. */
+export const RIGHTS: Field[] = ['tools', 'disallowedTools', 'permission']
 
 const plainKey = (key: string) => key.toLowerCase().replace(/[-_]/g, '')
 const FIELDS = new Map(
@@ -34,6 +37,12 @@ const FIELDS = new Map(
 
 export function fieldOf(key: string): Field | undefined {
   return FIELDS.get(plainKey(key))
+}
+
+/** The field that an unknown key seems to be a typing mistake for. */
+export function fieldMeant(key: string): Field | undefined {
+  // A sampling setting of other tools, one letter from `topP`.
+  return plainKey(key) === 'topk' ? undefined : FIELDS.get(slipFor(key, [...FIELDS.keys()]) ?? '')
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -46,9 +55,16 @@ export function asSwitch(value: unknown): boolean | undefined {
   return /^(false|no|off)$/i.test(String(value)) ? false : undefined
 }
 
+/** A key whose value is not what its field takes. */
+export interface Misfit {
+  key: string
+  expected: string
+}
+
 /** Reads a definition's values by field. A value that does not fit gives undefined and a warning, never an error. */
 export class Fields {
   readonly warnings: string[] = []
+  readonly misfits: Misfit[] = []
   readonly unknownKeys: string[] = []
   readonly #values = new Map<Field, { key: string; value: unknown }>()
 
@@ -93,6 +109,7 @@ export class Fields {
     if (entry?.value === undefined) return undefined
     const result = read(entry.value)
     if (result === undefined) {
+      this.misfits.push({ key: entry.key, expected })
       this.warnings.push(`"${entry.key}" is ignored: it must be ${expected}, not ${quoted(entry.value)}.`)
     }
     return result

@@ -1,3 +1,4 @@
+import { KEY_LINE, splitDocument } from './document-parts'
 import { fieldOf, isRecord } from './fields'
 
 export interface Document {
@@ -5,12 +6,12 @@ export interface Document {
   values: Record<string, unknown> | null
   body: string
   warnings: string[]
+  /** Its front matter was not where it belongs, and so may be a mere example. */
+  misplaced?: boolean
 }
 
 /** Of any field but the description and the prompt. */
 const MAX_VALUE_LENGTH = 20_000
-const OPENING = /^\s*(?:<!--(?:(?!-->)[\s\S])*-->\s*)?---[ \t]*\n/
-export const KEY_LINE = /^["']?([A-Za-z][\w-]*)["']?[ \t]*:(.*)$/s
 const PAIR = /^("[^"\\]*" *|'[^']*' *|[^\s"'[{].*?):(?: +(.*))?$/
 const SCALAR = /^(?:"[^"\\]*"|'[^']*'|[^\s"'[{&|>!].*)$/
 /** Keys that are really a line of an example dialogue in the description. */
@@ -25,23 +26,23 @@ const PROSE_KEY = /^(?:[A-Z].*|user|assistant|context|commentary|https?)$/
 export async function readDocument(text: string): Promise<Document> {
   const parts = splitDocument(text)
   if (!parts) return { values: null, body: text.trim(), warnings: [] }
+  const values = await readBlock(parts.block)
+  if (parts.lead !== undefined) {
+    const body = `${parts.lead.trim()}\n\n${parts.rest.trim()}`.trim()
+    return {
+      values,
+      body,
+      misplaced: true,
+      warnings: ['The front matter belongs at the top, between two "---" lines.'],
+    }
+  }
   return {
-    values: await readBlock(parts.block),
+    values,
     body: parts.rest.trim(),
     warnings: parts.closing.trim()
       ? []
       : ['The front matter has no closing "---", so it ends at the first empty line.'],
   }
-}
-
-/** The four parts add up to the text. Undefined if it has no front matter. */
-export function splitDocument(text: string) {
-  const opening = OPENING.exec(text)?.[0]
-  if (!opening) return undefined
-  const inside = text.slice(opening.length)
-  const end = /^(?:-{3,}|\.{3})[ \t]*$/m.exec(inside) ?? /\n\n|$/.exec(inside)
-  const [block, closing = ''] = [inside.slice(0, end?.index), end?.[0]]
-  return { opening, block, closing, rest: inside.slice(block.length + closing.length) }
 }
 
 async function readBlock(block: string): Promise<Record<string, unknown>> {

@@ -1,8 +1,8 @@
 import { stringify } from 'yaml'
 import type { Agent } from '../../protocol/agents'
 import { editJsonc } from '../setup/jsonc-edit'
+import { KEY_LINE, splitDocument } from './document-parts'
 import { type Field, fieldOf } from './fields'
-import { KEY_LINE, splitDocument } from './front-matter'
 
 /** The file that would define this agent. */
 export function toMarkdown(agent: Agent): string {

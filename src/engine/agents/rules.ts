@@ -37,7 +37,7 @@ function writtenRules(value: unknown): WrittenRule[] {
   )
 }
 
-function actionOf(value: unknown): Action | undefined {
+export function actionOf(value: unknown): Action | undefined {
   if (typeof value === 'object') return undefined
   const word = String(value).toLowerCase()
   if (word === 'allow' || word === 'ask' || word === 'deny') return word

@@ -1,7 +1,8 @@
 import type { Agent } from '../../protocol/agents'
-import { asSwitch, type Fields, isRecord, itemsOf } from './fields'
-import type { Rule } from './rules'
+import { type Fields, itemsOf } from './fields'
+import { actionOf, type Rule } from './rules'
 import { toolName, withoutEditAliases } from './tool-names'
+import { sortTools } from './tool-shapes'
 
 export interface ToolChoice extends Pick<Agent, 'tools' | 'withTools' | 'withoutTools'> {
   /** What entries such as `Bash(git diff *)` come to. */
@@ -17,11 +18,16 @@ interface Entry {
 
 const EVERYTHING = /^(?:\*|all|all tools|inherit|default)$/i
 
-/** Reads `tools` (a list or a map of switches) and `disallowedTools`. A list never grows because a name is unknown. */
+/** Reads `tools` and `disallowedTools`. A list never grows because a name is unknown. */
 export function readTools(fields: Fields): ToolChoice {
-  const written = fields.raw('tools') ?? '*'
-  const choice = isRecord(written) ? fromSwitches(written, fields.warnings) : fromList(written, fields.warnings)
-  for (const { tool, scope } of entriesOf(fields.raw('disallowedTools') ?? [])) {
+  const { lists, switches, denied } = sortTools(fields.raw('tools') ?? '*')
+  const switched = fromSwitches(switches, fields.warnings)
+  const choice = lists.length ? fromList(lists.flat(), fields.warnings) : switched
+  if (lists.length) {
+    choice.tools?.push(...(switched.tools ?? switched.withTools))
+    choice.withoutTools.push(...switched.withoutTools)
+  }
+  for (const { tool, scope } of entriesOf([denied, fields.raw('disallowedTools') ?? []].flat())) {
     if (!tool) continue
     if (scope) choice.rules.push(...scopeRules(tool, scope, 'deny'))
     else choice.withoutTools.push(tool)
@@ -57,7 +63,7 @@ function fromSwitches(switches: Record<string, unknown>, warnings: string[]): To
   const [on, off, unknown]: [string[], string[], string[]] = [[], [], []]
   for (const [written, value] of withoutEditAliases(Object.entries(switches), ([name]) => name)) {
     const tool = toolName(written)
-    const isOn = asSwitch(value) ?? (value === 'allow' || value === 'ask')
+    const isOn = actionOf(value) !== 'deny'
     if (tool) (isOn ? on : off).push(...(tool === 'edit' ? ['edit', 'write'] : [tool]))
     else if (isOn) unknown.push(written)
   }

@@ -1,3 +1,5 @@
+import { slipFor } from '../setup/nearest'
+
 /** Our tools, each with what other programs call it, in lower case and without `_` or `-`. */
 const ALIASES: Record<string, string[]> = {
   read: ['readfile', 'notebookread'],
@@ -32,6 +34,16 @@ export function toolName(name: string): string | undefined {
   const server = /^(?!mcp_|ask_)([\w-]+)_\*$/.exec(written)?.[1]
   if (server) return `mcp__${server}__*`
   return written.includes('*') ? written : OURS.get(plainName(written))
+}
+
+/** What a rule can be about, beside a tool. */
+const OTHER_SUBJECTS = ['external_directory', 'unsandboxed']
+
+/** The tool or other subject of a rule that an unknown name seems to be a typing mistake for. */
+export function toolMeant(name: string): string | undefined {
+  if (toolName(name) || OTHER_SUBJECTS.includes(name.toLowerCase())) return undefined
+  const meant = slipFor(name, [...OURS.keys(), ...OTHER_SUBJECTS])
+  return meant && (OURS.get(meant) ?? meant)
 }
 
 /** Other programs have several editing tools. Where `edit` itself is named, it speaks for all of them. */

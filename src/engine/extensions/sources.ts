@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { Setup } from '../setup/setup'
 import { readObject } from './json-file'
-import { type Entry, readEntries, type ServerSpec } from './mcp/specs'
+import { type Entry, isSwitchedOff, readEntries, type ServerSpec } from './mcp/specs'
 import { DELEGATION, type Plugin, pluginsUnder } from './plugins/plugin'
 import type { SkillFolder } from './skills/skills'
 
@@ -57,6 +57,7 @@ export class Sources {
 
     const usersOwn = this.setup.settings().mcp
     for (const [name, entry] of Object.entries(this.setup.settings(project).mcp)) {
+      if (isSwitchedOff(entry)) continue
       const inProject = entry !== usersOwn[name]
       add(name, entry, inProject ? 'project' : 'user', inProject)
     }

@@ -11,6 +11,7 @@ import {
 import { z } from 'zod'
 import { type Settings, settingsSchema } from '../../protocol/settings'
 import { showInvisible } from '../../protocol/text'
+import { agentFaults, toolNameFaults } from '../agents/config-faults'
 import { BUILT_IN_PROVIDERS } from './built-in-providers'
 import { nearest } from './nearest'
 
@@ -66,7 +67,7 @@ export function parseConfig(text: string): { config?: Config; faults: Fault[] } 
 
   const given = getNodeValue(root)
   const { data: settings, error } = settingsSchema.safeParse(given)
-  const reasons = settings ? incompleteProviders(settings) : error.issues.flatMap((issue) => explain(issue))
+  const reasons = settings ? beyondSchema(settings) : error.issues.flatMap((issue) => explain(issue))
   const faults = [...duplicates(root), ...reasons.map((reason) => ({ ...reason, offset: offsetOf(root, reason.path) }))]
   if (settings && !faults.length) return { config: { given, settings }, faults }
   return { faults: faults.sort((a, b) => a.offset - b.offset).slice(0, MAX_PROBLEMS) }
@@ -112,6 +113,14 @@ function keysAt(schema: z.core.$ZodType, path: JSONPath): string[] {
   if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest)
   if (schema instanceof z.ZodArray) return keysAt(schema.element, rest)
   return keysAt((schema as z.ZodOptional).unwrap(), path)
+}
+
+function beyondSchema(settings: Settings): Reason[] {
+  return [
+    ...incompleteProviders(settings),
+    ...Object.keys(settings.permission).flatMap((name) => toolNameFaults(name, ['permission', name])),
+    ...agentFaults(settings.agent),
+  ]
 }
 
 function incompleteProviders({ providers }: Settings): Reason[] {

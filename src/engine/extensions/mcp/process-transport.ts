@@ -29,6 +29,7 @@ export class ProcessTransport implements Transport {
   /** The end of its error output, which is a log and no sign of trouble. */
   printed = ''
   readonly #messages = new ReadBuffer()
+  #spoke = false
   #child?: ChildProcess
   #watchdog?: ChildProcess
   #ended?: Promise<unknown>
@@ -44,7 +45,10 @@ export class ProcessTransport implements Transport {
     child.on('error', (error: NodeJS.ErrnoException) => {
       this.#fail(error.code === 'ENOENT' ? `The program "${command}" was not found (from ${cwd}).` : error.message)
     })
-    child.on('exit', (code, signal) => this.#fail(`It ended with ${signal ?? `exit code ${code}`}.`))
+    child.on('exit', (code, signal) => {
+      const where = this.#spoke ? '' : ` It was started in ${cwd}, so a relative path in "args" counts from there.`
+      this.#fail(`It ended with ${signal ?? `exit code ${code}`}.${where}`)
+    })
     // A broken pipe is reported as the exit that caused it.
     child.stdin?.on('error', () => {})
     child.stdout?.on('data', (chunk: Buffer) => this.#receive(chunk))
@@ -103,6 +107,7 @@ export class ProcessTransport implements Transport {
       try {
         const message = this.#messages.readMessage()
         if (!message) return
+        this.#spoke = true
         this.onmessage?.(message)
       } catch {
         // Many servers log to their output. Such a line is skipped.

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { McpServerView } from '../../../protocol/api/extensions'
+import { mcpSwitches } from '../../../protocol/settings'
 import { isRecord } from '../../agents/fields'
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
@@ -8,7 +9,7 @@ const variables = z.record(z.string(), scalar).default({})
 /** An entry as other programs write it. */
 const entrySchema = z
   .object({
-    type: z.string().optional(),
+    type: mcpSwitches.type,
     command: z.string().min(1).optional(),
     args: z.array(scalar).default([]),
     env: variables,
@@ -17,7 +18,6 @@ const entrySchema = z
     headers: variables,
   })
   .refine(({ command, url }) => !command !== !url, 'Give either "command" or "url"')
-  .refine(({ type }) => type !== 'sse', 'The old SSE transport is not supported: use the streamable HTTP address')
 
 export type Entry = Omit<z.infer<typeof entrySchema>, 'type'>
 
@@ -33,13 +33,17 @@ export interface ServerSpec extends Entry, Pick<McpServerView, 'name' | 'source'
 export function readEntries(content: Record<string, unknown>, file: string, problems: string[]): Map<string, Entry> {
   const entries = new Map<string, Entry>()
   for (const [name, written] of Object.entries(isRecord(content.mcpServers) ? content.mcpServers : content)) {
-    if (name === '$schema' || (isRecord(written) && written.disabled === true)) continue
+    if (name === '$schema' || (isRecord(written) && isSwitchedOff(written))) continue
     const { data, error } = entrySchema.safeParse(written)
     if (data) entries.set(name, data)
     for (const { path, message } of error?.issues ?? [])
       problems.push(`${file}: ${[name, ...path].join('.')}: ${message}.`)
   }
   return entries
+}
+
+export function isSwitchedOff({ enabled, disabled }: Record<string, unknown>): boolean {
+  return enabled === false || disabled === true
 }
 
 export function targetOf({ url, command, args }: Pick<Entry, 'url' | 'command' | 'args'>): string {

@@ -3,6 +3,7 @@ import type { SkillView } from '../../../protocol/api/extensions'
 import { messageOf } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
 import { firstSentence } from '../../agents/definition'
+import { splitDocument } from '../../agents/document-parts'
 import { Fields } from '../../agents/fields'
 import { entriesOf, readText, stampOf, statOf } from '../../agents/files'
 import { readDocument } from '../../agents/front-matter'
@@ -61,7 +62,7 @@ async function summarise(file: string, size: number): Promise<Summary> {
     const text = readText(file, size)
     const { values, body } = await readDocument(text)
     const fields = new Fields(values ?? {})
-    const byHand = ONLY_BY_HAND.test(text.slice(0, text.length - body.length))
+    const byHand = ONLY_BY_HAND.test(splitDocument(text)?.block ?? '')
     return {
       name: oneLine(fields.text('name') ?? '', 100) || folderName,
       description: oneLine(fields.text('description') || firstSentence(body), 1024),
