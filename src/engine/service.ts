@@ -8,7 +8,7 @@ import { serveDoctor } from './api/doctor'
 import { serveExtensions } from './api/extensions'
 import { serveExternal } from './api/external'
 import { serveSetup } from './api/setup'
-import { serveStart } from './api/start'
+import { serveStart, warmUp } from './api/start'
 import { serveViews } from './api/views'
 import { serveWorkflows } from './api/workflows'
 import { serveWorkspace } from './api/workspace'
@@ -20,6 +20,8 @@ import { CLOSING } from './runs/session'
 
 /** How soon the work of other processes shows here. */
 const POLL_MS = 200
+/** After the window has had the processor to open. */
+const WARM_UP_MS = 700
 const HOUSEKEEPING_MS = 30_000
 
 /** Puts the engine's parts behind the calls that front ends make. */
@@ -84,6 +86,7 @@ export async function serve(core: Core): Promise<Engine> {
   // What fails in one round is tried again in the next.
   const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(logDefect), ms)
   const timers = [every(POLL_MS, lookAround), every(HOUSEKEEPING_MS, () => keepHouse(core, call))]
+  if (core.attended) timers.push(setTimeout(() => warmUp(core).catch(logDefect), WARM_UP_MS))
   let closed: Promise<void> | undefined
 
   return {

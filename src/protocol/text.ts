@@ -29,5 +29,6 @@ export function sliceWhole(text: string, length: number): string {
 }
 
 export function plural(count: number, noun: string, many = `${noun}s`): string {
-  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : many}`
+  // The first `toLocaleString` of a process takes as long as a whole turn.
+  return `${String(count).replace(/(?<!\.\d*)\B(?=(\d{3})+(?!\d))/g, ',')} ${count === 1 ? noun : many}`
 }

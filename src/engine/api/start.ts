@@ -4,10 +4,32 @@ import type { Mode } from '../../protocol/permissions'
 import type { Core } from '../core'
 import { type ConversationWish, conversationProfile } from '../profiles/profile'
 import { brief } from '../profiles/prompt'
+import { BUILT_IN_TOOLS } from '../profiles/tool-choice'
 import { createFreshRun } from '../runs/create'
 import { append } from '../runs/history'
 import { personMessage } from '../runs/person-message'
+import { findTool, plainDefinition } from '../tools/registry'
 import { existingProject } from './projects'
+
+async function preloadFor({ setup, hosts }: Core, reference: string, project?: string): Promise<void> {
+  const { model } = await setup.models.resolve(reference, project)
+  // Only a head start: whatever goes wrong here shows with the first request.
+  hosts
+    .any()
+    .call('preload', { api: model.api })
+    .catch(() => {})
+}
+
+/** Loads what the first message needs while the person is still typing it. */
+export async function warmUp(core: Core): Promise<void> {
+  const reference = await core.setup.models.default()
+  if (reference) await preloadFor(core, reference)
+  await core.agents.list()
+  for (const name of BUILT_IN_TOOLS) {
+    const tool = findTool(core, name)
+    if (tool) plainDefinition(name, tool)
+  }
+}
 
 /** Checks all that a new conversation needs. `create` then stores it, inside a write. */
 export async function prepareConversation(
@@ -17,12 +39,7 @@ export async function prepareConversation(
   const project = existingProject(wish.project)
   core.setup.assertUsable(project)
   const profile = await conversationProfile(core, project, wish)
-  const { model } = await core.setup.models.resolve(profile.model, project)
-  // Only a head start: whatever goes wrong here shows with the first request.
-  core.hosts
-    .any()
-    .call('preload', { api: model.api })
-    .catch(() => {})
+  await preloadFor(core, profile.model, project)
   const post = { profile, project, root: project, cwd: project }
   const briefing = await brief(core, { ...post, child: false })
   const create = (tree: string, label: string) => {
