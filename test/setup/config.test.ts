@@ -48,6 +48,7 @@ describe('reading', () => {
     ['{"mcp": {\n"docs": {}}}', /:2: mcp\.docs: Give either/],
     ['{"mode": "ask"\n"theme": "dark"}', /:2: .*A comma is missing/],
     ['{"permission": {\n"bsh": "deny"}}', /:2: permission\.bsh: Unknown tool. Did you mean "bash"\?/],
+    ['{"permission": {"Bash(rm *)": "deny"}}', /"bash": \{"rm \*": …\}/],
     ['{"permission": {"externalDirectory": "deny"}}', /"external_directory"\?/],
     ['{"agent": {"x": {\n"permision": {"bash": "deny"}}}}', /:2: agent\.x\.permision: .*"permission"\?/],
     ['{"agent": {"x": {\n"mode": "primry"}}}', /:2: agent\.x\.mode: Expected primary or/],

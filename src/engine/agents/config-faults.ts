@@ -29,6 +29,9 @@ export function agentFaults(block: Record<string, unknown>): Reason[] {
 
 /** For a name that is nearly a tool's. Whatever is said under it would never apply. */
 export function toolNameFaults(name: string, path: Path): Reason[] {
+  const [, tool = '', pattern] = /^(.+?)\((.*)\)$/.exec(name) ?? []
+  if (toolName(tool))
+    return [{ path, message: `Put the pattern under the tool: "${toolName(tool)}": {"${pattern}": …}.` }]
   const meant = toolMeant(name)
   return meant ? [{ path, message: `Unknown tool. Did you mean "${meant}"?` }] : []
 }

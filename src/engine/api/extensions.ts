@@ -2,11 +2,13 @@ import { parse } from 'node:path'
 import type { Served } from '../../protocol/api/endpoint'
 import type { extensionsApi, PluginView } from '../../protocol/api/extensions'
 import { Refusal } from '../../protocol/errors'
+import { OPENAI_MAX_TOOLS } from '../../protocol/limits'
 import { accessOf } from '../agents/access'
 import { entriesOf } from '../agents/files'
 import type { Core } from '../core'
 import { targetOf } from '../extensions/mcp/specs'
 import { DELEGATION } from '../extensions/plugins/plugin'
+import { BUILT_IN_TOOLS } from '../profiles/tool-choice'
 import { storedProject } from './projects'
 
 const editing = () => import('../agents/editing')
@@ -69,7 +71,14 @@ export function serveExtensions(core: Core): Served<typeof extensionsApi> {
       const project = storedProject(input.project)
       const problems: string[] = []
       extensions.sources.servers(project, problems)
-      return { servers: extensions.servers.in(project).map((server) => server.view), problems }
+      const servers = extensions.servers.in(project).map((server) => server.view)
+      const count = servers.reduce((sum, { tools }) => sum + tools.length, BUILT_IN_TOOLS.length)
+      if (count > OPENAI_MAX_TOOLS) {
+        problems.push(
+          `That makes ${count} tools. OpenAI's APIs take ${OPENAI_MAX_TOOLS}, so on those the last MCP tools are left out.`,
+        )
+      }
+      return { servers, problems }
     },
     async restartMcpServer({ name, project }) {
       const server = extensions.servers.in(storedProject(project)).find(({ spec }) => spec.name === name)

@@ -1,7 +1,7 @@
 import type { ModelRequest } from '../../protocol/host'
+import { OPENAI_MAX_TOOLS } from '../../protocol/limits'
 import { isResponsesApi } from './apis'
 
-const OPENAI_MAX_TOOLS = 128
 const MAX_NAMED = 100
 
 /**
