@@ -197,6 +197,22 @@ test('the composer keeps refused text, and its commands, chips and images reach 
   expect(world.server.requests.at(-1).last).toContain('Ask @explore about\nthis')
 })
 
+test('a transcript goes on following a reply after the window narrows', async ({ makeWorld, launch }) => {
+  const prose = 'These words wrap anew in a narrower column. '.repeat(150)
+  const narrowed = gate()
+  const world = await makeWorld({
+    script: ({ turn }) => (turn < 2 ? { text: prose, ...call('ls') } : narrowed.wait.then(() => 'That is all.')),
+  })
+  const { page, say, resize } = await launch(world)
+  await say('Say a lot')
+  await expect(transcriptOf(page).getByRole('button', { name: /^ls/ }).nth(1)).toBeInViewport()
+  await world.server.until(({ turn }) => turn === 2)
+  await resize(900, 600)
+  await page.waitForFunction(() => innerWidth <= 900)
+  narrowed.open()
+  await expect(page.getByText('That is all.')).toBeInViewport()
+})
+
 test('a long transcript draws only what is near, pages in its past, and holds still while a reply streams', async ({
   makeWorld,
   launch,

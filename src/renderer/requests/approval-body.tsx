@@ -10,8 +10,9 @@ import { Decision } from './decision'
 
 export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAnswer: (answer: Answer) => void }) {
   const { access, cwd, diff, why, grants } = approval
-  // The reason names the command that asks, which says nothing new where that is the whole line.
-  const reason = why.replace(`\`${accessSubject(access)}\``, 'This')
+  // The reason opens with the command that asks, which says nothing new where that is the whole line.
+  const whole = `\`${accessSubject(access)}\``
+  const reason = why.startsWith(whole) ? `This${why.slice(whole.length)}` : why
   const subject = (
     <>
       {access.kind !== 'command' && (

@@ -17,12 +17,14 @@ const estimate = (row: Row | undefined) => (row?.kind === 'text' || row?.kind ==
 interface Props {
   history: History
   scroller: RefObject<HTMLElement | null>
+  /** The scroller is keeping itself at its end. */
+  atEnd: boolean
   /** Called before scrolling to a message that was asked for from elsewhere. */
   onReveal: () => void
 }
 
 /** Draws only the rows near the view, and reads older history as the person nears the top. */
-export const RowList = memo(({ history, scroller, onReveal }: Props) => {
+export const RowList = memo(({ history, scroller, atEnd, onReveal }: Props) => {
   const { run } = history
   const messages = useStore(history.store, (state) => state.messages)
   const more = useStore(history.store, (state) => state.more)
@@ -46,6 +48,8 @@ export const RowList = memo(({ history, scroller, onReveal }: Props) => {
     anchorTo: 'end',
     scrollEndThreshold: -1,
   })
+  // Making up for rows above that wrap anew would pull the view back from the end, as if the person had scrolled up.
+  virtualizer.shouldAdjustScrollPositionOnItemSizeChange = atEnd ? () => false : undefined
   const items = virtualizer.getVirtualItems()
 
   const reveal = useNavigation(({ reveal }) => (reveal?.run === run ? reveal.message : null))

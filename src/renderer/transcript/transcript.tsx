@@ -43,7 +43,7 @@ export function Transcript({ run }: { run: Run }) {
         {/* As wide as the whole column, so that nothing wraps anew when the scrollbar appears. */}
         <div ref={content} className={`w-[100cqw] pb-4 ${isConversation ? COLUMN : 'px-4'}`}>
           <FolderContext value={run.cwd}>
-            {loaded && <RowList history={history} scroller={scroller} onReveal={release} />}
+            {loaded && <RowList history={history} scroller={scroller} atEnd={atEnd} onReveal={release} />}
             <Tail run={run} history={history} />
           </FolderContext>
           <div ref={held} className="mt-1.5 flex flex-col gap-3">
