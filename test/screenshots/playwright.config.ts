@@ -1,0 +1,4 @@
+import { defineConfig } from '@playwright/test'
+import base from '../../playwright.config'
+
+export default defineConfig(base, { testDir: '.', timeout: 180_000, expect: { timeout: 60_000 } })
