@@ -32,6 +32,8 @@ export interface Confinement {
   project: string
   /** Folders that it may write, beside temp and cache. Empty for a read-only command. */
   writable: string[]
+  /** What it may read beyond the project, the system and toolchains, because the person allowed it. */
+  visible?: string[]
   /** Offshoot's home, which it must not see. */
   home: string
   network: boolean

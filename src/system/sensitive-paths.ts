@@ -1,5 +1,7 @@
-/** Names in a project through which this or another agent is given rights: settings, hooks, agents, servers. */
-export const RIGHTS_FOLDERS: readonly string[] = ['.offshoot', '.claude', '.opencode', '.codex', '.pi', '.mcp.json']
+/** Folders in a project through which this or another agent is given rights: settings, hooks, agents. */
+export const RIGHTS_FOLDERS: readonly string[] = ['.offshoot', '.claude', '.opencode', '.codex', '.pi']
+export const SERVERS_FILE = '.mcp.json'
+export const RIGHTS_NAMES: readonly string[] = [...RIGHTS_FOLDERS, SERVERS_FILE]
 
 /** Files and folders that hold credentials, relative to the user's home. */
 export const CREDENTIAL_PATHS: readonly string[] = [

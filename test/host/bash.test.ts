@@ -65,7 +65,10 @@ test('a time-out or a cancel ends even processes that ignore signals, and keeps 
   abort.abort()
   const timed = await tool('bash', { command: 'read x </dev/tty', timeoutSeconds: 0.1 })
   expect(timed).toMatchObject({ isError: true, text: expect.stringContaining('Timed out') })
-  expect(await outcome).toMatchObject({ isError: true, text: `${output}\n[Cancelled.]` })
+  expect(await outcome).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(`^${output}\n\\[Outcome unknown.*may or may not have taken effect. Check before`),
+  })
   await expect.poll(() => survivors(output)).toEqual([])
 })
 

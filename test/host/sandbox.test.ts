@@ -1,7 +1,8 @@
 import { once } from 'node:events'
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
+import { isQuarantined } from '../../src/system/quarantine'
 import { openWorkshop } from './workshop'
 
 const COMMIT = 'git -c user.name=a -c user.email=a@example.com commit -q'
@@ -40,7 +41,7 @@ test('writes reach the project, but not what grants rights or lies outside', asy
   await bash('git init -q; git init -q sub; rm -r sub/.git/hooks')
   const allowed = ['touch a', `git add a && ${COMMIT} -m a`, 'touch $TMPDIR/a', 'mkdir -p $XDG_CACHE_HOME/a']
   const forbidden = [
-    ...['touch ../a', 'touch ~/a', 'touch .claude/b', 'mv .claude b', 'touch sub/.codex/b', 'echo >.mcp.json'],
+    ...['touch ../a', 'touch ~/a', 'touch .claude/b', 'mv .claude b', 'touch sub/.codex/b'],
     ...['mkdir -p .offshoot && touch .offshoot/a', 'touch .git/hooks/a', 'git config a.b c', 'mv .git b'],
     'mkdir -p sub/.git/hooks && touch sub/.git/hooks/a',
   ]
@@ -68,6 +69,80 @@ test('read-only commands can use git, even where it tracks a hidden file, and ch
   ).toEqual(allowed)
 })
 
+test.for(['project', 'worktree'])('git works around hidden files in a %s, and commits none', async (kind, context) => {
+  const { bash, confined, root, project } = await openSandbox(context)
+  const first = `git init -q; mkdir 'a b'; echo KEY=old | tee .env >'a b/.env.test'; echo one >a; git add .; ${COMMIT} -m a`
+  const worktree = `mkdir ../main; cd ../main; ${first}; git worktree add -q ../project`
+  await bash(kind === 'project' ? first : worktree)
+  await bash('echo KEY=changed >.env; echo KEY=new >.env.local')
+  const writable =
+    kind === 'project' ? [project] : [project, `${root}/main/.git/worktrees/project`, `${root}/main/.git/objects`]
+  const steps = [
+    ...['git checkout -q --detach', 'test -z "$(git status -s)"', 'echo two >a', 'git diff --name-only'],
+    ...(kind === 'project' ? ['git -c user.name=a -c user.email=a@example.com stash -q', 'git stash pop -q'] : []),
+    ...[`${COMMIT} -am b`, 'touch b', 'env -i git add -A', `${COMMIT} -m c`, '! git add -f .env.local 2>/dev/null'],
+    '! grep -rs KEY .env* a*',
+  ]
+  expect((await confined(steps.join(' && '), { writable })).text).toBe('a\n\n[Exit code 0]')
+  const after = await bash('git diff --name-only HEAD~2 HEAD; git status -s; git ls-files -v | grep -v ^H; cat .env')
+  expect(after.text).toBe('a\nb\n M .env\n?? .env.local\nKEY=changed\n\n[Exit code 0]')
+})
+
+test('of the home it sees toolchains, settings of git and what was allowed', async (context) => {
+  const closed = [
+    '.bash_history',
+    'papers/a',
+    '.bashrc',
+    'code/other/a',
+    '.local/share/app/a',
+    'notes/.env',
+    '.cargo/credentials.toml',
+  ]
+  const open = ['.nvm/versions/a', '.cargo/registry/a', '.m2/repository/a', 'go/pkg/mod/a', 'kit/lib/a', 'notes/a']
+  const files = Object.fromEntries([...closed, ...open, '../out.txt'].map((path) => [`../home/${path}`, 'text']))
+  const { bash, put, home, commandEnv, succeeding } = await openSandbox(context, files)
+  put('../home/dotfiles/git', '[include]\n\tpath = ~/.identity\n')
+  put('../home/.identity', '[user]\n\tname = text\n')
+  put('../home/.m2/settings.xml', '<password>text</password>')
+  symlinkSync('dotfiles/git', `${home}/.gitconfig`)
+  await bash('mkdir ~/papers/bin ~/kit/bin ~/.local/bin')
+  commandEnv.PATH += `:${home}/papers/bin:${home}/kit/bin:${home}/.local/bin:${home}`
+  const reading = (paths) => paths.map((path) => `grep text ~/${path}`)
+  const allowed = [...reading(open), 'git config user.name | grep text']
+  const forbidden = [...reading([...closed, '../out.txt', '.m2/settings.xml']), 'touch ~/notes/b', 'touch ~/.nvm/b']
+  expect(await succeeding([...allowed, ...forbidden], { visible: [`${home}/notes`] })).toEqual(allowed)
+})
+
+test('a project that is part of a checkout does not see the rest as deleted', async (context) => {
+  const { bash, project, confinement } = await openSandbox(context, { 'app/a': '', b: '', '.env': 'KEY=1' })
+  await bash(`git init -q; git add .; ${COMMIT} -m a`)
+  const cwd = `${project}/app`
+  const { text } = await bash('git status -s; grep KEY ../.env', {
+    cwd,
+    confinement: { ...confinement, project: cwd, writable: [] },
+  })
+  expect(text).toMatch(/^\(no output\)/)
+})
+
+test.runIf(process.platform === 'linux')('a new .mcp.json is set aside, even after a crash', async (context) => {
+  const { confined, begin, confinement, pool, project, at, put } = await openSandbox(context)
+  const files = () => readdirSync(project).filter((name) => name.includes('json'))
+  const aside = expect.stringMatching(/^\.mcp\.json\.unapproved/)
+  expect((await confined('test ! -e .mcp.json && echo {} >.mcp.json')).isError).toBe(false)
+  expect(files()).toEqual([aside])
+
+  const { outcome } = await begin('echo {} >.mcp.json; echo; sleep 600', { confinement })
+  expect(isQuarantined(confinement.home, at('.mcp.json'))).toBe(true)
+  process.kill(pool.inspect('a').pid, 'SIGKILL')
+  await outcome
+  await expect.poll(() => isQuarantined(confinement.home, at('.mcp.json'))).toBe(false)
+  expect(files()).toEqual([aside, aside])
+
+  put('.mcp.json', '{}')
+  expect((await confined('echo >.mcp.json')).isError).toBe(true)
+  expect(files()).toContain('.mcp.json')
+})
+
 test('a worktree can commit to a repository that is elsewhere', async (context) => {
   const { bash, succeeding, root, project } = await openSandbox(context)
   await bash(`git init -q ../main; cd ../main; ${COMMIT} --allow-empty -m a; git worktree add -q ../project`)
@@ -79,7 +154,7 @@ test('a worktree can commit to a repository that is elsewhere', async (context) 
 
 test('secrets cannot be read, and templates can', async (context) => {
   const secrets = ['.env', 'a/b/c/d/e/.env.local', '../home/.ssh/id', '../home/.netrc', '../home/.offshoot/config.json']
-  const open = ['.env.example', '../home/notes', 'python/.env/activate']
+  const open = ['.env.example', 'python/.env/activate']
   const { succeeding } = await openSandbox(context, Object.fromEntries([...secrets, ...open].map((p) => [p, 'text'])))
   const reading = (paths) => paths.map((path) => `grep text ${path}`)
   expect(await succeeding([...reading([...secrets, ...open]), 'mv .env a/'])).toEqual(reading(open))

@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are shell
 import { describe, expect, test } from 'vitest'
-import { actionOn, bash, project, userHome, verdictOn } from './scene'
+import { actionOn, bash, project, root, userHome, verdictOn } from './scene'
 
 describe('with git status, ls and npm test allowed and touch denied', () => {
   const rules = { bash: { 'git status*': 'allow', 'ls *': 'allow', 'npm test *': 'allow', 'touch *': 'deny' } }
@@ -124,6 +124,53 @@ test('with no rule to hide from, full runs anything, and allowing all of bash co
   expect(await actionOn(bash('$X'), { mode: 'full' })).toBe('allow')
   expect(await actionOn(bash('PATH=. ls > m'), { rules: { bash: 'allow' } })).toBe('allow')
   expect(await actionOn(bash('ls > .git/config'), { rules: { bash: 'allow' } })).toBe('ask')
+})
+
+test.each([
+  ['echo a', 'deny'],
+  ['echo', 'deny'],
+  ['echoes', 'allow'],
+  ['npm run test:unit', 'deny'],
+  ['git push $X', 'deny'],
+  ['git $X', 'ask'],
+])('a pattern that ends in :* is a prefix: %s', async (line, action) => {
+  const rules = { bash: { 'echo:*': 'deny', 'npm run test:*': 'deny', 'git push:*': 'deny' } }
+  for (const set of [{ rules }, { child: rules }])
+    expect(await actionOn(bash(line), { mode: 'full', ...set })).toBe(action)
+})
+
+describe.each(['read-only', 'auto'])('paths in a sandboxed line, in %s', (mode) => {
+  test.each([
+    ['grep -rs "" ~', 'user'],
+    ['cat ../outside/a.txt', 'outside/a.txt'],
+    ['cat ../outside/.env', 'outside/.env'],
+    ['cat ../outside/*.txt', 'outside'],
+    ['cat "$HOME/notes.txt"', 'user/notes.txt'],
+    ['wc < ~/notes.txt', 'user/notes.txt'],
+    ['node a.js --input=to-outside/b.txt', 'outside/deep/b.txt'],
+  ])('%s asks, and then sees what it named', async (line, path) => {
+    const confinement = { visible: [`${root}/${path}`] }
+    expect(await verdictOn(bash(line), { mode })).toMatchObject({ action: 'ask', confinement })
+  })
+
+  test.each([
+    'cat /etc/passwd /dev/null; ls /usr/bin /tmp',
+    '~/.nvm/node a.js',
+    'mkdir build && cd build && cmake ..',
+    'awk -F / 1 README.md; echo ~ $HOME',
+    'cat .env ~/.ssh/id ~/.offshoot/config.json',
+  ])('%s runs, and is shown nothing more', async (line) => {
+    expect(await verdictOn(bash(line), { mode })).toMatchObject({ action: 'allow', confinement: { visible: [] } })
+  })
+
+  test('what a rule opens is shown unnamed, unless a part of it is closed', async () => {
+    const open = { '../outside/*': 'allow' }
+    const closed = { ...open, '../outside/deep/*': 'deny' }
+    const under = (rules, line) => verdictOn(bash(line), { mode, rules: { external_directory: rules } })
+    expect((await under(open, 'make')).confinement.visible).toEqual([`${root}/outside`])
+    expect((await under(closed, 'make')).confinement.visible).toEqual([])
+    expect((await under(closed, 'node ../outside/deep/b.txt')).action).toBe('deny')
+  })
 })
 
 describe('inspection commands in ask', () => {

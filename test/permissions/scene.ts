@@ -21,6 +21,7 @@ writeFiles(root, {
   'outside/a.txt': '',
   'outside/.env': '',
   'user/notes.txt': '',
+  'user/.nvm/node': '',
   'user/.ssh/id': '',
   'user/.offshoot/config.json': '',
 })

@@ -53,6 +53,11 @@ export class CommandFiles {
     })
   }
 
+  /** What is there of the places that this word may mean. Empty if that cannot be told. */
+  existing(word: string): Place[] {
+    return this.follows(word) ? (this.places(word) ?? []).filter(({ real }) => existsSync(real)) : []
+  }
+
   private once(key: string, judge: () => Finding[]): Finding {
     const finding = this.judged.get(key) ?? strictest(judge())
     this.judged.set(key, finding)

@@ -5,6 +5,7 @@ import { allow, ask, consult, type Finding, isGranted, refuseChange, strictest }
 import { rootsOf } from './places'
 import { modeOf, type Policy } from './policy'
 import { describeRule, evaluate, type Matcher, worstCase } from './rules'
+import { sandboxReads } from './sandbox-reads'
 import { sweepsWork } from './shell/git'
 import { inspect } from './shell/inspection'
 import { type Invocation, type Line, readLine } from './shell/line'
@@ -59,33 +60,29 @@ class LineJudge {
       const problem = await policy.sandboxProblem()
       if (problem) return { finding: refuseChange(`commands need the sandbox, which does not work here: ${problem}`) }
       const network = access.unsandboxed ? this.network() : undefined
-      return { finding: strictest([network, contained]), confinement: this.confinement([], access.unsandboxed) }
+      return this.confined([network, contained], [], access.unsandboxed)
     }
 
     if (mode === 'auto') {
       if (access.unsandboxed) return { finding: strictest([...this.leavingSandbox(), this.objections(false)]) }
       const problem = await policy.sandboxProblem()
       if (problem) return { finding: this.unconfined(`would run without a sandbox (${problem})`) }
-      return {
-        finding: strictest([contained, ...this.sweeps()]),
-        confinement: this.confinement(rootsOf(policy), false),
-      }
+      return this.confined([contained, ...this.sweeps()], rootsOf(policy), false)
     }
 
     const finding = this.unconfined('is not allowed yet, and commands ask in this mode')
     const inspects = finding.action === 'ask' && !access.unsandboxed && this.onlyInspects()
     return inspects && !(await policy.sandboxProblem())
-      ? { finding: allow('It only inspects, in the read-only sandbox.'), confinement: this.confinement([], false) }
+      ? this.confined([allow('It only inspects, in the read-only sandbox.')], [], false)
       : { finding }
   }
 
-  private confinement(writable: string[], network: boolean): Confinement {
+  private confined(findings: (Finding | undefined)[], writable: string[], network: boolean): Outcome {
+    const { project, home } = this.policy
+    const { visible, findings: reads } = sandboxReads(this.line, this.files, this.policy)
     return {
-      project: this.policy.project,
-      writable,
-      home: this.policy.home,
-      network,
-      readOnlySession: modeOf(this.policy) === 'read-only',
+      finding: strictest([...findings, ...reads]),
+      confinement: { project, writable, visible, home, network, readOnlySession: this.mode === 'read-only' },
     }
   }
 

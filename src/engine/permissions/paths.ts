@@ -2,7 +2,7 @@ import { statSync } from 'node:fs'
 import { basename, dirname, sep } from 'node:path'
 import type { Grant } from '../../protocol/permissions'
 import { isWithin } from '../../system/paths'
-import { CREDENTIAL_PATHS, isEnvFile, RIGHTS_FOLDERS } from '../../system/sensitive-paths'
+import { CREDENTIAL_PATHS, isEnvFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, isGranted, refuseChange, strictest } from './findings'
 import { isAnchored, isInProject, type Place, placeMatchers, slashed } from './places'
 import { modeOf, type Policy } from './policy'
@@ -77,12 +77,12 @@ function guard({ kind, tool, lenient }: PathUse, place: Place, { home, project }
   if (kind !== 'edit') return undefined
   const name = [place.real, place.written]
     .flatMap((path) => (isWithin(project, path) ? path.slice(project.length) : path).toLowerCase().split(sep))
-    .find((part) => part === '.git' || RIGHTS_FOLDERS.includes(part))
+    .find((part) => part === '.git' || RIGHTS_NAMES.includes(part))
   return name ? ask(`Writing to ${name} can make programs run or give agents more rights.`) : undefined
 }
 
 /** If the place holds secrets, what a pattern must contain to allow it. */
-function secretName({ real, written }: Place, { userHome }: Policy): string | undefined {
+export function secretName({ real, written }: Place, { userHome }: Policy): string | undefined {
   if (isEnvFile(basename(real))) return basename(real).slice(0, '.env'.length)
   for (const path of [real, written]) {
     if (!isWithin(userHome, path)) continue

@@ -71,7 +71,7 @@ export function isAnchored(pattern: string): boolean {
 }
 
 /** An anchored pattern, made absolute, and the same with the links in its fixed part resolved. */
-function anchor(pattern: string, policy: Policy): string[] {
+export function anchor(pattern: string, policy: Policy): string[] {
   const expanded = pattern.replace(HOME_PREFIX, () => policy.userHome)
   const absolute = slashed(resolve(policy.project, expanded))
   const head = literalHead(absolute)

@@ -1,26 +1,38 @@
 import { existsSync, statSync } from 'node:fs'
-import { basename, delimiter, isAbsolute, join } from 'node:path'
+import { basename, join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { isWithin } from '../../system/paths'
+import { quarantine } from '../../system/quarantine'
 import { removeFolder } from '../../system/remove-folder'
-import { RIGHTS_FOLDERS } from '../../system/sensitive-paths'
-import type { Launch } from '../commands/command'
-import { indexCopy } from './index-copy'
+import { RIGHTS_FOLDERS, SERVERS_FILE } from '../../system/sensitive-paths'
+import { maskForGit } from './git-masks'
 import { holdPlaceholders } from './placeholders'
-import { type Backend, existing, GIT_CONTROLS, type Policy, scratchEnvironment } from './policy'
+import { type Backend, existing, GIT_CONTROLS, ownProgram, type Policy, scratchEnvironment } from './policy'
 import { unixSocketFilter } from './seccomp'
-import { gitDirectoryOf, type Survey, survey } from './survey'
+import { type Survey, survey } from './survey'
+import { type View, viewOf } from './view'
 
 const ISOLATION = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL', '--seccomp', '9']
 const SYSTEM = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc']
 /** Bubblewrap takes its filter from a descriptor, and a terminal passes none on. */
 const WITH_FILTER = 'filter=$1; shift; { printf "$filter" | "$@" 9<&0 <&8 8<&-; } 8<&0'
+/** A folder that the person opened may be their whole home, so `.env` files are sought only this far into it. */
+const VISIBLE_DEPTH = 5
 
 export const bubblewrap: Backend = async (launch, policy) => {
-  const program = findBubblewrap()
+  const program = ownProgram('bwrap')
+  if (!program) throw new Refusal('The sandbox needs bubblewrap. Install the package of that name.')
   const filter = [...unixSocketFilter()].map((byte) => `\\${byte.toString(8)}`).join('')
-  const found = await survey(existing([policy.project, ...policy.writable]))
-  const index = await indexCopy(policy, found.envFiles)
+  const view = viewOf(launch, policy)
+  const { visible = [] } = policy
+  const found = await survey(existing([view.checkout, ...policy.writable]))
+  const beyond = await survey(
+    existing(visible).filter((path) => view.shown.includes(path)),
+    VISIBLE_DEPTH,
+  )
+  const isMasked = (path: string) => !visible.includes(path)
+  const masks = await maskForGit(found.envFiles.filter(isMasked), launch.env)
+  const secrets = existing([...policy.hidden, ...found.envFiles, ...beyond.envFiles]).filter(isMasked)
   const isWritable = (path: string) => policy.writable.some((folder) => isWithin(folder, path))
 
   const gitDirectories = found.gitDirectories.filter(isWritable)
@@ -29,8 +41,12 @@ export const bubblewrap: Backend = async (launch, policy) => {
     ...gitDirectories.map((folder) => join(folder, 'hooks')),
   ].filter(isWritable)
   const dropPlaceholders = holdPlaceholders(forbiddenNames)
+  const servers = join(policy.project, SERVERS_FILE)
+  const endQuarantine = isWritable(servers) ? quarantine(policy.home, servers) : undefined
   const controls = gitDirectories.flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name)))
-  const locked = existing([...forbiddenNames, ...found.rights, ...controls]).filter(isWritable)
+  const locked = existing([...forbiddenNames, ...found.rights, ...controls]).filter(
+    (path) => isWritable(path) && !(endQuarantine && path === servers),
+  )
   // A `commondir` leads git to other settings. A placeholder for it would break git, so a new one is removed afterwards.
   const absent = controls.filter((path) => !existsSync(path) && basename(path) === 'commondir')
 
@@ -38,69 +54,56 @@ export const bubblewrap: Backend = async (launch, policy) => {
     ...ISOLATION,
     ...(policy.network ? ['--share-net'] : []),
     ...SYSTEM,
-    ...mounts(launch, policy, { ...found, gitDirectories, rights: locked }),
-    ...(index?.mount ?? []),
+    ...mounts(policy, view, { secrets, gitDirectories, rights: locked, copies: masks.copies }),
     ...['--chdir', launch.cwd],
   ]
   return {
-    argv: [
-      '/bin/sh',
-      '-c',
-      WITH_FILTER,
-      'sh',
-      filter,
-      program,
-      ...options,
-      '--',
-      ...(index?.prefix ?? []),
-      ...launch.argv,
-    ],
+    argv: ['/bin/sh', '-c', WITH_FILTER, 'sh', filter, program, ...options, '--', ...launch.argv],
     cwd: launch.cwd,
-    env: { ...launch.env, ...scratchEnvironment('/tmp') },
+    env: { ...masks.env, ...scratchEnvironment('/tmp') },
     cleanUp() {
       dropPlaceholders()
-      index?.remove()
+      endQuarantine?.()
+      masks.remove()
       for (const path of absent) removeFolder(path)
     },
   }
 }
 
-function mounts(launch: Launch, policy: Policy, { envFiles, rights, gitDirectories }: Survey): string[] {
+interface Guarded extends Omit<Survey, 'envFiles'> {
+  secrets: string[]
+  copies: Map<string, string>
+}
+
+function mounts(policy: Policy, view: View, { secrets, rights, gitDirectories, copies }: Guarded): string[] {
   const bind = (option: string) => (path: string) => ({ path, args: [option, path, path] })
-  const secrets = [...existing(policy.hidden), ...envFiles]
-  const folders = secrets.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory())
-  // Of a hidden folder only the project shows, should it be inside.
-  const isCovered = (path: string) =>
-    folders.some((folder) => path !== folder && isWithin(folder, path) && !isWithin(folder, policy.project))
+  const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory()
+  const covers = ['/tmp', ...view.veiled, ...secrets.filter(isFolder)]
+  const nearest = (folders: string[], path: string) =>
+    Math.max(0, ...folders.filter((folder) => folder !== path && isWithin(folder, path)).map(({ length }) => length))
+  const isCovered = (path: string) => nearest(covers, path) > nearest(view.shown, path)
+
+  const masked = secrets.filter((path) => !isCovered(path) && !copies.has(path))
+  const emptied = [...view.veiled, ...masked.filter(isFolder)]
+  // The private `/tmp` outlasts the command, so no link is left in it.
+  const links = view.links.filter(({ path }) => isCovered(path) && nearest(view.veiled, path) > 0)
+  const linkPaths = links.map(({ path }) => path)
   const ordered = [
     { path: '/tmp', args: ['--bind', policy.scratch, '/tmp'] },
-    ...[...neededFromTemp(launch, policy), policy.project].map(bind('--ro-bind')),
+    ...view.shown.filter(isCovered).map(bind('--ro-bind')),
+    ...links
+      .filter(({ path }) => nearest(linkPaths, path) === 0)
+      .map(({ path, target }) => ({ path, args: ['--symlink', target, path] })),
     // As a mount point, a git directory cannot be swapped for another with hooks of its own.
     ...existing([...policy.writable, ...gitDirectories]).map(bind('--bind')),
-    ...rights.map(bind('--ro-bind')),
-    ...secrets.map((path) => ({
-      path,
-      args: folders.includes(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path],
-    })),
+    ...[...rights, ...existing(policy.visible ?? []).filter((path) => !isFolder(path))].map(bind('--ro-bind')),
+    ...emptied.map((path) => ({ path, args: ['--tmpfs', path] })),
+    ...masked.filter((path) => !isFolder(path)).map((path) => ({ path, args: ['--ro-bind', '/dev/null', path] })),
+    ...[...copies]
+      .filter(([path]) => !isCovered(path))
+      .map(([path, copy]) => ({ path, args: ['--ro-bind', copy, path] })),
   ]
-    .filter(({ path }) => !isCovered(path))
     // A mount covers the earlier ones below it, so outer ones go first. Of two on one path the later wins.
     .sort((a, b) => a.path.length - b.path.length)
-  const sealed = folders.filter((folder) => !isCovered(folder)).flatMap((folder) => ['--remount-ro', folder])
-  return [...ordered.flatMap(({ args }) => args), ...sealed]
-}
-
-/** The entries of the real `/tmp` that have to show, read-only, in the private one. */
-function neededFromTemp({ cwd, env }: Launch, { project, writable }: Policy): string[] {
-  const programs = [env.HOME ?? '', ...(env.PATH ?? '').split(delimiter)].filter(isAbsolute)
-  const needed = [project, cwd, ...writable, ...gitDirectoryOf(cwd), ...programs]
-  return existing([...needed, ...existing(needed)].flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []))
-}
-
-/** On our own PATH: the command's may lead into the project, where an earlier command could have planted one. */
-function findBubblewrap(): string {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
-  const [program] = existing(folders.map((folder) => join(folder, 'bwrap')))
-  if (!program) throw new Refusal('The sandbox needs bubblewrap. Install the package of that name.')
-  return program
+  return [...ordered.flatMap(({ args }) => args), ...emptied.flatMap((folder) => ['--remount-ro', folder])]
 }

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs'
-import { join } from 'node:path'
+import { delimiter, isAbsolute, join } from 'node:path'
 import type { Confinement } from '../../protocol/permissions'
 import type { Launch } from '../commands/command'
 
@@ -8,6 +8,8 @@ export interface Policy extends Confinement {
   scratch: string
   /** Paths that cannot be read, beside the `.env` files of the project. They need not exist. */
   hidden: string[]
+  /** The user's home, as Offshoot and as the command know it. */
+  userHomes: string[]
 }
 
 export interface ConfinedLaunch extends Launch {
@@ -36,6 +38,12 @@ export function scratchEnvironment(temp: string): Record<string, string> {
     npm_config_cache: join(cache, 'npm'),
     GOCACHE: join(cache, 'go-build'),
   }
+}
+
+/** On our own PATH: the command's may lead into the project, where an earlier command could have planted one. */
+export function ownProgram(name: string): string | undefined {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
+  return existing(folders.map((folder) => join(folder, name)))[0]
 }
 
 /** The real paths of those that exist, each once. */

@@ -20,12 +20,13 @@ export async function confine(launch: Launch, confinement: Confinement, scratch:
   const backend = BACKENDS[process.platform]
   if (!backend) throw new Refusal('Offshoot has no sandbox for this operating system.')
   await mkdir(scratch, { recursive: true })
-  const homes = [...new Set([homedir(), launch.env.HOME || homedir()])]
-  const credentials = homes.flatMap((home) => CREDENTIAL_PATHS.map((path) => join(home, path)))
+  const userHomes = [...new Set([homedir(), launch.env.HOME || homedir()])]
+  const credentials = userHomes.flatMap((home) => CREDENTIAL_PATHS.map((path) => join(home, path)))
   return backend(launch, {
     ...confinement,
     scratch: await realpath(scratch),
     hidden: [confinement.home, ...credentials],
+    userHomes,
   })
 }
 

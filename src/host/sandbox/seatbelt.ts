@@ -1,6 +1,7 @@
-import { join } from 'node:path'
-import { ENV_TEMPLATE_SUFFIXES, RIGHTS_FOLDERS } from '../../system/sensitive-paths'
+import { dirname, join } from 'node:path'
+import { ENV_TEMPLATE_SUFFIXES, RIGHTS_NAMES } from '../../system/sensitive-paths'
 import { type Backend, existing, GIT_CONTROLS, isGitDirectory, type Policy, scratchEnvironment } from './policy'
+import { type View, viewOf } from './view'
 
 /** The system services that ordinary programs need to start. Others could act for the command outside the sandbox. */
 const SERVICES = [
@@ -19,7 +20,7 @@ const NETWORK_SERVICES = [
 ]
 
 export const seatbelt: Backend = async (launch, policy) => ({
-  argv: ['/usr/bin/sandbox-exec', '-p', profile(policy), ...launch.argv],
+  argv: ['/usr/bin/sandbox-exec', '-p', profile(policy, viewOf(launch, policy)), ...launch.argv],
   cwd: launch.cwd,
   env: { ...launch.env, ...scratchEnvironment(policy.scratch) },
   cleanUp() {},
@@ -31,8 +32,11 @@ const each = (filter: string, values: string[]) => values.map((value) => `(${fil
 const anyCase = (name: string) => name.replaceAll('.', '\\.').replace(/[a-z]/g, (c) => `[${c}${c.toUpperCase()}]`)
 const anyOf = (names: readonly string[]) => `(${names.map(anyCase).join('|')})`
 
+const ancestors = (path: string): string[] =>
+  dirname(path) === path ? [] : [dirname(path), ...ancestors(dirname(path))]
+
 /** Later rules win. */
-function profile({ project, writable, scratch, hidden, network }: Policy): string {
+function profile({ project, writable, scratch, hidden, network }: Policy, { veiled, shown }: View): string {
   const inProject = (pattern: string) => `${each('subpath', [project])} ${each('regex', [pattern])}`
   const template = each('regex', [`\\.${anyOf(ENV_TEMPLATE_SUFFIXES)}$`])
   const controls = writable.filter(isGitDirectory).flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name)))
@@ -40,11 +44,14 @@ function profile({ project, writable, scratch, hidden, network }: Policy): strin
     '(version 1)',
     '(deny default)',
     '(allow file-read* process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)',
+    veiled.length > 0 && `(deny file-read-data ${each('subpath', veiled)})`,
+    // A program finds its working directory by listing the folders above it.
+    `(allow file-read-data ${each('subpath', [scratch, ...shown])} ${each('literal', ancestors(project))})`,
     '(allow signal process-info* (target same-sandbox))',
     `(allow mach-lookup ${each('global-name', network ? [...SERVICES, ...NETWORK_SERVICES] : SERVICES)})`,
     `(allow file-write-data file-ioctl ${each('regex', ['^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+)$'])})`,
     `(allow file-write* ${each('subpath', [scratch, ...writable])})`,
-    `(deny file-write* (require-all ${inProject(`/${anyOf(RIGHTS_FOLDERS)}(/|$)`)}))`,
+    `(deny file-write* (require-all ${inProject(`/${anyOf(RIGHTS_NAMES)}(/|$)`)}))`,
     `(deny file-write* (require-all ${inProject(`/${anyCase('.git')}((/modules/.+)?/${anyOf(GIT_CONTROLS)}(/.*)?)?$`)}))`,
     controls.length > 0 && `(deny file-write* ${each('subpath', controls)})`,
     `(deny file-read* file-write* ${each('subpath', [...hidden, ...existing(hidden)])})`,

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process'
 import { readFileSync, statSync } from 'node:fs'
-import { basename, dirname, resolve } from 'node:path'
-import { isEnvFile, RIGHTS_FOLDERS } from '../../system/sensitive-paths'
+import { basename, dirname, join, resolve } from 'node:path'
+import { isEnvFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
 import { nearestDotGit } from '../files/repository'
 import { existing, isGitDirectory } from './policy'
 
@@ -27,18 +27,18 @@ const QUERY = [
     '-prune',
     '-o',
   ],
-  ...[...named('.env', '.env.*', '.git', 'HEAD', ...RIGHTS_FOLDERS), '-print0'],
+  ...[...named('.env', '.env.*', '.git', 'HEAD', ...RIGHTS_NAMES), '-print0'],
 ]
 
-/** Finds what needs a mount of its own in these folders, at any depth. It is done for each command, as files come and go. */
-export async function survey(folders: string[]): Promise<Survey> {
-  const found = await find(folders)
+/** Finds what needs a mount of its own in these folders. It is done for each command, as files come and go. */
+export async function survey(folders: string[], depth?: number): Promise<Survey> {
+  const found = folders.length > 0 ? await find([...folders, ...(depth ? ['-maxdepth', String(depth)] : [])]) : []
   const withName = (test: (name: string) => boolean) => found.filter((path) => test(basename(path)))
   return {
     // A folder of this name is a Python environment.
     envFiles: existing(withName(isEnvFile)).filter(isFile),
     rights: existing([
-      ...withName((name) => RIGHTS_FOLDERS.includes(name)),
+      ...withName((name) => RIGHTS_NAMES.includes(name)),
       ...withName((name) => name === '.git').filter(isFile),
     ]),
     gitDirectories: withName((name) => name === 'HEAD')
@@ -47,21 +47,38 @@ export async function survey(folders: string[]): Promise<Survey> {
   }
 }
 
-/** Where git keeps the repository that holds this folder. For a worktree that is far from it. */
-export function gitDirectoryOf(folder: string): string[] {
-  const dotGit = nearestDotGit(folder)
-  if (!dotGit) return []
-  const target = isFile(dotGit) && /^gitdir: (.+)/.exec(readFileSync(dotGit, 'utf8'))?.[1]
-  return [target ? resolve(dirname(dotGit), target) : dotGit]
+export interface Repository {
+  /** The top of the checkout. */
+  top: string
+  /** The checkout's git directory, and the one that it shares with other worktrees. Both may be far from it. */
+  own: string
+  common: string
+}
+
+/** The repository that holds this path. */
+export function repositoryOf(path: string): Repository | undefined {
+  const dotGit = nearestDotGit(path)
+  if (!dotGit) return undefined
+  const top = dirname(dotGit)
+  const pointer = (file: string) =>
+    isFile(file)
+      ? readFileSync(file, 'utf8')
+          .replace(/^gitdir: /, '')
+          .trim()
+      : ''
+  const [own] = existing([resolve(top, pointer(dotGit) || '.git')]).filter(isGitDirectory)
+  if (!own) return undefined
+  const [common] = existing([resolve(own, pointer(join(own, 'commondir')))]).filter(isGitDirectory)
+  return common ? { top, own, common } : undefined
 }
 
 function isFile(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false
 }
 
-function find(folders: string[]): Promise<string[]> {
+function find(where: string[]): Promise<string[]> {
   return new Promise((done, fail) =>
-    execFile('find', [...folders, ...QUERY], { maxBuffer: 16_000_000 }, (error, stdout) => {
+    execFile('find', [...where, ...QUERY], { maxBuffer: 16_000_000 }, (error, stdout) => {
       // It exits with 1 after a folder that it cannot enter, and that the command cannot enter either.
       if (error && error.code !== 1) fail(error)
       else done(stdout.split('\0').slice(0, -1))

@@ -12,9 +12,11 @@ const MAX_JOBS = 16
 const PROGRESS_MS = 100
 const PROGRESS_BYTES = 8000
 const SANDBOX_NOTE =
-  'This ran in the sandbox, which limits writes, the network, sockets and secret files. If that is why it failed, ask with `unsandboxed`.'
+  'This ran in the sandbox, which limits writes, the network, sockets, secret files and reads outside the project. If that is why it failed, ask with `unsandboxed`.'
 const READ_ONLY_NOTE =
   'This session is read-only: the command ran in a sandbox that allows no changes. If it failed only for want of the network, ask with `unsandboxed`.'
+const CUT_OFF =
+  'Outcome unknown: this command was cut off while it ran, and may or may not have taken effect. Check before you repeat it.'
 
 type Input = HostToolInput<'bash'>
 
@@ -39,7 +41,7 @@ async function runToEnd(line: string, input: Input, context: ToolContext): Promi
     interruption ??= reason
     void command.stop()
   }
-  const cancel = () => interrupt('Cancelled.')
+  const cancel = () => interrupt(CUT_OFF)
   const timedOut = `Timed out after ${plural(timeoutSeconds, 'second')}. Raise \`timeoutSeconds\`, or use \`background\`.`
   const timer = setTimeout(() => interrupt(timedOut), timeoutSeconds * 1000)
   signal.addEventListener('abort', cancel)
@@ -48,6 +50,8 @@ async function runToEnd(line: string, input: Input, context: ToolContext): Promi
   signal.removeEventListener('abort', cancel)
   progress.flush()
 
+  // Releasing a run ends its commands without cancelling their calls.
+  if (context.state.released) interruption ??= CUT_OFF
   if (!interruption) return endResult(command)
   const summary = interruption === timedOut ? 'timed out' : 'cancelled'
   return { ...resultOf(command, { summary }, interruption), isError: true }

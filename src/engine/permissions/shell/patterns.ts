@@ -20,7 +20,11 @@ function spellings([first, ...args]: Invocation['words']): Arg[][] {
   return name.value === 'git' ? [...all, [name, ...splitGit(args).rest]] : all
 }
 
-const tidy = (pattern: string) => pattern.trim().replace(/ +/g, ' ')
+/** `echo:*` is Claude Code's way to write `echo *`. It also keeps its plain meaning, for `npm run test:*`. */
+function meanings(written: string): string[] {
+  const pattern = written.trim().replace(/ +/g, ' ')
+  return [...new Set([pattern, pattern.replace(/(?<=\S) ?:\*$/, ' *')])]
+}
 
 export function commandMatcher({ words, source }: Invocation): Matcher {
   const [first, ...args] = words
@@ -28,22 +32,22 @@ export function commandMatcher({ words, source }: Invocation): Matcher {
   const exact = /\s/.test(first.value) ? [] : [spell(words), spell([fixedArg(trustedName(first.value)), ...args])]
   if (source !== undefined) exact.push(source)
   const loose = [...exact, ...spellings(words).map(spell)]
-  return (written, action) => {
-    const pattern = tidy(written)
+  const matches: Matcher = (pattern, action) => {
     if (action === 'allow') return exact.some((text) => matchesText(pattern, text))
     // Whoever denies `git push` does not mean to let `git push origin` through.
     return loose.some((text) => matchesText(pattern.endsWith('*') ? pattern : `${pattern} *`, text))
   }
+  return (written, action) => meanings(written).some((pattern) => matches(pattern, action))
 }
 
 /** Whether the command could turn out to match a pattern, once the shell has filled in its dynamic words. */
 export function mightMatch({ words }: Invocation, pattern: string): boolean {
-  const head = literalHead(tidy(pattern))
+  const heads = meanings(pattern).map(literalHead)
   return spellings(words).some((spelling) => {
     const index = spelling.findIndex(({ dynamic }) => dynamic)
     if (index < 0) return false
     const known = `${spell(spelling.slice(0, index))} ${spelling[index]?.head}`
-    return head.startsWith(known) || (known.startsWith(head) && !isLiteral(pattern))
+    return heads.some((head) => head.startsWith(known) || (known.startsWith(head) && !isLiteral(pattern)))
   })
 }
 

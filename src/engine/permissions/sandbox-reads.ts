@@ -1,0 +1,110 @@
+import { existsSync } from 'node:fs'
+import { basename, isAbsolute } from 'node:path'
+import { isWithin } from '../../system/paths'
+import { isEnvFile } from '../../system/sensitive-paths'
+import { isSystemPath, toolchainPaths } from '../../system/toolchains'
+import type { CommandFiles } from './command-files'
+import type { Finding } from './findings'
+import { judgePath, secretName } from './paths'
+import { anchor, isAnchored, isInProject, locate, type Place, rootsOf } from './places'
+import type { Policy } from './policy'
+import { covers, rulesFor } from './rules'
+import { inspect } from './shell/inspection'
+import type { Invocation, Line } from './shell/line'
+import type { Arg } from './shell/words'
+
+const TEMP = /^(?:\/private)?\/tmp(?:\/[^/]+|$)/
+
+const judgeRead = (place: Place, policy: Policy) => judgePath({ kind: 'read', tool: 'read' }, place, policy)
+
+/**
+ * What a sandboxed line reads beyond the project: the findings on the paths that it names, and the paths that its sandbox
+ * is to show if it runs. A path that is missed here is not shown, so a doubtful word can be passed over.
+ */
+export function sandboxReads(line: Line, files: CommandFiles, policy: Policy) {
+  const findings: Finding[] = []
+  const visible = new Set(allowedPlaces(policy))
+  let toolchains: string[] | undefined
+  for (const place of namedPlaces(line, files, policy)) {
+    const isSecret = secretName(place, policy) !== undefined
+    const outside = !isInProject(place.real, policy)
+    if (!isSecret) {
+      if (!outside) continue
+      toolchains ??= toolchainPaths(policy.userHome, process.env)
+      if (isCommon(place, toolchains, policy)) continue
+    }
+    const finding = judgeRead(place, policy)
+    // The sandbox keeps these from the command, which can run without them.
+    const masked = isWithin(policy.home, place.real) || (isSecret && !(outside && isEnvFile(basename(place.real))))
+    if (finding.action !== 'allow' && (masked || isPrivateTemp(place.real, policy))) continue
+    findings.push(finding)
+    visible.add(place.real)
+  }
+  return { findings, visible: [...visible] }
+}
+
+function namedPlaces({ commands, redirects }: Line, files: CommandFiles, policy: Policy): Place[] {
+  const inputs = redirects.filter(({ kind }) => kind === 'read').map(({ target }) => knownPart(target, policy))
+  const words = new Set([...commands.flatMap((command) => pathWords(command, policy)), ...inputs])
+  return [...words].filter(Boolean).flatMap((word) => {
+    const places = files.existing(word)
+    // In `cd build && cmake ..` the `cd` may fail, but what is meant is the project.
+    const inside = places.filter(({ real }) => isInProject(real, policy))
+    return inside.length > 0 ? inside : places
+  })
+}
+
+function pathWords(command: Invocation, policy: Policy): string[] {
+  const [program, ...args] = command.words.map((word) => knownPart(word, policy))
+  const inspection = inspect(command)
+  if (inspection) {
+    const computed = command.words.filter(({ dynamic }) => dynamic).map((word) => knownPart(word, policy))
+    return inspection.paths.length > 0 ? [...inspection.paths, ...computed] : []
+  }
+  const values = args.flatMap((word) => [word, word.slice(word.indexOf('=') + 1)])
+  // To an unknown program `/` is more likely a separator than the whole disk.
+  return [...(program?.includes('/') ? [program] : []), ...values.filter((word) => !/^\/+$/.test(word))]
+}
+
+/** Of a word that the shell completes, such as `$HOME/notes/*.md`, the folder that it starts with. */
+function knownPart({ value, dynamic }: Arg, { userHome }: Policy): string {
+  if (!dynamic) return value
+  const text = value.replace(/^\$(HOME\b|\{HOME})/, () => userHome)
+  const computed = text.search(/[$`*?[{(]/)
+  return computed < 0 ? text : text.slice(0, text.lastIndexOf('/', computed) + 1)
+}
+
+/** What every sandbox shows. */
+function isCommon({ real, written }: Place, toolchains: string[], { userHome }: Policy): boolean {
+  return [real, written].some(
+    (path) => (isSystemPath(path) && !isWithin(userHome, path)) || toolchains.some((one) => isWithin(one, path)),
+  )
+}
+
+/** The sandbox has a `/tmp` of its own, but for the folders in it that hold the project or the home. */
+function isPrivateTemp(path: string, policy: Policy): boolean {
+  const entry = TEMP.exec(path)?.[0]
+  if (entry === undefined) return false
+  return entry.endsWith('/tmp') || ![...rootsOf(policy), policy.userHome].some((own) => isWithin(entry, own))
+}
+
+/** The places outside the project that rules and grants open as a whole, for programs that do not name what they read. */
+function allowedPlaces(policy: Policy): string[] {
+  const patterns = ['read', 'external_directory']
+    .flatMap((tool) => [
+      ...policy.sets.flatMap((set) => rulesFor(set, tool)),
+      ...policy.grants.filter((grant) => covers(grant.tool, tool)),
+    ])
+    .map(({ pattern }) => (pattern === '*' ? '/' : pattern))
+  const judged = [...new Set(patterns)]
+    .filter(isAnchored)
+    .flatMap((pattern) => anchor(pattern, policy))
+    .map((pattern) => pattern.replace(/\/[^/]*[*?].*$/s, '') || '/')
+    // A run can make links in the project, and so could point a pattern there at anything.
+    .filter((path) => isAbsolute(path) && !isInProject(path, policy) && existsSync(path))
+    .flatMap((path) => locate(path) ?? [])
+    .map((place) => ({ path: place.real, allowed: judgeRead(place, policy).action === 'allow' }))
+  return judged
+    .filter(({ path }) => judged.every((other) => other.allowed || !isWithin(path, other.path)))
+    .map(({ path }) => path)
+}

@@ -1,0 +1,77 @@
+import { existsSync, readFileSync, statSync } from 'node:fs'
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
+import { isWithin } from './paths'
+
+const words = (text: string) => text.trim().split(/\s+/)
+
+const SYSTEM_FOLDERS = words(`
+  /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /dev /proc /sys /nix /gnu /snap
+  /System /Library /Applications /private/etc`)
+
+/** Relative to the user's home. Where a tool keeps history or keys beside its programs, only the programs are named. */
+const IN_HOME = words(`
+  .nvm .fnm .volta .nodenv .bun/bin .bun/install .deno/bin .yarn .npm/_cacache .pnpm-store .node-gyp .nvmrc
+  .pyenv .virtualenvs .conda/envs .conda/pkgs miniconda3 miniforge3 anaconda3 .python-version
+  .rustup .cargo/bin .cargo/registry .cargo/git .cargo/env go/bin go/pkg sdk .goenv
+  .m2/repository .m2/wrapper .gradle/caches .gradle/wrapper .gradle/jdks .sdkman .jdks .jenv .ivy2/cache
+  .rbenv .rvm .gem/ruby .dotnet .nuget/packages .ghcup .opam .asdf .tool-versions .nix-profile .config/mise
+  .local/bin .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools .local/share/pnpm
+  .local/share/fnm .local/share/mise .local/share/virtualenvs .local/share/gem
+  .cache/pip .cache/uv .cache/pypoetry .cache/yarn .cache/node .cache/ms-playwright
+  Library/pnpm Library/Python Library/Java Library/Developer Library/Caches/ms-playwright
+  .gitconfig .config/git .claude/skills`)
+
+/** Builds need the mirrors that these name, but some people keep a password there too. */
+const SETTINGS_IN_HOME = words(`
+  .m2/settings.xml .m2/toolchains.xml .gradle/gradle.properties .cargo/config.toml .cargo/config
+  .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/go/env .yarnrc .yarnrc.yml`)
+const SECRET = /passw|passphrase|token|secret|api.?key|authorization|:\/\/[^/\s]+@/i
+
+const LIBRARY_FOLDERS = words('lib lib64 libexec pkg versions installs')
+
+const VARIABLES = words(`
+  JAVA_HOME MAVEN_HOME GOROOT GOMODCACHE RUSTUP_HOME NVM_DIR PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX ANDROID_HOME DOTNET_ROOT
+  PLAYWRIGHT_BROWSERS_PATH GIT_CONFIG_GLOBAL SSL_CERT_FILE NODE_EXTRA_CA_CERTS`)
+
+export function isSystemPath(path: string): boolean {
+  return SYSTEM_FOLDERS.some((folder) => isWithin(folder, path))
+}
+
+/** What builds, tests and git need beside the system's folders: programs, package caches, settings. They need not exist. */
+export function toolchainPaths(home: string, env: Record<string, string | undefined>): string[] {
+  const known = IN_HOME.map((path) => join(home, path))
+  const absolute = (paths: string[]) => paths.filter(isAbsolute).map((path) => resolve(path))
+  const programs = absolute((env.PATH ?? '').split(delimiter))
+  // Programs need the libraries beside their `bin`, unless the folder is somebody's project or is listed piece by piece.
+  const installations = programs
+    .filter((folder) => /^(s?bin|shims)$/.test(basename(folder)))
+    .map(dirname)
+    .filter((folder) => LIBRARY_FOLDERS.some((name) => existsSync(join(folder, name))))
+    .filter((folder) => !existsSync(join(folder, '.git')) && !known.some((path) => isWithin(folder, path)))
+  return [
+    ...known,
+    ...programs,
+    ...installations,
+    ...absolute(VARIABLES.map((name) => env[name] ?? '')),
+    ...SETTINGS_IN_HOME.map((path) => join(home, path)).filter((path) => !SECRET.test(textOf(path))),
+    ...['.gitconfig', '.config/git/config'].flatMap((path) => namedByGitConfig(join(home, path), home)),
+  ].filter((path) => !isWithin(path, home))
+}
+
+function namedByGitConfig(file: string, home: string): string[] {
+  const settings = textOf(file).matchAll(/^\s*(?:path|excludesfile|attributesfile|hookspath)\s*=\s*"?([^"#;\r\n]+)/gim)
+  return [...settings].map(([, path = '']) =>
+    resolve(
+      dirname(file),
+      path.trim().replace(/^~(?=\/)/, () => home),
+    ),
+  )
+}
+
+function textOf(file: string): string {
+  try {
+    return statSync(file).isFile() ? readFileSync(file, 'utf8') : ''
+  } catch {
+    return ''
+  }
+}
