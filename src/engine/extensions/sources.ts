@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { isQuarantined } from '../../system/quarantine'
 import type { Setup } from '../setup/setup'
 import { readObject } from './json-file'
 import { type Entry, isSwitchedOff, readEntries, type ServerSpec } from './mcp/specs'
@@ -61,8 +62,8 @@ export class Sources {
       const inProject = entry !== usersOwn[name]
       add(name, entry, inProject ? 'project' : 'user', inProject)
     }
-    if (trusted) {
-      const file = join(trusted, '.mcp.json')
+    const file = trusted && join(trusted, '.mcp.json')
+    if (file && !isQuarantined(this.home, file)) {
       for (const [name, entry] of readEntries(readObject(file, problems) ?? {}, file, problems))
         add(name, entry, '.mcp.json', true)
     }

@@ -58,7 +58,6 @@ function serverItems(project: string, ownConfig: boolean): string[] {
   const file = join(project, '.mcp.json')
   const plugins = ownConfig ? pluginsUnder(join(project, '.offshoot/plugins')) : []
   const servers = [readEntries(readObject(file, []) ?? {}, file, []), ...plugins.map((plugin) => plugin.servers)]
-  // While a command runs, the sandbox holds this name with an empty folder.
   const listing = statOf(file)?.isFile() ? ['.mcp.json: MCP servers'] : []
   return [...listing, ...servers.flatMap((entries) => [...entries].map(serverLine))]
 }
