@@ -38,12 +38,12 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
     dedicated: () => core.setup.settings().subagents.processes === 'dedicated',
     log: (entry) => log(entry),
     handlers: {
-      readable: (params) => checks.checkReadable(core, params),
-      redirect: (params) => checks.checkRedirect(core, params),
+      readable: (params) => checkReadable(core, params),
+      redirect: (params) => checkRedirect(core, params),
     },
   })
   if (warm) hosts.warm()
-  const [{ assembleCore }, { serve }, checks] = await Promise.all([
+  const [{ assembleCore }, { serve }, { checkReadable, checkRedirect }] = await Promise.all([
     import('./core'),
     import('./service'),
     import('./requests/host-checks'),

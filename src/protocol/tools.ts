@@ -42,6 +42,3 @@ export const hostToolInputs = {
 
 export type HostToolName = keyof typeof hostToolInputs
 export type HostToolInput<N extends HostToolName> = z.infer<(typeof hostToolInputs)[N]>
-
-/** The most text that one tool call hands to the model. */
-export const MAX_RESULT_BYTES = 50_000

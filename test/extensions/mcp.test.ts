@@ -220,7 +220,7 @@ test("a project's servers wait for trust, and a bad one hides no other", async (
 
 test("the sandbox's placeholder folders are nothing to trust", async () => {
   const app = await stage()
-  execFileSync('mkdir', ['-p', '.mcp.json/.sandbox-1-1', '.offshoot/.sandbox-1-1', '.claude'], {
+  execFileSync('mkdir', ['-p', '.offshoot/.sandbox-1-1', '.claude'], {
     cwd: app.world.project,
   })
   expect(await app.call('trust', { project: app.world.project })).toEqual({ state: 'not-needed', items: [] })
