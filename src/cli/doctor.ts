@@ -7,7 +7,7 @@ import { projectAt, withEngine } from './session'
 export async function doctor(options: { json?: boolean; cwd?: string; trust?: boolean }): Promise<number> {
   const project = projectAt(options.cwd)
   // An engine on the real store would refuse to open, or replace, the very file that is to be examined.
-  const checks = await withEngine({ warm: true, ephemeral: true }, async (client) => {
+  const checks = await withEngine({ ephemeral: true }, async (client) => {
     if (options.trust) await client.call('setTrust', { project, trusted: true, remember: false })
     return client.call('doctor', { project })
   })

@@ -1,20 +1,17 @@
 import { realpathSync, statSync } from 'node:fs'
-import { join, resolve } from 'node:path'
-import type { Engine } from '../engine/engine'
+import { resolve } from 'node:path'
+import type { Engine, EngineOptions } from '../engine/engine'
 import type { Client } from '../protocol/api'
 import { Refusal } from '../protocol/errors'
 import type { RunKey } from '../protocol/ids'
 import type { Run } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
+import { openEngine } from './opener'
 import { note } from './output'
 
 /** Opens the engine for one command, and closes it however that ends. Runs that are still live can then be resumed. */
-export async function withEngine<T>(
-  options: { warm: boolean; ephemeral?: boolean },
-  use: (engine: Engine) => Promise<T>,
-): Promise<T> {
-  const { openEngine } = await import('../engine/engine')
-  const engine = await openEngine({ env: process.env, hostPath: join(import.meta.dirname, 'host.js'), ...options })
+export async function withEngine<T>(options: EngineOptions, use: (engine: Engine) => Promise<T>): Promise<T> {
+  const engine = await openEngine(options)
   const told = new Set<string>()
   const tellNotices = () => {
     for (const notice of engine.notices()) {
@@ -31,9 +28,9 @@ export async function withEngine<T>(
   }
 }
 
-/** For a command that only reads, and so needs no host. */
+/** For a command that only reads. */
 export function withStore<T>(use: (client: Client) => Promise<T>): Promise<T> {
-  return withEngine({ warm: false }, async (client) => {
+  return withEngine({}, async (client) => {
     await requireGoodSettings(client)
     return use(client)
   })

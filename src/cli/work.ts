@@ -87,7 +87,7 @@ export function resume(id: string | undefined, options: WorkOptions & { budgetTo
 function work(options: WorkOptions, saved: boolean, begin: (client: Client) => Promise<RunKey>): Promise<number> {
   const json = options.json === true
   const signal = interruption()
-  return withEngine({ warm: true, ephemeral: !saved }, async (client) => {
+  return withEngine({ ephemeral: !saved }, async (client) => {
     const began = Date.now()
     const key = await begin(client)
     // Loaded while the first request is on its way.

@@ -38,7 +38,8 @@ export interface Core {
 }
 
 export async function assembleCore(
-  { env, ephemeral = false, attended = false }: EngineOptions,
+  env: NodeJS.ProcessEnv,
+  { ephemeral = false, attended = false }: EngineOptions,
   hosts: HostPool,
 ): Promise<Core> {
   mkdirSync(homeOf(env), { recursive: true, mode: 0o700 })

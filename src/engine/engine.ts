@@ -1,18 +1,20 @@
 import type { Client } from '../protocol/api'
-import type { Core } from './core'
+import type { HostLink } from './host-link'
 import { HostPool } from './hosts/pool'
-import type { Log } from './log'
 
-export interface EngineOptions {
+interface Surroundings {
   env: NodeJS.ProcessEnv
   /** The script that a subagent process runs. */
   hostPath: string
+  /** Start a host ahead of need. Default: true. */
+  warm?: boolean
+}
+
+export interface EngineOptions {
   /** Keep runs in memory only. */
   ephemeral?: boolean
   /** A person can type into commands' terminals. */
   attended?: boolean
-  /** Start a host ahead of need. Default: true. */
-  warm?: boolean
 }
 
 export interface Engine extends Client {
@@ -27,31 +29,39 @@ export interface Engine extends Client {
   close(): Promise<void>
 }
 
-/** A host takes as long to start as the rest of the engine does to load, so it goes first and the two overlap. */
-export async function openEngine(options: EngineOptions): Promise<Engine> {
-  const { hostPath, env, warm = true } = options
+export function openEngine(options: Surroundings & EngineOptions): Promise<Engine> {
+  return prepareEngine(options).open(options)
+}
+
+/**
+ * A host takes as long to start as the rest of the engine does to load, so this starts one and loads nothing. Then either
+ * `open` the engine, once, or `stopHosts`.
+ */
+export function prepareEngine({ env, hostPath, warm = true }: Surroundings) {
   // A host asks nothing before it has been given work, but it can be lost before that.
-  let log: Log = () => {}
+  let link: HostLink | undefined
+  const linked = () => link as HostLink
   const hosts = new HostPool({
     hostPath,
     env,
-    dedicated: () => core.setup.settings().subagents.processes === 'dedicated',
-    log: (entry) => log(entry),
-    handlers: {
-      readable: (params) => checkReadable(core, params),
-      redirect: (params) => checkRedirect(core, params),
-    },
+    dedicated: () => linked().dedicated(),
+    log: (entry) => link?.log(entry),
+    handlers: { readable: (params) => linked().readable(params), redirect: (params) => linked().redirect(params) },
   })
   if (warm) hosts.warm()
-  const [{ assembleCore }, { serve }, { checkReadable, checkRedirect }] = await Promise.all([
-    import('./core'),
-    import('./service'),
-    import('./requests/host-checks'),
-  ])
-  const core: Core = await assembleCore(options, hosts).catch(async (error) => {
-    await hosts.close()
-    throw error
-  })
-  log = core.log
-  return serve(core)
+
+  async function open(options: EngineOptions): Promise<Engine> {
+    const [{ assembleCore }, { serve }, { linkHosts }] = await Promise.all([
+      import('./core'),
+      import('./service'),
+      import('./host-link'),
+    ])
+    const core = await assembleCore(env, options, hosts).catch(async (error) => {
+      await hosts.close()
+      throw error
+    })
+    link = linkHosts(core)
+    return serve(core)
+  }
+  return { open, stopHosts: () => hosts.close() }
 }

@@ -43,6 +43,8 @@ const engine: Peer<EngineMethods, HostMethods> = new Peer<EngineMethods, HostMet
 })
 
 socket.on('connect', () => console.log(`Subagent process ${process.pid} is ready (Node ${process.version}).`))
+// Every model API needs this class. Node loads it on first use, which takes longer than an SDK does.
+socket.on('connect', () => new Headers())
 socket.on('data', (text: string) => engine.receive(text))
 socket.on('error', (error) => console.error(error.message))
 

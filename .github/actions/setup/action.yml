@@ -3,7 +3,7 @@ description: Node, and on Linux what the sandboxes and the window need
 inputs:
   node:
     description: The version of Node
-    default: '24'
+    default: "24"
 runs:
   using: composite
   steps:

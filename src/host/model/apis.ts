@@ -41,8 +41,6 @@ export async function loadApi(api: string): Promise<ProviderStreams> {
 /** Loads an API's code ahead of its first request. An API that has none, such as the tour's, is ignored. */
 export async function preload(api: string): Promise<void> {
   await MODULES[api]?.()
-  // Node loads this class on first use, which takes longer than the SDK itself.
-  new Headers()
 }
 
 export function isResponsesApi(api: string): boolean {

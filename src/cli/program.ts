@@ -1,0 +1,159 @@
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { version } from '../../package.json'
+import type { ExportFormat } from '../protocol/api/archive'
+import { detailOf, messageOf, Refusal } from '../protocol/errors'
+import { MODES } from '../protocol/permissions'
+import { parseAmount } from './amounts'
+import { EXIT } from './exit-codes'
+import { stopHosts } from './opener'
+import { exitWhenFlushed, note, printJson } from './output'
+import { withEngine } from './session'
+import { resume, run } from './work'
+
+let exitCode: number = EXIT.completed
+/** A stream of events ends in a result, also when nothing could start. */
+let streamsEvents = false
+
+function amount(expected: string, fits: (value: number) => boolean = () => true) {
+  return (text: string) => {
+    const value = parseAmount(text)
+    if (value === undefined || !fits(value)) throw new InvalidArgumentError(`It must be ${expected}.`)
+    return value
+  }
+}
+
+const program = new Command('offshoot')
+  .usage('[DIR] | COMMAND [options]')
+  .description('An AI agent that delegates to subagents. With no command, opens the window on DIR.')
+  .version(version)
+  .exitOverride()
+  .showHelpAfterError('Add --help to see the usage.')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  offshoot run "Write a reading guide to docs/"
+  offshoot run --model tour "Show me around"       scripted; needs no key
+  git diff | offshoot run --agent plan -
+  offshoot resume --budget 20
+
+Exit codes: 0 completed, 1 failed or incomplete, 2 bad usage or config, 3 paused on budget, 130 interrupted.`,
+  )
+
+/** A command that sets agents to work. */
+function working(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .addOption(new Option('--mode <mode>', 'what may run without asking').choices(MODES))
+    .option('--cwd <dir>', 'the project (default: this folder)')
+    .option('--budget <usd>', 'pause once this much is spent; 0 is unlimited', amount('dollars, such as 2.50'))
+    .option('--trust', "load the project's own settings and agents, this once")
+    .option('--json', 'write one event per line')
+    .hook('preAction', (command) => {
+      streamsEvents = command.opts().json === true
+    })
+}
+
+/** A command that only reads. */
+function reading(name: string, description: string): Command {
+  return program.command(name).description(description).option('--json', 'write JSON')
+}
+
+const projectScope = () => new Option('--project [dir]', 'only this project (default: all projects)').preset('.')
+
+working('run', 'give the agent a task, and wait until all its subagents are done')
+  .argument('[prompt...]', 'the task; "-" or nothing reads it from stdin')
+  .option('--model <model>', 'provider/model[:thinking], or a unique fragment')
+  .option('--agent <name>', 'the agent to talk to (default: build)')
+  .addOption(new Option('--continue', 'add to the latest conversation here').conflicts('conversation'))
+  .option('--conversation <id>', 'add to this conversation')
+  .option('--workflow <file>', 'run this YAML or JSON workflow, or a saved one by name; the prompt is its input')
+  .option('--no-save', 'store nothing; the work cannot be resumed')
+  .action(async (words, options) => {
+    exitCode = await run(words, options)
+  })
+
+working('resume', 'continue interrupted or paused work')
+  .argument('[id]', 'the conversation (default: the latest such here)')
+  .option('--budget-tokens <count>', 'the same budget in tokens', amount('a whole number', Number.isSafeInteger))
+  .action(async (id, options) => {
+    exitCode = await resume(id, options)
+  })
+
+reading('list', 'list conversations, pinned ones first and then the newest')
+  .addOption(projectScope())
+  .option(
+    '--limit <count>',
+    'list at most this many',
+    amount('a whole number above 0', (count) => Number.isSafeInteger(count) && count > 0),
+  )
+  .action(async (options) => (await import('./reports')).list(options))
+
+reading('show', "print a run's subagents and transcript")
+  .argument('<id>', 'a conversation (k3f9a2xq, or a unique start of it) or a subagent (k3f9/s3)')
+  .action(async (id, options) => (await import('./show')).show(id, options))
+
+reading('search', 'search all transcripts')
+  .argument('<text...>', 'the words to find')
+  .addOption(projectScope())
+  .action(async (words, options) => (await import('./reports')).search(words.join(' '), options))
+
+reading('usage', 'total the runs, tokens and cost by model, agent and outcome')
+  .addOption(projectScope().conflicts('conversation'))
+  .option('--conversation <id>', 'only this conversation and its subagents')
+  .action(async (options) => (await import('./reports')).usage(options))
+
+reading('agents', 'list the agents that can be used here, with their warnings')
+  .option('--cwd <dir>', 'the project (default: this folder)')
+  .option('--trust', "include the project's own agents")
+  .action(async (options) => (await import('./reports')).agents(options))
+
+reading('doctor', 'check the settings, keys, store, sandbox, git and servers, and say what to do')
+  .option('--cwd <dir>', 'the project (default: this folder)')
+  .option('--trust', "include the project's own settings")
+  .action(async (options) => {
+    exitCode = await (await import('./doctor')).doctor(options)
+  })
+
+program
+  .command('export')
+  .description('write a conversation with all its subagents to stdout')
+  .argument('<id>', 'the conversation')
+  .addOption(
+    new Option('--format <format>', 'json can be imported again')
+      .choices(['html', 'md', 'json'] satisfies ExportFormat[])
+      .default('md'),
+  )
+  .option('-o, --output <file>', 'write to this file instead')
+  .action(async (id, options) => (await import('./archive')).exportRun(id, options))
+
+reading('import', 'add a JSON export as a new conversation, and print its id')
+  .argument('<file>', 'the export')
+  .action(async (file, options) => (await import('./archive')).importRun(file, options))
+
+program
+  .command('acp')
+  .description('serve the Agent Client Protocol on stdin and stdout, for an editor')
+  .action(async () => withEngine({}, (await import('./acp/serve')).serveAcp))
+
+// A reader that has gone, as after `| head`, or a terminal that has closed, is no failure of ours.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE' || error.code === 'EIO') return
+  process.stderr.write(`offshoot: the output could not be written: ${error.message}\n`)
+  process.exit(EXIT.failed)
+})
+process.stderr.on('error', () => {})
+
+try {
+  await program.parseAsync(process.argv.slice(2), { from: 'user' })
+} catch (error) {
+  if (error instanceof CommanderError) exitCode = error.exitCode === 0 ? EXIT.completed : EXIT.badUsage
+  else {
+    exitCode = error instanceof Refusal ? EXIT.badUsage : EXIT.failed
+    note(`offshoot: ${detailOf(error)}`)
+    if (streamsEvents) printJson({ type: 'result', status: 'error', exitCode, reason: messageOf(error) })
+  }
+}
+await stopHosts()
+await exitWhenFlushed(exitCode)
