@@ -21,7 +21,7 @@ async function libraryAlone(scene, prompt, history) {
   const cue = await scene.cue(LIST)
   const model = { ...models[0], ref: 'local/m', provider: 'local', api, baseUrl }
   const context = toContext({ model, prompt, messages: [...history, { role: 'user', text: cue.text }] })
-  const libraryModel = toLibraryModel(model, context)
+  const libraryModel = toLibraryModel(model, 'off', context)
   await repeat(async () => {
     const { errorMessage } = await streamSimple(libraryModel, context, { apiKey, cacheRetention: 'short' }).result()
     if (errorMessage) throw new Error(errorMessage)
