@@ -152,3 +152,15 @@ describe('write and edit', () => {
     expect((await tool('write', { ...input, path: 'x/y/z' })).details.diff).toMatch(/Cut here: [\d,]+ more lines$/)
   })
 })
+
+test('what read shows in place of a key or of a long line is never written over the real text', async () => {
+  const files = { keyed: 'key = sk-made-up-1234\nport = 1\n', long: `${'x'.repeat(3000)}\n`, notes: 'a [redacted]\n' }
+  const { tool, bytes } = openWorkshop(files)
+  const write = (path, content) => tool('write', { path, content })
+  expect.soft(await write('keyed', 'key = [redacted]\nport = 2\n')).toMatchObject(failure('Use edit'))
+  expect.soft(await write('long', `${'x'.repeat(2000)}…\nmore\n`)).toMatchObject(failure('Use edit'))
+  expect(await tool('edit', { path: 'keyed', old: 'key = [redacted]', new: '' })).toMatchObject(failure('a key'))
+  expect([`${bytes('keyed')}`, `${bytes('long')}`]).toEqual([files.keyed, files.long])
+  for (const path of ['notes', 'new']) await write(path, 'b [redacted]')
+  expect([`${bytes('notes')}`, `${bytes('new')}`]).toEqual(['b [redacted]', 'b [redacted]'])
+})

@@ -3,6 +3,7 @@ import type { ToolRequest } from '../../protocol/host'
 import type { HostToolInput } from '../../protocol/tools'
 import { applyChange, type Revision } from '../files/change'
 import { restoreEndings } from '../files/line-endings'
+import { assertNoStandIns } from '../files/stand-ins'
 import type { Tool } from './tool'
 
 export const write: Tool<'write'> = (input, { request }) =>
@@ -13,6 +14,7 @@ export function writeRevision({ content }: HostToolInput<'write'>, request: Tool
     if (request.stamp !== undefined && request.stamp !== stamp) {
       throw new Refusal(`${shown} has changed since you last saw it, so nothing was written: read it again first.`)
     }
+    assertNoStandIns(shown, text, content)
     return restoreEndings(content, text)
   }
 }
