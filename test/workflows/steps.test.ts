@@ -81,6 +81,17 @@ test('forEach runs once for each item, outside the limits on growth and launches
   expect(app.sent('d').first.match(/each done/g)).toHaveLength(4)
 })
 
+test('a field that no item has fails the step, and one that only some lack is said to be missing', async () => {
+  const typo = step('a', [], { task: 'a {{item.pth}}', forEach: 'survey.files' })
+  const app = await finish({
+    go: [workflow([SURVEY, each({ task: 'each\n{{item.path}} {{item.line}}' }), typo])],
+    survey: [submit({ files: [{ path: 'x.ts', line: 0 }, { path: 'y.ts' }] })],
+    each: [],
+  })
+  expect(app.outcome().text).toMatch(/a: failed.*no item has {{item\.pth}}.*"path"/)
+  expect(tasksOf(app, 'each')).toEqual(['x.ts 0', 'y.ts (not given)'])
+})
+
 test('an item that is an object is given by field or whole, and an empty list completes at once', async () => {
   const app = await finish({
     go: [

@@ -8,18 +8,22 @@ import { jobProfile, type Launch } from '../runs/launch'
 
 const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
 
-function valueAt(value: unknown, path: string[]): unknown {
-  return path.reduce((inner, field) => (inner as Record<string, unknown> | null | undefined)?.[field], value)
+/** The first part of the dotted `path` names `value` itself. */
+function valueAt(value: unknown, path: string): unknown {
+  return path
+    .split('.')
+    .slice(1)
+    .reduce((inner, field) => (inner as Record<string, unknown> | null | undefined)?.[field], value)
 }
 
-const asText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value ?? null))
+const asText = (value: unknown) => (typeof value === 'string' ? value : (JSON.stringify(value) ?? '(not given)'))
 
 /** The items of the list that `forEach` names, over all the completed runs of its step. What an earlier run listed is not repeated. */
 function itemsOf({ store }: Core, forEach: string, sources: Run[]): unknown[] {
   const listed = new Set<string>()
   return sources.flatMap((run) => {
     const result = store.reports.of(run.key).findLast((report) => report.result !== undefined)?.result
-    const list = valueAt(result, forEach.split('.').slice(1))
+    const list = valueAt(result, forEach)
     if (!Array.isArray(list)) throw new Refusal(`forEach: "${forEach}" is not a list in the result of ${run.id}.`)
     const fresh = list.filter((item) => !listed.has(JSON.stringify(item)))
     for (const item of fresh) listed.add(JSON.stringify(item))
@@ -27,9 +31,17 @@ function itemsOf({ store }: Core, forEach: string, sources: Run[]): unknown[] {
   })
 }
 
+/** A field that some items lack is optional. One that all lack is a mistake. */
+function assertFields(task: string, items: unknown[]): void {
+  for (const [written, path = ''] of task.matchAll(ITEM)) {
+    if (items.length && items.every((item) => valueAt(item, path) === undefined))
+      throw new Refusal(`forEach: no item has ${written}. The first is: ${oneLine(asText(items[0]), 200)}`)
+  }
+}
+
 function taskFor(task: string, item: unknown): string {
   if (!task.match(ITEM)) return `${task}\n\nItem: ${asText(item)}`
-  return task.replace(ITEM, (_, path: string) => asText(valueAt(item, path.split('.').slice(1))))
+  return task.replace(ITEM, (_, path: string) => asText(valueAt(item, path)))
 }
 
 /** What a step that is ready launches: one job, or one for each item, with the reports and worktrees of the steps it needs. */
@@ -58,6 +70,7 @@ export async function jobsOf(core: Core, workflow: Run, step: Step, progress: St
   }
   if (!forEach) return [launch]
   const items = itemsOf(core, forEach, completedLines(forEach.split('.', 1)).flat())
+  assertFields(job.task, items)
   return items.map((item, index) => {
     const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`
     return { ...launch, task: taskFor(job.task, item) + place, label }
