@@ -1,16 +1,15 @@
 import { existsSync, readFileSync, type Stats } from 'node:fs'
 import { basename, join } from 'node:path'
-import { setImmediate as breathe } from 'node:timers/promises'
 import { Refusal } from '../../protocol/errors'
 import type { Core } from '../core'
 import type { Change, Version } from '../store/file-changes'
 import { entryAt, hashOf, isSame, MAX_SAVED_BYTES, poolOf, signatureOf, versionOf, writeWhole } from './contents'
+import { inSlices } from './in-slices'
 import { listFiles } from './list-files'
 
 const MAX_SCAN_BYTES = 300_000_000
 /** The coarsest clock that a file system has. A file younger than this can change again without a new signature. */
 const TICK_MS = 2000
-const SLICE_MS = 8
 const READS_WORTH_SAVING = 200
 
 interface Known {
@@ -88,16 +87,5 @@ export class FolderState {
       if (bytes > MAX_SCAN_BYTES) throw new Refusal(`The folder has over ${MAX_SCAN_BYTES / 1e6} MB of files to copy.`)
     })
     return found
-  }
-}
-
-/** Calls that block are several times faster than ones that do not, but must not hold up the engine. */
-async function inSlices(paths: Iterable<string>, visit: (path: string) => void): Promise<void> {
-  let deadline = performance.now() + SLICE_MS
-  for (const path of paths) {
-    visit(path)
-    if (performance.now() < deadline) continue
-    await breathe()
-    deadline = performance.now() + SLICE_MS
   }
 }

@@ -10,8 +10,8 @@ const MAX_FILES = 30_000
 const LIMITS = { timeout: 5000, maxBuffer: 8_000_000 }
 const NOT_A_REPOSITORY = 128
 const UNIGNORED = ['ls-files', '-z', '--others', '--exclude-standard']
-/** A plain folder seldom has a .gitignore to say so. */
-const INSTALLED = ['node_modules', '.venv', '__pycache__'].map((name) => `--exclude=${name}/`)
+/** Folders that tools fill. A plain folder seldom has a .gitignore to say so. */
+export const INSTALLED = ['node_modules', '.venv', '__pycache__']
 
 /** The files that git would not ignore, in a repository, a plain folder, or any mix of the two. Refuses a huge folder. */
 export async function listFiles(core: Core, root: string): Promise<Set<string>> {
@@ -32,7 +32,7 @@ async function listOne(core: Core, folder: string): Promise<{ names: string[]; n
   if (!entries.length)
     entries = await git
       .with({ GIT_DIR: emptyRepository(core), GIT_WORK_TREE: folder })
-      .list([...UNIGNORED, ...INSTALLED], LIMITS)
+      .list([...UNIGNORED, ...INSTALLED.map((name) => `--exclude=${name}/`)], LIMITS)
   const isNested = (entry: string) => entry.endsWith('/') || entry.startsWith('160000 ')
   const nameOf = (entry: string) => entry.replace(/^\d{6} [0-9a-f]{40,} \d\t|\/$/g, '')
   return {

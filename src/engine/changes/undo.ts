@@ -1,16 +1,15 @@
-import { randomUUID } from 'node:crypto'
-import { chmodSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Restored } from '../../protocol/api/changes'
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { Run } from '../../protocol/runs'
-import { isWithin } from '../../system/paths'
 import type { Core } from '../core'
 import { locate } from '../permissions/places'
 import { defuse, fromApp } from '../runs/notes'
-import type { StoredChange, Version } from '../store/file-changes'
+import type { StoredChange } from '../store/file-changes'
 import { listPaths } from '../worktrees/describe'
 import { archiveOf, isSame, versionOf } from './contents'
+import { put, remove } from './put'
 import { byPath, shownPath, spansOf } from './spans'
 import { withFileLocks } from './tracked'
 
@@ -70,32 +69,6 @@ function restoreFile(core: Core, changes: StoredChange[], direction: Direction):
   if (!isSame(present, expected)) throw new Error('it has been changed since')
   // Without a copy of both, this step could not be taken back in turn.
   if (wanted?.saved === false || expected?.saved === false) throw new Error('no copy of it was kept')
-  if (wanted) put(path, wanted, readFileSync(join(archiveOf(core, holder.conversation), wanted.id)))
+  if (wanted) put(path, wanted.mode, readFileSync(join(archiveOf(core, holder.conversation), wanted.id)))
   else remove(path, root)
-}
-
-function put(path: string, { mode }: Version, content: Buffer): void {
-  const draft = join(dirname(path), `.offshoot-${randomUUID()}`)
-  mkdirSync(dirname(path), { recursive: true })
-  try {
-    if (mode === 'link') symlinkSync(content, draft)
-    else {
-      writeFileSync(draft, content, { mode })
-      chmodSync(draft, mode)
-    }
-    renameSync(draft, path)
-  } finally {
-    rmSync(draft, { force: true })
-  }
-}
-
-/** Also removes the folders that this leaves empty. */
-function remove(path: string, root: string): void {
-  rmSync(path)
-  try {
-    for (let folder = dirname(path); folder !== root && isWithin(root, folder); folder = dirname(folder))
-      rmdirSync(folder)
-  } catch {
-    // The first that is not empty ends it.
-  }
 }

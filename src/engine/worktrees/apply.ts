@@ -8,12 +8,13 @@ import { entryAt } from '../changes/contents'
 import { trackFiles, withFileLocks } from '../changes/tracked'
 import type { Core } from '../core'
 import { keepSnapshot, removeCheckout } from './checkout'
+import { deliver } from './deliver'
 import { listPaths } from './describe'
 import { type Isolated, updateWorktree, withWorktree } from './places'
 import { assertAtRest, HAS_IGNORED, isDispensable } from './settle'
 import { changesBetween, merge, summarize, type TreeChange } from './snapshots'
 import { checkoutOf, inspect, snapshotRoot, type Work } from './work'
-import { gitOn, moveTo, withStaged } from './working-tree'
+import { gitOn, withStaged } from './working-tree'
 
 /** What an apply would change. The paths are relative to `folder`. */
 export interface Plan {
@@ -57,7 +58,9 @@ export function applyWork(core: Core, key: RunKey, target: Run, isCleared = (_pl
         if (files.length && !isCleared(plan)) return plan
         const paths = files.map((path) => join(plan.folder, path))
         const author = { ...run, root: target.root, budget: target.budget }
-        await withFileLocks(core, paths, () => trackFiles(core, author, paths, () => moveTo(staged, tree)))
+        await withFileLocks(core, paths, () =>
+          trackFiles(core, author, paths, () => deliver(staged, tree, plan.changes)),
+        )
         return { files, conflicts: [] }
       }),
     )

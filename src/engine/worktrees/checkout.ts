@@ -26,7 +26,8 @@ export async function addCheckout(core: Core, run: Isolated): Promise<Location> 
   const path = join(await realpath(worktreesFolder(core)), nameOf(run))
   await removeAll(path)
   const git = await gitOn(core, repository)
-  await oneAtATime(core, run, () => git.run(['worktree', 'add', '--force', '--detach', '--no-checkout', path, head]))
+  // Forced twice, since one that git was killed while adding is still locked.
+  await oneAtATime(core, run, () => git.run(['worktree', 'add', '-ff', '--detach', '--no-checkout', path, head]))
   const { gitDir } = await locateCheckout(core, path)
   // The sandbox locks this file only if it exists.
   await writeFile(join(gitDir, 'config.worktree'), '', { flag: 'a' })

@@ -1,20 +1,28 @@
 import { constants, existsSync } from 'node:fs'
 import { cp, realpath } from 'node:fs/promises'
-import { resolve } from 'node:path'
+import { basename, join, relative, resolve } from 'node:path'
 import { messageOf } from '../../protocol/errors'
 import { isWithin } from '../../system/paths'
+import { isEnvFile } from '../../system/sensitive-paths'
 import { clip } from '../clip'
 import { locate } from '../permissions/places'
 import { modeOf } from '../permissions/policy'
 import { policyOf } from '../requests/policy'
 import type { Session } from '../runs/session'
+import { isMachinery, submodulesOf } from './left-out'
 import type { Isolated } from './places'
+import { gitIn, type Location } from './working-tree'
 
 const SETUP_SECONDS = 1800
 const OUTPUT_BYTES = 1500
 
-/** Brings `worktree.copy` into a new root and runs `worktree.setup` there. Resolves with what went wrong, if anything. */
-export async function prepare(session: Session, run: Isolated, root: string): Promise<string | undefined> {
+/** Brings submodules and `worktree.copy` into a new root and runs `worktree.setup` there. Resolves with what went wrong, if anything. */
+export async function prepare(
+  session: Session,
+  run: Isolated,
+  location: Location,
+  root: string,
+): Promise<string | undefined> {
   const { copy, setup } = session.core.setup.settings(run.project).worktree
   const from = existsSync(run.worktree.from) ? run.worktree.from : run.project
   const problems: string[] = []
@@ -23,23 +31,40 @@ export async function prepare(session: Session, run: Isolated, root: string): Pr
       session.signal.throwIfAborted()
       problems.push(`${what} failed: ${clip(session.core.setup.redact(messageOf(error)), OUTPUT_BYTES)}`)
     })
+  // Git does not clone into a folder that has files.
+  if (!setup?.includes('submodule')) await attempt('Copying submodules', bringSubmodules(session, from, location, root))
   for (const path of copy) await attempt(`Copying ${path} (worktree.copy)`, bring(session, from, root, path))
   if (setup) await attempt('The set-up command (worktree.setup)', runSetup(session, root, setup))
   return problems.join('\n') || undefined
 }
 
-async function bring({ signal }: Session, from: string, root: string, path: string): Promise<void> {
+/** As plain files, so that nothing done in the worktree reaches their repositories. */
+async function bringSubmodules(session: Session, from: string, location: Location, root: string): Promise<void> {
+  if (!existsSync(join(location.path, '.gitmodules'))) return
+  for (const path of await submodulesOf(await gitIn(session.core, location))) {
+    const target = join(location.path, path)
+    const source = resolve(from, relative(root, target))
+    if (existsSync(source) && locate(source)?.real === source)
+      await copyAll(session, source, target, (file) => !isMachinery(file) && !isEnvFile(basename(file)))
+  }
+}
+
+async function bring(session: Session, from: string, root: string, path: string): Promise<void> {
   const [source, target] = [resolve(from, path), resolve(root, path)]
   if (!isWithin(root, target)) throw new Error('it must be a path inside the project.')
   if (!existsSync(source) || existsSync(target)) return
   if (locate(target)?.real !== target) throw new Error('it lies behind a link.')
+  await copyAll(session, await realpath(source), target)
+}
+
+async function copyAll({ signal }: Session, source: string, target: string, isWanted = (_path: string) => true) {
   // Relative links are kept as they are, so that a workspace's packages lead into the worktree.
-  await cp(await realpath(source), target, {
+  await cp(source, target, {
     recursive: true,
     verbatimSymlinks: true,
     preserveTimestamps: true,
     mode: constants.COPYFILE_FICLONE,
-    filter: () => !signal.aborted,
+    filter: (path) => !signal.aborted && isWanted(path),
   })
   signal.throwIfAborted()
 }

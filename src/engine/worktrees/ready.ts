@@ -12,11 +12,12 @@ import type { Session } from '../runs/session'
 import { addCheckout, keepSnapshot, removeCheckout } from './checkout'
 import { listPaths } from './describe'
 import { isolate } from './isolate'
+import { leftOutDigest } from './left-out'
 import { destinationOf, type Isolated, updateWorktree, withWorktree } from './places'
 import { prepare } from './prepare'
 import { commit, merge } from './snapshots'
 import { checkoutOf, snapshotRoot } from './work'
-import { ignoredDigest, moveTo, withStaged } from './working-tree'
+import { withStaged } from './working-tree'
 
 /** Before each turn of a run: sees to it that its worktree, if it has one, is there and open. Safe to repeat. */
 export async function readyWorktree(session: Session): Promise<void> {
@@ -54,12 +55,12 @@ async function open(session: Session, run: Isolated): Promise<void> {
   const cwd = isWithin(from, run.cwd) && !isWithin(root, run.cwd) ? join(root, relative(from, run.cwd)) : run.cwd
   try {
     await mkdir(root, { recursive: true })
-    const problem = await prepare(session, run, root)
+    const problem = await prepare(session, run, location, root)
     await mkdir(cwd, { recursive: true })
     const checkout = await withStaged(core, location, async ({ git, tree }): Promise<Checkout> => {
       const unchanged = tree === (await git.text(['rev-parse', `${start}^{tree}`]))
       const prepared = unchanged ? undefined : await commit(git, tree, [start])
-      return { ...location, root, ignored: await ignoredDigest(git), prepared }
+      return { ...location, root, ignored: await leftOutDigest(git), prepared }
     })
     if (checkout.prepared) await keepSnapshot(core, run, checkout.prepared)
     const worktree: Worktree = { ...run.worktree, state: 'open', checkout, problem }
@@ -79,6 +80,7 @@ function introduction({ fork, worktree: { from } }: Isolated, root: string, prob
     `Paths under ${from}${fork ? ', as in the history above,' : ''} mean the original, which you must not write. ` +
       'Use the same paths in your worktree instead.',
     'You may commit, but need not: all that you leave in files that git does not ignore can be applied when you are done.',
+    ...(existsSync(join(root, '.gitmodules')) ? ['Changes inside submodules cannot be applied.'] : []),
     ...(problem ? [problem] : []),
   ]
   return { role: 'user', source: 'context', text: fromApp(defuse(lines.join('\n'))) }
@@ -94,7 +96,7 @@ async function markConflicts(core: Core, run: Isolated, checkout: Checkout, root
     const { git } = staged
     const own = await commit(git, staged.tree, [run.worktree.start])
     const { tree, conflicts } = await merge(git, own, theirs)
-    await moveTo(staged, tree)
+    await git.run(['read-tree', '-m', '-u', staged.tree, tree])
     return { start: await commit(git, tree, [own, theirs]), files: conflicts }
   })
   await keepSnapshot(core, run, start)

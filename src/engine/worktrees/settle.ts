@@ -10,7 +10,8 @@ import { summarize } from './snapshots'
 import { inspect } from './work'
 import { gitOn } from './working-tree'
 
-export const HAS_IGNORED = 'The worktree is kept, as it has new files that git ignores and that are never applied.'
+export const HAS_IGNORED =
+  'The worktree is kept, as it has changes that are never applied: in files that git ignores, or in submodules.'
 
 /** Throws if git cannot tell. */
 async function assess(core: Core, run: Isolated, checkout: Checkout) {

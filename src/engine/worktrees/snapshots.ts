@@ -6,7 +6,9 @@ import { fieldsOf, type Git } from './git'
 
 const PATHS_IN_SUMMARY = 20
 const USAGE_ERROR = 129
-const [ABSENT, LINK, SUBMODULE] = ['000000', '120000', '160000']
+const ABSENT = '000000'
+export const LINK = '120000'
+export const SUBMODULE = '160000'
 
 /** Fixed, so that the same files with the same past are the same snapshot. */
 const IDENTITY = Object.fromEntries(

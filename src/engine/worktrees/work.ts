@@ -1,9 +1,10 @@
 import type { Run } from '../../protocol/runs'
 import type { Checkout, Worktree } from '../../protocol/worktrees'
 import type { Core } from '../core'
+import { leftOutDigest } from './left-out'
 import { destinationOf, type Isolated, isIsolated, ownerOf } from './places'
 import { commit, merge } from './snapshots'
-import { ignoredDigest, type Location, locateCheckout, type Staged, withStaged } from './working-tree'
+import { type Location, locateCheckout, type Staged, withStaged } from './working-tree'
 
 export type Work = NonNullable<Worktree['work']>
 
@@ -12,7 +13,7 @@ function baseOf({ worktree, project }: Isolated, root: string): string {
   return worktree.shared[root] ?? worktree.shared[project] ?? worktree.start
 }
 
-/** Looks at a worktree on disk. `hasIgnored`: it has gained files that no snapshot holds. */
+/** Looks at a worktree on disk. `hasIgnored`: it has new or changed files that no snapshot holds. */
 export function inspect(core: Core, run: Isolated, checkout: Checkout) {
   const { start } = run.worktree
   return withStaged(core, checkout, async ({ git, tree }) => {
@@ -27,7 +28,7 @@ export function inspect(core: Core, run: Isolated, checkout: Checkout) {
     }
     const [result, ignored, head] = await Promise.all([
       own().then((files) => commit(git, files, [start], `Work of ${run.key}`)),
-      ignoredDigest(git),
+      leftOutDigest(git),
       git.text(['rev-parse', 'HEAD']),
     ])
     const work: Work = { base: baseOf(run, destinationOf(core, run).root), result }

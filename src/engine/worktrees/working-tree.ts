@@ -5,7 +5,7 @@ import { basename, join, relative } from 'node:path'
 import type { Checkout } from '../../protocol/worktrees'
 import { isWithin } from '../../system/paths'
 import { isEnvFile } from '../../system/sensitive-paths'
-import { hashOf } from '../changes/contents'
+import { entryAt } from '../changes/contents'
 import type { Core } from '../core'
 import { fieldsOf, Git } from './git'
 
@@ -42,10 +42,19 @@ export async function gitOn(core: Core, repository: string): Promise<Git> {
   return (await Git.at(core, repository)).with({ GIT_DIR: repository })
 }
 
-/** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
-export async function withStaged<T>(core: Core, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
-  const scratch = await mkdtemp(join(tmpdir(), 'offshoot-index-'))
+/** Lends `use` a private folder. */
+export async function withScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  const scratch = await mkdtemp(join(tmpdir(), 'offshoot-git-'))
   try {
+    return await use(scratch)
+  } finally {
+    await rm(scratch, { recursive: true, force: true })
+  }
+}
+
+/** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
+export function withStaged<T>(core: Core, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
+  return withScratch(async (scratch) => {
     const [original, index] = [join(location.gitDir, 'index'), join(scratch, 'index')]
     if (existsSync(original)) {
       // Git goes by the index's own age to tell which entries it can trust.
@@ -55,15 +64,23 @@ export async function withStaged<T>(core: Core, location: Location, use: (staged
     }
     const git = (await gitIn(core, location)).with({ GIT_INDEX_FILE: index })
     await stageAll(git, core.home)
-    return await use({ git, tree: await git.text(['write-tree']) })
-  } finally {
-    await rm(scratch, { recursive: true, force: true })
-  }
+    return use({ git, tree: await git.text(['write-tree']) })
+  })
 }
 
 /** Not `git add`, which runs git inside nested repositories, under their configs. */
 async function stageAll(git: Git, home: string): Promise<void> {
   const names = async (...args: string[]) => fieldsOf((await git.run([...args, '-z'])).output, 'latin1')
+  const pathOf = (name: string) => join(git.cwd, Buffer.from(name, 'latin1').toString())
+  const update = (paths: string[], ...options: string[]) =>
+    git.run(['update-index', ...options, '-z', '--stdin'], { input: Buffer.from(`${paths.join('\0')}\0`, 'latin1') })
+
+  // Git does not look at files that are marked as unchanged or skipped. Those that a sparse checkout lacks stay so.
+  const marked = (await names('ls-files', '-v')).flatMap((entry) => (/^[hsS]/.test(entry) ? entry.slice(2) : []))
+  const overlooked = marked.filter((name) => entryAt(pathOf(name)))
+  if (overlooked.length)
+    for (const mark of ['assume-unchanged', 'skip-worktree']) await update(overlooked, `--no-${mark}`)
+
   const tracked = (filter: string) =>
     names('diff-files', '--name-only', '--ignore-submodules=dirty', `--diff-filter=${filter}`)
   const [deleted, changed, untracked] = await Promise.all([
@@ -71,23 +88,9 @@ async function stageAll(git: Git, home: string): Promise<void> {
     tracked('d'),
     names('ls-files', '--others', '--exclude-standard'),
   ])
-  const isPrivate = (name: string) =>
-    isEnvFile(basename(name)) || isWithin(home, join(git.cwd, Buffer.from(name, 'latin1').toString()))
+  const isPrivate = (name: string) => isEnvFile(basename(name)) || isWithin(home, pathOf(name))
   // A nested repository is listed as a folder.
   const added = untracked.filter((name) => !name.endsWith('/') && !isPrivate(name))
-  const update = (paths: string[], ...options: string[]) =>
-    git.run(['update-index', ...options, '-z', '--stdin'], { input: Buffer.from(`${paths.join('\0')}\0`, 'latin1') })
   if (deleted.length) await update(deleted, '--force-remove')
   if (changed.length + added.length) await update([...changed, ...added], '--add', '--remove', '--replace')
-}
-
-/** A digest of the names of all that staging left out: ignored files, secrets and nested repositories. */
-export async function ignoredDigest(git: Git): Promise<string> {
-  const { output } = await git.run(['ls-files', '-z', '--others', '--directory', '--no-empty-directory'])
-  return hashOf(output)
-}
-
-/** Rewrites the files that differ. Git changes none if one of them is no longer as it was staged. */
-export async function moveTo({ git, tree }: Staged, target: string): Promise<void> {
-  await git.run(['read-tree', '-m', '-u', tree, target])
 }
