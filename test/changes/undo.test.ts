@@ -216,3 +216,12 @@ test('tracking goes on whole after another conversation’s copies were deleted'
   await ask('undo', { run, budget: runs[0].budget })
   expect(world.read('a.txt')).toBe(lines())
 })
+
+test('undo does not take a file that a command only brought into view, but takes one that it moved', async () => {
+  // `git init` ends the rule that keeps a plain folder's node_modules out.
+  const files = { 'from/a.txt': 'a', 'node_modules/own.js': 'mine' }
+  const { go, world, call: ask } = await scene({ go: [bash('git init -q; mv from to')] }, { files, repository: false })
+  const { key, runs } = await go()
+  expect((await ask('undo', { run: key, budget: runs[0].budget })).files).toEqual(['from/a.txt', 'to/a.txt'])
+  expect(world.read('node_modules/own.js')).toBe('mine')
+})

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
@@ -92,13 +92,13 @@ test.each(['--assume-unchanged', '--skip-worktree'])('edits to a file marked %s 
   ])
 })
 
-test('a sparse checkout loses no file outside it', async () => {
+test('a sparse checkout stays sparse, while its worktree has every file', async () => {
   const { apply, world, seen } = await work(
-    [bash('cat far/b.txt'), edit('line 9', 'child')],
+    [bash('cat far/b.txt; rm far/gone.txt'), edit('line 9', 'child')],
     ({ git }) => git('sparse-checkout', 'set', '--sparse-index', 'near'),
-    { files: { 'a.txt': lines(), 'far/b.txt': 'far\n', 'near/c.txt': 'near\n' } },
+    { files: { 'a.txt': lines(), 'far/b.txt': 'far\n', 'far/gone.txt': '', 'near/c.txt': 'near\n' } },
   )
-  expect((await apply()).files).toEqual(['a.txt'])
+  expect((await apply()).files).toEqual(['a.txt', 'far/gone.txt'])
   expect([seen[0], existsSync(join(world.project, 'far'))]).toEqual([expect.stringMatching(/^far/), false])
 })
 
@@ -140,4 +140,21 @@ test('an apply whose filter fails changes no file, and can be repeated', async (
   expect(refusal).toContain('Nothing was applied')
   git('config', '--global', 'filter.big.smudge', 'cat')
   expect((await apply()).files).toEqual(['a.txt', 'z.bin'])
+})
+
+test.runIf(process.platform === 'linux')('a name that is not UTF-8 is refused before anything is applied', async () => {
+  const { apply, world } = await work([bash('rm a.txt caf*')], ({ world }) =>
+    writeFileSync(Buffer.from(join(world.project, 'café'), 'latin1'), ''),
+  )
+  await expect(apply()).rejects.toThrow(/Nothing was applied.*not UTF-8/)
+  expect(world.read('a.txt')).toBe(lines())
+})
+
+test('a linked worktree can be the project', async () => {
+  const { go, git, world, call: ask } = await scene({ go: [isolated('#child')], child: [edit('line 9', 'child')] })
+  const project = join(world.root, 'linked')
+  git('worktree', 'add', '-q', project)
+  const { runs } = await go('#go', { project })
+  await ask('applyWorktree', { run: runs[1].key })
+  expect([readFileSync(join(project, 'a.txt'), 'utf8'), world.read('a.txt')]).toEqual([lines({ 9: 'child' }), lines()])
 })

@@ -10,10 +10,13 @@ import { listFiles } from './list-files'
 const MAX_SCAN_BYTES = 300_000_000
 /** The coarsest clock that a file system has. A file younger than this can change again without a new signature. */
 const TICK_MS = 2000
+/** How far the times of files can be behind the clock. */
+const LAG_MS = 20
 const READS_WORTH_SAVING = 200
 
 interface Known {
   signature: string
+  inode?: number
   version: Version
 }
 
@@ -41,7 +44,8 @@ export class FolderState {
     const before = this.known.get(path)?.version ?? null
     const after = versionOf(this.core, path, this.pool, stats)
     const isYoung = Date.now() - (stats?.ctimeMs ?? 0) < TICK_MS
-    if (after) this.known.set(path, { signature: isYoung ? 'young' : signatureOf(stats), version: after })
+    if (after)
+      this.known.set(path, { signature: isYoung ? 'young' : signatureOf(stats), inode: stats?.ino, version: after })
     else this.known.delete(path)
     return { path, before, after }
   }
@@ -56,9 +60,11 @@ export class FolderState {
     const listed = await listFiles(this.core, this.root)
     if (!since || !existsSync(this.index)) this.load()
     const suspects = await this.suspects(new Set([...listed, ...this.known.keys()]))
-    // When the rules change, files that were ignored turn up, and must not pass for new.
+    // Files that were ignored can turn up, as after `git add -f`, and must not pass for new. One that was moved is new.
     const rulesChanged = suspects.some((path) => basename(path) === '.gitignore')
-    const predates = (stats?: Stats) => rulesChanged && stats && (stats.birthtimeMs || stats.ctimeMs) < since
+    const inodes = new Set(suspects.map((path) => this.known.get(path)?.inode))
+    const predates = (stats?: Stats) =>
+      stats && !inodes.has(stats.ino) && ((rulesChanged && stats.birthtimeMs) || stats.ctimeMs) < since - LAG_MS
     await inSlices(suspects, (path) => {
       if (this.editing.has(path)) return
       const stats = entryAt(path)

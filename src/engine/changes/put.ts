@@ -22,7 +22,7 @@ export function put(path: string, mode: Version['mode'], content: Buffer): void 
 
 /** Also removes the folders below `root` that this leaves empty. */
 export function remove(path: string, root: string): void {
-  rmSync(path)
+  rmSync(path, { force: true })
   try {
     for (let folder = dirname(path); folder !== root && isWithin(root, folder); folder = dirname(folder))
       rmdirSync(folder)

@@ -12,7 +12,9 @@ import { type Staged, withScratch } from './working-tree'
  * Makes the `changes` that lead from the staged files to the tree `target`. Git would delete each file before it made the
  * new one, and reset its permissions and line endings. So git writes elsewhere, and then each file is swapped whole.
  */
-export function deliver({ git, tree }: Staged, target: string, changes: TreeChange[]): Promise<void> {
+export async function deliver({ git, tree }: Staged, target: string, changes: TreeChange[]): Promise<void> {
+  const garbled = changes.find(({ path }) => path.includes('\ufffd'))
+  if (garbled) throw new Refusal(`Nothing was applied: the name ${garbled.path} is not UTF-8. Rename that file first.`)
   const files = changes.filter(({ before, after }) => (after ?? before)?.mode !== SUBMODULE)
   // Links come last, so that nothing is written through one where letter case does not tell names apart.
   const arriving = files.filter(({ after }) => after).sort((a, b) => Number(isLink(a)) - Number(isLink(b)))
