@@ -1,28 +1,13 @@
-import { once } from 'node:events'
-import { createServer } from 'node:http'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { callsOf, textOf } from '../../src/protocol/messages'
 import { APIS, gate } from '../support/model-server'
-import { readCalls, startRun } from './model-run'
+import { events, readCalls, startRawRun, startRun } from './model-run'
 
 /** Puts the idle limit on a clock that the test moves. Sockets and the server's pings keep real time. */
 function fakeIdleClock() {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
   onTestFinished(() => void vi.useRealTimers())
 }
-
-/** A run whose provider answers every request with these exact bytes. */
-async function startRawRun(api, status: number, headers: object, body: string) {
-  const server = createServer((_request, response) => response.writeHead(status, headers).end(body))
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => void server.close())
-  const run = await startRun(api)
-  run.model.baseUrl = `http://127.0.0.1:${server.address().port}`
-  return run
-}
-
-const events = (...values) =>
-  values.map((value) => `${value.type ? `event: ${value.type}\n` : ''}data: ${JSON.stringify(value)}\n\n`).join('')
 
 describe.each(APIS)('%s', (api) => {
   test('classifies each HTTP error after a single request', async () => {

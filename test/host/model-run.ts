@@ -1,3 +1,6 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { json } from 'node:stream/consumers'
 import { onTestFinished } from 'vitest'
 import { generate } from '../../src/host/model/generate'
 import type { Delta } from '../../src/protocol/host'
@@ -78,3 +81,20 @@ export async function startRun(api: Api, serverOptions = {}) {
   run.say('hello')
   return run
 }
+
+/** A run whose provider answers every request with these exact bytes, and keeps what it `received`. */
+export async function startRawRun(api, status: number, headers: object, body: string) {
+  const received = []
+  const server = createServer(async (request, response) => {
+    received.push({ headers: request.headers, body: await json(request) })
+    response.writeHead(status, headers).end(body)
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void server.close())
+  const run = await startRun(api)
+  run.model.baseUrl = `http://127.0.0.1:${server.address().port}`
+  return Object.assign(run, { received })
+}
+
+export const events = (...values) =>
+  values.map((value) => `${value.type ? `event: ${value.type}\n` : ''}data: ${JSON.stringify(value)}\n\n`).join('')

@@ -8,6 +8,11 @@ const ASSUMED_WINDOW = 128_000
 const ASSUMED_REPLY = 8192
 /** Thoughts count as reply, and the makers' models that think all allow this much. */
 const ASSUMED_THINKING_REPLY = 32_000
+/**
+ * Providers count the reply that is asked for, not the one that is given, against credit, rate limits and the window.
+ * Some models allow their whole window.
+ */
+const LONGEST_DEFAULT_REPLY = 64_000
 
 export const TOUR_MODEL: Model = {
   ref: TOUR,
@@ -53,7 +58,9 @@ function describe(provider: Provider, own: ModelSettings, { entry, relative, typ
   const route = entry ?? typical
   const api = provider.own.api ?? route?.api ?? ''
   const contextWindow = own.contextWindow ?? (entry ?? relative)?.contextWindow ?? ASSUMED_WINDOW
-  const reply = entry ? Math.min(entry.maxTokens, contextWindow) : Math.min(ASSUMED_REPLY, Math.ceil(contextWindow / 4))
+  const reply = entry
+    ? Math.min(entry.maxTokens, contextWindow, LONGEST_DEFAULT_REPLY)
+    : Math.min(ASSUMED_REPLY, Math.ceil(contextWindow / 4))
   // On the user's own server, a model that they listed thinks only if they say so.
   const described = entry || own.reasoning !== undefined || (!provider.builtIn && provider.own.models.includes(own))
   const thinkingReply = Math.min(relative?.maxTokens ?? Number.POSITIVE_INFINITY, ASSUMED_THINKING_REPLY)

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import type { RunKey } from '../../protocol/ids'
 import type { ToolCall, ToolDefinition, ToolResult } from '../../protocol/messages'
 import type { Profile } from '../../protocol/runs'
+import { isRecord } from '../agents/fields'
 import type { Core } from '../core'
 import type { Post } from '../profiles/prompt'
 import { resource } from '../resources'
@@ -55,14 +56,32 @@ export function plainDefinition(name: string, tool: Tool): ToolDefinition {
 }
 
 /** The tools of a profile as its model is told of them. */
-export function defineTools(core: Core, post: Post): Promise<ToolDefinition[]> {
+export async function defineTools(core: Core, post: Post): Promise<ToolDefinition[]> {
   const define = (name: string) => {
     const tool = findTool(core, name)
     if (!tool) return []
     const plain = tools?.has(name) ? plainDefinition(name, tool) : { name, description: '', parameters: {} }
     return tool.define?.(plain, core, post) ?? plain
   }
-  return Promise.all(toolNames(post.profile).flatMap(define))
+  const defined = await Promise.all(toolNames(post.profile).flatMap(define))
+  return defined.map((tool) => ({ ...tool, parameters: withChoicesTyped(tool.parameters) }))
+}
+
+/** Moonshot, and Gemini behind a gateway, refuse a whole request for an `enum` of strings that states no type. */
+function withChoicesTyped(schema: Record<string, unknown>): Record<string, unknown> {
+  const visit = (part: unknown): unknown =>
+    Array.isArray(part) ? part.map(visit) : isRecord(part) ? withChoicesTyped(part) : part
+  const typed = { ...schema }
+  for (const keyword of ['items', 'prefixItems', 'additionalProperties', 'anyOf', 'oneOf', 'allOf']) {
+    if (keyword in schema) typed[keyword] = visit(schema[keyword])
+  }
+  for (const keyword of ['properties', '$defs', 'definitions']) {
+    const named = schema[keyword]
+    if (isRecord(named))
+      typed[keyword] = Object.fromEntries(Object.entries(named).map(([name, part]) => [name, visit(part)]))
+  }
+  if (Array.isArray(schema.enum) && schema.enum.every((choice) => typeof choice === 'string')) typed.type ??= 'string'
+  return typed
 }
 
 /** The result of a call whose run was stopped before the call could finish. */

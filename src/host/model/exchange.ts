@@ -38,7 +38,9 @@ export class Exchange {
       ? process.getBuiltinModule('node:https')
       : process.getBuiltinModule('node:http')
     if (this.#cancelled) throw new Error('The request was cancelled')
-    const headers = Object.fromEntries(init.headers instanceof Headers ? init.headers : new Headers(init.headers))
+    const given = Object.fromEntries(init.headers instanceof Headers ? init.headers : new Headers(init.headers))
+    // Without this a server may use any compression, and nothing here undoes one.
+    const headers = { ...given, 'accept-encoding': 'identity' }
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       this.#request = http.request(url, { method: init.method, headers }, resolve).on('error', (error) => {
         this.error = error

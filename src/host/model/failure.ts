@@ -27,6 +27,13 @@ const STATUS_OF_CODE = new Map([
 const REJECTED_THINKING =
   /signature|encrypted.content|`(redacted_)?thinking`.* block|'reasoning'.* item|reasoning_content/i
 const NO_CREDIT = /credit balance is too low|reached your specified .*usage limits/i
+/** These two come as rate limits, though no wait would help. */
+const OVER_ALLOWANCE = /request too large for .* tokens per min/i
+const NO_QUOTA = /quota exceeded .*\blimit: 0\b/i
+
+/** Groq checks the model's calls itself, and reports a bad one as a bad request. */
+const BAD_GENERATION = ['tool_use_failed', 'output_parse_failed']
+const UNTRUSTED_CERTIFICATE = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/
 
 /** Says why an attempt that the library gave up on failed, and whether another could succeed. */
 export function classifyFailure(request: ModelRequest, exchange: Exchange, output: AssistantMessage): ModelFailure {
@@ -44,12 +51,16 @@ export function classifyFailure(request: ModelRequest, exchange: Exchange, outpu
   const given = (response.statusCode === 200 ? reported?.status : undefined) ?? response.statusCode ?? 200
   const status = codes.map((code) => STATUS_OF_CODE.get(code)).find(Boolean) ?? given
   if (status === 200 && response.headers['content-type']?.includes('html')) return fail(wrongAddress(request))
+  if (status === 200 && /gzip|deflate|br|zstd/.test(response.headers['content-encoding'] ?? ''))
+    return fail(['fatal', 'sent a compressed reply unasked', 'Turn compression off in the server or its proxy.'])
+  if (codes.some((code) => BAD_GENERATION.includes(code)))
+    return fail(['transient', 'sent a reply that cannot be used', 'Try again.'])
   const refused = status === 200 ? codes.includes('invalid_request_error') : status === 400 || status === 422
   if ((refused || status === 200 || status === 500) && isContextOverflow(output)) return fail(judgeStatus(request, 413))
   if (refused) return fail(judgeRefusal(request, said))
   if (status === 200) return fail(judgeStream(output, reported !== undefined))
 
-  const failure = fail(judgeStatus(request, status))
+  const failure = fail(judgePlan(request, said) ?? judgeStatus(request, status))
   const wait = retryAfterMs(response.headers) ?? reported?.retryAfterMs
   return wait === undefined || failure.kind === 'fatal' ? failure : { ...failure, retryAfterMs: wait }
 }
@@ -57,10 +68,25 @@ export function classifyFailure(request: ModelRequest, exchange: Exchange, outpu
 function judgeConnection(request: ModelRequest, code: string | undefined): Verdict {
   if (code === 'ECONNRESET' || code === 'EPIPE')
     return ['transient', 'closed the connection without answering', 'Try again.']
+  return ['unreachable', `could not be reached at ${address(request)}`, connectionAdvice(code)]
+}
+
+function connectionAdvice(code = ''): string {
+  if (code === 'ERR_PROXY_TUNNEL')
+    return 'The proxy did not let the request through: check HTTPS_PROXY and its password.'
+  if (UNTRUSTED_CERTIFICATE.test(code))
+    return "If you trust who signed its certificate, set NODE_EXTRA_CA_CERTS to that authority's PEM file."
+  return 'Check the address, the network and that the server is running.'
+}
+
+function judgePlan({ model }: ModelRequest, said: string): Verdict | undefined {
+  if (NO_QUOTA.test(said))
+    return ['fatal', `gives this key no quota for ${model.id}`, 'Choose another model, or change your plan there.']
+  if (!OVER_ALLOWANCE.test(said)) return undefined
   return [
-    'unreachable',
-    `could not be reached at ${address(request)}`,
-    'Check the address, the network and that the server is running.',
+    'fatal',
+    'allows fewer tokens a minute than this one request needs',
+    `Lower maxTokens for ${model.id}, compact the conversation, or change your plan there.`,
   ]
 }
 

@@ -3,6 +3,8 @@ import { messageOf, Refusal } from '../../protocol/errors'
 import type { Delta, Generate, ModelFailure, ModelReply, ModelRequest } from '../../protocol/host'
 import { plural } from '../../protocol/text'
 import { loadApi } from './apis'
+import { ChatStream } from './chat-completions'
+import { cutPrompt } from './cut-prompt'
 import { Exchange } from './exchange'
 import { classifyFailure, quote } from './failure'
 import { toContext } from './history'
@@ -51,9 +53,11 @@ async function attempt(
   onDelta: (delta: Delta) => void,
 ): Promise<ModelReply> {
   const api = await loadApi(request.model.api)
-  const context = toContext({ ...request, prompt: withinToolLimit(request) })
+  const sent = { ...request, prompt: withinToolLimit(request) }
+  const context = toContext(sent)
   const model = toLibraryModel(request.model, request.epoch.thinking, context)
-  const options = requestOptions(model, request.epoch)
+  const options = requestOptions(model, request.epoch, context)
+  const chat = model.api === 'openai-completions' ? new ChatStream() : undefined
   let refused = false
   const stream = api.streamSimple(model, context, {
     ...options,
@@ -61,6 +65,7 @@ async function attempt(
     fetch: exchange.fetch,
     onProviderStreamEvent: (event) => {
       refused ||= isRefusalEvent(event)
+      chat?.read(event)
       return options.onProviderStreamEvent?.(event, model)
     },
   })
@@ -92,10 +97,15 @@ async function attempt(
   if (exchange.oversized)
     throw new Refusal(`${request.model.provider} sent a response far too large for a reply. Check its address.`)
   const output = await stream.result()
+  chat?.sign(output)
   // Some servers send no stop reason, and then only a clean end of the body shows that the reply is whole.
   const whole = !exchange.error || output.rawStopReason
   const stop = refused ? 'refusal' : whole && stopOf(output)
-  if (stop && !signal.aborted) return toReply(request, output, stop, closedCalls)
+  if (stop && !signal.aborted) {
+    const reply = toReply(request, output, stop, closedCalls)
+    const failure = chat?.fromOllama && cutPrompt(sent, reply.usage)
+    return failure ? { blocks: [], stop: 'interrupted', usage: reply.usage, failure } : reply
+  }
   const partial = toReply(request, output, 'interrupted', closedCalls)
   if (signal.aborted) return { ...partial, failure: ABORTED }
   return { ...partial, failure: stalled ? stall(request) : classifyFailure(request, exchange, output) }

@@ -14,8 +14,12 @@ import { type Model, NO_SPEND } from '../../protocol/models'
 import { isResponsesApi } from './apis'
 
 type Part = Library.TextContent | Library.ImageContent
+type Turn = Pick<AssistantMessage, 'blocks' | 'usage'>
 
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 }
+
+/** Mistral's models, whoever serves them, refuse a user message straight after a result. This goes between. */
+const ACKNOWLEDGEMENT: Turn = { blocks: [{ type: 'text', text: 'I have the results.' }], usage: null }
 
 /**
  * The history in the library's form. It depends on nothing but the request, and within an epoch a longer history only
@@ -30,7 +34,10 @@ export function toContext({ model, prompt, messages }: ModelRequest): Library.Tr
 
   // Adjacent user messages go as one, and one is supplied where there is none: many servers insist that roles alternate.
   const closeUserTurn = () => {
-    if (said.length === 0 && converted.at(-1)?.role === 'toolResult') return
+    if (converted.at(-1)?.role === 'toolResult') {
+      if (said.length === 0) return
+      if (isMistral(model)) converted.push(toAssistant(ACKNOWLEDGEMENT, model, false))
+    }
     const content = said.length > 0 ? said : toParts('Continue.')
     converted.push({
       role: 'user',
@@ -71,12 +78,16 @@ function isReplayable(message: AssistantMessage, model: Model): boolean {
   return !isResponsesApi(model.api) || message.blocks.every((block) => block.type === 'thinking' || isVisible(block))
 }
 
+function isMistral({ api, id }: Model): boolean {
+  return api === 'mistral-conversations' || /[sx]tral\b/i.test(id)
+}
+
 function isVisible(block: Block): boolean {
   return block.type === 'call' || (block.type === 'text' && block.text.trim() !== '')
 }
 
 /** Without `replay` the turn goes as another model's would: text and calls, with no thinking or signatures. */
-function toAssistant(message: AssistantMessage, model: Model, replay: boolean): Library.AssistantMessage {
+function toAssistant(message: Turn, model: Model, replay: boolean): Library.AssistantMessage {
   // Thinking that nothing follows led up to calls that were cut off.
   const end = message.blocks.findLastIndex((block) => block.type !== 'thinking') + 1
   const blocks = message.blocks
@@ -112,7 +123,7 @@ function toContent(block: Block, replay: boolean): Library.AssistantMessage['con
         id: libraryId(block, replay),
         name: block.name,
         arguments: block.input as Library.JsonObject,
-        thoughtSignature: block.signature,
+        thoughtSignature: replay ? block.signature : undefined,
       }
   }
 }

@@ -2,6 +2,7 @@ import type { Api, Model as LibraryModel, TranscriptContext } from '@earendil-wo
 import { estimateContextTokens } from '@earendil-works/pi-ai/utils/estimate'
 import type { Model, Thinking } from '../../protocol/models'
 import { isResponsesApi } from './apis'
+import { chatCompat } from './chat-completions'
 
 /** Providers count a prompt up to this much higher than the estimate. */
 const ESTIMATE_MARGIN = 1.15
@@ -27,6 +28,7 @@ export function toLibraryModel(model: Model, thinking: Thinking, context: Transc
   const cacheKey = baseUrl.startsWith('http:') && { promptCacheKeyMode: 'enabled' as const }
   // Only with this does the library say `strict: false`, without which a server makes every optional field required.
   const strictness = isResponsesApi(model.api) && { supportsStrictMode: true }
+  const chat = model.api === 'openai-completions' && chatCompat(model)
   const asked = thinking === 'off' ? undefined : model.thinksIfAsked
   return {
     ...native,
@@ -41,7 +43,7 @@ export function toLibraryModel(model: Model, thinking: Thinking, context: Transc
     maxTokens: Math.min((asked ?? model).maxTokens, Math.max(room, MIN_OUTPUT_TOKENS)),
     // Turns off the library's own fitting, which leaves a small window a single token to answer in.
     contextWindow: 0,
-    compat: { ...cacheKey, ...native.compat, ...strictness, ...PLAIN_REQUESTS },
+    compat: { ...cacheKey, ...chat, ...native.compat, ...strictness, ...PLAIN_REQUESTS },
   }
 }
 

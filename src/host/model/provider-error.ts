@@ -15,6 +15,8 @@ interface ErrorFields {
   code?: unknown
   type?: unknown
   details?: Detail | Detail[] | null
+  /** OpenRouter's message says only that the provider behind it failed. Why is here. */
+  metadata?: { raw?: unknown } | null
 }
 
 interface Detail {
@@ -33,11 +35,11 @@ export function readProviderError(body: string): ProviderError | undefined {
   const envelope = parseEnvelope(lastEvent?.slice('data:'.length) ?? body)
   const found = envelope?.error ?? envelope?.response?.error ?? (typeof envelope?.message === 'string' && envelope)
   if (!found) return undefined
-  const error = typeof found === 'string' ? { message: found } : found
+  const error: ErrorFields = typeof found === 'string' ? { message: found } : found
   const details = [error.details ?? []].flat()
   const codes = [...details.flatMap((detail) => [detail?.error_code, detail?.reason]), error.code, error.type]
   return {
-    message: typeof error.message === 'string' ? error.message : undefined,
+    message: [error.message, error.metadata?.raw].filter((part) => typeof part === 'string').join(': ') || undefined,
     codes: codes.filter((code) => typeof code === 'string'),
     status: typeof error.code === 'number' && error.code >= 400 && error.code < 600 ? error.code : undefined,
     retryAfterMs: milliseconds(

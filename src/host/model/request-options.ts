@@ -1,12 +1,10 @@
-import type { AnthropicMessagesCompat, Api, Model, SimpleStreamOptions } from '@earendil-works/pi-ai'
+import type { AnthropicMessagesCompat, Api, Model, SimpleStreamOptions, TranscriptContext } from '@earendil-works/pi-ai'
 import { clampThinkingLevel } from '@earendil-works/pi-ai/models'
 import { getOpenCodeSessionHeaders } from '@earendil-works/pi-ai/utils/identity'
 import type { EpochMessage } from '../../protocol/messages'
 import { type AnthropicPayload, adjustAnthropicPayload, mendAnthropicEvent } from './anthropic'
 import { isResponsesApi } from './apis'
-
-/** What Gemini documents for calls that it did not sign itself. */
-const FOREIGN_CALL_SIGNATURE = 'skip_thought_signature_validator'
+import { addSignatures, type ChatPayload, FOREIGN_CALL_SIGNATURE } from './chat-completions'
 
 interface GeminiPayload {
   contents: { parts: { functionCall?: unknown; thoughtSignature?: string }[] }[]
@@ -14,7 +12,11 @@ interface GeminiPayload {
 }
 
 /** The epoch's model settings, and what each API needs beyond the library's defaults. */
-export function requestOptions(model: Model<Api>, epoch: EpochMessage): SimpleStreamOptions {
+export function requestOptions(
+  model: Model<Api>,
+  epoch: EpochMessage,
+  context: TranscriptContext,
+): SimpleStreamOptions {
   const level = clampThinkingLevel(model, epoch.thinking)
   const { temperature, topP } = acceptsSampling(model, level !== 'off') ? epoch : {}
   const shared: SimpleStreamOptions = {
@@ -26,6 +28,7 @@ export function requestOptions(model: Model<Api>, epoch: EpochMessage): SimpleSt
     identity: { userAgent: { custom: 'Offshoot' } },
     headers: getOpenCodeSessionHeaders(model, epoch.cacheKey),
   }
+  const samplingParams = topP === undefined ? undefined : { top_p: topP }
   switch (model.api) {
     case 'anthropic-messages':
       return {
@@ -38,8 +41,10 @@ export function requestOptions(model: Model<Api>, epoch: EpochMessage): SimpleSt
       return { ...shared, onPayload: (payload) => adjustGeminiPayload(payload as GeminiPayload, topP) }
     case 'mistral-conversations':
       return { ...shared, onPayload: (payload) => ({ ...(payload as object), topP }) }
+    case 'openai-completions':
+      return { ...shared, samplingParams, onPayload: (payload) => addSignatures(payload as ChatPayload, context) }
     default:
-      return { ...shared, samplingParams: topP === undefined ? undefined : { top_p: topP } }
+      return { ...shared, samplingParams }
   }
 }
 
