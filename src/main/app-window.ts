@@ -9,6 +9,7 @@ import { rememberedPlace, rememberPlace } from './window-place'
 
 const CRASH_MEMORY_MS = 60_000
 const MOST_RELOADS = 3
+const SAVE_AFTER_INPUT_MS = 500
 
 /** The one window. It lives as long as the app: going to the tray only hides it. */
 export class AppWindow {
@@ -39,6 +40,7 @@ export class AppWindow {
     this.native.webContents.on('render-process-gone', (_event, { reason }) => {
       if (reason !== 'clean-exit') this.#recover()
     })
+    this.#saveAfterInput()
     this.#load()
   }
 
@@ -61,6 +63,13 @@ export class AppWindow {
 
   takeIntents(): Intent[] {
     return this.#intents.splice(0)
+  }
+
+  /** Left alone, Chromium holds the page's storage in memory for up to minutes, and a crash would lose the draft in it. */
+  #saveAfterInput(): void {
+    const { session } = this.native.webContents
+    const timer = setTimeout(() => session.flushStorageData(), SAVE_AFTER_INPUT_MS)
+    this.native.webContents.on('input-event', () => timer.refresh())
   }
 
   #load(): void {

@@ -97,7 +97,6 @@ test("a grandchild's requests reach the conversation, through a reload and a res
   await expect(page.getByRole('group', { name: 'Question from editor' })).toBeVisible()
   expect(world.read('retry.ts')).toBe('const tries = 3\nconst wait = 5\n')
 
-  await page.getByRole('button', { name: '1 below lead' }).click()
   await page.getByRole('link', { name: 'Subagent editor' }).click()
   await expect(page.getByRole('navigation', { name: 'Breadcrumbs' })).toHaveText('Tune the retries›lead›editor')
   await expect(page.getByRole('group', { name: 'Question from editor' })).toHaveCount(1)

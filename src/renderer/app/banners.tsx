@@ -7,7 +7,7 @@ import { Button, IconButton } from '../ui/button'
 import { showFailure } from '../ui/toast'
 import { useShellProblems } from './intents'
 import { resume, useInterrupted } from './interrupted'
-import { useNavigation, useProjectScope } from './navigation'
+import { navigate, useNavigation, useProjectScope } from './navigation'
 import { useOverview } from './overview'
 
 function Banner({ action, children }: { action?: ReactNode; children: ReactNode }) {
@@ -46,11 +46,16 @@ function Interrupted() {
   const open = useNavigation((now) => (now.page === 'conversation' ? now.conversation : null))
   const interrupted = useInterrupted()
   const [dismissed, setDismissed] = useState(false)
-  if (dismissed || interrupted.length === 0 || interrupted.some((key) => key === open)) return null
+  const [latest] = interrupted
+  if (dismissed || !latest || interrupted.some((key) => key === open)) return null
 
+  const resumeAndShow = () => {
+    resume(interrupted)
+    navigate.toConversation(latest)
+  }
   const actions = (
     <>
-      <Button onClick={() => resume(interrupted)}>Resume</Button>
+      <Button onClick={resumeAndShow}>Resume</Button>
       <IconButton icon={X} label="Dismiss" onClick={() => setDismissed(true)} />
     </>
   )

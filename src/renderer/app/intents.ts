@@ -2,6 +2,7 @@ import { create } from 'zustand'
 import type { Intent } from '../../protocol/desktop'
 import { desktop } from '../engine/client'
 import { runCommand, startIn } from './commands'
+import { showInterrupted } from './interrupted'
 import { navigate, useNavigation } from './navigation'
 
 /** Problems that the shell reported, for the banner. */
@@ -19,7 +20,10 @@ function act(intent: Intent): void {
     case 'project': {
       // Someone who comes back to the project that they were working in finds it as they left it.
       const { page, project } = useNavigation.getState()
-      if (page !== 'conversation' || project !== intent.path) startIn(intent.path)
+      if (page !== 'conversation' || project !== intent.path) {
+        startIn(intent.path)
+        void showInterrupted(intent.path)
+      }
       break
     }
     case 'conversation':

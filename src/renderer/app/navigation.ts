@@ -4,6 +4,7 @@ import type { RunKey } from '../../protocol/ids'
 
 export type Page = 'new' | 'conversation' | 'needs-you' | 'agents' | 'usage' | 'settings'
 export type SettingsSection = 'models' | 'permissions' | 'execution' | 'plugins' | 'mcp' | 'external' | 'appearance'
+type UsageScope = 'conversation' | 'project' | 'all'
 
 interface Navigation {
   page: Page
@@ -20,6 +21,7 @@ interface Navigation {
   /** Newest first. */
   recentProjects: string[]
   settingsSection: SettingsSection
+  usageScope: UsageScope
 }
 
 const NO_CHILD = { child: null, back: [], forward: [] }
@@ -36,6 +38,7 @@ export const useNavigation = create<Navigation>()(
       project: null,
       recentProjects: [],
       settingsSection: 'models',
+      usageScope: 'all',
     }),
     { name: 'navigation', partialize: ({ reveal: _, ...kept }) => kept },
   ),
@@ -49,7 +52,9 @@ export function useProjectScope(): { project?: string } {
 const set = useNavigation.setState
 
 export const navigate = {
-  toPage: (page: Exclude<Page, 'conversation'>) => set({ page }),
+  toPage: (page: Exclude<Page, 'conversation'>) => set({ page, usageScope: 'all' }),
+
+  toUsage: (usageScope: UsageScope) => set({ page: 'usage', usageScope }),
 
   toSettings: (settingsSection: SettingsSection) => set({ page: 'settings', settingsSection }),
 

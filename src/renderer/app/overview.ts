@@ -24,6 +24,19 @@ export function followOverview(): void {
   window.addEventListener('focus', read)
 }
 
+/** The overview, as soon as there is one. */
+export function firstOverview(): Promise<Overview> {
+  const { data } = useOverview.getState()
+  if (data) return Promise.resolve(data)
+  return new Promise((resolve) => {
+    const stop = useOverview.subscribe((now) => {
+      if (!now.data) return
+      stop()
+      resolve(now.data)
+    })
+  })
+}
+
 export function loadOlderConversations(): void {
   useOverview.setState(({ limit }) => ({ limit: limit + PAGE_SIZE }))
   void read()

@@ -15,6 +15,7 @@ import { EmptyState } from '../ui/page'
 import { Tabs } from '../ui/tabs'
 import { WorkflowCard } from '../workflow/workflow-card'
 import { AssignmentTab } from './assignment-tab'
+import { closeOnEscape } from './focus'
 import { PanelHeader } from './panel-header'
 import { ProcessTab } from './process-tab'
 import { ReportTab } from './report-tab'
@@ -28,7 +29,12 @@ export function ChildPanel({ run }: { run: RunKey }) {
   if (!conversation) return null
   return (
     <TreeProvider conversation={conversation}>
-      <div data-child-panel className="@container flex h-full min-h-0 min-w-0 flex-1 flex-col">
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: it only hears the keys of the controls inside */}
+      <div
+        data-child-panel
+        onKeyDown={closeOnEscape}
+        className="@container flex h-full min-h-0 min-w-0 flex-1 flex-col"
+      >
         <Found key={run} child={run} />
       </div>
     </TreeProvider>

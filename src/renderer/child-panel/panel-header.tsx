@@ -37,6 +37,7 @@ export function PanelHeader({ run }: { run: Run }) {
   const [forking, setForking] = useState(false)
   const act = (name: 'stop' | 'resume') => () => engine.call(name, { run: run.key }).catch(showFailure)
   const hasHistory = canGoBack || canGoForward
+  const canContinue = isLive(run) ? run.pause === 'restart' : run.status !== 'completed'
   const [label, tone] = CHIPS[run.status]
 
   return (
@@ -74,7 +75,7 @@ export function PanelHeader({ run }: { run: Run }) {
       </Chip>
       <span className="-mr-2 ml-auto flex items-center gap-1.5">
         {run.kind === 'subagent' && <Button onClick={() => setForking(true)}>Fork</Button>}
-        {!isLive(run) && run.status !== 'completed' && <Button onClick={act('resume')}>Resume</Button>}
+        {canContinue && <Button onClick={act('resume')}>Continue</Button>}
         {isLive(run) && <Button onClick={act('stop')}>Stop</Button>}
         <IconButton icon={X} label="Close panel" onClick={navigate.closeChild} />
       </span>

@@ -29,7 +29,8 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
   const selected = useNavigation(({ child }) => child === run.key)
   const below = useTree((tree) => tree.children.get(run.key)?.length ?? 0)
   const asks = useTree((tree) => tree.requests.find((request) => request.run === run.key)?.ask.kind)
-  const [open, toggle] = useUnfolded(`${within}:${run.key}:children`)
+  // While it is open at the right, its children are listed there.
+  const [open, toggle] = useUnfolded(`${within}:${run.key}:children`, !selected)
   const [expanded, toggleExpanded] = useUnfolded(`${within}:${run.key}:exchanges`)
   const verdict = run.status === 'completed' ? review : undefined
   const activity =
@@ -90,7 +91,7 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
         </button>
       </div>
       {expanded && <Exchanges run={run} />}
-      {open && <NestedRows within={within} parent={run.key} level={level + 1} />}
+      {open && below > 0 && <NestedRows within={within} parent={run.key} level={level + 1} />}
     </li>
   )
 })

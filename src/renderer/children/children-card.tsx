@@ -5,9 +5,10 @@ import { addSpend, NO_SPEND } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import { descendants, TreeProvider, useTree } from '../conversation/tree'
-import { CallDetails } from '../transcript/call-details'
-import { type CallProps, CallRow } from '../transcript/call-row'
+import { CallDetails, type Exchange } from '../transcript/call-details'
+import { CallRow } from '../transcript/call-row'
 import { Chevron } from '../transcript/fold'
+import type { History } from '../transcript/history'
 import { useUnfolded } from '../transcript/unfolded'
 import { WorkflowCard } from '../workflow/workflow-card'
 import { ChildRow } from './child-rows'
@@ -20,8 +21,15 @@ import { useReviews } from './use-reviews'
 /** Past this many rows the list scrolls by itself. */
 const TALL = 16
 
-/** A `subagent` call as live rows, or a `workflow` call as its graph. One that started nothing is an ordinary row, which shows why. `run` made the call. */
-export function ChildrenCard(props: CallProps & { run: RunKey }) {
+interface Props {
+  /** The run that made the calls. */
+  run: RunKey
+  exchanges: Exchange[]
+  history: History
+}
+
+/** `subagent` calls as live rows, or a `workflow` call as its graph. One that started nothing is an ordinary row, which shows why. */
+export function ChildrenCard(props: Props) {
   if (treeOf(props.run) === treeOf(props.history.run)) return <Started {...props} />
   // The person's fork is a tree of its own, so the children of an inherited call are in its source's.
   return (
@@ -31,22 +39,33 @@ export function ChildrenCard(props: CallProps & { run: RunKey }) {
   )
 }
 
-function Started({ run, ...props }: CallProps & { run: RunKey }) {
-  const runs = useTree((tree) => tree.children.get(run)?.filter(({ callId }) => callId === props.call.id) ?? [])
+function Started({ run, exchanges, history }: Props) {
+  const calls = new Set<Run['callId']>(exchanges.map(({ call }) => call.id))
+  const runs = useTree((tree) => tree.children.get(run)?.filter(({ callId }) => calls.has(callId)) ?? [])
   if (runs[0]?.kind === 'workflow')
     return (
       <div className="my-1.5">
         <WorkflowCard run={runs[0].key} />
       </div>
     )
-  return runs.length > 0 ? <Card runs={runs} {...props} /> : <CallRow {...props} />
+  const fruitful = new Set(runs.map(({ callId }) => callId))
+  const { started = [], idle = [] } = Object.groupBy(exchanges, ({ call }) =>
+    fruitful.has(call.id) ? 'started' : 'idle',
+  )
+  return (
+    <>
+      {runs.length > 0 && <Card runs={runs} exchanges={started} history={history} />}
+      {idle.map(({ call, result, reply }) => (
+        <CallRow key={call.id} call={call} result={result} reply={reply} history={history} />
+      ))}
+    </>
+  )
 }
 
-function Card({ runs, ...props }: CallProps & { runs: Run[] }) {
-  const { history, call } = props
-  const cost = useTree((tree) => {
+function Card({ runs, exchanges, history }: Omit<Props, 'run'> & { runs: Run[] }) {
+  const { cost, tall } = useTree((tree) => {
     const all = runs.flatMap((run) => [run, ...descendants(tree, run.key)])
-    return formatCost(all.map(({ spend }) => spend).reduce(addSpend, NO_SPEND))
+    return { cost: formatCost(all.map(({ spend }) => spend).reduce(addSpend, NO_SPEND)), tall: all.length > TALL }
   })
   const reviews = useReviews(runs)
   const findings = mergeFindings(
@@ -55,7 +74,7 @@ function Card({ runs, ...props }: CallProps & { runs: Run[] }) {
       return review ? { label, review } : []
     }),
   )
-  const [details, toggleDetails] = useUnfolded(`${history.run}:${call.id}`)
+  const [details, toggleDetails] = useUnfolded(`${history.run}:${exchanges[0]?.call.id}`)
   const [filter, setFilter] = useState<string | null>(null)
   const groups = Object.entries<Run['status'][]>(GROUPS)
     .map(([name, statuses]) => ({ name, runs: runs.filter(({ status }) => statuses.includes(status)) }))
@@ -94,10 +113,12 @@ function Card({ runs, ...props }: CallProps & { runs: Run[] }) {
       </div>
       {details && (
         <div className="flex flex-col gap-2 border-b bg-canvas p-3">
-          <CallDetails {...props} />
+          {exchanges.map(({ call, result, reply }) => (
+            <CallDetails key={call.id} call={call} result={result} reply={reply} />
+          ))}
         </div>
       )}
-      <ul className={runs.length > TALL ? 'max-h-[412px] overflow-y-auto' : ''}>
+      <ul className={tall ? 'max-h-[412px] overflow-y-auto' : ''}>
         {shown.map((run) => (
           <ChildRow key={run.key} within={history.run} run={run} level={0} review={reviews.get(run.key)} />
         ))}

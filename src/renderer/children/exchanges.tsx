@@ -65,17 +65,20 @@ export function Exchanges({ run }: { run: Run }) {
   )
 }
 
+/** The first and the last few. */
 function Calls({ calls }: { calls: ToolCall[] }) {
-  const earlier = calls.length - STEPS_SHOWN
+  const between = calls.length - 2 * STEPS_SHOWN
+  const line = (call: ToolCall) => (
+    <p key={call.id}>
+      <ToolName name={call.name} />
+      &ensp;<span className="font-mono">{callSubject(call)}</span>
+    </p>
+  )
   return (
     <div className="text-sm *:truncate">
-      {earlier > 0 && <p className="text-muted">{plural(earlier, 'earlier step')}</p>}
-      {calls.slice(-STEPS_SHOWN).map((call) => (
-        <p key={call.id}>
-          <ToolName name={call.name} />
-          &ensp;<span className="font-mono">{callSubject(call)}</span>
-        </p>
-      ))}
+      {calls.slice(0, STEPS_SHOWN).map(line)}
+      {between > 0 && <p className="text-muted">{plural(between, 'more step')}</p>}
+      {calls.slice(STEPS_SHOWN).slice(-STEPS_SHOWN).map(line)}
     </div>
   )
 }

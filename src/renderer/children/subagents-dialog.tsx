@@ -22,6 +22,7 @@ import { activityText, statsText } from './status'
 const HINTS = {
   list: { 'j k': 'select', '⏎': 'open', m: 'message', c: 'cancel', x: 'cancel all', u: 'usage', q: 'close' },
   transcript: { 'j k': 'line', 'space b': 'page', 'g G': 'ends', v: 'unfold', m: 'message', c: 'cancel', q: 'back' },
+  message: { '⏎': 'send', Tab: 'now or when it finishes', Esc: 'back' },
 }
 
 const stop = ({ key }: Run) => engine.call('stop', { run: key }).catch(showFailure)
@@ -51,7 +52,7 @@ export function SubagentsDialog({ conversation, onClose }: { conversation: RunKe
           c: selected && (() => stop(selected)),
           Enter: !reading && selected && (() => setReading(true)),
           x: !reading && (() => runs.filter((run) => run.parent === conversation && isLive(run)).map(stop)),
-          u: !reading && (() => navigate.toPage('usage')),
+          u: !reading && (() => navigate.toUsage('conversation')),
           v: reading && selected && (() => toggleAll(selected.key)),
           'Ctrl+o': reading && selected && (() => toggleAll(selected.key)),
         }
@@ -100,11 +101,11 @@ export function SubagentsDialog({ conversation, onClose }: { conversation: RunKe
         )}
         {writing && selected && (
           <div className="px-3 pb-3">
-            <ChildComposer key={selected.key} run={selected} autoFocus onSent={() => setWriting(false)} />
+            <ChildComposer key={selected.key} run={selected} modal onSent={() => setWriting(false)} />
           </div>
         )}
         <p className="flex flex-wrap gap-x-4 border-t px-4 py-2 text-muted text-xs">
-          {Object.entries(HINTS[reading ? 'transcript' : 'list']).map(([keys, meaning]) => (
+          {Object.entries(HINTS[writing ? 'message' : reading ? 'transcript' : 'list']).map(([keys, meaning]) => (
             <span key={keys}>
               <kbd className="font-sans font-semibold text-ink">{keys}</kbd> {meaning}
             </span>

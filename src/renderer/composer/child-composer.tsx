@@ -1,4 +1,4 @@
-import { useState } from 'react'
+import { type KeyboardEvent, useState } from 'react'
 import { isLive, type Run } from '../../protocol/runs'
 import { ChipButton } from '../ui/chip'
 import { Composer } from './composer'
@@ -9,15 +9,22 @@ const DELIVERIES = [
   ['followUp', 'When it finishes'],
 ] as const
 
-export function ChildComposer({ run, autoFocus, onSent }: { run: Run; autoFocus?: boolean; onSent?: () => void }) {
+/** A `modal` one has the keyboard to itself: it takes the focus, and Tab switches the delivery. */
+export function ChildComposer({ run, modal, onSent }: { run: Run; modal?: boolean; onSent?: () => void }) {
   const [delivery, setDelivery] = useState<'steer' | 'followUp'>('steer')
+  function switchOnTab(event: KeyboardEvent) {
+    if (event.key !== 'Tab') return
+    event.preventDefault()
+    setDelivery(delivery === 'steer' ? 'followUp' : 'steer')
+  }
   return (
     <Composer
       name={`Write to ${run.label}`}
       placeholder={`Message ${run.label}`}
       draftKey={run.key}
       folder={run.cwd}
-      autoFocus={autoFocus}
+      autoFocus={modal}
+      onOtherKey={modal ? switchOnTab : undefined}
       onSend={(draft) => callAndShow('send', { run: run.key, delivery, ...draft }).then(onSent)}
     >
       {isLive(run) ? (

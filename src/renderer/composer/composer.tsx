@@ -24,6 +24,8 @@ interface Props {
   folder: string | null
   /** If it rejects, the draft comes back and the reason shows. */
   onSend: (message: Outgoing) => Promise<unknown>
+  /** Hears the keys that neither send nor work the suggestions. */
+  onOtherKey?: (event: KeyboardEvent) => void
   /** Controls along the bottom, at the left and at the right. */
   children: ReactNode
   aside?: ReactNode
@@ -42,6 +44,7 @@ export function Composer({
   agents = [],
   folder,
   onSend,
+  onOtherKey,
   children,
   aside,
   ...box
@@ -96,7 +99,7 @@ export function Composer({
     else if (active && event.key === 'Tab' && !event.shiftKey) accept(active, false)
     else if (active && sendsOnEnter(event)) accept(active)
     else if (sendsOnEnter(event)) void submit(draft.text)
-    else return list.onArrow(event)
+    else return active ? list.onArrow(event) : onOtherKey?.(event)
     event.preventDefault()
   }
 

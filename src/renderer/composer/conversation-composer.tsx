@@ -28,7 +28,7 @@ export function ConversationComposer({ run }: { run: Run }) {
     setup: { ...profile, mode, supervise: profile.supervise ?? false },
     change: (change: SetupChange) => engine.call('configure', { run: key, ...change }),
   }
-  const showUsage = () => navigate.toPage('usage')
+  const showUsage = () => navigate.toUsage('conversation')
   const commands: Command[] = [
     ...setupCommands(controls),
     workflow.command,

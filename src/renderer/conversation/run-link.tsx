@@ -1,6 +1,7 @@
 import type { ComponentProps } from 'react'
 import type { Run } from '../../protocol/runs'
 import { navigate } from '../app/navigation'
+import { focusPanel } from '../child-panel/focus'
 
 /** Opens a conversation in the middle, or a child beside its conversation. */
 export function RunLink({
@@ -17,6 +18,8 @@ export function RunLink({
       onClick={(event) => {
         event.preventDefault()
         navigate.toRun(run.conversation, run.key)
+        const byKeyboard = event.detail === 0
+        if (byKeyboard && run.key !== run.conversation) focusPanel()
         onClick?.(event)
       }}
       {...props}

@@ -3,7 +3,7 @@ import { useStore } from 'zustand'
 import { callSubject } from '../../protocol/format'
 import type { ResultMessage, ToolCall } from '../../protocol/messages'
 import { isLive } from '../../protocol/runs'
-import { oneLine } from '../../protocol/text'
+import { oneLine, showInvisible } from '../../protocol/text'
 import { useTree } from '../conversation/tree'
 import { FileLink, useOpenPlace } from '../markdown/file-link'
 import { RunningCommand } from '../terminal/running-command'
@@ -15,7 +15,7 @@ import { Fold } from './fold'
 import type { History } from './history'
 import { Images } from './images'
 
-export interface CallProps extends Exchange {
+interface CallProps extends Exchange {
   history: History
 }
 
@@ -33,7 +33,9 @@ export function CallRow(props: CallProps) {
   })
   const open = useOpenPlace()
   const { path, diff } = result?.details ?? {}
-  const subject = <span className={IN_WORDS.includes(call.name) ? '' : 'font-mono'}>{subjectOf(call)}</span>
+  const subject = (
+    <span className={IN_WORDS.includes(call.name) ? '' : 'font-mono'}>{showInvisible(subjectOf(call))}</span>
+  )
 
   if (path && diff) {
     const title = (

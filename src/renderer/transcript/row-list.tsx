@@ -11,6 +11,8 @@ import { type Row, toRows } from './rows'
 import { useUnfolded } from './unfolded'
 
 const OVERSCAN = 14
+/** A history of no more rows is drawn whole, so that it can be selected, and read by a screen reader, from end to end. */
+const SHORT = 100
 
 const estimate = (row: Row | undefined) => (row?.kind === 'text' || row?.kind === 'user' ? 64 : 27)
 
@@ -42,7 +44,7 @@ export const RowList = memo(({ history, scroller, atEnd, onReveal }: Props) => {
     getItemKey: useCallback((index: number) => rows[index]?.key ?? index, [rows]),
     estimateSize: (index) => estimate(rows[index]),
     initialOffset: () => rows.reduce((sum, row) => sum + estimate(row), 0),
-    overscan: OVERSCAN,
+    overscan: !more && rows.length <= SHORT ? SHORT : OVERSCAN,
     paddingStart: 12,
     // Holds the view still when older rows arrive. Following the end is left to the scroller, which has more below us.
     anchorTo: 'end',

@@ -28,11 +28,13 @@ export const RowView = memo(({ history, ...row }: Row & { history: History }): R
     case 'text':
       return <ReplyText text={row.text} />
     case 'call':
-      return row.call.name === 'subagent' || row.call.name === 'workflow' ? (
-        <ChildrenCard {...row} history={history} />
+      return row.call.name === 'workflow' ? (
+        <ChildrenCard run={row.run} exchanges={[row]} history={history} />
       ) : (
         <CallRow {...row} history={history} />
       )
+    case 'children':
+      return <ChildrenCard run={row.run} exchanges={row.exchanges} history={history} />
     case 'end':
       return (
         <div className="group -mt-1 flex h-6 items-center gap-1 text-muted text-xs">

@@ -1,13 +1,7 @@
 import type { RunKey } from '../../protocol/ids'
-import type {
-  AssistantMessage,
-  EpochMessage,
-  ResultMessage,
-  StoredMessage,
-  ToolCall,
-  UserMessage,
-} from '../../protocol/messages'
+import type { AssistantMessage, EpochMessage, ResultMessage, StoredMessage, UserMessage } from '../../protocol/messages'
 import type { Fork } from '../forks/use-forks'
+import type { Exchange } from './call-details'
 
 /** `id` and `run` are those of the message that the row comes from. */
 export type Row = { key: string; id: number; run: RunKey } & (
@@ -15,8 +9,9 @@ export type Row = { key: string; id: number; run: RunKey } & (
   | { kind: 'epoch'; message: EpochMessage }
   | { kind: 'thinking'; text: string }
   | { kind: 'text'; text: string }
-  /** `reply` is set on a reply's last call, which shows what the reply cost. */
-  | { kind: 'call'; call: ToolCall; result: ResultMessage | undefined; reply: AssistantMessage | undefined }
+  | ({ kind: 'call' } & Exchange)
+  /** The `subagent` calls that a reply made one after another, which read as one delegation. */
+  | { kind: 'children'; exchanges: Exchange[] }
   /** Closes a reply that called no tool. */
   | { kind: 'end'; message: AssistantMessage }
   /** Where a fork's own history begins. */
@@ -63,12 +58,19 @@ function messageRows({ id, run, message }: StoredMessage, results: Map<string, R
       return message.source === 'context' ? [] : [{ ...row, kind: 'user', message }]
     case 'assistant': {
       const lastCall = message.blocks.findLast((block) => block.type === 'call')
-      const rows = message.blocks.flatMap((block, index): Row[] => {
+      const rows: Row[] = []
+      for (const [index, block] of message.blocks.entries()) {
         const part = { ...row, key: `${id}.${index}` }
-        if (block.type !== 'call') return block.text.trim() ? [{ ...part, kind: block.type, text: block.text }] : []
-        const reply = block === lastCall ? message : undefined
-        return [{ ...part, kind: 'call', call: block, result: results.get(block.id), reply }]
-      })
+        if (block.type !== 'call') {
+          if (block.text.trim()) rows.push({ ...part, kind: block.type, text: block.text })
+          continue
+        }
+        const exchange = { call: block, result: results.get(block.id), reply: block === lastCall ? message : undefined }
+        const above = rows.at(-1)
+        if (block.name === 'subagent' && above?.kind === 'children') above.exchanges.push(exchange)
+        else if (block.name === 'subagent') rows.push({ ...part, kind: 'children', exchanges: [exchange] })
+        else rows.push({ ...part, kind: 'call', ...exchange })
+      }
       return lastCall ? rows : [...rows, { ...row, kind: 'end', message }]
     }
   }

@@ -17,6 +17,12 @@ import { useStickToEnd } from './use-stick-to-end'
 /** Padding that centres a conversation's text in a readable column. */
 export const COLUMN = 'px-4 @lg:px-[max(28px,50cqw-410px)]'
 
+/** The last card takes the focus with it. A box with a draft is passed over, lest a second Enter send that. */
+function returnToMessageBox(): void {
+  if (document.activeElement === document.body)
+    document.querySelector<HTMLElement>('textarea[aria-label=Message]:placeholder-shown')?.focus()
+}
+
 /** A run's history and what it is doing now. A conversation's ends with its open requests. Key it by run. */
 export function Transcript({ run }: { run: Run }) {
   const history = useHistory(run.key)
@@ -27,6 +33,8 @@ export function Transcript({ run }: { run: Run }) {
   )
   const { scroller, content, held, handlers, atEnd, toEnd, release } = useStickToEnd()
   useEffect(() => onSent(run.key, toEnd), [run.key, toEnd])
+  const asking = requests.length > 0
+  useEffect(() => (asking ? returnToMessageBox : undefined), [asking])
   const isConversation = run.kind === 'conversation'
 
   return (

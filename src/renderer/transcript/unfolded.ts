@@ -8,8 +8,8 @@ export type FoldId = `${RunKey}:${string | number}`
 const useChoices = create<Record<string, boolean>>(() => ({}))
 
 /** Whether this part is open, and the function that toggles it. */
-export function useUnfolded(id: FoldId): [boolean, () => void] {
-  const open = useChoices((choices) => choices[id] ?? choices[id.slice(0, id.indexOf(':'))] ?? false)
+export function useUnfolded(id: FoldId, byDefault = false): [boolean, () => void] {
+  const open = useChoices((choices) => choices[id] ?? choices[id.slice(0, id.indexOf(':'))] ?? byDefault)
   return [open, () => useChoices.setState({ [id]: !open })]
 }
 

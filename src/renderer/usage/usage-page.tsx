@@ -1,10 +1,9 @@
 import { ChartColumn } from 'lucide-react'
-import { useState } from 'react'
 import type { UsageView } from '../../protocol/api/views'
 import { formatCost, formatModel, formatTraffic } from '../../protocol/format'
 import { promptTokens } from '../../protocol/models'
 import { plural } from '../../protocol/text'
-import { useNavigation } from '../app/navigation'
+import { navigate, useNavigation } from '../app/navigation'
 import { summaryOf, useOverview } from '../app/overview'
 import { tildePath } from '../engine/client'
 import { useQuery, whenTreesChange } from '../engine/use-query'
@@ -69,11 +68,16 @@ export function UsagePage() {
   const project = useNavigation((now) => now.project)
   const title = useOverview(({ data }) => summaryOf(data, conversation)?.label)
   const scopes = [
-    conversation && { value: 'conversation', label: 'This conversation', input: { conversation }, about: title },
-    project && { value: 'project', label: 'This project', input: { project }, about: tildePath(project) },
-    { value: 'all', label: 'All', input: {}, about: undefined },
+    conversation && {
+      value: 'conversation' as const,
+      label: 'This conversation',
+      input: { conversation },
+      about: title,
+    },
+    project && { value: 'project' as const, label: 'This project', input: { project }, about: tildePath(project) },
+    { value: 'all' as const, label: 'All', input: {}, about: undefined },
   ].filter((scope) => !!scope)
-  const [chosen, setChosen] = useState('all')
+  const chosen = useNavigation((now) => now.usageScope)
   const scope = scopes.find(({ value }) => value === chosen)
   const { data, error } = useQuery('usage', scope?.input ?? {}, whenTreesChange, {
     throttleMs: 500,
@@ -85,7 +89,7 @@ export function UsagePage() {
       <Header>
         <h1 className="font-semibold">Usage</h1>
         <span className="flex-1 truncate text-muted">{scope?.about}</span>
-        <Segmented label="Count" value={scope?.value ?? 'all'} choices={scopes} onChange={setChosen} />
+        <Segmented label="Count" value={scope?.value ?? 'all'} choices={scopes} onChange={navigate.toUsage} />
       </Header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it holds no control, and the keyboard has to scroll it */}
       <div tabIndex={0} className="flex min-h-0 flex-1 flex-col overflow-y-auto">
