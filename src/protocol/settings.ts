@@ -38,7 +38,11 @@ const model = z.strictObject({
     'Context window',
     "In tokens. Left out, that of the provider's most similar model, or 128,000.",
   ),
-  maxTokens: about(z.int().positive().optional(), 'Longest reply', 'In tokens. Left out, at most 8,192.'),
+  maxTokens: about(
+    z.int().positive().optional(),
+    'Longest reply',
+    'In tokens. Left out, at most 64,000, or 8,192 for a model that the catalogue lacks.',
+  ),
   reasoning: about(
     z.boolean().optional(),
     'Thinks',

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest'
+import { openApp } from '../support/engine'
+import { call } from '../support/model-server'
 import { asksForSummary, count, reportsIn, stage, statuses, tasks } from './stage'
 
 const small = (server) => ({ small: server.provider('anthropic-messages', { contextWindow: 16_000, maxTokens: 1000 }) })
@@ -88,3 +90,11 @@ test.each(['blocking', 'background'])(
     expect((await app.call('reports', { run: app.key('s1') }))[0].answer).toBe(answer)
   },
 )
+
+test('a window too small for any work fails with the cause instead of compacting for ever', async () => {
+  const script = ({ last }) => (last.includes('replaced by a summary that you write') ? 'Summary.' : call('ls', {}))
+  const app = await openApp({ script, model: { contextWindow: 4096 } })
+  const { runs } = await app.settled(await app.start())
+  expect(runs).toMatchObject([{ status: 'failed', reason: expect.stringContaining('4,096 tokens is too small') }])
+  expect(app.server.requests.length).toBeLessThan(30)
+})

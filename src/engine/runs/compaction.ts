@@ -1,6 +1,7 @@
 import { Refusal } from '../../protocol/errors'
 import { callsOf, type Message, textOf, type UserMessage } from '../../protocol/messages'
 import type { Run } from '../../protocol/runs'
+import { plural } from '../../protocol/text'
 import { clip } from '../clip'
 import type { Core } from '../core'
 import { resource } from '../resources'
@@ -11,11 +12,20 @@ import { defuse, fromApp, notice, surroundings } from './notes'
 import type { Session } from './session'
 
 const FULL_AT = 0.85
+const MAX_CRAMPED_TURNS = 8
 /** Shares of the window to try for a history that is too long to be summed up as it stands. */
 const SHORTENED_SHARES = [0.5, 0.15]
 
-export function isNearlyFull(run: Run): boolean {
-  return run.contextTokens > run.contextWindow * FULL_AT
+export async function compactIfNearlyFull(session: Session): Promise<void> {
+  const run = session.run()
+  session.crampedTurns = run.contextTokens > run.contextWindow * FULL_AT ? session.crampedTurns + 1 : 0
+  if (session.crampedTurns > MAX_CRAMPED_TURNS) {
+    throw new Refusal(
+      `The context window of ${plural(run.contextWindow, 'token')} is too small: it is full again after every summary. ` +
+        'Give the model a larger one and set its contextWindow to match, or choose another model.',
+    )
+  }
+  if (session.crampedTurns && canCompact(session.core, run)) await compact(session)
 }
 
 /** False while there is nothing to sum up but the one message that the run has to answer. */

@@ -20,6 +20,9 @@ export class Session {
   /** Since its last sound call: reminders that the model needed, and turns in which every call was malformed. */
   slips = { reminders: 0, malformed: 0 }
 
+  /** Turns in a row before which its context was nearly full. */
+  crampedTurns = 0
+
   constructor(
     readonly core: Core,
     readonly key: RunKey,

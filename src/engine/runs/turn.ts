@@ -7,7 +7,7 @@ import { oneLine } from '../../protocol/text'
 import { brief } from '../profiles/prompt'
 import { submittedResult } from '../reports/compose'
 import { pauseIfOverBudget } from '../scheduler/admission'
-import { canCompact, compact, isNearlyFull } from './compaction'
+import { canCompact, compact, compactIfNearlyFull } from './compaction'
 import { deliverMail, hasMail } from './delivery'
 import { append, openEpoch, renewEpoch } from './history'
 import { type Reply, requestReply } from './model-request'
@@ -46,7 +46,7 @@ async function prepare(session: Session): Promise<void> {
   }
   if (hasMail(core, session.run())) await store.write(() => deliverMail(core, key))
   const run = session.run()
-  if (isNearlyFull(run) && canCompact(core, run)) await compact(session)
+  await compactIfNearlyFull(session)
   if (run.steps >= stepLimit(core, run)) await store.write(() => append(core, key, SUM_UP))
 }
 
