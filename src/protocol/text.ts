@@ -5,6 +5,8 @@ const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g
 const INVISIBLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\p{Cf}\u2028\u2029]/gu
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: see above
 
+const DIRECTION_OVERRIDES = /[\u202a-\u202e\u2066-\u2069]/g
+
 /** Removes terminal escapes and control characters, keeping tabs and newlines. */
 export function stripEscapes(text: string): string {
   return text.replace(ESCAPES, '').replace(CONTROLS, '')
@@ -18,6 +20,7 @@ export function showInvisible(text: string): string {
 /** A plain one-line preview of at most `max` characters. */
 export function oneLine(text: string, max: number): string {
   const line = stripEscapes(text.slice(0, max * 8))
+    .replace(DIRECTION_OVERRIDES, '')
     .replace(/\s+/g, ' ')
     .trim()
   return line.length > max ? `${sliceWhole(line, max - 1)}…` : line
