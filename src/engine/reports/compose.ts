@@ -91,5 +91,8 @@ export function headline(report: Report): string {
   const summary = (report.result as { summary?: unknown } | null | undefined)?.summary
   if (report.reason) return report.reason
   if (typeof summary === 'string') return summary
-  return report.answer.replace(/^[#>*\s-]+|\*\*|`/g, '') || (verdictOf(report) ? '' : 'Submitted its result')
+  // The first paragraph that is more than a heading or a lead-in to a list.
+  const paragraphs = report.answer.slice(0, 2000).split(/\n\s*\n/)
+  const opening = paragraphs.find((paragraph) => !/^#.*$|:$/.test(paragraph)) ?? report.answer
+  return opening.replace(/^[#>*\s-]+|\*\*|`/g, '') || (verdictOf(report) ? '' : 'Submitted its result')
 }
