@@ -86,13 +86,9 @@ export function verdictOf({ result }: Report): string | undefined {
   return typeof verdict === 'string' ? verdict : undefined
 }
 
-/** What a child's row says once it has ended. */
-export function headline(report: Report): string {
-  const summary = (report.result as { summary?: unknown } | null | undefined)?.summary
-  if (report.reason) return report.reason
-  if (typeof summary === 'string') return summary
-  // The first paragraph that is more than a heading or a lead-in to a list.
-  const paragraphs = report.answer.slice(0, 2000).split(/\n\s*\n/)
-  const opening = paragraphs.find((paragraph) => !/^#.*$|:$/.test(paragraph)) ?? report.answer
-  return opening.replace(/^[#>*\s-]+|\*\*|`/g, '') || (verdictOf(report) ? '' : 'Submitted its result')
+/** What a child's row says once it has ended. Undefined leaves the start of its last reply there. */
+export function headline(report: Report): string | undefined {
+  if (report.reason || report.result === undefined) return report.reason ?? undefined
+  const summary = (report.result as { summary?: unknown } | null)?.summary
+  return typeof summary === 'string' ? summary : verdictOf(report) ? '' : 'Submitted its result'
 }

@@ -34,7 +34,7 @@ function report(core: Core, run: Run, parentKey: RunKey, outcome: Outcome): void
   const { store, signals } = core
   const report = composeReport(core, run, outcome)
   store.reports.add(run, report)
-  if (run.kind !== 'workflow') store.runs.update(run.key, { activity: oneLine(headline(report), 160) })
+  if (run.kind !== 'workflow') store.runs.update(run.key, { activity: oneLine(headline(report) ?? run.activity, 160) })
   const ancestors = store.runs.lineage(parentKey)
   store.after(() => {
     for (const ancestor of ancestors) signals.wake(ancestor.key)

@@ -107,5 +107,9 @@ function resultState({ core }: Session, run: Run) {
 
 function activityOf(message: AssistantMessage): string {
   const call = callsOf(message).at(-1)
-  return oneLine(call ? `${call.name} ${callSubject(call)}` : textOf(message), 160)
+  if (call) return oneLine(`${call.name} ${callSubject(call)}`, 160)
+  // The first paragraph that is more than a heading or a lead-in to a list, without its Markdown marks.
+  const text = textOf(message).slice(0, 2000).trim()
+  const opening = text.split(/\n\s*\n/).find((paragraph) => !/^#.*$|:$/.test(paragraph)) ?? text
+  return oneLine(opening.replace(/^[#>*\s-]+|\*\*|`/g, ''), 160)
 }
