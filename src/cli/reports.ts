@@ -1,7 +1,7 @@
 import { BUILT_IN_TOOLS, chooseTools } from '../engine/profiles/tool-choice'
 import type { Agent } from '../protocol/agents'
 import type { UsageRow } from '../protocol/api/views'
-import { formatCost, formatModel, formatTraffic } from '../protocol/format'
+import { formatCost, formatDuration, formatModel, formatTraffic } from '../protocol/format'
 import { oneLine, plural } from '../protocol/text'
 import { note, print, printJson, table } from './output'
 import { enterProject, findRun, projectAt, withStore } from './session'
@@ -56,8 +56,14 @@ export async function usage(options: Scope & { conversation?: string }): Promise
   if (view.runs === 0) return
   const section = (title: string, rows: UsageRow[]) => [
     [],
-    [title, 'RUNS', 'TOKENS', 'COST'],
-    ...rows.map((row) => [oneLine(row.name, 60), String(row.runs), formatTraffic(row), formatCost(row)]),
+    [title, 'RUNS', 'TIME', 'TOKENS', 'COST'],
+    ...rows.map((row) => [
+      oneLine(row.name, 60),
+      String(row.runs),
+      formatDuration(row.durationMs),
+      formatTraffic(row),
+      formatCost(row),
+    ]),
   ]
   const byModel = view.byModel.map((row) => ({ ...row, name: formatModel(row.name) }))
   print(table([...section('MODEL', byModel), ...section('AGENT', view.byAgent), ...section('OUTCOME', view.byOutcome)]))

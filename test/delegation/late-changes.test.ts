@@ -49,3 +49,11 @@ test('a key pasted into a message is not stored, and deleting takes the prompt t
   expect(prompts()).toEqual([])
   store.close()
 })
+
+test('usage counts the time of a run that has ended, and a run whose only request failed', async () => {
+  const app = await stage({ go: [{ status: 401 }] })
+  const [{ startedAt, endedAt }] = (await app.play('go')).runs
+  const { byModel, durationMs } = await app.call('usage', {})
+  expect(byModel).toMatchObject([{ name: 'local/m', runs: 1, costUsd: 0, durationMs }])
+  expect(durationMs).toBe(endedAt - startedAt)
+})

@@ -1,4 +1,5 @@
 import type { RunKey } from '../../protocol/ids'
+import { NO_SPEND } from '../../protocol/models'
 
 import { isLive, type Outcome, type Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
@@ -14,15 +15,17 @@ export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
   const { store, hosts } = core
   closeOpenCalls(core, store.runs.get(key), (call) => interruptedResult(core, key, call))
   store.requests.withdrawAll(key)
+  const endedAt = Date.now()
   const run = store.runs.update(key, ({ parent, muted }) => ({
     ...outcome,
     pause: null,
     due: outcome,
     compact: false,
     retrying: undefined,
-    endedAt: Date.now(),
+    endedAt,
     muted: muted || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
   }))
+  if (run.kind !== 'workflow') store.usage.add(run, run.profile.model, NO_SPEND, endedAt - run.startedAt)
   if (run.parent) report(core, run, run.parent, outcome)
   withdrawIdlePauses(core, run.tree)
   // A conversation's background jobs, such as a dev server, last from one message to the next.

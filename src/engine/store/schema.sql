@@ -142,6 +142,7 @@ CREATE TABLE usage (
   cache_write INTEGER NOT NULL,
   cost_usd REAL NOT NULL,
   unpriced INTEGER NOT NULL,
+  duration_ms INTEGER NOT NULL,
   PRIMARY KEY (run, model, agent, day)
 ) WITHOUT ROWID;
 CREATE INDEX usage_by_conversation ON usage (conversation);

@@ -7,18 +7,19 @@ import { Table } from './table'
 
 export const SUM_OF_SPEND = `total(input) AS input, total(output) AS output, total(cache_read) AS cacheRead,
   total(cache_write) AS cacheWrite, total(cost_usd) AS costUsd, total(unpriced) AS unpriced`
+const SUMS = `${SUM_OF_SPEND}, total(duration_ms) AS durationMs`
 const TODAY = "date('now', 'localtime')"
 
 /** The ledger. A request is entered once, under the run that made it, so inherited history never counts twice. */
 export class Usage extends Table {
-  add(run: Run, model: string, spend: Spend): void {
+  add(run: Run, model: string, spend: Spend, durationMs = 0): void {
     this.db.run(
-      `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+      `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
          input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read,
          cache_write = cache_write + excluded.cache_write, cost_usd = cost_usd + excluded.cost_usd,
-         unpriced = unpriced + excluded.unpriced`,
+         unpriced = unpriced + excluded.unpriced, duration_ms = duration_ms + excluded.duration_ms`,
       [run.key, model, run.profile.agent, run.conversation, run.project],
-      [spend.input, spend.output, spend.cacheRead, spend.cacheWrite, spend.costUsd, spend.unpriced],
+      [spend.input, spend.output, spend.cacheRead, spend.cacheWrite, spend.costUsd, spend.unpriced, durationMs],
     )
   }
 
@@ -39,16 +40,17 @@ export class Usage extends Table {
     }
     const by = (column: string, order: string) =>
       rows<UsageRow>(
-        `SELECT ${column} AS name, count(DISTINCT run) AS runs, ${SUM_OF_SPEND}
+        `SELECT ${column} AS name, count(DISTINCT run) AS runs, ${SUMS}
          FROM usage WHERE ${inScope('usage')} GROUP BY name ORDER BY ${order}`,
       )
     const byOutcome = await rows<UsageView['byOutcome'][number]>(
-      `SELECT status AS name, count(DISTINCT key) AS runs, ${SUM_OF_SPEND}
+      `SELECT status AS name, count(DISTINCT key) AS runs, ${SUMS}
        FROM runs LEFT JOIN usage ON run = key WHERE kind != 'workflow' AND ${inScope('runs')} GROUP BY name ORDER BY runs DESC`,
     )
     const byModel = await by('model', 'costUsd DESC')
     return {
       ...byModel.reduce<Spend>(addSpend, NO_SPEND),
+      durationMs: byModel.reduce((sum, row) => sum + row.durationMs, 0),
       runs: byOutcome.reduce((sum, row) => sum + row.runs, 0),
       byModel,
       byAgent: await by('agent', 'costUsd DESC'),

@@ -61,11 +61,14 @@ export interface Transcript {
 export interface UsageRow extends Spend {
   name: string
   runs: number
+  /** From start to end of each stretch of work that has ended, waits included. */
+  durationMs: number
 }
 
 export interface UsageView extends Spend {
   /** Conversations included. */
   runs: number
+  durationMs: number
   byModel: UsageRow[]
   byAgent: UsageRow[]
   byOutcome: (UsageRow & { name: Status })[]

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import type { UsageRow } from '../../protocol/api/views'
-import { formatCost, formatTraffic } from '../../protocol/format'
+import { formatCost, formatDuration, formatTraffic } from '../../protocol/format'
 import { type Measure, scale } from './measure'
 
 interface BreakdownProps<Row> {
@@ -21,6 +21,7 @@ export function Breakdown<Row extends UsageRow>({ title, rows, measure, nameOf }
               <span className="font-semibold text-base text-ink">{title}</span>
             </th>
             <th className="w-16">Runs</th>
+            <th className="w-20">Time</th>
             <th className="w-32">Tokens</th>
             <th className="w-36 pr-4">Cost</th>
           </tr>
@@ -37,6 +38,7 @@ export function Breakdown<Row extends UsageRow>({ title, rows, measure, nameOf }
                   <div className="h-1.5 rounded-full bg-accent" style={{ width: widthOf(row) }} />
                 </td>
                 <td className="text-muted text-sm">{row.runs.toLocaleString('en-US')}</td>
+                <td className="text-muted text-sm">{formatDuration(row.durationMs)}</td>
                 <td className="text-muted text-sm">{formatTraffic(row)}</td>
                 <td className="pr-4 text-[13px]">{formatCost(row)}</td>
               </tr>

@@ -13,7 +13,7 @@ function lastDays(rows: UsageRow[]): UsageRow[] {
   return Array.from({ length: DAYS }, (_, index) => {
     const day = new Date(last - (DAYS - 1 - index) * 86_400_000)
     const name = day.toLocaleDateString('en-US', { month: 'short', day: 'numeric', timeZone: 'UTC' })
-    return { ...NO_SPEND, runs: 0, ...used.get(day.toISOString().slice(0, 10)), name }
+    return { ...NO_SPEND, runs: 0, durationMs: 0, ...used.get(day.toISOString().slice(0, 10)), name }
   })
 }
 
