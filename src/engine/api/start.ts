@@ -8,7 +8,8 @@ import { BUILT_IN_TOOLS } from '../profiles/tool-choice'
 import { createFreshRun } from '../runs/create'
 import { append } from '../runs/history'
 import { personMessage } from '../runs/person-message'
-import { findTool, plainDefinition } from '../tools/registry'
+import { plainDefinition } from '../tools/definitions'
+import { findTool } from '../tools/registry'
 import { existingProject } from './projects'
 
 async function preloadFor({ setup, hosts }: Core, reference: string, project?: string): Promise<void> {

@@ -2,7 +2,7 @@ import type { Prompt } from '../../protocol/messages'
 import type { Profile } from '../../protocol/runs'
 import type { Core } from '../core'
 import { resource } from '../resources'
-import { defineTools } from '../tools/registry'
+import { defineTools } from '../tools/definitions'
 import { digestOf, projectInstructions } from './project-instructions'
 
 /** Where and as what a run works. */

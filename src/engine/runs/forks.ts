@@ -35,6 +35,7 @@ export function forkRun(core: Core, source: Run, parent: Run | null, branch: Bra
   const { at, by, note, briefed, passedOn, introduce } = branch
   const { tree, label, project, root, cwd, profile, budget, contextWindow } = source
   const epoch = source.epoch !== null && at >= source.epoch ? source.epoch : messages.epochAt(at)
+  const { model, agent } = messages.epoch(epoch)
   const lastTurn = () =>
     messages.sinceLast('assistant', at).reduce((tokens, { message }) => contextAfter(tokens, message), 0)
   const fork = insertRun(core, parent, {
@@ -44,8 +45,7 @@ export function forkRun(core: Core, source: Run, parent: Run | null, branch: Bra
     fork: { source: source.key, origin: originOf(source), at, by, note, briefed },
     head: at,
     epoch,
-    reprompt:
-      source.reprompt || messages.epoch(epoch).model !== profile.model || messages.epoch(epoch).agent !== profile.agent,
+    reprompt: source.reprompt || model !== profile.model || agent !== profile.agent,
     contextTokens: at === source.head ? source.contextTokens : lastTurn(),
     ...fields,
   })

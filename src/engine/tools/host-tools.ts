@@ -1,4 +1,3 @@
-import { join, resolve } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import type { ToolRequest } from '../../protocol/host'
 import type { ToolResult } from '../../protocol/messages'
@@ -7,22 +6,14 @@ import { tracked } from '../changes/tracked'
 import { HostLost } from '../hosts/host'
 import { EDITING } from '../profiles/tool-choice'
 import { authorize } from '../requests/authorize'
-import type { Session } from '../runs/session'
+
 import { WAITING } from '../scheduler/presence'
 import { sandboxFolders } from '../worktrees/places'
-import { type Call, memoOf, startOnce, type Tool } from './tool'
-
-export const OUTCOME_UNKNOWN =
-  'Outcome unknown: this call was under way when it was cut off, and may or may not have taken effect. Check before you repeat it.'
+import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from './tool'
 
 const OUTPUT_TAIL = 8000
 
 type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
-
-/** A path as a model writes it, made absolute. */
-export function absolutePath(session: Session, path = '.'): string {
-  return /^~(\/|$)/.test(path) ? join(session.core.userHome, path.slice(1)) : resolve(session.run().cwd, path)
-}
 
 function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
   const { core, key, signal } = call.session

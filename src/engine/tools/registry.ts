@@ -1,87 +1,39 @@
-import { z } from 'zod'
 import type { RunKey } from '../../protocol/ids'
-import type { ToolCall, ToolDefinition, ToolResult } from '../../protocol/messages'
+import type { ToolCall, ToolResult } from '../../protocol/messages'
 import type { Profile } from '../../protocol/runs'
-import { isRecord } from '../agents/fields'
+
 import type { Core } from '../core'
-import type { Post } from '../profiles/prompt'
-import { resource } from '../resources'
+
 import { askUser } from './ask-user'
 import { fork } from './fork'
 import { history } from './history'
-import { hostTools, OUTCOME_UNKNOWN } from './host-tools'
+import { hostTools } from './host-tools'
 import { subagent } from './subagent'
 import { subagents } from './subagents'
 import { submit } from './submit'
-import type { Tool } from './tool'
+import { OUTCOME_UNKNOWN, type Tool } from './tool'
 import { workflow } from './workflow'
 
 let tools: Map<string, Tool> | undefined
-const definitions = new Map<string, ToolDefinition>()
 
 /** Filled on first use, since tools that start runs import this module in turn. */
-export function findTool(core: Core, name: string): Tool | undefined {
+function builtIns(): Map<string, Tool> {
   tools ??= new Map(
     Object.entries({ ...hostTools, history, ask_user: askUser, fork, subagent, subagents, workflow, submit }),
   )
-  return tools.get(name) ?? core.extensions.tool(name)
+  return tools
+}
+
+export function isBuiltIn(name: string): boolean {
+  return builtIns().has(name)
+}
+
+export function findTool(core: Core, name: string): Tool | undefined {
+  return builtIns().get(name) ?? core.extensions.tool(name)
 }
 
 export function toolNames(profile: Profile): string[] {
   return profile.outputSchema ? [...profile.tools, 'submit'] : profile.tools
-}
-
-/** For one of our own tools, before it is fitted to a run. */
-export function plainDefinition(name: string, tool: Tool): ToolDefinition {
-  const known = definitions.get(name)
-  if (known) return known
-  // Bounds are checked here, and would only swell every request.
-  const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }) => {
-    for (const keyword of [
-      'minimum',
-      'maximum',
-      'exclusiveMinimum',
-      'minLength',
-      'maxLength',
-      'propertyNames',
-      'format',
-    ]) {
-      delete jsonSchema[keyword]
-    }
-  }
-  const { $schema, ...parameters } = z.toJSONSchema(tool.input, { io: 'input', override })
-  const definition = { name, description: resource(`tools/${name}`), parameters }
-  definitions.set(name, definition)
-  return definition
-}
-
-/** The tools of a profile as its model is told of them. */
-export async function defineTools(core: Core, post: Post): Promise<ToolDefinition[]> {
-  const define = (name: string) => {
-    const tool = findTool(core, name)
-    if (!tool) return []
-    const plain = tools?.has(name) ? plainDefinition(name, tool) : { name, description: '', parameters: {} }
-    return tool.define?.(plain, core, post) ?? plain
-  }
-  const defined = await Promise.all(toolNames(post.profile).flatMap(define))
-  return defined.map((tool) => ({ ...tool, parameters: withChoicesTyped(tool.parameters) }))
-}
-
-/** Moonshot, and Gemini behind a gateway, refuse a whole request for an `enum` of strings that states no type. */
-function withChoicesTyped(schema: Record<string, unknown>): Record<string, unknown> {
-  const visit = (part: unknown): unknown =>
-    Array.isArray(part) ? part.map(visit) : isRecord(part) ? withChoicesTyped(part) : part
-  const typed = { ...schema }
-  for (const keyword of ['items', 'prefixItems', 'additionalProperties', 'anyOf', 'oneOf', 'allOf']) {
-    if (keyword in schema) typed[keyword] = visit(schema[keyword])
-  }
-  for (const keyword of ['properties', '$defs', 'definitions']) {
-    const named = schema[keyword]
-    if (isRecord(named))
-      typed[keyword] = Object.fromEntries(Object.entries(named).map(([name, part]) => [name, visit(part)]))
-  }
-  if (Array.isArray(schema.enum) && schema.enum.every((choice) => typeof choice === 'string')) typed.type ??= 'string'
-  return typed
 }
 
 /** The result of a call whose run was stopped before the call could finish. */

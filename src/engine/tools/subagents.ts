@@ -15,9 +15,9 @@ import { defuse, introduced } from '../runs/notes'
 import type { Session } from '../runs/session'
 import { applyForAgent } from '../worktrees/apply-for-agent'
 import { prepareFork } from './fork'
-import { OUTCOME_UNKNOWN } from './host-tools'
+
 import { agentLine, delegableAgents } from './subagent'
-import { type Answered, type Call, Malformed, memoOf, startOnce, type Tool } from './tool'
+import { type Answered, type Call, Malformed, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from './tool'
 import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
 
 const AGENTS_FOUND = 20

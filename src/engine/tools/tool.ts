@@ -1,3 +1,4 @@
+import { join, resolve } from 'node:path'
 import type { z } from 'zod'
 import { Refusal } from '../../protocol/errors'
 import type { ToolCall, ToolDefinition, ToolResult } from '../../protocol/messages'
@@ -53,4 +54,12 @@ export function startOnce<Memo>({ session, id }: Call, effect: () => Memo): Prom
     core.store.journal.start(key, id, memo)
     return memo
   })
+}
+
+export const OUTCOME_UNKNOWN =
+  'Outcome unknown: this call was under way when it was cut off, and may or may not have taken effect. Check before you repeat it.'
+
+/** A path as a model writes it, made absolute. */
+export function absolutePath(session: Session, path = '.'): string {
+  return /^~(\/|$)/.test(path) ? join(session.core.userHome, path.slice(1)) : resolve(session.run().cwd, path)
 }
