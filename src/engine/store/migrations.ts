@@ -1,11 +1,16 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs'
 import type Sqlite from 'better-sqlite3'
 import { Refusal } from '../../protocol/errors'
-import fileChangesSchema from './file-changes.sql?raw'
-import schema from './schema.sql?raw'
 
-/** The nth entry makes format n out of the one before. An entry that has been released never changes. */
-export const MIGRATIONS = [`${schema}\n${fileChangesSchema}`]
+const scripts = import.meta.glob<string>('./format-*/*.sql', { query: '?raw', import: 'default', eager: true })
+
+/**
+ * The nth entry makes format n out of the one before: it is the scripts in the folder `format-n`, in name order.
+ * A folder that has been released never changes.
+ */
+export const MIGRATIONS = Object.values(
+  Object.groupBy(Object.entries(scripts), ([path]) => Number.parseInt(path.slice('./format-'.length), 10)),
+).map((files = []) => files.map(([, sql]) => sql).join('\n'))
 
 export function formatOf(sqlite: Sqlite.Database): number {
   return sqlite.pragma('user_version', { simple: true }) as number
