@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises'
 import { setTimeout } from 'node:timers/promises'
 import type { TreeView } from '../protocol/api/views'
-import { accessSubject, formatUsd } from '../protocol/format'
+import { accessSubject, formatUsd, markEstimate } from '../protocol/format'
 import type { Answer, Approval, BudgetPause, Question, Request, WorkflowApproval } from '../protocol/requests'
 import { budgetTokens } from '../protocol/runs'
 import { oneLine, plural, showInvisible } from '../protocol/text'
@@ -110,7 +110,7 @@ function budgetDialog({ exceeded }: BudgetPause, { spend, limitUsd, limitTokens 
   const format = inDollars ? formatUsd : (count: number) => plural(count, 'token')
   const spent = inDollars ? spend.costUsd : budgetTokens(spend)
   return {
-    text: `Budget reached: ${format(spent)} spent of ${format(inDollars ? limitUsd : limitTokens)}. The work is paused.`,
+    text: `Budget reached: ${markEstimate(spend, format(spent))} spent of ${format(inDollars ? limitUsd : limitTokens)}. The work is paused.`,
     prompt: `New total in ${inDollars ? 'dollars' : 'tokens'} (0 is unlimited; Enter leaves it paused): `,
     read(line) {
       if (!line) return { kind: 'leave' }

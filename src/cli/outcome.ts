@@ -1,5 +1,5 @@
 import type { Client } from '../protocol/api'
-import { formatCost, formatModel, formatTraffic } from '../protocol/format'
+import { explainEstimate, formatCost, formatModel, formatTraffic, markEstimate } from '../protocol/format'
 import { budgetTokens, isLive, type Run } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
 import { EXIT } from './exit-codes'
@@ -43,6 +43,7 @@ export async function reportOutcome(
     }
   }
 
+  if (spend.estimated) note(explainEstimate(spend))
   if (ending.reason) note(`offshoot: ${ending.reason}`)
   const facts = [ending.status, ...main.map((run) => formatModel(run.profile.model))]
   if (subagents > 0) facts.push(plural(subagents, 'subagent'))
@@ -71,7 +72,10 @@ function endingOf({ key, view, interrupted }: Followed, conversations: Run[]): E
     const [spent, resumeWith] =
       pause.exceeded === 'usd'
         ? [formatCost(spend), ['--budget', String(Math.ceil(spend.costUsd * 2))]]
-        : [plural(budgetTokens(spend), 'token'), ['--budget-tokens', String(budgetTokens(spend) * 2)]]
+        : [
+            markEstimate(spend, plural(budgetTokens(spend), 'token')),
+            ['--budget-tokens', String(budgetTokens(spend) * 2)],
+          ]
     const reason = `The work is paused: it reached its budget after ${spent}.`
     return { status: 'paused', exitCode: EXIT.overBudget, reason, resumeWith }
   }

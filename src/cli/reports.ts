@@ -1,7 +1,7 @@
 import { BUILT_IN_TOOLS, chooseTools } from '../engine/profiles/tool-choice'
 import type { Agent } from '../protocol/agents'
 import type { UsageRow } from '../protocol/api/views'
-import { formatCost, formatDuration, formatModel, formatTraffic } from '../protocol/format'
+import { explainEstimate, formatCost, formatDuration, formatModel, formatTraffic } from '../protocol/format'
 import { oneLine, plural } from '../protocol/text'
 import { note, print, printJson, table } from './output'
 import { enterProject, findRun, projectAt, withStore } from './session'
@@ -53,6 +53,7 @@ export async function usage(options: Scope & { conversation?: string }): Promise
   })
   if (options.json) return printJson(view)
   print(`${plural(view.runs, 'run')} · ${formatTraffic(view)} · ${formatCost(view)}`)
+  if (view.estimated) print(explainEstimate(view))
   if (view.runs === 0) return
   const section = (title: string, rows: UsageRow[]) => [
     [],

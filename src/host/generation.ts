@@ -24,7 +24,7 @@ export async function generateFor(
   try {
     return await attempt(request, signal, (delta) => {
       // The bare sign that a reply has begun must not hold back its first words.
-      if (delta.text || delta.thinking) deltas.push(delta)
+      if (delta.text || delta.thinking || delta.unseenBytes) deltas.push(delta)
       else progress(delta)
     })
   } finally {
@@ -38,5 +38,6 @@ export async function preloadApi(api: string): Promise<void> {
 
 function mergeDeltas(held: Delta, next: Delta): Delta {
   const join = (first = '', second = '') => first + second || undefined
-  return { text: join(held.text, next.text), thinking: join(held.thinking, next.thinking) }
+  const unseenBytes = (held.unseenBytes ?? 0) + (next.unseenBytes ?? 0) || undefined
+  return { text: join(held.text, next.text), thinking: join(held.thinking, next.thinking), unseenBytes }
 }

@@ -20,13 +20,24 @@ export function formatUsd(usd: number): string {
   return `$${usd > 0 && usd < 0.01 ? Number(usd.toPrecision(2)).toFixed(4) : usd.toFixed(2)}`
 }
 
-export function formatCost(spend: Pick<Spend, 'costUsd' | 'unpriced'>): string {
-  if (!spend.unpriced) return formatUsd(spend.costUsd)
-  return spend.costUsd ? `${formatUsd(spend.costUsd)} + unknown` : 'cost unknown'
+/** Marks a figure of this spend if any of it is an estimate. A tilde would strike text out in Markdown. */
+export function markEstimate(spend: Pick<Spend, 'estimated'>, figure: string): string {
+  return spend.estimated ? `≈${figure}` : figure
+}
+
+/** What that mark means, for where there is room to say it. */
+export function explainEstimate({ estimated }: Spend): string {
+  return `≈ marks an estimate: the provider's count was missing or cut off for ${plural(estimated, 'request')}.`
+}
+
+export function formatCost(spend: Pick<Spend, 'costUsd' | 'unpriced' | 'estimated'>): string {
+  const known = markEstimate(spend, formatUsd(spend.costUsd))
+  if (!spend.unpriced) return known
+  return spend.costUsd ? `${known} + unknown` : 'cost unknown'
 }
 
 export function formatTraffic(spend: Spend): string {
-  return `↑${formatTokens(promptTokens(spend))} ↓${formatTokens(spend.output)}`
+  return `↑${markEstimate(spend, formatTokens(promptTokens(spend)))} ↓${markEstimate(spend, formatTokens(spend.output))}`
 }
 
 export function formatModel(ref: string): string {

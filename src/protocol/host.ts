@@ -23,9 +23,9 @@ export interface ModelRequest {
 export interface ModelFailure {
   /**
    * `transient` and `rate-limit` are worth another attempt, `overflow` after compacting, and `signature` after dropping
-   * earlier thinking. `unreachable` means that no connection was made.
+   * earlier thinking. `unreachable` means that no connection was made. `host-lost` is the engine's own finding.
    */
-  kind: 'transient' | 'unreachable' | 'rate-limit' | 'overflow' | 'signature' | 'fatal' | 'aborted'
+  kind: 'transient' | 'unreachable' | 'rate-limit' | 'overflow' | 'signature' | 'fatal' | 'aborted' | 'host-lost'
   message: string
   retryAfterMs?: number
 }
@@ -40,10 +40,12 @@ export interface ModelReply {
   strayCall?: boolean
 }
 
-/** Text that is new since the last delta. One with neither field only says that the reply has begun. */
+/** Text that is new since the last delta. One with no field only says that the reply has begun. */
 export interface Delta {
   text?: string
   thinking?: string
+  /** The size of output that is not shown as it comes, such as the arguments of calls. It is paid for all the same. */
+  unseenBytes?: number
 }
 
 /** Makes one attempt. Never rejects: aborting, too, resolves with a failure and what had arrived. */

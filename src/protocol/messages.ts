@@ -82,6 +82,8 @@ export interface AssistantMessage {
   api: string
   usage: Usage | null
   costUsd: number | null
+  /** Both are estimates. */
+  estimated?: boolean
 }
 
 /** Facts about a result for the window and the engine. The model never sees them. */

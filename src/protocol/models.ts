@@ -58,6 +58,8 @@ export interface Spend extends Usage {
   costUsd: number
   /** Requests that `costUsd` leaves out, because their price or their usage is unknown. */
   unpriced: number
+  /** Requests whose tokens, and so whose cost, are estimates: the provider's count was missing or cut off. */
+  estimated: number
 }
 
 export const NO_SPEND: Spend = {
@@ -67,6 +69,7 @@ export const NO_SPEND: Spend = {
   cacheWrite: 0,
   costUsd: 0,
   unpriced: 0,
+  estimated: 0,
 }
 
 export function addSpend(a: Spend, b: Spend): Spend {
@@ -77,6 +80,7 @@ export function addSpend(a: Spend, b: Spend): Spend {
     cacheWrite: a.cacheWrite + b.cacheWrite,
     costUsd: a.costUsd + b.costUsd,
     unpriced: a.unpriced + b.unpriced,
+    estimated: a.estimated + b.estimated,
   }
 }
 
@@ -93,5 +97,5 @@ export function spendOf(usage: Usage | null, price: Price | null): Spend {
     usage.output * rates.output +
     usage.cacheRead * rates.cacheRead +
     usage.cacheWrite * rates.cacheWrite
-  return { ...usage, costUsd: millionths / 1e6, unpriced: 0 }
+  return { ...NO_SPEND, ...usage, costUsd: millionths / 1e6 }
 }

@@ -1,5 +1,5 @@
 import type { RunKey } from './ids'
-import type { Spend, Thinking } from './models'
+import type { Spend, Thinking, Usage } from './models'
 import type { Mode, RuleSet } from './permissions'
 import type { Worktree } from './worktrees'
 
@@ -157,7 +157,7 @@ export interface Budget {
   launched: number
 }
 
-/** The tokens that count against a budget. */
-export function budgetTokens(spend: Spend): number {
-  return spend.input + spend.output + spend.cacheWrite
+/** The tokens that count against a budget. Cache reads count at a tenth, which is about what they cost. */
+export function budgetTokens(spend: Usage): number {
+  return spend.input + spend.output + spend.cacheWrite + Math.floor(spend.cacheRead / 10)
 }

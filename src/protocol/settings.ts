@@ -80,7 +80,7 @@ const subagents = z.strictObject({
   budgetTokens: about(
     count(50_000_000),
     'Tokens per message',
-    'The same in tokens, which also holds for models with no price.',
+    'The same in tokens, which also holds for models with no price. Cache reads count at a tenth.',
   ),
   maxSteps: about(count(200), 'Steps per subagent', 'After this many model turns a subagent sums up and stops.'),
   fork: about(z.boolean().default(true), 'Let agents fork', 'You can fork a conversation yourself either way.'),

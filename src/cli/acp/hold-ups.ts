@@ -3,7 +3,7 @@ import type { AvailableCommand, StopReason } from '@agentclientprotocol/sdk'
 import type { Client } from '../../protocol/api'
 import type { TreeView } from '../../protocol/api/views'
 import { Refusal } from '../../protocol/errors'
-import { formatCost } from '../../protocol/format'
+import { formatCost, markEstimate } from '../../protocol/format'
 import type { RunKey } from '../../protocol/ids'
 import type { Question, Request } from '../../protocol/requests'
 import { budgetTokens } from '../../protocol/runs'
@@ -34,7 +34,7 @@ export function describeHoldUp(view: TreeView): { text: string; stopReason: Stop
   const [spent, more] =
     pause.exceeded === 'usd'
       ? [formatCost(spend), Math.ceil(spend.costUsd * 2)]
-      : [plural(budgetTokens(spend), 'token'), `${budgetTokens(spend) * 2} tokens`]
+      : [markEstimate(spend, plural(budgetTokens(spend), 'token')), `${budgetTokens(spend) * 2} tokens`]
   const text = `The work is paused: it reached its budget after ${spent}. To go on, send \`/budget ${more}\`.`
   return { text, stopReason: 'max_turn_requests' }
 }

@@ -16,7 +16,7 @@ const object = z.record(z.string(), z.unknown())
 const thinking = z.enum(THINKING_LEVELS)
 const sampling = { temperature: z.number().optional(), topP: z.number().optional() }
 const usage = z.object({ input: count, output: count, cacheRead: count, cacheWrite: count })
-const spend = usage.extend({ costUsd: count, unpriced: count })
+const spend = usage.extend({ costUsd: count, unpriced: count, estimated: count.default(0) })
 const names = z.array(text).optional()
 const runs = z.array(runKeySchema).optional()
 const images = z
@@ -54,6 +54,7 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
     role: z.literal('assistant'),
     stop: z.enum(['end', 'length', 'refusal', 'pause', 'interrupted']),
     ...{ blocks: z.array(block), model: text, api: text, usage: usage.nullable(), costUsd: count.nullable() },
+    estimated: z.boolean().optional(),
   }),
   z.object({
     role: z.literal('result'),

@@ -6,8 +6,12 @@ import type { Run } from '../../protocol/runs'
 const BYTES_PER_TOKEN = 4
 const TOKENS_PER_IMAGE = 1500
 
+export function tokensIn(bytes: number): number {
+  return Math.ceil(bytes / BYTES_PER_TOKEN)
+}
+
 export function estimateTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN)
+  return tokensIn(Buffer.byteLength(text))
 }
 
 /** The size of a context once `message` has joined it: the provider's count where there is one, else an estimate. */
@@ -15,8 +19,10 @@ export function contextAfter(tokens: number, message: Message): number {
   if (message.role === 'epoch') return tokens
   if (message.role !== 'assistant')
     return tokens + estimateTokens(message.text) + (message.images?.length ?? 0) * TOKENS_PER_IMAGE
-  const counted = message.usage && promptTokens(message.usage) > 0 && promptTokens(message.usage) + message.usage.output
-  return counted || tokens + estimateTokens(JSON.stringify(message.blocks))
+  const { usage, estimated, blocks } = message
+  const prompt = usage ? promptTokens(usage) : 0
+  if (usage && prompt && !estimated) return prompt + usage.output
+  return (prompt || tokens) + estimateTokens(JSON.stringify(blocks))
 }
 
 /** About how many bytes of text fill this share of the run's context window. An unknown one sets no bound. */

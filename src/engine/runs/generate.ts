@@ -6,6 +6,12 @@ import type { Session } from './session'
 
 type History = Pick<HostMethods['generate']['params'], 'reset' | 'prompt' | 'append'>
 
+/** A reply, with how much of it had arrived. That is known even if its host was lost. */
+export interface Attempt extends ModelReply {
+  begun: boolean
+  outputBytes: number
+}
+
 /** What the host lacks of the run's history. */
 function unsent(session: Session, run: Run, host: Host): History {
   const { messages } = session.core.store
@@ -23,27 +29,28 @@ export async function generate(
   request: Pick<HostMethods['generate']['params'], 'model' | 'apiKey' | 'epoch' | 'extra'>,
   instead: Prompt | undefined,
   onBegun: (() => void) | undefined,
-): Promise<ModelReply> {
+): Promise<Attempt> {
   const { core, key, signal } = session
   const run = session.run()
   const idleMs = core.setup.settings(run.project).idleTimeoutSeconds * 1000
-  const progress = ({ text = '', thinking = '' }: Delta) => {
+  const heard = { begun: false, outputBytes: 0 }
+  const progress = ({ text = '', thinking = '', unseenBytes = 0 }: Delta) => {
     onBegun?.()
+    heard.begun = true
+    heard.outputBytes += Buffer.byteLength(text + thinking) + unseenBytes
+    if (unseenBytes && !text && !thinking) return
     const before = session.streaming ?? { text: '', thinking: '' }
     session.streaming = { text: before.text + text, thinking: before.thinking + thinking }
     core.signals.transcriptChanged(key)
   }
-  // The pool gives up on a run that keeps losing its host.
-  for (;;) {
-    const host = core.hosts.hostOf(key)
-    if (instead) session.sent = undefined
-    const history = instead ? { reset: true, prompt: instead, append: [] } : unsent(session, run, host)
-    try {
-      return await host.call('generate', { run: key, idleMs, ...request, ...history }, { signal, progress })
-    } catch (error) {
+  const host = core.hosts.hostOf(key)
+  if (instead) session.sent = undefined
+  const history = instead ? { reset: true, prompt: instead, append: [] } : unsent(session, run, host)
+  const reply = await host
+    .call('generate', { run: key, idleMs, ...request, ...history }, { signal, progress })
+    .catch((error): ModelReply => {
       if (!(error instanceof HostLost)) throw error
-      signal.throwIfAborted()
-      session.streaming = null
-    }
-  }
+      return { blocks: [], stop: 'interrupted', usage: null, failure: { kind: 'host-lost', message: error.message } }
+    })
+  return { ...reply, ...heard }
 }

@@ -1,13 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import type { ModelFailure, ModelReply } from '../../protocol/host'
 import type { Message, Prompt } from '../../protocol/messages'
-import { type Model, type Spend, spendOf } from '../../protocol/models'
+import { type Model, NO_SPEND, type Spend } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import { admit } from '../scheduler/admission'
 import { charge } from '../scheduler/budget'
 import { retryDelay } from '../scheduler/retry-policy'
 import type { Release } from '../scheduler/semaphore'
+import { spendOfAttempt } from './attempt-spend'
 import { estimateTokens } from './context-size'
 import { generate } from './generate'
 import type { Session } from './session'
@@ -57,9 +58,8 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const failures: ModelFailure[] = []
   const attempt = async (release: Release) => {
     const reply = await generate(session, { model, apiKey, epoch, extra }, instead, begun).finally(begun)
-    const spend = spendOf(reply.usage, model.price)
-    const charged =
-      (reply.usage || reply.blocks.length || !reply.failure) && session.note(() => charge(core, key, model.ref, spend))
+    const spend = spendOfAttempt(session, { extra, instead }, reply, model.price)
+    const charged = spend && session.note(() => charge(core, key, model.ref, spend))
     if (reply.failure) failures.push(reply.failure)
     else gate.succeeded()
     const retryInMs = reply.failure && retryDelay(failures, model, gate.reached || hasWorkedBefore(session, run))
@@ -67,7 +67,7 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
     if (isRationed) gate.refused(retryInMs, release)
     // Whoever gets this place next must see what was spent in it.
     if (gate.requests.hasQueue) await charged
-    return { reply: { ...reply, model, spend }, retryInMs: isRationed ? 0 : retryInMs }
+    return { reply: { ...reply, model, spend: spend ?? NO_SPEND }, retryInMs: isRationed ? 0 : retryInMs }
   }
 
   for (;;) {

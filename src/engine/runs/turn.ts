@@ -63,15 +63,17 @@ async function requestAndRecover(session: Session): Promise<Reply> {
 
 function record(session: Session, reply: Reply): void {
   const { core, key } = session
-  const { model, usage, spend, failure } = reply
+  const { model, spend, failure } = reply
+  const { input, output, cacheRead, cacheWrite } = spend
   const message: AssistantMessage = {
     role: 'assistant',
     blocks: failure ? [{ type: 'text', text: textOf(reply) }] : reply.blocks,
     stop: failure ? 'interrupted' : reply.stop,
     model: model.ref,
     api: model.api,
-    usage,
+    usage: { input, output, cacheRead, cacheWrite },
     costUsd: spend.unpriced ? null : spend.costUsd,
+    ...(spend.estimated > 0 && { estimated: true }),
   }
   if (failure) {
     if (textOf(reply).trim()) append(core, key, message)

@@ -14,6 +14,8 @@ const POLICIES: Partial<Record<ModelFailure['kind'], Policy>> = {
   transient: { retries: 4, firstMs: 500 },
   'rate-limit': { retries: 12, firstMs: 1000 },
   unreachable: { retries: 2, firstMs: 300 },
+  // The pool gives up on a run that keeps losing its host.
+  'host-lost': { retries: Infinity, firstMs: 0 },
 }
 /** About an hour, for a lost network. */
 const OUTAGE: Policy = { retries: 120, firstMs: 1000 }

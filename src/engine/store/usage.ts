@@ -6,7 +6,7 @@ import type { Run } from '../../protocol/runs'
 import { Table } from './table'
 
 export const SUM_OF_SPEND = `total(input) AS input, total(output) AS output, total(cache_read) AS cacheRead,
-  total(cache_write) AS cacheWrite, total(cost_usd) AS costUsd, total(unpriced) AS unpriced`
+  total(cache_write) AS cacheWrite, total(cost_usd) AS costUsd, total(unpriced) AS unpriced, total(estimated) AS estimated`
 const SUMS = `${SUM_OF_SPEND}, total(duration_ms) AS durationMs`
 const TODAY = "date('now', 'localtime')"
 
@@ -14,12 +14,14 @@ const TODAY = "date('now', 'localtime')"
 export class Usage extends Table {
   add(run: Run, model: string, spend: Spend, durationMs = 0): void {
     this.db.run(
-      `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+      `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
          input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read,
          cache_write = cache_write + excluded.cache_write, cost_usd = cost_usd + excluded.cost_usd,
-         unpriced = unpriced + excluded.unpriced, duration_ms = duration_ms + excluded.duration_ms`,
+         unpriced = unpriced + excluded.unpriced, duration_ms = duration_ms + excluded.duration_ms,
+         estimated = estimated + excluded.estimated`,
       [run.key, model, run.profile.agent, run.conversation, run.project],
       [spend.input, spend.output, spend.cacheRead, spend.cacheWrite, spend.costUsd, spend.unpriced, durationMs],
+      spend.estimated,
     )
   }
 

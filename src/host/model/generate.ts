@@ -1,4 +1,4 @@
-import type { AssistantMessageEvent, ToolCall } from '@earendil-works/pi-ai'
+import type { AssistantMessage, AssistantMessageEvent, ToolCall } from '@earendil-works/pi-ai'
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { Delta, Generate, ModelFailure, ModelReply, ModelRequest } from '../../protocol/host'
 import { plural } from '../../protocol/text'
@@ -9,7 +9,7 @@ import { Exchange } from './exchange'
 import { classifyFailure, quote } from './failure'
 import { toContext } from './history'
 import { toLibraryModel } from './library-model'
-import { isRefusalEvent, stopOf, toReply } from './reply'
+import { isRefusalEvent, stopOf, toReply, toUsage } from './reply'
 import { requestOptions } from './request-options'
 import { withinToolLimit } from './tool-limit'
 
@@ -80,10 +80,12 @@ async function attempt(
   try {
     for await (const event of stream) {
       if ('delta' in event) length += event.delta.length
-      if (length > MAX_REPLY_CHARACTERS)
-        throw new Refusal(
-          `${request.model.ref} sent a reply of more than ${plural(MAX_REPLY_CHARACTERS, 'character')}.`,
-        )
+      if ('delta' in event && (event.type === 'toolcall_delta' || length > MAX_REPLY_CHARACTERS))
+        onDelta({ unseenBytes: Buffer.byteLength(event.delta) })
+      if ('partial' in event && length > MAX_REPLY_CHARACTERS) {
+        const message = `${request.model.ref} sent a reply of more than ${plural(MAX_REPLY_CHARACTERS, 'character')}.`
+        return discarded(event.partial, { kind: 'fatal', message })
+      }
       if (isProgress(event)) idle.refresh()
       if (event.type === 'start') onDelta({})
       else if (event.type === 'text_delta' && event.delta) onDelta({ text: event.delta })
@@ -94,9 +96,11 @@ async function attempt(
     clearTimeout(idle)
   }
 
-  if (exchange.oversized)
-    throw new Refusal(`${request.model.provider} sent a response far too large for a reply. Check its address.`)
   const output = await stream.result()
+  if (exchange.oversized) {
+    const message = `${request.model.provider} sent a response far too large for a reply. Check its address.`
+    return discarded(output, { kind: 'fatal', message })
+  }
   chat?.sign(output)
   // Some servers send no stop reason, and then only a clean end of the body shows that the reply is whole.
   const whole = !exchange.error || output.rawStopReason
@@ -104,11 +108,16 @@ async function attempt(
   if (stop && !signal.aborted) {
     const reply = toReply(request, output, stop, closedCalls)
     const failure = chat?.fromOllama && cutPrompt(sent, reply.usage)
-    return failure ? { blocks: [], stop: 'interrupted', usage: reply.usage, failure } : reply
+    return failure ? discarded(output, failure) : reply
   }
   const partial = toReply(request, output, 'interrupted', closedCalls)
   if (signal.aborted) return { ...partial, failure: ABORTED }
   return { ...partial, failure: stalled ? stall(request) : classifyFailure(request, exchange, output) }
+}
+
+/** A reply that is of no use, and still has to be paid for. */
+function discarded({ usage }: AssistantMessage, failure: ModelFailure): ModelReply {
+  return { blocks: [], stop: 'interrupted', usage: toUsage(usage), failure }
 }
 
 /** Pings never become events. Blank deltas do, and a stuck model can send them for ever. */

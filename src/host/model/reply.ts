@@ -97,7 +97,7 @@ function toCall(block: Library.ToolCall, api: string, taken: Set<string>, closed
 }
 
 /** The library starts from zeros, and no real request has a prompt of no tokens. */
-function toUsage({ input, output, cacheRead, cacheWrite }: Library.Usage): Usage | null {
+export function toUsage({ input, output, cacheRead, cacheWrite }: Library.Usage): Usage | null {
   const usage = { input, output, cacheRead, cacheWrite }
   return promptTokens(usage) + output > 0 ? usage : null
 }

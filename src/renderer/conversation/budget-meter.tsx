@@ -1,5 +1,5 @@
 import { useState } from 'react'
-import { formatTokens, formatUsd } from '../../protocol/format'
+import { explainEstimate, formatTokens, formatUsd, markEstimate } from '../../protocol/format'
 import type { RunKey } from '../../protocol/ids'
 import { budgetTokens } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
@@ -13,7 +13,7 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
   const [open, setOpen] = useState(false)
   const tokens = budgetTokens(spend)
   const share = Math.min(1, Math.max(limitUsd && spend.costUsd / limitUsd, limitTokens && tokens / limitTokens))
-  const spent = spend.unpriced && !spend.costUsd ? 'Unpriced' : formatUsd(spend.costUsd)
+  const spent = spend.unpriced && !spend.costUsd ? 'Unpriced' : markEstimate(spend, formatUsd(spend.costUsd))
   const limit = shortUsd(limitUsd)
   const summary = spend.unpriced
     ? `${spent}${spend.costUsd ? ' + unpriced' : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
@@ -46,7 +46,7 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
       <p className="font-semibold">Budget for your latest message</p>
       <p className="text-muted text-sm">
         It covers all that the message set off. At the limit, work pauses and asks you; 0 means no limit. Tokens so far:{' '}
-        {formatTokens(tokens)}
+        {markEstimate(spend, formatTokens(tokens))}
         {limitTokens > 0 && ` of ${formatTokens(limitTokens)}`}.
       </p>
       {spend.unpriced > 0 && (
@@ -55,6 +55,7 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
           {spend.unpriced === 1 ? 'it' : 'them'}.
         </p>
       )}
+      {spend.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(spend)}</p>}
       <BudgetForm
         conversation={conversation}
         unit="usd"

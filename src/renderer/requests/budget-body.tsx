@@ -1,4 +1,4 @@
-import { formatTokens, formatUsd } from '../../protocol/format'
+import { formatTokens, formatUsd, markEstimate } from '../../protocol/format'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import type { BudgetPause } from '../../protocol/requests'
 import { budgetTokens } from '../../protocol/runs'
@@ -24,7 +24,7 @@ export function BudgetBody({ conversation, pause }: { conversation: RunKey; paus
   return (
     <>
       <p>
-        This work has used {format(spent)} of {format(limit)}, so it is paused. Nothing is lost.
+        This work has used {markEstimate(spend, format(spent))} of {format(limit)}, so it is paused. Nothing is lost.
       </p>
       <BudgetForm
         conversation={conversation}

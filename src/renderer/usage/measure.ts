@@ -1,4 +1,4 @@
-import { formatCost, formatTokens } from '../../protocol/format'
+import { formatCost, formatTokens, markEstimate } from '../../protocol/format'
 import { promptTokens, type Spend } from '../../protocol/models'
 
 /** What the length of a bar stands for. */
@@ -11,7 +11,11 @@ export interface Measure {
 const tokens = (spend: Spend) => promptTokens(spend) + spend.output
 
 export const COST: Measure = { name: 'Cost', of: (spend) => spend.costUsd, format: formatCost }
-export const TOKENS: Measure = { name: 'Tokens', of: tokens, format: (spend) => formatTokens(tokens(spend)) }
+export const TOKENS: Measure = {
+  name: 'Tokens',
+  of: tokens,
+  format: (spend) => markEstimate(spend, formatTokens(tokens(spend))),
+}
 
 /** Gives each row's size as a CSS percentage of the largest. */
 export function scale(rows: Spend[], measure: Measure): (row: Spend) => string {

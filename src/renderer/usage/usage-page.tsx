@@ -1,6 +1,6 @@
 import { ChartColumn } from 'lucide-react'
 import type { UsageView } from '../../protocol/api/views'
-import { formatCost, formatModel, formatTraffic } from '../../protocol/format'
+import { explainEstimate, formatCost, formatModel, formatTraffic } from '../../protocol/format'
 import { promptTokens } from '../../protocol/models'
 import { plural } from '../../protocol/text'
 import { navigate, useNavigation } from '../app/navigation'
@@ -45,6 +45,7 @@ function Report({ usage }: { usage: UsageView }) {
           The cost leaves out {plural(usage.unpriced, 'request')} whose price or size is unknown.
         </p>
       )}
+      {usage.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(usage)}</p>}
       {usage.byDay.length > 0 && <DayChart rows={usage.byDay} measure={measure} />}
       <Breakdown title="By model" rows={usage.byModel} measure={measure} nameOf={({ name }) => formatModel(name)} />
       <Breakdown title="By agent" rows={usage.byAgent} measure={measure} nameOf={({ name }) => name} />
