@@ -12,7 +12,9 @@ export const jobSchema = z.strictObject({
   tools: z
     .array(z.string())
     .optional()
-    .describe('Allowlist; * patterns; ["none"]. It can delegate only if this names subagent'),
+    .describe(
+      'Allowlist, within the agent\'s own tools; * patterns; ["none"]. It can delegate only if this names subagent',
+    ),
   model: z.string().optional().describe('provider/model or a unique fragment, with an optional :thinking level'),
   cwd: z.string().optional().describe('Its working directory'),
   fork: z.boolean().optional().describe('Start from your history. Takes no agent, model, tools, cwd or instructions'),

@@ -188,3 +188,27 @@ test('with systemPromptMode replace, instructions stand in place of the base pro
   expect(sent(app, 'say own').system).not.toContain(opening)
   expect(sent(app, 'say own').system).toContain('ONLY-THIS')
 })
+
+test("a call or a step can only narrow a definition's tools, which the list of agents states", async () => {
+  const app = await stage({ config: { mode: 'full', agent: { scout: { ...scout, tools: 'read, grep' } } } })
+  const job = (task, tools) => ({ task, tools, agent: 'scout' })
+  for (const tool of ['write', 'subagent']) {
+    const wide = job('say no', ['read', tool])
+    const refusal = `cannot be given "${tool}"`
+    expect((await app.lead.use('subagent', wide)).text).toContain(refusal)
+    expect((await app.lead.use('workflow', { name: 'w', steps: [{ id: 'a', ...wide }] })).text).toContain(refusal)
+  }
+  await app.lead.use('subagent', { tasks: [job('say all', ['*']), job('say one', ['read'])] })
+
+  expect([sent(app, 'say all').tools, sent(app, 'say one').tools]).toEqual([['read', 'grep'], ['read']])
+  const { description } = sent(app, 'go').body.tools.find(({ name }) => name === 'subagent')
+  expect(description).toContain('- scout: Finds things (tools: read, grep)')
+  expect(description).toMatch(/- explore: .*\(read-only;/)
+})
+
+test('an agent that is left nothing but delegation passes on only its own tools', async () => {
+  const app = await stage({ config: { agent: { boss: { ...scout, tools: ['read', 'subagent'] } } } })
+  await app.lead.reply(call('subagent', { task: 'middle', agent: 'boss', tools: ['subagent'] }))
+  await app.actor('middle').use('subagent', { task: 'say leaf', agent: 'general' })
+  expect(sent(app, 'say leaf').tools).toEqual(['read'])
+})

@@ -5,7 +5,7 @@ import type { Model, Thinking } from '../../protocol/models'
 import type { Profile, Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import type { Core } from '../core'
-import { availableTools, ceilingBelow, chooseTools } from './tool-choice'
+import { availableTools, ceilingBelow, childCeiling, chooseTools } from './tool-choice'
 
 const DEFAULT_AGENT = 'build'
 const DEFAULT_THINKING: Thinking = 'medium'
@@ -135,6 +135,8 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
   const ceiling = agent && caller.depth === 0 ? undefined : ceilingBelow(caller.profile)
   const replaces =
     settings.systemPromptMode === 'replace' && !agent?.systemPromptMode && !!(wish.instructions || agent?.prompt)
+  const available = await availableTools(core, project, extras)
+  const toolWishes = { agent, asked: wish.tools, ceiling, child: true, readOnly }
   return {
     ...base,
     ...extras,
@@ -142,14 +144,8 @@ export async function childProfile(core: Core, caller: Caller, wish: Job): Promi
     replacesPrompt: base.replacesPrompt || replaces,
     model: model.ref,
     thinking: thinking ?? agent?.thinking ?? settings.thinking ?? (inherits ? caller.profile.thinking : 'off'),
-    tools: chooseTools(await availableTools(core, project, extras), {
-      agent,
-      asked: wish.tools,
-      ceiling,
-      child: true,
-      readOnly,
-    }),
-    ceiling,
+    tools: chooseTools(available, toolWishes),
+    ceiling: childCeiling(available, toolWishes),
     readOnly,
     outputSchema: wish.outputSchema ?? agent?.outputSchema,
     supervise: undefined,

@@ -16,7 +16,7 @@ export const NOT_FOR_ROLES = [...DELEGATION, 'fork', 'ask_user']
 
 export interface ToolWishes {
   agent?: Pick<Agent, 'tools' | 'withTools' | 'withoutTools' | 'role'>
-  /** The launching call's list, which stands in place of the agent's. */
+  /** The launching call's list, which can only narrow the agent's. */
   asked?: string[]
   /** The most that it may have. */
   ceiling?: string[]
@@ -43,8 +43,17 @@ export async function availableTools(
 }
 
 /** The most that a run can give its children. One that can only delegate is a coordinator, and passes on its own bound. */
-export function ceilingBelow({ tools, ceiling }: Profile): string[] | undefined {
+export function ceilingBelow({ tools, ceiling }: Pick<Profile, 'tools' | 'ceiling'>): string[] | undefined {
   return tools.every((tool) => DELEGATION.includes(tool)) ? ceiling : tools
+}
+
+/**
+ * The bound on a child's own children. A call may leave the child nothing but delegation, and that must not make a coordinator
+ * of an agent whose definition limits its tools.
+ */
+export function childCeiling(available: string[], { agent, ceiling }: ToolWishes): string[] | undefined {
+  if (!agent?.tools && !agent?.withoutTools.length) return ceiling
+  return ceilingBelow({ tools: chooseTools(available, { agent, ceiling, child: false, readOnly: false }), ceiling })
 }
 
 export function chooseTools(available: string[], { agent, asked, ceiling, child, readOnly }: ToolWishes): string[] {
@@ -53,14 +62,26 @@ export function chooseTools(available: string[], { agent, asked, ceiling, child,
   )
   if (unknown) throw new Refusal(`There is no tool "${unknown}". The tools are: ${available.join(', ')}.`)
 
-  const wanted = asked ?? [...(agent?.tools ?? ['*']), ...(agent?.withTools ?? [])]
+  const defined = [...(agent?.tools ?? ['*']), ...(agent?.withTools ?? [])]
+  // A definition with no list of its own leaves it to the call whether the child delegates.
+  const isDefined = (tool: string) =>
+    DELEGATION.includes(tool) ? !child || !agent?.tools || defined.includes('subagent') : matches(defined, tool)
+  const added = asked?.find((name) => available.includes(name) && !isDefined(name))
+  if (added) {
+    const own = defined.join(', ') || 'none'
+    throw new Refusal(`This agent cannot be given "${added}": tools can only narrow its own, which are: ${own}.`)
+  }
+
+  const wanted = asked ?? defined
   const delegates = child ? wanted.includes('subagent') : matches(wanted, 'subagent')
   const barred = [...(agent?.withoutTools ?? []), ...(readOnly ? EDITING : []), ...(agent?.role ? NOT_FOR_ROLES : [])]
-  const tools = available.filter((tool) =>
-    DELEGATION.includes(tool)
-      ? delegates && !matches(barred, 'subagent') && !matches(barred, tool)
-      : matches(wanted, tool) && !matches(barred, tool),
-  )
+  const tools = available
+    .filter(isDefined)
+    .filter((tool) =>
+      DELEGATION.includes(tool)
+        ? delegates && !matches(barred, 'subagent') && !matches(barred, tool)
+        : matches(wanted, tool) && !matches(barred, tool),
+    )
 
   if (!ceiling) return tools
   const beyond = tools.find((tool) => asked?.includes(tool) && !ceiling.includes(tool))

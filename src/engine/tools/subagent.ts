@@ -26,8 +26,26 @@ export async function delegableAgents({ agents }: Core, project: string): Promis
   return (await agents.list(project)).filter((agent) => agent.mode !== 'primary' && !agent.hidden)
 }
 
-export function agentLine({ name, description }: Agent, length: number): string {
-  return `- ${name}: ${oneLine(description, length)}`
+/** What an agent may do, so that the model gives it no task that it has no tools for. */
+function abilitiesOf({ external, tools, withTools, withoutTools, readOnly, permission }: Agent): string {
+  if (external) return 'external, with tools of its own'
+  const listed = [...(tools ?? []), ...withTools]
+  const usual = [readOnly ? 'those that only look' : 'all', withoutTools.length && `except ${withoutTools.join(', ')}`]
+  const limited = Object.entries(permission).flatMap(([tool, rule]) =>
+    (typeof rule === 'string' ? [rule] : Object.values(rule)).includes('deny') ? tool : [],
+  )
+  return [
+    readOnly && 'read-only',
+    listed.includes('subagent') && 'delegates',
+    limited.length && `rules restrict ${limited.join(', ')}`,
+    `tools: ${tools ? listed.join(', ') || 'none' : usual.filter(Boolean).join(' ')}`,
+  ]
+    .filter(Boolean)
+    .join('; ')
+}
+
+export function agentLine(agent: Agent, length: number): string {
+  return `- ${agent.name}: ${oneLine(agent.description, length)} (${oneLine(abilitiesOf(agent), length)})`
 }
 
 function listAgents(agents: Agent[]): string {

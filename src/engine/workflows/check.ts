@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Refusal } from '../../protocol/errors'
-import type { Run } from '../../protocol/runs'
+import type { Profile, Run } from '../../protocol/runs'
 import { findGraphFault, type Step } from '../../protocol/workflows'
 import type { Core } from '../core'
 import type { Caller } from '../profiles/profile'
+import { ceilingBelow } from '../profiles/tool-choice'
 import { completedRun } from '../reports/passing-on'
 import { jobProfile } from '../runs/launch'
 
@@ -53,11 +54,19 @@ export async function confineSteps(core: Core, adder: Run, workflow: Run, steps:
     const [allowed, given] = await Promise.all([jobProfile(core, adder, step), jobProfile(core, workflow, step)])
     const keepsRules = [{}, workflow.profile.rules, given.rules].some((set) => isDeepStrictEqual(set, rules))
     const isWider = given.tools.some((tool) => !allowed.tools.includes(tool))
-    if (!keepsRules || (readOnly && !given.readOnly) || (isWider && step.fork))
+    const confined = isWider ? { ...given, tools: allowed.tools } : given
+    if (!keepsRules || (readOnly && !given.readOnly) || (isWider && step.fork) || passesOnMore(confined, allowed))
       throw new Refusal(`Step "${step.id}" would run outside your limits. Use a subagent for it instead.`)
     return isWider ? { ...step, tools: allowed.tools.length ? allowed.tools : ['none'] } : step
   }
   return Promise.all(steps.map(confine))
+}
+
+/** A run that can only delegate hands its children tools that it does not have itself. */
+function passesOnMore(given: Profile, allowed: Profile): boolean {
+  const [most, bound] = [ceilingBelow(given), ceilingBelow(allowed)]
+  if (!bound || !given.tools.includes('subagent')) return false
+  return !most || most.some((tool) => !bound.includes(tool))
 }
 
 export function assertRoom({ setup }: Core, project: string, size: number): void {
