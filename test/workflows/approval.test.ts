@@ -142,3 +142,26 @@ test('a step cannot add a step that may do what it may not', async () => {
   expect(sent('d').tools).toEqual(['read'])
   expect([results('b')[0].text, results('c')[0].text]).toEqual(Array(2).fill(expect.stringContaining('your limits')))
 })
+
+test('a step cannot add a coordinator that would hand out more than the step has', async () => {
+  const { results, started } = await finish({
+    go: [workflow([step('a', [], { tools: ['read', 'subagent'] })])],
+    a: [add(step('b', [], DELEGATES))],
+  })
+  expect(results('a')[0].text).toContain('your limits')
+  expect(started()).toEqual(['a'])
+})
+
+test('an open card keeps waiting when the mode or the setting changes', async () => {
+  const app = await begin({ go: [workflow(CHAIN)] }, ASKS)
+  const request = await app.card()
+  await app.call('configure', { run: app.key, mode: 'full' })
+  await app.call('setSetting', { path: ['workflows', 'approve'], value: false })
+  await app.engine.close()
+  const again = await connect(app.world)
+  await again.call('resume', { run: app.key })
+  expect((await again.settled(app.key)).requests).toEqual([request])
+  await again.answer(request, { ...ALLOW, steps: [step('a')] })
+  await again.untilTree(app.key, ({ runs }) => runs[0].status === 'completed')
+  expect(app.started()).toEqual(['a'])
+})

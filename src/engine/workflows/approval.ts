@@ -11,19 +11,21 @@ import { progressOf, sizeOf } from './progress'
 
 const TOPIC = 'workflow'
 
-/** The steps as the person approved them, who may have edited them. Asks nobody where the settings or the mode say so. */
+/**
+ * The steps as the person approved them, who may have edited them. Asks nobody where the settings or the mode say so. Once
+ * a card is open only the person answers it, for it may hold their edits.
+ */
 export async function approve(asker: Asker, ask: WorkflowApproval): Promise<Step[]> {
   const { session, id } = asker
   const { core } = session
-  const isWaived = () =>
+  const isWaived =
     !core.setup.settings(session.run().project).workflows.approve || modeInForce(core, session.run()) === 'full'
   // One call may fork several steps.
   const topic = ask.forkOf ? `${TOPIC} ${ask.steps[0]?.id}` : TOPIC
-  if (isWaived() && !core.store.requests.find(session.key, id, topic)) return ask.steps
+  if (isWaived && !core.store.requests.find(session.key, id, topic)) return ask.steps
   const request = await core.store.write(() => core.store.requests.open(session.run(), id, topic, ask))
-  const answer = (await awaitAnswer(asker, request, isWaived)) ?? { kind: 'allow' }
+  const answer = (await awaitAnswer(asker, request)) ?? { kind: 'deny' }
   if (answer.kind !== 'allow') throw refusalFor(answer)
-  await core.store.write(() => core.store.requests.answer(request, answer))
   return answer.steps ?? ask.steps
 }
 
