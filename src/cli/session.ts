@@ -2,6 +2,7 @@ import { realpathSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Engine, EngineOptions } from '../engine/engine'
 import type { Client } from '../protocol/api'
+import type { SettingsView } from '../protocol/api/setup'
 import { Refusal } from '../protocol/errors'
 import type { RunKey } from '../protocol/ids'
 import type { Run } from '../protocol/runs'
@@ -57,7 +58,8 @@ export async function findRun(client: Client, id: string): Promise<Run> {
 /** Applies `--trust`, says what an untrusted project did not get to load, and refuses broken settings. */
 export async function enterProject(client: Client, project: string, trust: boolean | undefined): Promise<void> {
   if (trust) await client.call('setTrust', { project, trusted: true, remember: false })
-  await requireGoodSettings(client, project)
+  const { ruleWarnings } = await requireGoodSettings(client, project)
+  for (const warning of [...ruleWarnings.user, ...ruleWarnings.project]) note(`offshoot: ${warning}`)
   const { state, items } = await client.call('trust', { project })
   if (state === 'trusted' || state === 'not-needed') return
   const shown = items.slice(0, 5).map((item) => `  ${oneLine(item, 160)}`)
@@ -76,7 +78,9 @@ export async function noteServerTrouble(client: Client, conversation: RunKey): P
   for (const trouble of [...problems, ...troubles]) note(`offshoot: ${oneLine(trouble, 400)}`)
 }
 
-async function requireGoodSettings(client: Client, project?: string): Promise<void> {
-  const { problems } = await client.call('settings', { project })
+async function requireGoodSettings(client: Client, project?: string): Promise<SettingsView> {
+  const view = await client.call('settings', { project })
+  const { problems } = view
   if (problems.length > 0) throw new Refusal(`Correct the settings, then try again.\n${problems.join('\n')}`)
+  return view
 }

@@ -41,4 +41,6 @@ export interface Agent {
   unusable?: true
   color?: string
   warnings: string[]
+  /** Those of the warnings that are about a rule with no effect. */
+  ruleWarnings?: string[]
 }

@@ -47,3 +47,21 @@ export const MODE_TEXTS: Record<Mode, { label: string; hint: string }> = {
   auto: { label: 'Work in the project', hint: 'Edits run, and commands run in a sandbox with no network' },
   full: { label: 'Full access', hint: 'Nothing asks and nothing is sandboxed' },
 }
+
+/** One line of a rule set. A null pattern is the short form, `"bash": "ask"`. */
+export interface WrittenRule {
+  tool: string
+  pattern: string | null
+  action: Action
+}
+
+/** A rule that can never decide anything. `reason` completes "It has no effect: …". */
+export type DeadRule = WrittenRule & { reason: string }
+
+export function listRules(rules: RuleSet): WrittenRule[] {
+  return Object.entries(rules).flatMap(([tool, entry]): WrittenRule[] =>
+    typeof entry === 'string'
+      ? [{ tool, pattern: null, action: entry }]
+      : Object.entries(entry).map(([pattern, action]) => ({ tool, pattern, action })),
+  )
+}

@@ -98,6 +98,26 @@ test('rules are added, changed, reordered and removed in the order that they are
   await expect.poll(() => saved().mode).toBe('read-only')
 })
 
+test('a new rule goes where it takes effect, and one that cannot is flagged', async ({ makeWorld, launch }) => {
+  const world = await makeWorld({ config: { permission: { bash: { 'touch *': 'deny' }, '*': 'allow' } } })
+  const { page, saved } = await openSettings(world, launch, 'Permissions')
+  const flag = page.getByRole('listitem').filter({ hasText: 'has no effect' })
+  await expect(flag).toContainText(/touch \*.*shadowed by the later rule "\*": "allow"/)
+
+  const form = page.getByRole('form', { name: 'New rule' })
+  await form.getByLabel('Tool').fill('git push')
+  await form.getByLabel('Action').selectOption('deny')
+  await form.getByRole('button', { name: 'Add' }).click()
+  await expect(form.getByRole('alert')).toContainText('"git push" is not a tool')
+  await expectAccessible(page)
+
+  await form.getByLabel('Tool').fill('bash')
+  await form.getByLabel('Pattern').fill('mkdir *')
+  await form.getByRole('button', { name: 'Add' }).click()
+  await expect(flag).toBeHidden()
+  expect(JSON.stringify(saved().permission)).toBe('{"*":"allow","bash":{"touch *":"deny","mkdir *":"deny"}}')
+})
+
 test('a custom provider and its key, entered in Settings, answer a message', async ({ makeWorld, launch }) => {
   const world = await makeWorld({ config: null, script: () => 'Through the gateway.' })
   const { page, say, text, saved } = await openSettings(world, launch, 'Models')

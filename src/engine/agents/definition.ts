@@ -1,9 +1,11 @@
 import type { Agent } from '../../protocol/agents'
 import { THINKING_LEVELS } from '../../protocol/models'
 import { oneLine, stripEscapes } from '../../protocol/text'
+import { deadRules, describeDeadRule } from '../permissions/dead-rules'
 import { Fields, itemsOf, type Misfit } from './fields'
 import { readRules, toRuleSet } from './rules'
 import { readTools } from './tool-choice'
+import { toolName } from './tool-names'
 
 /** Where a definition was found. */
 export interface Origin {
@@ -52,6 +54,12 @@ export function define(
   const mode = hasModesAndRules ? fields.choice('mode', ['primary', 'subagent', 'all']) : 'subagent'
   const list = (field: 'plugins' | 'skills') => (fields.raw(field) ? itemsOf(fields.raw(field)) : undefined)
   if (native) fields.warnings.push(...fields.unknownKeys.map((key) => `"${key}" is not a field of an agent.`))
+  const writtenRules = hasModesAndRules ? readRules(fields.raw('permission'), fields.warnings) : []
+  // Another program's file rightly has rules for that program's own tools, such as `todowrite`.
+  const ruleWarnings = deadRules([...writtenRules, ...rules])
+    .filter(({ tool }) => native || toolName(tool) || /\s/.test(tool))
+    .map(describeDeadRule)
+  fields.warnings.push(...ruleWarnings)
 
   const agent: Agent = {
     name: replaced?.name ?? name,
@@ -67,10 +75,7 @@ export function define(
     topP: fields.number('topP', 'a number from 0 to 1', (value) => value >= 0 && value <= 1),
     maxSteps: fields.number('maxSteps', 'a whole number above 0', (value) => Number.isInteger(value) && value > 0),
     ...tools,
-    permission: toRuleSet([
-      ...(hasModesAndRules ? readRules(fields.raw('permission'), fields.warnings) : []),
-      ...rules,
-    ]),
+    permission: toRuleSet([...writtenRules, ...rules]),
     readOnly:
       replaced?.readOnly || fields.flag('readOnly') || /^(?:read-only|plan)$/i.test(fields.text('sandbox') ?? ''),
     role: replaced?.role ?? false,
@@ -82,6 +87,7 @@ export function define(
     hidden: fields.flag('hidden'),
     color: fields.text('color'),
     warnings: fields.warnings,
+    ...(ruleWarnings.length > 0 && { ruleWarnings }),
   }
   // Other programs hand an agent its skills unasked, where we need a tool for that.
   const needsSkillTool = !native && agent.skills?.length && !agent.withoutTools.includes('skill')

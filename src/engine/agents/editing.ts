@@ -17,6 +17,8 @@ interface Draft {
   text: string
   /** The agent that it is to replace. */
   name?: string
+  /** The person did not write its rules, so those with no effect do not keep it from being saved. */
+  copied?: boolean
 }
 
 const ownFile = (agent: Agent) => (agent.source === 'user' ? agent.file : undefined)
@@ -51,7 +53,7 @@ export function sourceOf(agent: Agent): AgentSource {
 }
 
 /** Stricter than loading: while the person is at the editor, what would be ignored is better put right. */
-export async function checkDraft(core: Core, { text, name }: Draft): Promise<AgentCheck> {
+export async function checkDraft(core: Core, { text, name, copied }: Draft): Promise<AgentCheck> {
   const file = name === undefined ? undefined : await fileToEdit(core, name)
   const origin = { source: 'user', inProject: false, file, name: file ? basename(file, extname(file)) : '' }
   let document: Awaited<ReturnType<typeof readDocument>>
@@ -71,7 +73,7 @@ export async function checkDraft(core: Core, { text, name }: Draft): Promise<Age
     twin && `You already have an agent "${twin.name}". Choose another name.`,
     disabled && 'A disabled agent is not listed, so you could not switch it on again here. Use "hidden: true".',
     ...document.warnings,
-    ...agent.warnings,
+    ...agent.warnings.filter((warning) => !(copied && agent.ruleWarnings?.includes(warning))),
   ]
   return { agent, errors: errors.filter((error) => typeof error === 'string') }
 }
@@ -94,7 +96,7 @@ export async function duplicate(core: Core, original: Agent, name: string): Prom
   const permission = mapValues(original.permission, (rule) =>
     typeof rule === 'string' ? tame(rule) : mapValues(rule, tame),
   )
-  return saveDraft(core, { text: toMarkdown({ ...original, name, permission }) })
+  return saveDraft(core, { text: toMarkdown({ ...original, name, permission }), copied: true })
 }
 
 export async function deleteFile(core: Core, name: string): Promise<void> {

@@ -38,6 +38,7 @@ export function toolName(name: string): string | undefined {
 
 /** What a rule can be about, beside a tool. */
 const OTHER_SUBJECTS = ['external_directory', 'unsandboxed']
+export const RULE_SUBJECTS = [...Object.keys(ALIASES), ...OTHER_SUBJECTS]
 
 /** The tool or other subject of a rule that an unknown name seems to be a typing mistake for. */
 export function toolMeant(name: string): string | undefined {

@@ -2,16 +2,21 @@ import { Refusal } from '../../protocol/errors'
 import type { Core } from '../core'
 import type { Exam } from './examine'
 
-export const checkConfig = ({ setup }: Core, project?: string): Exam => ({
+export const checkConfig = ({ setup, agents }: Core, project?: string): Exam => ({
   name: 'config',
   advice: 'Correct the file at the place named.',
   async look() {
-    const { file, problems, ignored } = await setup.endpoints.settings({ project })
+    const { file, problems, ignored, ruleWarnings } = await setup.endpoints.settings({ project })
     if (problems.length) throw new Refusal(problems.join('\n'))
+    const ofAgents = (await agents.list(project)).flatMap(
+      (agent) => agent.ruleWarnings?.map((warning) => `${agent.file ?? `Agent ${agent.name}`}: ${warning}`) ?? [],
+    )
+    const dead = [...ruleWarnings.user, ...ruleWarnings.project, ...ofAgents]
     if (ignored.length) {
-      const detail = `These settings of the project have no effect: ${ignored.join(', ')}.`
+      const detail = [...dead, `These settings of the project have no effect: ${ignored.join(', ')}.`].join('\n')
       return { status: 'warning', detail, advice: `A project can only tighten. Move them to ${file}.` }
     }
+    if (dead.length) return { status: 'warning', detail: dead.join('\n'), advice: 'Move, correct or remove each rule.' }
     const trust = project ? await setup.endpoints.trust({ project }) : undefined
     if (trust?.state !== 'undecided' && trust?.state !== 'declined') return { status: 'ok', detail: file }
     const detail = 'This project is not trusted, so its own settings and servers were not checked.'

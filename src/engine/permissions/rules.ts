@@ -37,7 +37,7 @@ export function rulesFor(set: NamedSet, tool: string): Rule[] {
     )
 }
 
-const STRICTNESS = { allow: 0, ask: 1, deny: 2 }
+export const STRICTNESS = { allow: 0, ask: 1, deny: 2 }
 
 /** Each set answers with its last match, and the strictest answer wins. Undefined if they all abstain. */
 export function evaluate(sets: NamedSet[], tool: string, matches: Matcher): Rule | undefined {

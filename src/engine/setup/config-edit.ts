@@ -6,15 +6,21 @@ import { messageOf, Refusal } from '../../protocol/errors'
 import { settingsSchema } from '../../protocol/settings'
 import { readConfig } from './config-file'
 import { describeReason, parseConfig } from './config-parse'
-import { editJsonc } from './jsonc-edit'
+import { editJsonc, moveLast } from './jsonc-edit'
 import { MAX_FILE_BYTES } from './watched-files'
 
 const SCHEMA_FILE = 'config.schema.json'
 
-/** No value removes the key. */
+/** No value removes the key, unless it is to go `last` among its siblings: then it only moves. */
 export interface SettingEdit {
   path: (string | number)[]
   value?: unknown
+  last?: boolean
+}
+
+export function applyEdit(text: string, { path, value, last }: SettingEdit): string {
+  if (!last) return editJsonc(text, path, value)
+  return moveLast(value === undefined ? text : editJsonc(text, path, value), path)
 }
 
 /** Makes all the edits or none. It is synchronous so that two edits cannot overtake each other. */
@@ -23,7 +29,7 @@ export function editConfig(file: string, edits: SettingEdit[]): void {
   if (problems.length) throw new Refusal(`Nothing was changed. Fix the settings file first:\n${problems.join('\n')}`)
 
   const schemaLink = config?.given.$schema ? [] : [{ path: ['$schema'], value: `./${SCHEMA_FILE}` }]
-  const edited = [...schemaLink, ...edits].reduce((result, { path, value }) => editJsonc(result, path, value), text)
+  const edited = [...schemaLink, ...edits].reduce(applyEdit, text)
   if (Buffer.byteLength(edited) > MAX_FILE_BYTES) throw new Refusal(`Nothing was changed: ${file} would exceed 1 MB.`)
   const { faults } = parseConfig(edited)
   if (faults.length) throw new Refusal(faults.map(describeReason).join('\n'))

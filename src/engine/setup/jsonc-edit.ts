@@ -32,6 +32,16 @@ export function editJsonc(text: string, path: (string | number)[], value: unknow
   return last && !trailingComma ? applyEdits(added, [{ offset: endOf(last), length: 0, content: ',' }]) : added
 }
 
+/** Puts a key after its siblings, with its value as it was written. */
+export function moveLast(text: string, path: (string | number)[]): string {
+  const nodeIn = (source: string) => findNodeAtLocation(syntaxTree(source) as Node, path) as Node
+  const node = nodeIn(text)
+  if (node.parent?.parent?.children?.at(-1) === node.parent) return text
+  const moved = editJsonc(editJsonc(text, path, undefined), path, null)
+  const { offset, length } = nodeIn(moved)
+  return applyEdits(moved, [{ offset, length, content: text.slice(node.offset, endOf(node)) }])
+}
+
 function removal(text: string, property: Node): Edit[] {
   const siblings = property.parent?.children ?? []
   const previous = siblings[siblings.indexOf(property) - 1]

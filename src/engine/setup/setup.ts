@@ -1,8 +1,10 @@
 import type { Served } from '../../protocol/api/endpoint'
 import type { SettingsView, setupApi } from '../../protocol/api/setup'
 import { Refusal } from '../../protocol/errors'
-import type { RuleSet } from '../../protocol/permissions'
+import { listRules, type RuleSet } from '../../protocol/permissions'
 import type { Settings } from '../../protocol/settings'
+import { deadRules, describeDeadRule } from '../permissions/dead-rules'
+import { editsToAdd } from './add-rule'
 import { CommandEnvironment } from './command-environment'
 import { Configuration } from './configuration'
 import { readLocalServer } from './local-servers'
@@ -12,6 +14,7 @@ import { ignoredKeys } from './project-settings'
 import { keyVariables, listProviders, VARIABLE } from './providers'
 import { Secrets } from './secrets'
 import { StoredKeys } from './stored-keys'
+import { PROJECT_CONFIG } from './trust'
 import { WatchedFiles } from './watched-files'
 
 interface SetupOptions {
@@ -110,6 +113,10 @@ export class Setup {
   readonly endpoints: Served<Omit<typeof setupApi, 'agents'>> = {
     settings: ({ project }) => this.settingsView(project),
     setSetting: (edit) => this.configuration.edit([edit]),
+    addRule: (rule) => {
+      this.files.refresh()
+      this.configuration.edit(editsToAdd(this.settings().permission, rule))
+    },
     models: ({ project }) => {
       this.files.refresh()
       return this.models.view(project)
@@ -145,11 +152,18 @@ export class Setup {
     const settings = this.settings(project)
     const projectConfig = this.configuration.projectState(project)?.config
     const providers = Object.entries(settings.providers).map(([id, { apiKey, ...rest }]) => [id, rest])
+    const own = deadRules(listRules(settings.permission))
+    const projects = deadRules(listRules(projectConfig?.settings.permission ?? NO_RULES), { onlyTightens: true })
     return {
       settings: { ...settings, providers: Object.fromEntries(providers) },
       file: this.configuration.file,
       problems,
       ignored: projectConfig ? ignoredKeys(projectConfig, settings) : [],
+      deadRules: own,
+      ruleWarnings: {
+        user: own.map((rule) => `${this.configuration.file}: ${describeDeadRule(rule)}`),
+        project: projects.map((rule) => `${PROJECT_CONFIG}: ${describeDeadRule(rule)}`),
+      },
     }
   }
 

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import type { Agent } from '../agents'
 import type { RunKey } from '../ids'
 import type { Model } from '../models'
-import type { Grant } from '../permissions'
+import type { DeadRule, Grant } from '../permissions'
 import type { Settings } from '../settings'
 import { returns } from './endpoint'
 
@@ -16,6 +16,10 @@ export interface SettingsView {
   problems: string[]
   /** Keys of the project's config that had no effect, because a project can only tighten and defines no provider. */
   ignored: string[]
+  /** The user's rules that can never decide anything. */
+  deadRules: DeadRule[]
+  /** A sentence, naming the file, for each of those and of the project's. */
+  ruleWarnings: { user: string[]; project: string[] }
 }
 
 export interface ProviderView {
@@ -50,6 +54,14 @@ export const setupApi = {
   /** Edits the user's `config.json`, keeping its comments. No value removes the key. */
   setSetting: returns()(
     z.object({ path: z.array(z.union([z.string(), z.int().min(0)])).min(1), value: z.json().optional() }),
+  ),
+  /** Adds a rule to the user's config at a place where it takes effect. Refuses one that could never match. */
+  addRule: returns()(
+    z.object({
+      tool: z.string().trim().min(1),
+      pattern: z.string().trim().min(1).nullable(),
+      action: z.enum(['allow', 'ask', 'deny']),
+    }),
   ),
   models: returns<ModelsView>()(z.object({ project: project.optional() })),
   /** A null key removes the stored one. */

@@ -1,11 +1,4 @@
-import type { Action, RuleSet } from '../../protocol/permissions'
-
-/** One line of a rule set. A null pattern is the short form, `"bash": "ask"`. */
-export interface Rule {
-  tool: string
-  pattern: string | null
-  action: Action
-}
+import { type Action, listRules, type WrittenRule as Rule, type RuleSet } from '../../protocol/permissions'
 
 /** A change to a rule set, as narrow as it can be so that the comments around it survive. No value removes the key. */
 export interface RuleEdit {
@@ -13,20 +6,8 @@ export interface RuleEdit {
   value?: Action | RuleSet
 }
 
-export function listRules(rules: RuleSet): Rule[] {
-  return Object.entries(rules).flatMap(([tool, entry]): Rule[] =>
-    typeof entry === 'string'
-      ? [{ tool, pattern: null, action: entry }]
-      : Object.entries(entry).map(([pattern, action]) => ({ tool, pattern, action })),
-  )
-}
-
-/** Adds the rule after its tool's others, or changes the one with the same pattern. */
-export function setRule(rules: RuleSet, { tool, pattern, action }: Rule): RuleEdit {
-  const entry = Object.hasOwn(rules, tool) ? rules[tool] : undefined
-  if (typeof entry === 'object') return { path: [tool, pattern ?? '*'], value: action }
-  if (pattern === null) return { path: [tool], value: action }
-  return { path: [tool], value: { ...(entry && { '*': entry }), [pattern]: action } }
+export function changeAction(rule: Rule, action: Action): RuleEdit {
+  return { path: rule.pattern === null ? [rule.tool] : [rule.tool, rule.pattern], value: action }
 }
 
 export function removeRule(rules: RuleSet, { tool, pattern }: Rule): RuleEdit {

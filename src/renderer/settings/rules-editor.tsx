@@ -1,13 +1,17 @@
-import { ArrowDown, ArrowUp, X } from 'lucide-react'
+import { ArrowDown, ArrowUp, TriangleAlert, X } from 'lucide-react'
 import { useId, useState } from 'react'
-import type { Action, RuleSet } from '../../protocol/permissions'
+import { type Action, listRules, type RuleSet, type WrittenRule } from '../../protocol/permissions'
+import { useProjectScope } from '../app/navigation'
+import { engine } from '../engine/client'
+import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button, IconButton } from '../ui/button'
 import { ErrorText } from '../ui/page'
 import { EmptyRow, Group } from '../ui/rows'
 import { Select } from '../ui/select'
 import { showFailure } from '../ui/toast'
 import { useAction } from '../ui/use-action'
-import { listRules, type Rule, type RuleEdit, removeRule, setRule, swapRules } from './rule-edits'
+import { Warnings } from '../ui/warnings'
+import { changeAction, type RuleEdit, removeRule, swapRules } from './rule-edits'
 import { saveSetting } from './save'
 
 const COMMON_TOOLS = ['bash', 'read', 'edit', 'fetch', 'subagent', 'external_directory', '*']
@@ -29,35 +33,53 @@ function ActionSelect({ label, value, onChange }: { label: string; value: Action
   )
 }
 
-function RuleRow({ rules, rule, above, below }: { rules: RuleSet; rule: Rule; above?: Rule; below?: Rule }) {
+interface RowProps {
+  rules: RuleSet
+  rule: WrittenRule
+  above?: WrittenRule
+  below?: WrittenRule
+  /** Why it can never decide anything. */
+  dead?: string
+}
+
+function RuleRow({ rules, rule, above, below, dead }: RowProps) {
   const name = `${rule.tool} ${rule.pattern ?? '*'}`
   const edit = (change: RuleEdit) => apply(change).catch(showFailure)
-  const swapWith = (other?: Rule) => ({ disabled: !other, onClick: () => other && edit(swapRules(rules, rule, other)) })
+  const swapWith = (other?: WrittenRule) => ({
+    disabled: !other,
+    onClick: () => other && edit(swapRules(rules, rule, other)),
+  })
   return (
-    <li className="flex items-center gap-2 px-4 py-2">
+    <li className="flex flex-wrap items-center gap-x-2 gap-y-1 px-4 py-2">
       <code className="wrap-anywhere w-1/4 shrink-0 font-semibold text-sm">{rule.tool}</code>
       <code className="wrap-anywhere min-w-0 flex-1 text-sm">{rule.pattern ?? '*'}</code>
       <ActionSelect
         label={`Action for ${name}`}
         value={rule.action}
-        onChange={(action) => edit(setRule(rules, { ...rule, action }))}
+        onChange={(action) => edit(changeAction(rule, action))}
       />
       <div className="flex">
         <IconButton icon={ArrowUp} label={`Move ${name} up`} {...swapWith(above)} />
         <IconButton icon={ArrowDown} label={`Move ${name} down`} {...swapWith(below)} />
         <IconButton icon={X} label={`Remove ${name}`} onClick={() => edit(removeRule(rules, rule))} />
       </div>
+      {dead && (
+        <p className="flex w-full gap-1.5 text-sm text-warn">
+          <TriangleAlert size={13} aria-hidden className="mt-[3px] shrink-0" />
+          <span className="wrap-anywhere min-w-0">This rule has no effect: {dead}.</span>
+        </p>
+      )}
     </li>
   )
 }
 
-function NewRule({ rules }: { rules: RuleSet }) {
+function NewRule() {
   const [tool, setTool] = useState('')
   const [pattern, setPattern] = useState('')
   const [action, setAction] = useState<Action>('ask')
   const tools = useId()
   const add = useAction(async () => {
-    await apply(setRule(rules, { tool: tool.trim(), pattern: pattern.trim() || null, action }))
+    await engine.call('addRule', { tool, pattern: pattern.trim() || null, action })
     setTool('')
     setPattern('')
   })
@@ -96,24 +118,32 @@ function NewRule({ rules }: { rules: RuleSet }) {
 
 export function RulesEditor({ rules }: { rules: RuleSet }) {
   const list = listRules(rules)
+  const { project } = useProjectScope()
+  const view = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data
+  const deadReason = ({ tool, pattern }: WrittenRule) =>
+    view?.deadRules.find((dead) => dead.tool === tool && dead.pattern === pattern)?.reason
   return (
-    <Group title="Rules" note="The last rule that matches wins. A deny holds in every mode and for every subagent.">
-      {list.length === 0 ? (
-        <EmptyRow>There are no rules, so the mode decides.</EmptyRow>
-      ) : (
-        <ol className="divide-y">
-          {list.map((rule, index) => (
-            <RuleRow
-              key={`${rule.tool} ${rule.pattern}`}
-              rules={rules}
-              rule={rule}
-              above={list[index - 1]}
-              below={list[index + 1]}
-            />
-          ))}
-        </ol>
-      )}
-      <NewRule rules={rules} />
-    </Group>
+    <>
+      <Group title="Rules" note="The last rule that matches wins. A deny holds in every mode and for every subagent.">
+        {list.length === 0 ? (
+          <EmptyRow>There are no rules, so the mode decides.</EmptyRow>
+        ) : (
+          <ol className="divide-y">
+            {list.map((rule, index) => (
+              <RuleRow
+                key={`${rule.tool} ${rule.pattern}`}
+                rules={rules}
+                rule={rule}
+                above={list[index - 1]}
+                below={list[index + 1]}
+                dead={deadReason(rule)}
+              />
+            ))}
+          </ol>
+        )}
+        <NewRule />
+      </Group>
+      <Warnings items={view?.ruleWarnings.project ?? []} />
+    </>
   )
 }
