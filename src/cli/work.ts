@@ -56,11 +56,11 @@ export async function run(words: string[], options: RunOptions): Promise<number>
         ? await latest(client, here, [({ fork }) => fork?.by !== 'agent'], 'conversation to continue')
         : await named(client, options.conversation, options.cwd)
     await enterProject(client, project, options.trust)
-    if ((model ?? agent ?? mode) !== undefined) await client.call('configure', { run: key, model, agent, mode })
-    if (options.workflow === undefined) await client.call('send', { run: key, text, budgetUsd })
+    const setup = { model, agent, mode }
+    if (options.workflow === undefined) await client.call('send', { run: key, text, budgetUsd, setup })
     else {
       const workflow = await client.call('readWorkflow', { project, model, agent, file: options.workflow })
-      await client.call('addWorkflow', { run: key, workflow, input: text, budgetUsd })
+      await client.call('addWorkflow', { run: key, workflow, input: text, budgetUsd, ...setup })
     }
     return key
   })
@@ -76,6 +76,7 @@ export function resume(id: string | undefined, options: WorkOptions & { budgetTo
         ? await latest(client, here, [awaitsResuming, isUnfinished], 'interrupted or paused conversation')
         : await named(client, id, options.cwd)
     await enterProject(client, project, options.trust)
+    await client.call('checkReady', { run: key })
     if (mode) await client.call('configure', { run: key, mode })
     if ((usd ?? tokens) !== undefined) await client.call('setBudget', { run: key, usd, tokens })
     await client.call('resume', { run: key })

@@ -195,3 +195,11 @@ test('no program that the repository configures is run', async () => {
   expect(world.read('a.txt')).toBe(lines({ 0: 'mine', 9: 'theirs' }))
   expect(existsSync(ran)).toBe(false)
 })
+
+test('a deletion that is refused for unapplied work stops nothing', async () => {
+  const app = await scene({ go: [isolated('#child'), { fault: 'hang' }], child: [write('new.txt', 'work')] })
+  const key = await app.start('#go')
+  await app.server.until(({ last }) => last.includes('<report>'))
+  await expect(app.call('delete', { run: key })).rejects.toThrow('Nothing was deleted')
+  expect((await app.tree(key)).runs[0].endedAt).toBeNull()
+})

@@ -58,8 +58,8 @@ export class EditorSession {
   async setMode(id: string): Promise<void> {
     const mode = MODES.find((known) => known === id)
     if (!mode) throw RequestError.invalidParams(undefined, `there is no mode "${id}". Use ${MODES.join(', ')}.`)
-    this.mode = mode
     if (this.conversation) await this.setting.engine.call('configure', { run: this.conversation.key, mode })
+    this.mode = mode
   }
 
   /** Resolves when the whole tree is done, or waits for a reply from the person. */

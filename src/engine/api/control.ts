@@ -7,7 +7,7 @@ import { isLive, type Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import { forgetChanges } from '../changes/tracked'
 import type { Core } from '../core'
-import { conversationProfile, refreshedProfile } from '../profiles/profile'
+import { refreshedProfile } from '../profiles/profile'
 import { recordAnswer } from '../requests/answering'
 import { chosenMode } from '../requests/policy'
 import { canCompact } from '../runs/compaction'
@@ -19,9 +19,10 @@ import { familyOf, resumeInterrupted, retry } from '../runs/resuming'
 import { withdrawIdlePauses } from '../scheduler/budget'
 import { checkSteps } from '../workflows/check'
 import { retrySteps } from '../workflows/retry'
-import { releaseWorktrees } from '../worktrees/settle'
+import { assertNoUnappliedWork, releaseWorktrees } from '../worktrees/settle'
 import { forkForPerson } from './person-forks'
 import { existingProject } from './projects'
+import { prepareSetupChange } from './setup-change'
 
 /** What the person can do to a run. Each is called in the engine that drives the run's tree. */
 export function serveControl(core: Core): Served<typeof controlApi> {
@@ -35,10 +36,10 @@ export function serveControl(core: Core): Served<typeof controlApi> {
   }
 
   /** Refuses before anything is stored, so that the front end still has what was typed. */
-  async function readyToWork(key: RunKey): Promise<Run> {
+  async function readyToWork(key: RunKey, newModel?: string): Promise<Run> {
     const run = runs.get(key)
     setup.assertUsable(existingProject(run.project))
-    if (run.kind !== 'external') await setup.models.resolve(run.profile.model, run.project)
+    if (run.kind !== 'external') await setup.models.resolve(newModel ?? run.profile.model, run.project)
     const lead = runs.get(run.conversation)
     const profile = await refreshedProfile(core, lead)
     if (JSON.stringify(profile) === JSON.stringify(lead.profile)) return run
@@ -54,11 +55,13 @@ export function serveControl(core: Core): Served<typeof controlApi> {
   }
 
   return {
-    async send({ run: key, text, images, budgetUsd, delivery }) {
-      const target = await readyToWork(key)
+    async send({ run: key, text, images, budgetUsd, delivery, setup: wish = {} }) {
+      const change = await prepareSetupChange(core, runs.get(key), wish)
+      const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
       const message = await personMessage(core, target, text, images)
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write(() => {
+        change.apply()
         resumeInterrupted(core, key)
         const before = runs.get(key)
         // A child that is at work stays charged to the message that launched it.
@@ -69,15 +72,21 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       })
     },
 
-    async configure({ run: key, mode, ...wish }) {
-      const { project, profile: current } = conversation(key)
-      const changesProfile = Object.values(wish).some((value) => value !== undefined)
-      const profile = changesProfile ? await conversationProfile(core, project, wish, current) : current
-      const changed = JSON.stringify(profile) !== JSON.stringify(current)
-      await store.write(() =>
-        runs.update(key, (run) => ({ profile, mode: mode ?? run.mode, reprompt: run.reprompt || changed })),
-      )
-      signals.wakeAll()
+    withdraw: ({ run: key, id }) =>
+      store.write(() => {
+        const letter = store.inbox.all(key).find((letter) => letter.id === id)
+        if (!letter) throw new Refusal('That message has been read already.')
+        store.inbox.withdraw(key, id)
+        const { shown, text, images } = letter.message
+        return { text: shown ?? text, images }
+      }),
+
+    async configure({ run: key, ...wish }) {
+      await store.write((await prepareSetupChange(core, conversation(key), wish)).apply)
+    },
+
+    async checkReady({ run }) {
+      await readyToWork(run)
     },
 
     interrupt: ({ run }) =>
@@ -155,6 +164,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     async delete({ run: key }) {
       const deleted = conversation(key)
       const doomed = () => [runs.get(key), ...runs.descendants(key)]
+      // Before anything is stopped, since a refusal must leave the work as it was.
+      await assertNoUnappliedWork(core, doomed())
       await cancelRuns(core, doomed, 'Deleted.')
       await releaseWorktrees(core, doomed())
       hosts.release(key)

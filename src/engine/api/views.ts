@@ -39,7 +39,7 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
       output ? [[id, setup.redact(output)]] : [],
     )
     const undelivered = store.inbox
-      .of(key)
+      .all(key)
       .filter(({ message }) => message.source !== 'context')
       .map(({ id, delivery, message }) => ({
         id,

@@ -20,6 +20,7 @@ import { findSavedWorkflow, readWorkflowFile, savedWorkflows, userWorkflowFolder
 import { progressOf } from '../workflows/progress'
 import { retrySteps } from '../workflows/retry'
 import { existingProject } from './projects'
+import { prepareSetupChange } from './setup-change'
 import { prepareConversation } from './start'
 
 export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof workflowControlApi> {
@@ -101,12 +102,14 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
       })
     },
 
-    async addWorkflow({ run: key, workflow, input, budgetUsd }) {
-      await checkSteps(core, store.runs.get(key), workflow.steps)
+    async addWorkflow({ run: key, workflow, input, budgetUsd, ...wish }) {
+      const change = await prepareSetupChange(core, store.runs.get(key), wish)
+      await checkSteps(core, { ...store.runs.get(key), ...change.patch }, workflow.steps)
       return store.write(() => {
         const run = store.runs.get(key)
         if (run.parent || isLive(run))
           throw new Refusal('Start the workflow in a new conversation, or when this one has finished.')
+        change.apply()
         revive(core, key, { budget: store.budgets.create(budgetUsd) })
         return launch(key, workflow, input)
       })

@@ -46,6 +46,8 @@ export async function externalTurn(session: Session): Promise<void> {
   const prompt = await store.write(() => {
     signal.throwIfAborted()
     deliverMail(core, key)
+    // The message that called for this turn was withdrawn meanwhile.
+    if (session.run().due) return undefined
     const prompt = nextPrompt(core, session.run(), opened.fresh)
     // Until the turn is over, a crash must leave word that the agent may have acted.
     const underWay = { session: opened.session, read: external?.read ?? 0, cutOff: true }
@@ -53,6 +55,7 @@ export async function externalTurn(session: Session): Promise<void> {
     charge(core, key, profile.model, spendOf(null, null))
     return prompt
   })
+  if (!prompt) return
   const outcome = await converse(session, host, { run: key, ...prompt }).catch((error) =>
     signal.aborted ? null : fail(error),
   )

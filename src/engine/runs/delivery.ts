@@ -26,8 +26,12 @@ export function revive({ store, drivers }: Core, key: RunKey, patch: Partial<Run
   store.after(() => drivers.start(key))
 }
 
-/** Inside a write: leaves a message for a run. One that had ended resumes, charged to `budget`. */
+/**
+ * Inside a write: leaves a message for a run. One that had ended resumes, charged to `budget`, and does not get
+ * what it had left unread: the new message was written in the knowledge that this never arrived.
+ */
 export function post(core: Core, run: Run, message: UserMessage, delivery: Delivery, budget: number): void {
+  if (!isLive(run)) core.store.inbox.setAside(run.key)
   core.store.inbox.add(run.key, delivery, message)
   if (!isLive(run)) revive(core, run.key, { budget, muted: false })
   else if (run.pause === 'restart') revive(core, run.key)

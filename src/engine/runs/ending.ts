@@ -1,8 +1,9 @@
 import type { RunKey } from '../../protocol/ids'
+import type { UserMessage } from '../../protocol/messages'
 import { NO_SPEND } from '../../protocol/models'
 
 import { isLive, type Outcome, type Run } from '../../protocol/runs'
-import { oneLine } from '../../protocol/text'
+import { oneLine, plural } from '../../protocol/text'
 import type { Core } from '../core'
 import { composeReport, headline } from '../reports/compose'
 import { withdrawIdlePauses } from '../scheduler/budget'
@@ -15,6 +16,8 @@ export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
   const { store, hosts } = core
   closeOpenCalls(core, store.runs.get(key), (call) => interruptedResult(core, key, call))
   store.requests.withdrawAll(key)
+  // After a failure they stay, for Retry to deliver.
+  const unread = outcome.status === 'cancelled' ? store.inbox.setAside(key) : []
   const endedAt = Date.now()
   const run = store.runs.update(key, ({ parent, muted }) => ({
     ...outcome,
@@ -26,11 +29,18 @@ export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
     muted: muted || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
   }))
   if (run.kind !== 'workflow') store.usage.add(run, run.profile.model, NO_SPEND, endedAt - run.startedAt)
-  if (run.parent) report(core, run, run.parent, outcome)
+  if (run.parent) report(core, run, run.parent, withUnread(outcome, unread))
   withdrawIdlePauses(core, run.tree)
   // A conversation's background jobs, such as a dev server, last from one message to the next.
   store.after(() => (run.parent || !hosts.hasCommands(key)) && hosts.release(key))
   return run
+}
+
+/** The parent would otherwise take it that its messages arrived. */
+function withUnread(outcome: Outcome, unread: UserMessage[]): Outcome {
+  const count = unread.filter(({ source }) => source === 'parent').length
+  if (!count) return outcome
+  return { ...outcome, reason: `${outcome.reason} It will not get the last ${plural(count, 'message')} sent to it.` }
 }
 
 function report(core: Core, run: Run, parentKey: RunKey, outcome: Outcome): void {

@@ -26,6 +26,8 @@ export async function takeTurn(session: Session): Promise<void> {
   await pauseIfOverBudget(session)
   await session.presence.work()
   await prepare(session)
+  // The message that called for this turn was withdrawn meanwhile.
+  if (session.run().due) return
   const reply = await requestAndRecover(session)
   const broken = reply.failure
   if (!broken || session.signal.reason !== CLOSING) await session.core.store.write(() => record(session, reply))

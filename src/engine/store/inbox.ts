@@ -6,7 +6,8 @@ export type Delivery = 'steer' | 'followUp'
 
 export interface Letter {
   id: number
-  delivery: Delivery
+  /** `never`: the run ended without reading it. It is kept only for the person to see and take back. */
+  delivery: Delivery | 'never'
   message: UserMessage
 }
 
@@ -20,13 +21,31 @@ export class Inbox extends Table {
     })
   }
 
-  of(run: RunKey): Letter[] {
+  /** Those that the run is still to read. */
+  of(run: RunKey): (Letter & { delivery: Delivery })[] {
+    return this.all(run).filter((letter): letter is Letter & { delivery: Delivery } => letter.delivery !== 'never')
+  }
+
+  all(run: RunKey): Letter[] {
     return this.db
       .all<Omit<Letter, 'message'> & { data: string }>(
         'SELECT id, delivery, data FROM inbox WHERE run = ? ORDER BY id',
         run,
       )
       .map(({ data, ...letter }) => ({ ...letter, message: JSON.parse(data) }))
+  }
+
+  /** Sets aside what the person or a parent wrote, and returns it. The app's own notes still hold, and stay. */
+  setAside(run: RunKey): UserMessage[] {
+    const letters = this.of(run).filter(({ message }) => message.source === 'person' || message.source === 'parent')
+    for (const { id } of letters) this.db.run("UPDATE inbox SET delivery = 'never' WHERE id = ?", id)
+    if (letters.length) this.db.after(() => this.signals.transcriptChanged(run))
+    return letters.map(({ message }) => message)
+  }
+
+  withdraw(run: RunKey, id: number): void {
+    this.remove(id)
+    this.db.after(() => this.signals.transcriptChanged(run))
   }
 
   remove(id: number): void {

@@ -72,11 +72,9 @@ export function discardWorktree(core: Core, key: RunKey): Promise<void> {
   })
 }
 
-/** Before runs are deleted: removes their worktrees, or none if one holds unapplied work. */
-export async function releaseWorktrees(core: Core, runs: Run[]): Promise<void> {
-  const isolated = runs.filter(isIsolated)
+export async function assertNoUnappliedWork(core: Core, runs: Run[]): Promise<void> {
   const holding: string[] = []
-  for (const { key } of isolated) {
+  for (const { key } of runs.filter(isIsolated)) {
     await withWorktree(core, key, async (run) => {
       const { checkout } = run.worktree
       if (!checkout || !existsSync(checkout.path)) return
@@ -88,5 +86,10 @@ export async function releaseWorktrees(core: Core, runs: Run[]): Promise<void> {
   }
   if (holding.length)
     throw new Refusal(`Nothing was deleted. Apply or discard the unapplied work first: ${holding.join('; ')}.`)
-  for (const { key } of isolated) await withWorktree(core, key, (run) => removeCheckout(core, run))
+}
+
+/** Before runs are deleted: removes their worktrees, or none if one holds unapplied work. */
+export async function releaseWorktrees(core: Core, runs: Run[]): Promise<void> {
+  await assertNoUnappliedWork(core, runs)
+  for (const { key } of runs.filter(isIsolated)) await withWorktree(core, key, (run) => removeCheckout(core, run))
 }

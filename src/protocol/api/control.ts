@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { type RunKey, runKeySchema as run } from '../ids'
 import { isolationSchema } from '../jobs'
+import type { Image } from '../messages'
 import { MODES } from '../permissions'
 import { answerSchema } from '../requests'
 import { returns } from './endpoint'
@@ -44,8 +45,14 @@ export const controlApi = {
       images,
       budgetUsd,
       delivery: z.enum(['steer', 'followUp']).default('steer'),
+      /** As `configure`, but only if the message is accepted. */
+      setup: z.object(setupFields).optional(),
     }),
   ),
+  /** Takes back one of the transcript's `undelivered` messages, and returns it. Refuses if it has been read meanwhile. */
+  withdraw: returns<{ text: string; images?: Image[] }>()(z.object({ run, id: z.int() })),
+  /** Refuses as `resume` would, so that a front end can find out before it changes the mode or the budget. */
+  checkReady: returns()(z.object({ run })),
   /** Changes a conversation. The mode applies at once, the rest from its next request. */
   configure: returns()(z.object({ run, ...setupFields })),
   /** Ends a conversation's turn; its children carry on. On a child, which must outlast its own children, it is `stop`. */

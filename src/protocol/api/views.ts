@@ -54,8 +54,8 @@ export interface Transcript {
   streaming: { text: string; thinking: string } | null
   /** The tail of each running command's output, by call id. */
   output: Record<string, string>
-  /** Messages that the run has not read yet. */
-  undelivered: { id: number; source: UserMessage['source']; text: string; delivery: 'steer' | 'followUp' }[]
+  /** Messages that the run has not read. It will not get those whose delivery is `never`. */
+  undelivered: { id: number; source: UserMessage['source']; text: string; delivery: 'steer' | 'followUp' | 'never' }[]
 }
 
 export interface UsageRow extends Spend {

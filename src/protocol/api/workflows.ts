@@ -36,7 +36,7 @@ export const workflowsApi = {
 /** `stop` cancels a workflow, `resume` retries all its failed steps, and `fork` on a step's run forks the step. */
 export const workflowControlApi = {
   /** As `startWorkflow`, in the conversation `run`. Returns the workflow's run. */
-  addWorkflow: returns<RunKey>()(z.object({ run, ...launch })),
+  addWorkflow: returns<RunKey>()(z.object({ run, ...launch, ...setupFields })),
   /** While it is paused no step starts. Those at work carry on. */
   pauseWorkflow: returns()(z.object({ run, paused: z.boolean() })),
   retryStep: returns()(z.object({ run, step: z.string() })),

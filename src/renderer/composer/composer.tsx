@@ -135,6 +135,7 @@ export function Composer({
       <textarea
         ref={textarea}
         aria-label={name}
+        data-draft={draftKey}
         rows={1}
         value={draft.text}
         onChange={({ target }) => {

@@ -1,8 +1,9 @@
 import { del, get, set } from 'idb-keyval'
 import { useEffect } from 'react'
 import { create } from 'zustand'
+import type { Image } from '../../protocol/messages'
 import { showFailure } from '../ui/toast'
-import { withFiles } from './attached-files'
+import { splitFiles, withFiles } from './attached-files'
 import type { AttachedImage, Attachment } from './attachments'
 
 interface Draft {
@@ -47,6 +48,24 @@ function save(key: string, before: Draft, { text, attachments }: Draft): void {
     (attachments.length > 0 ? set(name, attachments) : del(name)).catch(showFailure)
 }
 
+function update(key: string, patch: Partial<Draft>, durable = true): void {
+  const before = current(key)
+  const after = { ...before, ...patch }
+  useDrafts.setState({ [key]: after })
+  if (durable) save(key, before, after)
+}
+
+/** Puts a message that did not go out back into its box, in front of whatever was typed since. */
+export function returnToBox(key: string, { text, images = [] }: { text: string; images?: Image[] }): void {
+  const { words, files } = splitFiles(text)
+  const typed = current(key)
+  update(key, {
+    text: typed.text ? `${words}\n${typed.text}` : words,
+    attachments: [...(images as AttachedImage[]), ...files, ...typed.attachments],
+  })
+  document.querySelector<HTMLElement>(`textarea[data-draft="${CSS.escape(key)}"]`)?.focus()
+}
+
 /** Unsent input, kept across pages and, if `durable`, across restarts. The setter works after unmounting too. */
 export function useDraft(key: string, { durable = true } = {}) {
   const draft = useDrafts((drafts) => drafts[key]) ?? stored(key)
@@ -55,10 +74,7 @@ export function useDraft(key: string, { durable = true } = {}) {
   }, [key, durable])
 
   function change(patch: Partial<Draft> | ((draft: Draft) => Partial<Draft>)) {
-    const before = current(key)
-    const after = { ...before, ...(typeof patch === 'function' ? patch(before) : patch) }
-    useDrafts.setState({ [key]: after })
-    if (durable) save(key, before, after)
+    update(key, typeof patch === 'function' ? patch(current(key)) : patch, durable)
   }
   return [draft, change] as const
 }

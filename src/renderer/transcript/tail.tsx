@@ -1,8 +1,7 @@
 import { useStore } from 'zustand'
-import { isLive, type Run } from '../../protocol/runs'
+import type { Run } from '../../protocol/runs'
 import { navigate } from '../app/navigation'
 import { statusText } from '../children/status'
-import { splitFiles } from '../composer/attached-files'
 import { engine } from '../engine/client'
 import { PlainText } from '../markdown/clipped'
 import { Button } from '../ui/button'
@@ -11,7 +10,7 @@ import { StatusIcon } from '../ui/status-icon'
 import { showFailure } from '../ui/toast'
 import type { History } from './history'
 import { ReplyText, Thinking } from './row-view'
-import { BUBBLE, SOURCES } from './user-row'
+import { UnreadMessage } from './unread-message'
 
 /** All that follows the stored history: the reply as it streams, how the run stands, and messages it has not read. */
 export function Tail({ run, history }: { run: Run; history: History }) {
@@ -22,18 +21,8 @@ export function Tail({ run, history }: { run: Run; history: History }) {
       {streaming?.thinking && <Thinking id={`${run.key}:thinking`} title="Thinking" text={streaming.thinking} />}
       {streaming?.text && <ReplyText text={streaming.text} streaming />}
       <Standing run={run} streaming={Boolean(streaming?.text || streaming?.thinking)} />
-      {undelivered.map(({ id, source, text, delivery }) => (
-        <div key={id} className="flex flex-col items-end gap-1 py-1.5">
-          <div className={`${BUBBLE} border border-line-strong border-dashed`}>
-            <PlainText text={splitFiles(text).words} />
-          </div>
-          <span className="text-muted text-xs">
-            {SOURCES[source]} ·{' '}
-            {!isLive(run)
-              ? 'Undelivered: it ended before reading this'
-              : `Not read yet: arrives ${delivery === 'steer' ? 'at its next turn' : 'when it finishes'}`}
-          </span>
-        </div>
+      {undelivered.map((message) => (
+        <UnreadMessage key={message.id} run={run} message={message} />
       ))}
       <ErrorText>{error}</ErrorText>
     </>

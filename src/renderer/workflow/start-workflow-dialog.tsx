@@ -41,8 +41,7 @@ function Launch({ workflow, project, conversation, setup, onClose }: Props & { w
     const { mode, budgetUsd } = terms
     const launch = { workflow: { ...workflow, steps }, input: input.trim() || undefined, budgetUsd }
     if (idle) {
-      if (mode) await engine.call('configure', { run: idle.key, mode })
-      await engine.call('addWorkflow', { run: idle.key, ...launch })
+      await engine.call('addWorkflow', { run: idle.key, mode, ...launch })
       navigate.toConversation(idle.key)
     } else {
       const started = await engine.call('startWorkflow', { project, ...setup, ...terms, ...launch })

@@ -1,0 +1,24 @@
+import { Refusal } from '../../protocol/errors'
+import type { Mode } from '../../protocol/permissions'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../core'
+import { type ConversationWish, conversationProfile } from '../profiles/profile'
+
+/**
+ * Checks a change of a conversation's mode, model or agent. `apply` stores it, inside the write of the action that it goes
+ * with, so that an action which is refused changes nothing. `patch` is what would change.
+ */
+export async function prepareSetupChange(core: Core, run: Run, { mode, ...wish }: ConversationWish & { mode?: Mode }) {
+  const changesProfile = Object.values(wish).some((value) => value !== undefined)
+  if (run.parent && (mode || changesProfile))
+    throw new Refusal(`${run.id} is a subagent. This works only on a conversation.`)
+  const wished = changesProfile ? await conversationProfile(core, run.project, wish, run.profile) : run.profile
+  const profile = JSON.stringify(wished) === JSON.stringify(run.profile) ? undefined : wished
+  const patch = { ...(mode && { mode }), ...(profile && { profile, reprompt: true }) }
+  function apply(): void {
+    if (!mode && !profile) return
+    core.store.runs.update(run.key, patch)
+    core.store.after(() => core.signals.wakeAll())
+  }
+  return { patch, apply }
+}
