@@ -1,3 +1,7 @@
+import { readFileSync, statSync } from 'node:fs'
+import { basename } from 'node:path'
+import { holdsCredential } from './credentials'
+
 /** Folders in a project through which this or another agent is given rights: settings, hooks, agents. */
 export const RIGHTS_FOLDERS: readonly string[] = ['.offshoot', '.claude', '.opencode', '.codex', '.pi']
 export const SERVERS_FILE = '.mcp.json'
@@ -34,10 +38,42 @@ export const CREDENTIAL_PATHS: readonly string[] = [
 
 export const ENV_TEMPLATE_SUFFIXES: readonly string[] = ['example', 'sample', 'template', 'dist', 'defaults']
 
-/** `.env`, `.env.local` and the like, but not the templates that projects commit, such as `.env.example`. */
-export function isEnvFile(basename: string): boolean {
-  return (
-    /^\.env(\..+)?$/is.test(basename) &&
-    !ENV_TEMPLATE_SUFFIXES.some((suffix) => basename.toLowerCase().endsWith(`.${suffix}`))
-  )
+/** Settings of tools, in which people keep a registry's address and sometimes its password too. */
+const SETTINGS_FILES = [
+  ...['.npmrc', '.yarnrc', '.yarnrc.yml', 'bunfig.toml', '.pypirc', 'pip.conf', '.gemrc', 'nuget.config'],
+  ...['.netrc', '_netrc', '.pgpass', '.my.cnf', '.s3cfg', '.git-credentials', '.dockercfg', '.terraformrc'],
+]
+const MAX_SECRET_FILE_BYTES = 1_000_000
+
+/** Matches, in any letter case, the name of every file that `mayHoldSecrets`, and some more. */
+export const SECRET_FILE_GLOBS: readonly string[] = ['.env*', '*.env', '.dev.vars', ...SETTINGS_FILES]
+
+const TEMPLATE = new RegExp(`(^|[._-])(${ENV_TEMPLATE_SUFFIXES.join('|')})(\\.env)?$`, 'i')
+
+/** `.env`, `.env.local`, `.envrc`, `prod.env` and the like, but not the templates that projects commit, such as `.env.example`. */
+export function isEnvFile(name: string): boolean {
+  return /^(\.env(rc)?([._-].+)?|.+\.env|\.dev\.vars)$/is.test(name) && !TEMPLATE.test(name)
+}
+
+export function mayHoldSecrets(name: string): boolean {
+  return isEnvFile(name) || SETTINGS_FILES.includes(name.toLowerCase())
+}
+
+/** The one test for a secret file: an environment file, or an `.npmrc` or the like that holds a credential now. */
+export function isSecretFile(path: string): boolean {
+  const name = basename(path)
+  return isEnvFile(name) || (mayHoldSecrets(name) && holdsCredential(smallText(path)))
+}
+
+/** Empty for anything but a readable file of the size that settings have. */
+export function smallText(path: string): string {
+  try {
+    const stats = statSync(path)
+    if (!stats.isFile() || stats.size > MAX_SECRET_FILE_BYTES) return ''
+    const bytes = readFileSync(path)
+    // PowerShell's `>` writes UTF-16.
+    return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8')
+  } catch {
+    return ''
+  }
 }

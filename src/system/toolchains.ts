@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, statSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 import { isWithin } from './paths'
+import { smallText } from './sensitive-paths'
 
 const words = (text: string) => text.trim().split(/\s+/)
 
@@ -53,25 +54,19 @@ export function toolchainPaths(home: string, env: Record<string, string | undefi
     ...programs,
     ...installations,
     ...absolute(VARIABLES.map((name) => env[name] ?? '')),
-    ...SETTINGS_IN_HOME.map((path) => join(home, path)).filter((path) => !SECRET.test(textOf(path))),
+    ...SETTINGS_IN_HOME.map((path) => join(home, path)).filter((path) => !SECRET.test(smallText(path))),
     ...['.gitconfig', '.config/git/config'].flatMap((path) => namedByGitConfig(join(home, path), home)),
   ].filter((path) => !isWithin(path, home))
 }
 
 function namedByGitConfig(file: string, home: string): string[] {
-  const settings = textOf(file).matchAll(/^\s*(?:path|excludesfile|attributesfile|hookspath)\s*=\s*"?([^"#;\r\n]+)/gim)
+  const settings = smallText(file).matchAll(
+    /^\s*(?:path|excludesfile|attributesfile|hookspath)\s*=\s*"?([^"#;\r\n]+)/gim,
+  )
   return [...settings].map(([, path = '']) =>
     resolve(
       dirname(file),
       path.trim().replace(/^~(?=\/)/, () => home),
     ),
   )
-}
-
-function textOf(file: string): string {
-  try {
-    return statSync(file).isFile() ? readFileSync(file, 'utf8') : ''
-  } catch {
-    return ''
-  }
 }

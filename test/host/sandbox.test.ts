@@ -154,8 +154,14 @@ test('a worktree can commit to a repository that is elsewhere', async (context) 
 
 test('secrets cannot be read, and templates can', async (context) => {
   const secrets = ['.env', 'a/b/c/d/e/.env.local', '../home/.ssh/id', '../home/.netrc', '../home/.offshoot/config.json']
-  const open = ['.env.example', 'python/.env/activate']
-  const { succeeding } = await openSandbox(context, Object.fromEntries([...secrets, ...open].map((p) => [p, 'text'])))
+  secrets.push('.envrc', 'deploy/Prod.env', 'a/.npmrc')
+  const open = ['.env.example', 'example.env', 'python/.env/activate', '.npmrc']
+  const { succeeding, put } = await openSandbox(
+    context,
+    Object.fromEntries([...secrets, ...open].map((p) => [p, 'text'])),
+  )
+  put('a/.npmrc', '//registry.example/:_authToken=text-4f9a2c71')
+  put('.npmrc', `//text.example/:_authToken=\${NPM_TOKEN}\nalways-auth=true`)
   const reading = (paths) => paths.map((path) => `grep text ${path}`)
   expect(await succeeding([...reading([...secrets, ...open]), 'mv .env a/'])).toEqual(reading(open))
 })

@@ -10,10 +10,10 @@ import {
   type Stats,
   writeFileSync,
 } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import { dirname, join } from 'node:path'
 import type { RunKey } from '../../protocol/ids'
 import { isWithin } from '../../system/paths'
-import { CREDENTIAL_PATHS, isEnvFile } from '../../system/sensitive-paths'
+import { CREDENTIAL_PATHS, isSecretFile } from '../../system/sensitive-paths'
 import type { Core } from '../core'
 import type { Version } from '../store/file-changes'
 
@@ -50,7 +50,7 @@ export function isSame(a: Version | null, b: Version | null): boolean {
 
 function isSecret({ home, userHome }: Core, path: string): boolean {
   const folders = [home, ...CREDENTIAL_PATHS.map((name) => join(userHome, name))]
-  return isEnvFile(basename(path)) || folders.some((folder) => isWithin(folder, path))
+  return isSecretFile(path) || folders.some((folder) => isWithin(folder, path))
 }
 
 function contentOf(path: string, stats: Stats): Buffer | undefined {

@@ -11,6 +11,9 @@ const MAX_MOVES = 4
 /** Looking up paths blocks the engine, so a line gets this many path segments. The rest counts as not known. */
 const MAX_SEGMENTS = 10_000
 
+/** Such a file may be in git's history though not on disk. `process.env` is far more likely a search term. */
+const isPlainlyEnvFile = (name: string) => /^\.env/i.test(name) && isEnvFile(name)
+
 /** Judges the files that a shell line names, from every folder that the line could be in by then. */
 export class CommandFiles {
   private readonly folders: string[] | undefined
@@ -48,7 +51,7 @@ export class CommandFiles {
       const places = this.places(word)
       if (!places) return [ask('The line names too many paths to check.')]
       return places
-        .filter(({ real }) => existsSync(real) || isEnvFile(basename(real)))
+        .filter(({ real }) => existsSync(real) || isPlainlyEnvFile(basename(real)))
         .map((place) => judgePath({ kind: 'read', tool: 'read' }, place, this.policy))
     })
   }

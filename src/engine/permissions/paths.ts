@@ -2,7 +2,7 @@ import { statSync } from 'node:fs'
 import { basename, dirname, sep } from 'node:path'
 import type { Grant } from '../../protocol/permissions'
 import { isWithin } from '../../system/paths'
-import { CREDENTIAL_PATHS, isEnvFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
+import { CREDENTIAL_PATHS, isEnvFile, isSecretFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, isGranted, refuseChange, strictest } from './findings'
 import { isAnchored, isInProject, type Place, placeMatchers, slashed } from './places'
 import { modeOf, type Policy } from './policy'
@@ -83,14 +83,15 @@ function guard({ kind, tool, lenient }: PathUse, place: Place, { home, project }
 
 /** If the place holds secrets, what a pattern must contain to allow it. */
 export function secretName({ real, written }: Place, { userHome }: Policy): string | undefined {
-  if (isEnvFile(basename(real))) return basename(real).slice(0, '.env'.length)
+  if (isEnvFile(basename(real))) return /\.env/i.exec(basename(real))?.[0] ?? basename(real)
   for (const path of [real, written]) {
     if (!isWithin(userHome, path)) continue
     const fromHome = `${slashed(path.slice(userHome.length + 1)).toLowerCase()}/`
     const credential = CREDENTIAL_PATHS.find((name) => fromHome.startsWith(`${name.toLowerCase()}/`))
     if (credential) return path === real ? credential : slashed(real)
   }
-  return isEnvFile(basename(written)) ? slashed(real) : undefined
+  if (isSecretFile(real)) return basename(real)
+  return written !== real && isSecretFile(written) ? slashed(real) : undefined
 }
 
 /** The folder that the path is or lies in, unless that is a secret's or would take in the whole home. */

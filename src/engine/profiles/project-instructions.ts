@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto'
 import { readdir, readFile, realpath, stat } from 'node:fs/promises'
-import { basename, dirname, join, relative } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import { sliceWhole } from '../../protocol/text'
 import { isWithin } from '../../system/paths'
-import { isEnvFile } from '../../system/sensitive-paths'
+import { isSecretFile } from '../../system/sensitive-paths'
 
 const NAMES = ['agents.md', 'claude.md']
 const MAX_CHARACTERS = 64_000
@@ -15,7 +15,7 @@ async function instructionsIn(folder: string, within?: string): Promise<string |
   const name = NAMES.flatMap((wanted) => entries.filter((entry) => entry.toLowerCase() === wanted))[0]
   if (!name) return undefined
   const file = await realpath(join(folder, name))
-  if (within && (!isWithin(within, file) || isEnvFile(basename(file)))) return undefined
+  if (within && (!isWithin(within, file) || isSecretFile(file))) return undefined
   const stats = await stat(file)
   if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return undefined
   const text = new TextDecoder().decode(await readFile(file)).trim()

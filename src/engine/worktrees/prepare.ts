@@ -1,9 +1,9 @@
 import { constants, existsSync } from 'node:fs'
 import { cp, realpath } from 'node:fs/promises'
-import { basename, join, relative, resolve } from 'node:path'
+import { join, relative, resolve } from 'node:path'
 import { messageOf } from '../../protocol/errors'
 import { isWithin } from '../../system/paths'
-import { isEnvFile } from '../../system/sensitive-paths'
+import { isSecretFile } from '../../system/sensitive-paths'
 import { clip } from '../clip'
 import { locate } from '../permissions/places'
 import { modeOf } from '../permissions/policy'
@@ -45,7 +45,7 @@ async function bringSubmodules(session: Session, from: string, location: Locatio
     const target = join(location.path, path)
     const source = resolve(from, relative(root, target))
     if (existsSync(source) && locate(source)?.real === source)
-      await copyAll(session, source, target, (file) => !isMachinery(file) && !isEnvFile(basename(file)))
+      await copyAll(session, source, target, (file) => !isMachinery(file) && !isSecretFile(file))
   }
 }
 

@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { copyFile, mkdtemp, rm, stat, utimes } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { basename, join, relative } from 'node:path'
+import { join, relative } from 'node:path'
 import type { Checkout } from '../../protocol/worktrees'
 import { isWithin } from '../../system/paths'
-import { isEnvFile } from '../../system/sensitive-paths'
+import { isSecretFile } from '../../system/sensitive-paths'
 import { entryAt } from '../changes/contents'
 import type { Core } from '../core'
 import { fieldsOf, Git } from './git'
@@ -88,7 +88,7 @@ async function stageAll(git: Git, home: string): Promise<void> {
     tracked('d'),
     names('ls-files', '--others', '--exclude-standard'),
   ])
-  const isPrivate = (name: string) => isEnvFile(basename(name)) || isWithin(home, pathOf(name))
+  const isPrivate = (name: string) => isSecretFile(pathOf(name)) || isWithin(home, pathOf(name))
   // A nested repository is listed as a folder.
   const added = untracked.filter((name) => !name.endsWith('/') && !isPrivate(name))
   if (deleted.length) await update(deleted, '--force-remove')

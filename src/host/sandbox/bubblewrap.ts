@@ -9,15 +9,13 @@ import { maskForGit } from './git-masks'
 import { holdPlaceholders } from './placeholders'
 import { type Backend, existing, GIT_CONTROLS, ownProgram, type Policy, scratchEnvironment } from './policy'
 import { unixSocketFilter } from './seccomp'
-import { type Survey, survey } from './survey'
+import { type Survey, surveyView } from './survey'
 import { type View, viewOf } from './view'
 
 const ISOLATION = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL', '--seccomp', '9']
 const SYSTEM = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc']
 /** Bubblewrap takes its filter from a descriptor, and a terminal passes none on. */
 const WITH_FILTER = 'filter=$1; shift; { printf "$filter" | "$@" 9<&0 <&8 8<&-; } 8<&0'
-/** A folder that the person opened may be their whole home, so `.env` files are sought only this far into it. */
-const VISIBLE_DEPTH = 5
 
 export const bubblewrap: Backend = async (launch, policy) => {
   const program = ownProgram('bwrap')
@@ -25,14 +23,11 @@ export const bubblewrap: Backend = async (launch, policy) => {
   const filter = [...unixSocketFilter()].map((byte) => `\\${byte.toString(8)}`).join('')
   const view = viewOf(launch, policy)
   const { visible = [] } = policy
-  const found = await survey(existing([view.checkout, ...policy.writable]))
-  const beyond = await survey(
-    existing(visible).filter((path) => view.shown.includes(path)),
-    VISIBLE_DEPTH,
-  )
+  const found = await surveyView(view, policy)
   const isMasked = (path: string) => !visible.includes(path)
-  const masks = await maskForGit(found.envFiles.filter(isMasked), launch.env)
-  const secrets = existing([...policy.hidden, ...found.envFiles, ...beyond.envFiles]).filter(isMasked)
+  const isOwn = (path: string) => [view.checkout, ...policy.writable].some((folder) => isWithin(folder, path))
+  const masks = await maskForGit(found.secretFiles.filter(isOwn), launch.env)
+  const secrets = existing([...policy.hidden, ...found.secretFiles]).filter(isMasked)
   const isWritable = (path: string) => policy.writable.some((folder) => isWithin(folder, path))
 
   const gitDirectories = found.gitDirectories.filter(isWritable)
@@ -70,7 +65,7 @@ export const bubblewrap: Backend = async (launch, policy) => {
   }
 }
 
-interface Guarded extends Omit<Survey, 'envFiles'> {
+interface Guarded extends Omit<Survey, 'secretFiles'> {
   secrets: string[]
   copies: Map<string, string>
 }

@@ -26,8 +26,8 @@ interface Noticed {
  *
  * `copies` maps paths to what is to be mounted there.
  */
-export async function maskForGit(envFiles: string[], env: Record<string, string>) {
-  const repositories = await noticedFiles(envFiles)
+export async function maskForGit(secretFiles: string[], env: Record<string, string>) {
+  const repositories = await noticedFiles(secretFiles)
   const copies = new Map<string, string>()
   if (repositories.length === 0) return { copies, env, remove() {} }
   // Not in the run's temp folder, where another command could swap a copy for a link.

@@ -6,7 +6,7 @@ import type { Launch } from '../commands/command'
 export interface Policy extends Confinement {
   /** The run's own writable folder for temporary files and caches. */
   scratch: string
-  /** Paths that cannot be read, beside the `.env` files of the project. They need not exist. */
+  /** Paths that cannot be read, beside the secret files of the project. They need not exist. */
   hidden: string[]
   /** The user's home, as Offshoot and as the command know it. */
   userHomes: string[]

@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path'
 import { ENV_TEMPLATE_SUFFIXES, RIGHTS_NAMES } from '../../system/sensitive-paths'
 import { type Backend, existing, GIT_CONTROLS, isGitDirectory, type Policy, scratchEnvironment } from './policy'
+import { surveyView } from './survey'
 import { type View, viewOf } from './view'
 
 /** The system services that ordinary programs need to start. Others could act for the command outside the sandbox. */
@@ -19,12 +20,16 @@ const NETWORK_SERVICES = [
   'com.apple.SystemConfiguration.DNSConfiguration',
 ]
 
-export const seatbelt: Backend = async (launch, policy) => ({
-  argv: ['/usr/bin/sandbox-exec', '-p', profile(policy, viewOf(launch, policy)), ...launch.argv],
-  cwd: launch.cwd,
-  env: { ...launch.env, ...scratchEnvironment(policy.scratch) },
-  cleanUp() {},
-})
+export const seatbelt: Backend = async (launch, policy) => {
+  const view = viewOf(launch, policy)
+  const { secretFiles } = await surveyView(view, policy)
+  return {
+    argv: ['/usr/bin/sandbox-exec', '-p', profile(policy, view, secretFiles), ...launch.argv],
+    cwd: launch.cwd,
+    env: { ...launch.env, ...scratchEnvironment(policy.scratch) },
+    cleanUp() {},
+  }
+}
 
 const quote = (text: string) => `"${text.replace(/["\\]/g, '\\$&')}"`
 const each = (filter: string, values: string[]) => values.map((value) => `(${filter} ${quote(value)})`).join(' ')
@@ -35,8 +40,10 @@ const anyOf = (names: readonly string[]) => `(${names.map(anyCase).join('|')})`
 const ancestors = (path: string): string[] =>
   dirname(path) === path ? [] : [dirname(path), ...ancestors(dirname(path))]
 
-/** Later rules win. */
-function profile({ project, writable, scratch, hidden, network }: Policy, { veiled, shown }: View): string {
+/** Of rules for one operation the later wins. But one for `file-read-data` beats one for `file-read*`, wherever it stands. */
+function profile(policy: Policy, { veiled, shown }: View, secretFiles: string[]): string {
+  const { project, writable, visible = [], scratch, hidden, network } = policy
+  const masked = [...hidden, ...existing(hidden)].filter((path) => !visible.includes(path))
   const inProject = (pattern: string) => `${each('subpath', [project])} ${each('regex', [pattern])}`
   const template = each('regex', [`\\.${anyOf(ENV_TEMPLATE_SUFFIXES)}$`])
   const controls = writable.filter(isGitDirectory).flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name)))
@@ -54,8 +61,11 @@ function profile({ project, writable, scratch, hidden, network }: Policy, { veil
     `(deny file-write* (require-all ${inProject(`/${anyOf(RIGHTS_NAMES)}(/|$)`)}))`,
     `(deny file-write* (require-all ${inProject(`/${anyCase('.git')}((/modules/.+)?/${anyOf(GIT_CONTROLS)}(/.*)?)?$`)}))`,
     controls.length > 0 && `(deny file-write* ${each('subpath', controls)})`,
-    `(deny file-read* file-write* ${each('subpath', [...hidden, ...existing(hidden)])})`,
+    `(deny file-read* file-read-data file-write* ${each('subpath', masked)})`,
+    secretFiles.length > 0 && `(deny file-read-data file-write* ${each('literal', secretFiles)})`,
+    // This also covers a file that appears while the command runs.
     `(deny file-read-data file-write* (require-all ${inProject(`/${anyCase('.env')}(\\.[^/]+)?$`)} (vnode-type REGULAR-FILE) (require-not ${template})))`,
+    visible.length > 0 && `(allow file-read-data ${each('literal', visible)})`,
     '(allow network-bind network-inbound (local ip "localhost:*"))',
     '(allow network-outbound (remote ip "localhost:*"))',
     network && '(allow system-socket)',

@@ -1,12 +1,12 @@
 import { execFile } from 'node:child_process'
 import { readFileSync, statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
-import { isEnvFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
+import { isSecretFile, RIGHTS_NAMES, SECRET_FILE_GLOBS } from '../../system/sensitive-paths'
 import { nearestDotGit } from '../files/repository'
-import { existing, isGitDirectory } from './policy'
+import { existing, isGitDirectory, type Policy } from './policy'
 
 export interface Survey {
-  envFiles: string[]
+  secretFiles: string[]
   /** The folders and files that grant rights, and the `.git` files that say where a repository is. */
   rights: string[]
   gitDirectories: string[]
@@ -27,16 +27,28 @@ const QUERY = [
     '-prune',
     '-o',
   ],
-  ...[...named('.env', '.env.*', '.git', 'HEAD', ...RIGHTS_NAMES), '-print0'],
+  ...[...named(...SECRET_FILE_GLOBS, '.git', 'HEAD', ...RIGHTS_NAMES), '-print0'],
 ]
 
-/** Finds what needs a mount of its own in these folders. It is done for each command, as files come and go. */
-export async function survey(folders: string[], depth?: number): Promise<Survey> {
+/** A folder that the person opened may be their whole home, so secret files are sought only this far into it. */
+const VISIBLE_DEPTH = 5
+
+/** Finds what needs guarding among all that a command sees. It is done for each command, as files come and go. */
+export async function surveyView(
+  { checkout, shown }: { checkout: string; shown: string[] },
+  { writable, visible = [] }: Policy,
+): Promise<Survey> {
+  const opened = existing(visible).filter((path) => shown.includes(path))
+  const [own, beyond] = await Promise.all([survey(existing([checkout, ...writable])), survey(opened, VISIBLE_DEPTH)])
+  return { ...own, secretFiles: [...own.secretFiles, ...beyond.secretFiles].filter((path) => !visible.includes(path)) }
+}
+
+async function survey(folders: string[], depth?: number): Promise<Survey> {
   const found = folders.length > 0 ? await find([...folders, ...(depth ? ['-maxdepth', String(depth)] : [])]) : []
   const withName = (test: (name: string) => boolean) => found.filter((path) => test(basename(path)))
   return {
     // A folder of this name is a Python environment.
-    envFiles: existing(withName(isEnvFile)).filter(isFile),
+    secretFiles: existing(found.filter(isSecretFile)).filter(isFile),
     rights: existing([
       ...withName((name) => RIGHTS_NAMES.includes(name)),
       ...withName((name) => name === '.git').filter(isFile),

@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
 import { isWithin } from '../../../system/paths'
-import { isEnvFile } from '../../../system/sensitive-paths'
+import { isSecretFile } from '../../../system/sensitive-paths'
 import { entriesOf, readText, statOf } from '../../agents/files'
 import { readDocument } from '../../agents/front-matter'
 import { head } from '../../clip'
@@ -111,7 +111,7 @@ function sideFile(skill: Skill, file: string): string {
   const path = resolve(folder, file)
   const stats = statOf(path)
   const real = stats?.isFile() && realpathSync.native(path)
-  if (!stats || !real || !isWithin(realpathSync.native(folder), real) || isEnvFile(basename(real))) {
+  if (!stats || !real || !isWithin(realpathSync.native(folder), real) || isSecretFile(real)) {
     throw new Refusal(`The skill "${skill.name}" has no file ${file}. Load the skill to see its files.`)
   }
   try {
