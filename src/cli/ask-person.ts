@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises'
 import { setTimeout } from 'node:timers/promises'
 import type { TreeView } from '../protocol/api/views'
-import { accessSubject, formatUsd, markEstimate } from '../protocol/format'
+import { accessSubject, formatGrants, formatUsd, markEstimate } from '../protocol/format'
 import type { Answer, Approval, BudgetPause, Question, Request, WorkflowApproval } from '../protocol/requests'
 import { budgetTokens } from '../protocol/runs'
 import { oneLine, plural, showInvisible } from '../protocol/text'
@@ -64,7 +64,7 @@ function questionDialog({ question, options }: Question, label: string): Dialog 
 }
 
 function approvalDialog({ access, cwd, why, diff, grants }: Approval, label: string): Dialog {
-  const patterns = grants.map(({ tool, pattern }) => `${tool} ${pattern}`).join(', ')
+  const patterns = formatGrants(grants)
   const choices: Record<string, Answer> = { y: { kind: 'allow' } }
   const lines = [`${access.tool} in ${cwd}`, why, '', indent(accessSubject(access))]
   if (diff) lines.push('', indent(diff.trimEnd()))
@@ -72,7 +72,7 @@ function approvalDialog({ access, cwd, why, diff, grants }: Approval, label: str
   if (grants.length > 0) {
     choices.c = { kind: 'allow', remember: 'conversation' }
     choices.a = { kind: 'allow', remember: 'always' }
-    lines.push(`c  allow for this conversation: ${patterns}`, `a  always allow: ${patterns}`)
+    lines.push(`c  allow for this conversation: ${patterns}`, `a  always in this project: ${patterns}`)
   }
   lines.push('n  deny; add a note as in "n use the test database"')
   const keys = [...Object.keys(choices), 'n']

@@ -1,6 +1,6 @@
 import type { ToolCall } from './messages'
 import { promptTokens, type Spend, TOUR } from './models'
-import type { Access } from './permissions'
+import type { Access, Grant } from './permissions'
 import { oneLine, plural } from './text'
 
 export function formatDuration(ms: number): string {
@@ -57,4 +57,25 @@ export function accessSubject(access: Access): string {
   if (access.kind === 'command') return access.command
   if (access.kind === 'fetch') return access.url
   return 'path' in access ? access.path : access.subject
+}
+
+const GRANT_VERBS: Record<string, string> = {
+  bash: '',
+  unsandboxed: '',
+  read: 'reading ',
+  edit: 'editing ',
+  fetch: 'fetching ',
+  external_directory: 'access to ',
+}
+
+/** All that a grant allows, to follow "Allow": the words before its pattern, the pattern if it says anything, and the words after. */
+export function describeGrant({ tool, pattern, exact }: Grant): [before: string, pattern: string, after: string] {
+  const after = tool === 'unsandboxed' ? ' outside the sandbox' : ''
+  if (exact) return ['exactly ', pattern, after]
+  if (pattern === '*') return [tool === 'edit' ? 'all edits' : `all uses of ${tool}`, '', after]
+  return [GRANT_VERBS[tool] ?? `${tool} `, pattern, after]
+}
+
+export function formatGrants(grants: Grant[]): string {
+  return grants.map((grant) => describeGrant(grant).join('')).join(', ')
 }

@@ -1,3 +1,5 @@
+import type { RunKey } from './ids'
+
 export const MODES = ['read-only', 'ask', 'auto', 'full'] as const
 /** `MODES` runs from the strictest to the widest. */
 export type Mode = (typeof MODES)[number]
@@ -24,6 +26,20 @@ export interface Grant {
   /** A rule name: a tool, or `external_directory`. */
   tool: string
   pattern: string
+  /** `pattern` is a whole command line, in which `*` and `?` stand for themselves. */
+  exact?: boolean
+}
+
+export interface StoredGrant extends Grant {
+  id: number
+  /** It holds in this conversation, which is called `title`, or else in `project`. */
+  conversation: RunKey | null
+  title: string | null
+  project: string | null
+  /** It holds only for the project's subagents that work in this folder outside it. */
+  folder: string | null
+  /** False for one that was stored with a wider reach than a card may give. It allows nothing. */
+  active: boolean
 }
 
 /** How a command is confined. All paths are real. */

@@ -10,7 +10,7 @@ export const answerSchema = z.discriminatedUnion('kind', [
   }),
   z.object({
     kind: z.literal('allow'),
-    /** Also stores the grants that the approval offered. */
+    /** Also stores the grants that the approval offered. `always` is for the project of the run that asked. */
     remember: z.enum(['conversation', 'always']).optional(),
     /** For a workflow: the steps as the person edited them, and the mode and budget to go on with. */
     steps: stepsSchema.optional(),

@@ -108,6 +108,12 @@ test('a grandchild’s approval and question reach the editor under its name', a
   const editor = await openEditor(world)
   expect(await editor.prompt('go')).toBe('end_turn')
   expect(editor.asked).toMatchObject([{ toolCall: { title: 'painter: bash touch made', kind: 'execute' } }])
+  expect(editor.asked[0].options.map(({ name }) => name)).toEqual([
+    'Allow once',
+    'Allow touch * in this conversation',
+    'Always in this project',
+    'Deny',
+  ])
   expect(world.read('made')).toBe('')
   expect(editor.said()).toContain('Question from painter:** Which colour?')
 

@@ -30,7 +30,7 @@ test("a child's question and approvals are answered on the terminal", async () =
   await terminal.see('Type one of')
   terminal.type('n use the editor\r')
   await terminal.see('+first line')
-  await terminal.see('Allow? ')
+  expect(await terminal.see('Allow? ')).toContain('a  always in this project: all edits')
   terminal.type('c\r')
   await terminal.see('All done.')
 

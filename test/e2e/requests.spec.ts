@@ -146,3 +146,30 @@ test('work pauses at its budget, goes on with a new amount, and can be retried a
   await page.getByRole('button', { name: 'Retry' }).click()
   await expect(page.getByText('Listed.')).toBeVisible()
 })
+
+test('Always in this project stores the exact line that the card shows, and Settings marks inactive grants', async ({
+  makeWorld,
+  launch,
+}) => {
+  const world = await makeWorld({
+    script: ({ turn }) => (turn < 2 ? call('bash', { command: 'rm -f *.tmp' }) : 'Tidied.'),
+  })
+  const { app, page, say } = await launch(world)
+  await say('Tidy up')
+  await expect(page.getByRole('button', { name: 'Allow exactly rm -f *.tmp in this conversation' })).toBeVisible()
+  await page.getByRole('button', { name: 'Always in this project', exact: true }).click()
+  await expect(page.getByRole('main').getByText('Tidied.', { exact: true })).toBeVisible()
+
+  await app.evaluate((_, file) => {
+    const store = new (process.getBuiltinModule('node:sqlite').DatabaseSync)(file, { timeout: 5000 })
+    store.exec("INSERT INTO grants (tool, pattern) VALUES ('bash', 'cat *')")
+    store.close()
+  }, `${world.home}/offshoot.db`)
+  await page.keyboard.press('ControlOrMeta+K')
+  await page.keyboard.type('permissions')
+  await page.keyboard.press('Enter')
+  const grants = page.getByRole('region', { name: 'Remembered approvals' })
+  await expect(grants).toContainText(/rm -f \*\.tmpExact lineAlways in .*project.*cat \*Inactive/)
+  await grants.getByRole('button', { name: 'Revoke bash cat *' }).click()
+  await expect(grants).not.toContainText('Inactive')
+})

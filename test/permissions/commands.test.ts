@@ -281,6 +281,7 @@ test.each([
   ['env A=1 python3 -m pytest -x', ['python3 -m pytest *']],
   ['node build.js --all', ['node build.js *']],
   ['make', ['make']],
+  ['cargo fmt --all', ['cargo fmt *']],
   ['node -e 1', []],
   ['uv run python a.py', []],
   ['sudo make', []],
@@ -288,6 +289,7 @@ test.each([
   ['awk 1 README.md', []],
   ['git -c a=b commit', []],
   ['cat .env', []],
+  ['git commit -m "Serve /api from / too"', ['git commit *']],
 ])('for %s the card offers %j', async (line, patterns) => {
   const verdict = await verdictOn(bash(line))
   expect(verdict).toMatchObject({ action: 'ask', grants: patterns.map((pattern) => ({ tool: 'bash', pattern })) })

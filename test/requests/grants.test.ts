@@ -1,8 +1,14 @@
-import { readdirSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import { copyFileSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { fixtureOf } from '../reliability/fixture'
+import { storeOf, withSqlite } from '../reliability/store-file'
+import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
-import { ALLOW, bash, byLabel, child, children, fork, read, stage, together, write } from './playbook'
+import { writeFiles } from '../support/world'
+import { ALLOW, bash, byLabel, child, children, fork, playbook, read, stage, together, write } from './playbook'
 
 const FOR_CONVERSATION = { kind: 'allow', remember: 'conversation' }
 const ALWAYS = { kind: 'allow', remember: 'always' }
@@ -99,4 +105,80 @@ test("a conversation's grant covers the agent's fork of it, and not the person's
 
   const forked = await app.call('fork', { run: key, note: 'three' })
   expect((await app.settled(forked)).requests).toHaveLength(1)
+})
+
+test('what is always allowed holds in the project and its worktrees, and in no other project', async () => {
+  const app = await stage({ ...plays, go: [child('two', { isolation: 'worktree' })] }, { files: { a: '' } })
+  const { project, root, env } = app.world
+  execFileSync('sh', ['-c', 'git init -q && git add a && git -c user.name=A -c user.email=a@b.test commit -qm a'], {
+    cwd: project,
+    env,
+  })
+  const first = await app.play('one')
+  await app.answer(first.requests[0], ALWAYS)
+  await app.ended(first.key)
+  expect(await app.call('grants', {})).toMatchObject([{ project, pattern: 'touch *', active: true }])
+
+  const { runs, requests } = await app.play('go')
+  expect(requests).toEqual([])
+  expect(readdirSync(byLabel(runs).two.root)).toContain('two')
+  expect(byLabel(runs).two.root).not.toBe(project)
+
+  writeFiles(root, { 'other/a': '' })
+  expect((await app.play('three', { project: join(root, 'other') })).requests).toHaveLength(1)
+})
+
+test("a project's grant does not follow a subagent into a folder outside it", async () => {
+  const app = await stage({ ...plays, go: [bash('touch one'), child('two', { cwd: '../other' })] })
+  writeFiles(app.world.root, { 'other/a': '' })
+  const { key, requests } = await app.play('go')
+  await app.answer(requests[0], ALWAYS)
+  const about = (kind) => app.untilTree(key, (view) => view.requests.find(({ ask }) => ask.access.kind === kind))
+  await app.answer(await about('directory'), ALLOW)
+  await app.answer(await about('command'), ALWAYS)
+  await app.ended(key)
+  const folders = (await app.call('grants', {})).map(({ folder }) => folder)
+  expect(folders).toEqual([null, join(app.world.root, 'other')])
+})
+
+test('an exact line stays exact in the store', async () => {
+  const app = await stage({ go: [bash('rm -f *.tmp'), bash('rm -f *.tmp'), bash('rm -f a b.tmp')] })
+  const { key, requests } = await app.play('go')
+  await app.answer(requests[0], ALWAYS)
+  const next = await app.untilTree(key, (view) => view.requests.find(({ id }) => id !== requests[0].id))
+  expect(next.ask.access.command).toBe('rm -f a b.tmp')
+})
+
+test('after an upgrade, grants that reached too far are listed as inactive and allow nothing', async () => {
+  const script = playbook({ go: [bash('touch a')] })
+  const world = await testWorld({ script })
+  copyFileSync(fixtureOf(1), storeOf(world))
+  withSqlite(storeOf(world), (sqlite) => {
+    const key = sqlite.prepare('SELECT key FROM runs WHERE parent IS NULL').pluck().get()
+    const insert = sqlite.prepare('INSERT INTO grants (conversation, tool, pattern) VALUES (?, ?, ?)')
+    insert.run(null, 'bash', 'touch *')
+    insert.run(null, 'edit', '*')
+    insert.run(key, 'bash', 'rm *')
+    insert.run(key, 'unsandboxed', 'grep *')
+    insert.run(key, 'bash', 'mkdir *')
+  })
+  const app = await connect(world)
+  const grants = await app.call('grants', {})
+  expect(grants.map(({ active }) => active)).toEqual([false, false, false, false, true])
+  const { requests } = await app.settled(await app.start())
+  expect(requests[0].ask.access.command).toBe('touch a')
+
+  await app.call('revokeGrant', { id: grants[0].id })
+  expect(await app.call('grants', {})).toEqual(grants.slice(1))
+})
+
+test('a stored pattern for a program such as rm allows nothing, even in its own conversation', async () => {
+  const app = await stage({ go: [bash('touch one'), bash('rm one')] })
+  const { key, requests } = await app.play('go')
+  withSqlite(storeOf(app.world), (sqlite) =>
+    sqlite.prepare("INSERT INTO grants (conversation, tool, pattern) VALUES (?, 'bash', 'rm *')").run(key),
+  )
+  await app.answer(requests[0], ALLOW)
+  const next = await app.untilTree(key, (view) => view.requests.find(({ id }) => id !== requests[0].id))
+  expect(next.ask.access.command).toBe('rm one')
 })

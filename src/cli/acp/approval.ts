@@ -1,5 +1,5 @@
 import type { PermissionOption, ToolCallUpdate } from '@agentclientprotocol/sdk'
-import { accessSubject } from '../../protocol/format'
+import { accessSubject, formatGrants } from '../../protocol/format'
 import type { Answer, Approval, Request } from '../../protocol/requests'
 import { showInvisible } from '../../protocol/text'
 import { diffContent, kindOf, textContent } from './content'
@@ -23,7 +23,7 @@ export function callToApprove({ id, label, callId, ask }: Request<Approval>, own
 }
 
 export function choicesFor({ grants }: Approval): Choice[] {
-  const allowed = showInvisible(grants.map(({ tool, pattern }) => `${tool} ${pattern}`).join(', '))
+  const allowed = showInvisible(formatGrants(grants))
   const remembered: Choice[] = [
     {
       optionId: 'conversation',
@@ -31,7 +31,12 @@ export function choicesFor({ grants }: Approval): Choice[] {
       name: `Allow ${allowed} in this conversation`,
       answer: { kind: 'allow', remember: 'conversation' },
     },
-    { optionId: 'always', kind: 'allow_always', name: 'Always', answer: { kind: 'allow', remember: 'always' } },
+    {
+      optionId: 'always',
+      kind: 'allow_always',
+      name: 'Always in this project',
+      answer: { kind: 'allow', remember: 'always' },
+    },
   ]
   return [
     { optionId: 'once', kind: 'allow_once', name: 'Allow once', answer: { kind: 'allow' } },

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { basename, isAbsolute, resolve } from 'node:path'
 import { isEnvFile } from '../../system/sensitive-paths'
 import { ask, type Finding, strictest } from './findings'
@@ -6,6 +6,7 @@ import { judgePath } from './paths'
 import { locate, type Place, pathFrom } from './places'
 import type { Policy } from './policy'
 import type { Line } from './shell/line'
+import { isLiteral, wildcardAnyCase } from './wildcard'
 
 const MAX_MOVES = 4
 /** Looking up paths blocks the engine, so a line gets this many path segments. The rest counts as not known. */
@@ -61,6 +62,24 @@ export class CommandFiles {
     return this.follows(word) ? (this.places(word) ?? []).filter(({ real }) => existsSync(real)) : []
   }
 
+  /** At least the paths that the shell would put in place of a word such as `src/*.ts`. Undefined if they are too many. */
+  matches(glob: string): string[] | undefined {
+    let paths = ['']
+    for (const [index, segment] of glob.split('/').entries()) {
+      const pattern = segment.replace(/\[.*\]/s, '*')
+      const fits = (name: string) =>
+        (segment.startsWith('.') || !name.startsWith('.')) && wildcardAnyCase(pattern, name)
+      paths = paths.flatMap((path) => {
+        const folder = index === 0 ? '' : `${path}/`
+        if (isLiteral(pattern)) return folder + segment
+        const names = (this.places(folder || '.') ?? []).flatMap(({ real }) => namesIn(real))
+        return [...new Set(names)].filter(fits).map((name) => folder + name)
+      })
+      if (this.segments + paths.length > MAX_SEGMENTS) return undefined
+    }
+    return paths
+  }
+
   private once(key: string, judge: () => Finding[]): Finding {
     const finding = this.judged.get(key) ?? strictest(judge())
     this.judged.set(key, finding)
@@ -68,12 +87,21 @@ export class CommandFiles {
   }
 
   /** Undefined once the line has used up its look-ups. */
-  private places(path: string): Place[] | undefined {
+  places(path: string): Place[] | undefined {
     if (!this.located.has(path)) {
       const paths = (this.folders ?? [this.cwd]).map((folder) => pathFrom(folder, path))
       for (const one of paths) this.segments += one.split(/[\\/]/).length
       this.located.set(path, this.segments > MAX_SEGMENTS ? undefined : paths.flatMap((one) => locate(one) ?? []))
     }
     return this.located.get(path)
+  }
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    // Before bash 5.2, `.*` matches the parent too.
+    return ['..', ...readdirSync(folder)]
+  } catch {
+    return []
   }
 }

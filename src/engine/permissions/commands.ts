@@ -1,9 +1,11 @@
 import type { Access, Confinement, Grant, Mode } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
 import { CommandFiles } from './command-files'
-import { allow, ask, consult, type Finding, isGranted, refuseChange, strictest } from './findings'
+import { allow, ask, consult, type Finding, refuseChange, strictest } from './findings'
+import { isCommandGrant, isTooWide } from './grants'
 import { rootsOf } from './places'
 import { modeOf, type Policy } from './policy'
+import { type Cover, widestCover } from './reach'
 import { describeRule, evaluate, type Matcher, worstCase } from './rules'
 import { sandboxReads } from './sandbox-reads'
 import { sweepsWork } from './shell/git'
@@ -20,8 +22,28 @@ interface Outcome {
   confinement?: Confinement
 }
 
-export function judgeCommand(access: CommandAccess, policy: Policy): Promise<Outcome> {
-  return new LineJudge(access, policy).judge()
+export async function judgeCommand(access: CommandAccess, policy: Policy): Promise<Outcome> {
+  const line = readLine(access.command, policy.userHome)
+  let known: Cover | undefined
+  // It looks at the disk, so it is worked out only once a grant is in question.
+  const cover = () => (known ??= widestCover(line, access.cwd, policy))
+  const grants = policy.grants.filter((grant) => !isCommandGrant(grant) || cover() === 'pattern')
+  const { finding, confinement } = await new LineJudge(access, line, { ...policy, grants }).judge()
+  return { finding: finding.grants.length > 0 ? narrowOffer(finding, access, cover, policy) : finding, confinement }
+}
+
+/** Where patterns would allow more than lines like this one, the exact line takes their place. If it is granted, it runs. */
+function narrowOffer(question: Finding, access: CommandAccess, cover: () => Cover, policy: Policy): Finding {
+  const offer = question.grants
+  // Such a line asks only about places, as `read` would.
+  if (offer.every(({ tool }) => tool === 'read')) return question
+  if (cover() === 'none') return ask(question.why)
+  const tool = access.unsandboxed && modeOf(policy) === 'auto' ? 'unsandboxed' : 'bash'
+  const pattern = access.command.trim()
+  if (policy.grants.some((grant) => grant.exact && grant.tool === tool && grant.pattern === pattern))
+    return allow('You allowed this earlier.')
+  const patternsFit = cover() === 'pattern' && offer.every((grant) => isCommandGrant(grant) && !isTooWide(grant))
+  return patternsFit ? question : ask(question.why, [{ tool, pattern, exact: true }])
 }
 
 const quote = ({ words }: Invocation) => `\`${oneLine(spell(words), 80)}\``
@@ -34,17 +56,16 @@ function offerFor(tool: string, command: Invocation): Grant[] {
 
 class LineJudge {
   private readonly mode: Mode
-  private readonly line: Line
   private readonly files: CommandFiles
   /** What rules and grants say about each command that needs permission. */
   private readonly ruled = new Map<Invocation, Finding | undefined>()
 
   constructor(
     private readonly access: CommandAccess,
+    private readonly line: Line,
     private readonly policy: Policy,
   ) {
     this.mode = modeOf(policy)
-    this.line = readLine(access.command, policy.userHome)
     this.files = new CommandFiles(this.line, access.cwd, policy)
     for (const command of this.line.commands) {
       if (!command.transparent) this.ruled.set(command, this.consult('bash', command))
@@ -91,16 +112,19 @@ class LineJudge {
     return consult(this.policy, { tool, subject, matches: commandMatcher(command), offer: offerFor(tool, command) })
   }
 
-  /** With no sandbox, each command must be allowed. Filters such as `tail` may go along with one that is. */
+  /** With no sandbox, each command must be allowed. */
   private unconfined(complaint: string): Finding {
     const unruled = [...this.ruled].filter(([, finding]) => !finding).map(([command]) => command)
-    const needed = unruled.filter((command) => !inspect(command)?.selfContained || !this.looksSafely(command))
-    const asking = unruled.length === this.ruled.size && needed.length === 0 ? unruled : needed
-    const questions = asking.map((command) =>
-      // A pattern for `cat` would open every file, and the question here is about one.
-      ask(`${quote(command)} ${complaint}.`, this.pries(command) ? [] : offerFor('bash', command)),
+    const questions = this.withoutFilters(unruled).map((command) =>
+      ask(`${quote(command)} ${complaint}.`, offerFor('bash', command)),
     )
     return strictest([...questions, this.objections(false)])
+  }
+
+  /** Of the commands that nothing speaks about, those that must ask. Filters such as `tail` may go along with another. */
+  private withoutFilters(unruled: Invocation[]): Invocation[] {
+    const needed = unruled.filter((command) => !inspect(command)?.selfContained || !this.looksSafely(command))
+    return unruled.length === this.ruled.size && needed.length === 0 ? unruled : needed
   }
 
   private onlyInspects(): boolean {
@@ -135,9 +159,13 @@ class LineJudge {
   private leavingSandbox(): Finding[] {
     const why = 'It asks to run outside the sandbox.'
     if (this.ruled.size === 0) return [ask(why)]
-    return [...this.ruled.keys()].map(
-      (command) => this.consult('unsandboxed', command) ?? ask(why, offerFor('unsandboxed', command)),
-    )
+    const commands = [...this.ruled.keys()]
+    const findings = commands.map((command) => this.consult('unsandboxed', command))
+    const asking = this.withoutFilters(commands.filter((_, index) => !findings[index]))
+    return [
+      ...findings.filter((finding) => finding !== undefined),
+      ...asking.map((command) => ask(why, offerFor('unsandboxed', command))),
+    ]
   }
 
   private network(): Finding {
@@ -148,7 +176,7 @@ class LineJudge {
   /** All that holds the line up, other than commands that nothing speaks about. `contained`: it is sandboxed, or in `full`. */
   private objections(contained: boolean): Finding {
     const { policy, line } = this
-    const blanket = isGranted(policy, 'bash', catchAll) || evaluate(policy.sets, 'bash', catchAll)?.action === 'allow'
+    const blanket = evaluate(policy.sets, 'bash', catchAll)?.action === 'allow'
     const lenient = contained || blanket
     const redirects = line.redirects.flatMap(({ kind, target }) =>
       target.dynamic ? [] : this.files.redirect(kind, target.value, lenient),

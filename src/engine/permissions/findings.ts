@@ -1,6 +1,6 @@
 import type { Action, Grant } from '../../protocol/permissions'
 import type { Policy } from './policy'
-import { covers, describeRule, evaluate, type Matcher, type Rule } from './rules'
+import { describeRule, evaluate, type Matcher, type Rule } from './rules'
 
 /** The answer on one aspect of an access. */
 export interface Finding {
@@ -32,7 +32,9 @@ export interface Query {
 }
 
 export function isGranted(policy: Policy, tool: string, matches: Matcher): boolean {
-  return policy.grants.some((grant) => covers(grant.tool, tool) && matches(grant.pattern, 'allow'))
+  // Unlike a rule's name, a grant's is no pattern: `mcp__a__Drop` is another tool than `mcp__a__drop`.
+  const isFor = (grant: Grant) => grant.tool === tool || (grant.tool === 'edit' && tool === 'write')
+  return policy.grants.some((grant) => !grant.exact && isFor(grant) && matches(grant.pattern, 'allow'))
 }
 
 /** What rules and grants say. Undefined leaves it to the mode. */

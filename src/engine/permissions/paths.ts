@@ -75,10 +75,15 @@ function guard({ kind, tool, lenient }: PathUse, place: Place, { home, project }
       : deny(`${place.real} is in Offshoot's own folder, which holds keys and is closed to tools.`)
   }
   if (kind !== 'edit') return undefined
-  const name = [place.real, place.written]
+  const name = rightsName(place, project)
+  return name ? ask(`Writing to ${name} can make programs run or give agents more rights.`) : undefined
+}
+
+/** The part of the path, such as `.git`, through which a write can make programs run or give rights. */
+export function rightsName({ real, written }: Place, project: string): string | undefined {
+  return [real, written]
     .flatMap((path) => (isWithin(project, path) ? path.slice(project.length) : path).toLowerCase().split(sep))
     .find((part) => part === '.git' || RIGHTS_NAMES.includes(part))
-  return name ? ask(`Writing to ${name} can make programs run or give agents more rights.`) : undefined
 }
 
 /** If the place holds secrets, what a pattern must contain to allow it. */
@@ -97,6 +102,8 @@ export function secretName({ real, written }: Place, { userHome }: Policy): stri
 /** The folder that the path is or lies in, unless that is a secret's or would take in the whole home. */
 function grantsFor(tool: string, path: string, secret: boolean, { userHome }: Policy): Grant[] {
   if (!isLiteral(path) || isWithin(path, userHome)) return []
+  // A pattern for a folder covers all in it, so a look at the names in `~/.ssh` would open the keys.
+  if (secret && isFolder(path)) return []
   const folder = tool === 'external_directory' || isFolder(path) ? path : dirname(path)
   return [{ tool, pattern: secret || isWithin(folder, userHome) ? slashed(path) : `${slashed(folder)}/*` }]
 }

@@ -22,5 +22,5 @@ export function recordAnswer({ store, signals }: Core, request: Request, answer:
     store.after(() => signals.wakeAll())
   }
   if (ask.kind !== 'approval' || !answer.remember) return
-  for (const grant of ask.grants) store.grants.add(answer.remember === 'always' ? null : request.conversation, grant)
+  for (const grant of ask.grants) store.grants.add(store.runs.get(request.run), answer.remember, grant)
 }

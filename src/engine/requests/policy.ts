@@ -46,7 +46,10 @@ export function policyOf(core: Core, key: RunKey): Policy {
       { name: "the project's config", rules: setup.projectRules(run.project), mayAllow: false },
       ...agents,
     ],
-    grants: store.grants.heldIn(chain.map((superior) => superior.conversation)),
+    grants: store.grants.heldBy(
+      run,
+      chain.map((superior) => superior.conversation),
+    ),
     sandboxProblem: () => hosts.any().call('sandboxProblem', null),
   }
 }

@@ -1,32 +1,53 @@
-import type { ApiOutput } from '../../protocol/api'
 import type { RunKey } from '../../protocol/ids'
-import type { Grant } from '../../protocol/permissions'
+import type { Grant, StoredGrant } from '../../protocol/permissions'
+import type { Run } from '../../protocol/runs'
+import { isWithin } from '../../system/paths'
+import { isTooWide } from '../permissions/grants'
 import { Table } from './table'
 
-/** What the person allowed on approval cards, for one conversation or always. */
+type Row<T extends Grant> = Omit<T, 'exact' | 'active'> & { exact: number }
+
+/** A run in a worktree has the project that the worktree was made from. */
+function placeOf({ project, root, cwd }: Run) {
+  return { project, folder: isWithin(root, cwd) ? null : cwd }
+}
+
+/** What the person allowed on approval cards, for one conversation or one project. */
 export class Grants extends Table {
-  add(conversation: RunKey | null, { tool, pattern }: Grant): void {
+  /** `run` is the one that asked. */
+  add(run: Run, scope: 'conversation' | 'always', { tool, pattern, exact }: Grant): void {
+    const where =
+      scope === 'always'
+        ? { conversation: null, ...placeOf(run) }
+        : { conversation: run.conversation, project: null, folder: null }
     this.db.run(
-      `INSERT INTO grants (conversation, tool, pattern) SELECT $conversation, $tool, $pattern
-       EXCEPT SELECT conversation, tool, pattern FROM grants`,
-      { conversation, tool, pattern },
+      `INSERT INTO grants (conversation, project, folder, tool, pattern, exact)
+       SELECT $conversation, $project, $folder, $tool, $pattern, $exact
+       EXCEPT SELECT conversation, project, folder, tool, pattern, exact FROM grants`,
+      { ...where, tool, pattern, exact: exact ? 1 : 0 },
     )
     this.db.after(() => this.signals.setupChanged())
   }
 
-  /** Those that hold always or in any of these conversations. */
-  heldIn(conversations: RunKey[]): Grant[] {
-    return this.db.all(
-      'SELECT tool, pattern FROM grants WHERE conversation IS NULL OR conversation IN (SELECT value FROM json_each(?))',
-      JSON.stringify(conversations),
+  /** The active ones of the run's project and of these conversations. */
+  heldBy(run: Run, conversations: RunKey[]): Grant[] {
+    const rows: Row<Grant>[] = this.db.all(
+      `SELECT tool, pattern, exact FROM grants
+       WHERE (project = $project AND folder IS $folder) OR conversation IN (SELECT value FROM json_each($conversations))`,
+      { ...placeOf(run), conversations: JSON.stringify(conversations) },
     )
+    return rows.map((row) => ({ ...row, exact: !!row.exact })).filter((grant) => !isTooWide(grant))
   }
 
-  list(): ApiOutput<'grants'> {
-    return this.db.all(
-      `SELECT id, grants.conversation, tool, pattern, data ->> 'label' AS title
+  list(): StoredGrant[] {
+    const rows: Row<StoredGrant>[] = this.db.all(
+      `SELECT id, grants.conversation, grants.project, folder, tool, pattern, exact, data ->> 'label' AS title
        FROM grants LEFT JOIN runs ON key = grants.conversation ORDER BY id`,
     )
+    return rows.map((row) => {
+      const grant = { ...row, exact: !!row.exact }
+      return { ...grant, active: !!(row.conversation ?? row.project) && !isTooWide(grant) }
+    })
   }
 
   revoke(id: number): void {

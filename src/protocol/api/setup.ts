@@ -1,8 +1,7 @@
 import { z } from 'zod'
 import type { Agent } from '../agents'
-import type { RunKey } from '../ids'
 import type { Model } from '../models'
-import type { DeadRule, Grant } from '../permissions'
+import type { DeadRule, StoredGrant } from '../permissions'
 import type { Settings } from '../settings'
 import { returns } from './endpoint'
 
@@ -91,13 +90,6 @@ export const setupApi = {
 }
 
 export const grantsApi = {
-  /** `conversation` is null for a grant that holds always. */
-  grants: returns<
-    (Grant & {
-      id: number
-      conversation: RunKey | null
-      title: string | null
-    })[]
-  >()(z.object({})),
+  grants: returns<StoredGrant[]>()(z.object({})),
   revokeGrant: returns()(z.object({ id: z.int() })),
 }

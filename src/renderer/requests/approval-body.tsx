@@ -1,4 +1,4 @@
-import { accessSubject } from '../../protocol/format'
+import { accessSubject, describeGrant } from '../../protocol/format'
 import type { Grant } from '../../protocol/permissions'
 import type { Answer, Approval } from '../../protocol/requests'
 import { showInvisible } from '../../protocol/text'
@@ -62,10 +62,10 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
               </span>
             </Button>
             <Button
-              title="Allow the same in every conversation. You can take it back in Settings."
+              title="Allow the same in every conversation of this project. You can take it back in Settings."
               onClick={() => onAnswer({ kind: 'allow', remember: 'always' })}
             >
-              Always
+              Always in this project
             </Button>
           </>
         )}
@@ -75,18 +75,17 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
 }
 
 function Grants({ grants }: { grants: Grant[] }) {
-  return grants.map(({ tool, pattern }, index) => (
-    <span key={`${tool} ${pattern}`}>
-      {index > 0 && ', '}
-      {pattern === '*' ? (
-        tool === 'edit' ? (
-          'all edits'
-        ) : (
-          `all uses of ${tool.includes('__') ? 'this tool' : tool}`
-        )
-      ) : (
-        <code className="font-normal text-sm">{showInvisible(pattern)}</code>
-      )}
-    </span>
-  ))
+  return grants.map((grant, index) => {
+    const [before, pattern, after] = describeGrant(grant)
+    // The whole line stands above the buttons already.
+    const long = grant.exact && (pattern.length > 60 || pattern.includes('\n'))
+    return (
+      <span key={`${grant.tool} ${grant.pattern}`}>
+        {index > 0 && ', '}
+        {before}
+        {long ? 'this line' : pattern && <code className="font-normal text-sm">{showInvisible(pattern)}</code>}
+        {after}
+      </span>
+    )
+  })
 }

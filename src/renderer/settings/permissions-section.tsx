@@ -1,10 +1,11 @@
-import { MODE_TEXTS } from '../../protocol/permissions'
+import { MODE_TEXTS, type StoredGrant } from '../../protocol/permissions'
 import type { Settings } from '../../protocol/settings'
 import { showInvisible } from '../../protocol/text'
 import { useNavigation } from '../app/navigation'
 import { engine, tildePath } from '../engine/client'
 import { useQuery, whenSetupChanges } from '../engine/use-query'
 import { Button } from '../ui/button'
+import { Chip } from '../ui/chip'
 import { MODE_CHOICES } from '../ui/mode-choices'
 import { EmptyRow, Group, Row } from '../ui/rows'
 import { showFailure } from '../ui/toast'
@@ -12,28 +13,43 @@ import { TrustItems } from '../welcome/trust-card'
 import { RulesEditor } from './rules-editor'
 import { SelectRow } from './setting-rows'
 
+function whereItHolds({ active, conversation, title, project, folder }: StoredGrant): string {
+  if (!conversation && !project)
+    return 'It held in every project, so it no longer counts. Allow it again where you need it.'
+  if (!active) return 'It allowed any arguments, so it no longer counts. A card now offers the exact line.'
+  if (!project) return `In “${title}” and its subagents`
+  return `Always in ${tildePath(project)}${folder ? `, for subagents that work in ${tildePath(folder)}` : ''}`
+}
+
+function GrantRow({ grant }: { grant: StoredGrant }) {
+  const { id, tool, pattern, exact, active } = grant
+  return (
+    <Row
+      title={
+        <code className="whitespace-pre-wrap text-sm">
+          <b className="font-semibold">{tool}</b> {showInvisible(pattern)}
+        </code>
+      }
+      chips={active ? exact && <Chip>Exact line</Chip> : <Chip>Inactive</Chip>}
+      description={whereItHolds(grant)}
+    >
+      <Button
+        aria-label={`Revoke ${tool} ${pattern}`}
+        onClick={() => engine.call('revokeGrant', { id }).catch(showFailure)}
+      >
+        Revoke
+      </Button>
+    </Row>
+  )
+}
+
 function Grants() {
   const { data: grants, error } = useQuery('grants', {}, whenSetupChanges)
   return (
     <Group title="Remembered approvals" note="What you allowed on a card for more than once. A deny rule still wins.">
       {!grants?.length && <EmptyRow>{error ?? 'There are none.'}</EmptyRow>}
-      {grants?.map(({ id, tool, pattern, conversation, title }) => (
-        <Row
-          key={id}
-          title={
-            <code className="text-sm">
-              <b className="font-semibold">{tool}</b> {showInvisible(pattern)}
-            </code>
-          }
-          description={conversation ? `In “${title}” and its subagents` : 'Always'}
-        >
-          <Button
-            aria-label={`Revoke ${tool} ${pattern}`}
-            onClick={() => engine.call('revokeGrant', { id }).catch(showFailure)}
-          >
-            Revoke
-          </Button>
-        </Row>
+      {grants?.map((grant) => (
+        <GrantRow key={grant.id} grant={grant} />
       ))}
     </Group>
   )

@@ -17,6 +17,8 @@ export interface Invocation {
 export interface Line {
   commands: Invocation[]
   redirects: { kind: 'read' | 'edit'; target: Arg }[]
+  /** Its words outside commands and redirections: what it assigns, tests, loops over or feeds in. */
+  values: Arg[]
   /** Where it changes folder to, in order. Undefined if that cannot be followed. */
   moves: string[] | undefined
   /** Why it runs a command that cannot be made out at all. */
@@ -26,7 +28,7 @@ export interface Line {
 }
 
 const MAX_WRAPPING = 16
-const HARMLESS_FILES = /^\/dev\/(null|stdout|stderr|stdin|tty|fd\/[012])$/
+export const HARMLESS_FILES = /^\/dev\/(null|stdout|stderr|stdin|tty|fd\/[012])$/
 const REPEATING = new Set(['For', 'ArithmeticFor', 'Select', 'While', 'Function'])
 
 export function readLine(source: string, userHome: string): Line {
@@ -46,7 +48,7 @@ interface Scope {
 }
 
 class LineReader {
-  readonly line: Line = { commands: [], redirects: [], moves: [], unknowns: [], doubts: [] }
+  readonly line: Line = { commands: [], redirects: [], values: [], moves: [], unknowns: [], doubts: [] }
   readonly variables = new Variables()
 
   constructor(private readonly userHome: string) {}
@@ -71,7 +73,11 @@ class LineReader {
     } else if (node.type === 'Command') this.command(node, scope)
     else if (node.type === 'Redirect') this.redirect(node)
     else this.expression(node, scope.source)
-    forEachChild(node, (child) => this.visit(child, scope))
+    forEachChild(node, (child) => {
+      if (child.type === 'Word' && node.type !== 'Command' && node.type !== 'Redirect')
+        this.line.values.push(this.word(child))
+      this.visit(child, scope)
+    })
   }
 
   /** Notes what syntax other than commands does with variables. */
@@ -92,6 +98,10 @@ class LineReader {
       case 'For':
       case 'Select':
         for (const word of node.wordlist ?? [undefined]) variables.assign(node.name.value, word?.text)
+        break
+      case 'HereDocBody':
+        if (node.parts?.some(({ type }) => type !== 'Literal'))
+          line.values.push({ value: node.text, head: '', dynamic: true, splits: false })
         break
       case 'Coproc':
         if (node.name) variables.assign(node.name.text)
@@ -199,6 +209,7 @@ class LineReader {
     for (const assignment of wrapped.assignments ?? []) {
       const at = assignment.indexOf('=')
       this.variables.assign(assignment.slice(0, at), assignment.slice(at + 1))
+      line.values.push(...args.filter(({ value }) => value === assignment))
     }
     const inner = { ...scope, depth: scope.depth + 1, repeats: scope.repeats || name === 'trap' }
     for (const command of wrapped.commands ?? []) this.invoke(command, inner)

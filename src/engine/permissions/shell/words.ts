@@ -11,6 +11,8 @@ export interface Arg {
   dynamic: boolean
   /** It may turn into several words, or none. */
   splits: boolean
+  /** All that the shell does with it is match file names, as for `*.ts`. */
+  glob?: boolean
 }
 
 export function fixedArg(value: string): Arg {
@@ -20,13 +22,14 @@ export function fixedArg(value: string): Arg {
 export function readWord(word: Word, userHome: string): Arg {
   if (/^~[^/]/.test(word.text)) return { value: word.value, head: '', dynamic: true, splits: false }
   const expand = (text: string) => (word.text.startsWith('~') ? userHome + text.slice(1) : text)
-  const arg = { ...fixedArg(expand(word.value)), head: word.parts ? '' : word.value }
+  const arg: Arg = { ...fixedArg(expand(word.value)), head: word.parts ? '' : word.value }
   const add = (part: WordPart, quoted: boolean) => {
     if (part.type === 'Literal' || part.type === 'SingleQuoted' || part.type === 'AnsiCQuoted') {
       if (!arg.dynamic) arg.head += part.value
     } else if (part.type === 'DoubleQuoted' || part.type === 'LocaleString') {
       for (const inner of part.parts) add(inner, true)
     } else {
+      arg.glob = part.type === 'Glob' && (arg.glob ?? true)
       arg.dynamic = true
       arg.splits ||= !quoted || (part.type !== 'CommandExpansion' && part.text.includes('@'))
     }

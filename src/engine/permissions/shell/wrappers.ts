@@ -155,7 +155,7 @@ function unwrapShell(args: Arg[]): Wrapped {
 function fillIn(args: Arg[], placeholder: string): Arg[] {
   return args.map((arg) => {
     const at = arg.value.indexOf(placeholder)
-    return at < 0 ? arg : { ...arg, head: arg.head.slice(0, at), dynamic: true }
+    return at < 0 ? arg : { ...arg, head: arg.head.slice(0, at), dynamic: true, glob: false }
   })
 }
 
