@@ -12,7 +12,7 @@ export async function keepHouse({ store, setup, drivers }: Core, call: Client['c
   const cutOff = Date.now() - keepDays * DAY_MS
   for (const run of store.conversations.restingSince(cutOff)) {
     // The person may have gone back to it while earlier ones were deleted.
-    if ((store.runs.find(run)?.startedAt ?? Infinity) >= cutOff) continue
+    if (!store.conversations.restingSince(cutOff, run).length) continue
     // One with unapplied work in a worktree refuses, and so stays.
     await call('delete', { run }).catch(() => {})
   }

@@ -88,6 +88,8 @@ export interface Run {
   mode: Mode | null
   pinned?: boolean
   archived?: boolean
+  /** When the person imported, unpinned or otherwise tidied it. Its days until deletion count from no earlier than this. */
+  keptFrom?: number
 
   /** For an external run: its agent's session, the newest message that this has dealt with, and whether a prompt was cut off. */
   external?: { session: string; read: number; cutOff: boolean }
@@ -124,8 +126,17 @@ export interface Run {
   budget: number
   /** Model turns since its last message. */
   steps: number
+  repeats?: Repeats
   /** Only a new message starts its next turn, and no report does: it was stopped, or it is a child that failed. */
   muted: boolean
+}
+
+/** How often a run has had the same results since it last met anything new. */
+export interface Repeats {
+  /** The newest reply whose calls are counted. */
+  reply: number
+  /** By the digest of a call and its result, oldest first. */
+  counts: [string, number][]
 }
 
 /** What a finished child hands to its parent. A resumed child makes another. */

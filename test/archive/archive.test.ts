@@ -107,6 +107,18 @@ test('an export is written to a file, or refused with the cause', async () => {
   )
 })
 
+/** The conversations that are left once a new engine has pruned `last`. */
+async function keptAfterPruning(world, last) {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const later = await connect(world, { warm: false })
+  vi.advanceTimersByTime(60_000)
+  return later.until(async () => {
+    const keys = (await later.call('overview', {})).conversations.map(({ key }) => key)
+    return !keys.includes(last) && keys
+  })
+}
+
 test('pruning deletes only old conversations that are at rest and not pinned', async () => {
   const app = await stage({ asks: [bash('touch x')] }, { config: { history: { keepDays: 30 } } })
   const [old, pinned, waiting, recent] = await Promise.all(
@@ -120,13 +132,21 @@ test('pruning deletes only old conversations that are at rest and not pinned', a
     .run(recent.key)
   store.close()
 
-  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] })
-  onTestFinished(() => void vi.useRealTimers())
-  const later = await connect(app.world, { warm: false })
-  vi.advanceTimersByTime(60_000)
-  const left = await later.until(async () => {
-    const keys = (await later.call('overview', {})).conversations.map(({ key }) => key)
-    return !keys.includes(old.key) && keys
-  })
+  const left = await keptAfterPruning(app.world, old.key)
   expect(left.sort()).toEqual([pinned.key, waiting.key, recent.key].sort())
+})
+
+test('the days until pruning count from an import, a fork or an unpinning', async () => {
+  const app = await stage({}, { config: { history: { keepDays: 30 } } })
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() - 100 * 86_400_000, shouldAdvanceTime: true })
+  onTestFinished(() => void vi.useRealTimers())
+  const [unpinned, old] = [await app.play('unpinned'), await app.play('old')]
+  await app.call('organize', { run: unpinned.key, pinned: true })
+  vi.useRealTimers()
+  await app.call('organize', { run: unpinned.key, pinned: false })
+  const imported = await app.call('importRun', { file: await exported(app, unpinned.key) })
+  const forked = await app.call('fork', { run: old.key })
+  await app.engine.close()
+
+  expect((await keptAfterPruning(app.world, old.key)).sort()).toEqual([unpinned.key, imported, forked].sort())
 })

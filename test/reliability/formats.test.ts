@@ -67,3 +67,11 @@ test('an upgrade makes a private backup first, and applies all of its steps or n
   expect(look(backup)).toEqual(before)
   expect(statSync(backup).mode & 0o077).toBe(0)
 })
+
+test('an upgrade dates an earlier import from its arrival, so that it is not pruned at once', async () => {
+  withSqlite(storeOf(await worldWith(1)), (sqlite) => {
+    sqlite.exec('UPDATE runs SET updated_at = 1000; UPDATE phases SET at = 5000')
+    migrate(sqlite)
+    expect(sqlite.prepare("SELECT data ->> 'keptFrom' FROM runs WHERE parent IS NULL").pluck().all()).toEqual([5000])
+  })
+})

@@ -157,7 +157,11 @@ export function serveControl(core: Core): Served<typeof controlApi> {
 
     async organize({ run: key, ...changes }) {
       await store.write(() =>
-        runs.update(key, ({ label }) => ({ ...changes, label: oneLine(changes.label ?? label, 200) })),
+        runs.update(key, ({ label }) => ({
+          ...changes,
+          label: oneLine(changes.label ?? label, 200),
+          keptFrom: Date.now(),
+        })),
       )
     },
 

@@ -99,6 +99,7 @@ function restoreRun(
     ...{ ...fields, ...place, ...due, due, head, epoch, root: place.project, cwd: place.project },
     profile: { ...fields.profile, userWritten: false },
     reprompt: hasEpoch,
+    keptFrom: parent ? undefined : Date.now(),
     endedAt: fields.endedAt ?? fields.startedAt,
     fork: fork && {
       ...fork,

@@ -62,10 +62,10 @@ export function deliverMail(core: Core, key: RunKey): void {
       store.reports.take(key, child).map((report) => ({ run: store.runs.get(child), report })),
     )
     const text = `${REPORTS_INTRODUCTION}\n${renderReports(entries, resultLimit(run))}`
-    append(core, key, { role: 'user', source: 'report', text, runs }, () => ({ due: null }))
+    append(core, key, { role: 'user', source: 'report', text, runs }, () => ({ due: null, repeats: undefined }))
   }
   for (const { id, message } of dueLetters(core, run)) {
     store.inbox.remove(id)
-    append(core, key, message, () => ({ due: null, steps: 0 }))
+    append(core, key, message, () => ({ due: null, steps: 0, repeats: undefined }))
   }
 }

@@ -25,6 +25,7 @@ export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
     due: outcome,
     compact: false,
     retrying: undefined,
+    repeats: undefined,
     endedAt,
     muted: muted || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
   }))

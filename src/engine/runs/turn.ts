@@ -13,6 +13,7 @@ import { append, openEpoch, renewEpoch } from './history'
 import { type Reply, requestReply } from './model-request'
 import { notice } from './notes'
 import { judgeReply } from './outcome'
+import { checkRepeats } from './repeats'
 import { CLOSING, type Session } from './session'
 import { stepLimit } from './step-limit'
 
@@ -22,6 +23,7 @@ const SUM_UP = notice(
 
 /** One request to the model, with all that must come before it, and its reply stored. */
 export async function takeTurn(session: Session): Promise<void> {
+  if (!(await checkRepeats(session))) return
   // Mail is read last, so that it includes what came while the run was held up.
   await pauseIfOverBudget(session)
   await session.presence.work()

@@ -25,12 +25,13 @@ export class Conversations extends Table {
     return this.db.value('SELECT count(*) FROM runs WHERE parent IS NULL') as number
   }
 
-  /** Those that are not pinned, and in which nothing is live or has happened since `time`. */
-  restingSince(time: number): RunKey[] {
+  /** Those that are not pinned, and in which nothing is live or has happened since `time`. `only` narrows them to one. */
+  restingSince(time: number, only: RunKey | null = null): RunKey[] {
     return this.db.column(
       `SELECT key FROM runs AS root WHERE parent IS NULL AND updated_at < $time AND data ->> 'pinned' IS NOT TRUE
+       AND ($only IS NULL OR key = $only) AND coalesce(data ->> 'keptFrom', 0) < $time
        AND NOT EXISTS (SELECT 1 FROM runs WHERE conversation = root.key AND (${IS_LIVE} OR updated_at >= $time))`,
-      { time },
+      { time, only },
     )
   }
 
