@@ -4,9 +4,10 @@ import { engineIn } from './harness/engine'
 import { count, gaps, REPEATS, report } from './harness/figures'
 import { inRepository, REPOSITORY_SIZES } from './harness/repository'
 
-const APPEND = call('bash', { command: 'echo needle | tee -a log.txt' })
+// Each turn's call differs, or the run would be stopped for repeating itself.
+const APPEND = (turn) => call('bash', { command: `echo needle ${turn} | tee -a log.txt` })
 const CALLS = [
-  ['grep', 'ask', call('grep', { pattern: 'const needle' })],
+  ['grep', 'ask', (turn) => call('grep', { pattern: 'const needle', path: `.${'/'.repeat(turn)}` })],
   ['A tracked command', 'full', APPEND],
   ['A sandboxed, tracked command', 'auto', APPEND],
 ]
@@ -15,7 +16,7 @@ for (const size of REPOSITORY_SIZES) {
   await inRepository(size, async (scene) => {
     const engine = await engineIn(scene)
     for (const [title, mode, reply] of CALLS) {
-      const cue = await scene.cue(...Array(REPEATS + 1).fill(reply))
+      const cue = await scene.cue(...Array.from({ length: REPEATS + 1 }, (_, turn) => reply(turn)))
       await engine.play(cue, { mode })
       const requests = await cue.requests()
       const { result } = requests.at(-1)

@@ -10,7 +10,8 @@ import { seed } from './harness/seed'
 
 const TURNS = 60
 const WARM_UP = 20
-const LIST = call('ls', { path: '.' })
+// Each call is spelled differently, or the run would be stopped for repeating itself.
+const LISTS = Array.from({ length: TURNS }, (_, turn) => call('ls', { path: `.${'/'.repeat(turn)}` }))
 
 const turnTime = async (cue) => median(gaps(await cue.requests(TURNS)).slice(WARM_UP))
 
@@ -18,7 +19,7 @@ const turnTime = async (cue) => median(gaps(await cue.requests(TURNS)).slice(WAR
 async function libraryAlone(scene, prompt, history) {
   const { api, baseUrl, apiKey, models } = scene.provider
   const { streamSimple } = await loadApi(api)
-  const cue = await scene.cue(LIST)
+  const cue = await scene.cue(LISTS[0])
   const model = { ...models[0], ref: 'local/m', provider: 'local', api, baseUrl }
   const context = toContext({ model, prompt, messages: [...history, { role: 'user', text: cue.text }] })
   const libraryModel = toLibraryModel(model, 'off', context)
@@ -35,7 +36,7 @@ for (const messages of [200, 2000]) {
     const engine = await engineIn(scene)
     const history = (await engine.call('transcript', { run, limit: messages })).messages.map((row) => row.message)
     const library = await libraryAlone(scene, (await engine.call('assignment', { run })).prompt, history)
-    const cue = await scene.cue(...Array(TURNS).fill(LIST))
+    const cue = await scene.cue(...LISTS)
     await engine.call('send', { run, text: cue.text })
     await engine.completed(run)
     report(`A turn at ${count(messages)} messages: the model library alone`, library, 'ms')

@@ -20,7 +20,8 @@ describe.each(APIS)('%s', (api) => {
       usage,
       split: 5,
     })
-    expect(run.deltas).toEqual([{}, { thinking: '考え' }, { text: '漢字' }, { text: '🙂' }])
+    expect(run.deltas.slice(0, 4)).toEqual([{}, { thinking: '考え' }, { text: '漢字' }, { text: '🙂' }])
+    expect(run.deltas.slice(4).reduce((sum, { unseenBytes }) => sum + unseenBytes, 0)).toBe(17)
     expect(reply).toMatchObject({ stop: 'end', usage })
     expect(reply.blocks).toMatchObject([
       { text: '考え' },

@@ -35,6 +35,8 @@ const TIMES = new RegExp(
 export async function checkRepeats(session: Session): Promise<boolean> {
   const { core, key } = session
   const run = session.run()
+  // A window that is full again after every summary is the cause, and compaction ends the run by saying so.
+  if (session.crampedTurns > 1) return true
   const [reply, ...rest] = core.store.messages.sinceLast('assistant', run.head)
   if (run.due || reply?.message.role !== 'assistant') return true
   const results = rest.flatMap(({ message }) => (message.role === 'result' ? message : []))
