@@ -1,9 +1,8 @@
 import { createInterface } from 'node:readline/promises'
 import { setTimeout } from 'node:timers/promises'
-import type { TreeView } from '../protocol/api/views'
-import { accessSubject, formatGrants, formatUsd, markEstimate } from '../protocol/format'
+import { type Budget, limitFigures } from '../protocol/budget'
+import { accessSubject, formatGrants, formatUsd } from '../protocol/format'
 import type { Answer, Approval, BudgetPause, Question, Request, WorkflowApproval } from '../protocol/requests'
-import { budgetTokens } from '../protocol/runs'
 import { oneLine, plural, showInvisible } from '../protocol/text'
 import { parseAmount } from './amounts'
 import { indent, note } from './output'
@@ -21,7 +20,7 @@ interface Dialog {
 const TYPE_AHEAD_MS = 30
 
 /** Asks on the terminal. Replies `unattended` if the input ends or the signal aborts. */
-export async function askPerson(request: Request, budget: TreeView['budget'], signal: AbortSignal): Promise<Reply> {
+export async function askPerson(request: Request, budget: Budget, signal: AbortSignal): Promise<Reply> {
   const dialog = dialogFor(request, budget)
   const terminal = createInterface({ input: process.stdin, output: process.stderr, prompt: '', signal })
   const closed = new Promise<null>((resolve) => terminal.once('close', () => resolve(null)))
@@ -43,7 +42,7 @@ export async function askPerson(request: Request, budget: TreeView['budget'], si
   }
 }
 
-function dialogFor({ ask, label }: Request, budget: TreeView['budget']): Dialog {
+function dialogFor({ ask, label }: Request, budget: Budget): Dialog {
   if (ask.kind === 'budget') return budgetDialog(ask, budget)
   if (ask.kind === 'workflow') return workflowDialog(ask, oneLine(label, 80))
   return ask.kind === 'question' ? questionDialog(ask, oneLine(label, 80)) : approvalDialog(ask, oneLine(label, 80))
@@ -105,13 +104,13 @@ function denial(line: string): Answer | undefined {
   return match ? { kind: 'deny', note: match[1] || undefined } : undefined
 }
 
-function budgetDialog({ exceeded }: BudgetPause, { spend, limitUsd, limitTokens }: TreeView['budget']): Dialog {
+function budgetDialog({ exceeded }: BudgetPause, budget: Budget): Dialog {
   const inDollars = exceeded === 'usd'
   const format = inDollars ? formatUsd : (count: number) => plural(count, 'token')
-  const spent = inDollars ? spend.costUsd : budgetTokens(spend)
+  const { spent, usedOfLimit, suggested } = limitFigures(budget, exceeded)
   return {
-    text: `Budget reached: ${markEstimate(spend, format(spent))} spent of ${format(inDollars ? limitUsd : limitTokens)}. The work is paused.`,
-    prompt: `New total in ${inDollars ? 'dollars' : 'tokens'} (0 is unlimited; Enter leaves it paused): `,
+    text: `Budget reached: ${usedOfLimit} spent. The work is paused.`,
+    prompt: `New total in ${inDollars ? 'dollars' : 'tokens'}, such as ${suggested} (0 is unlimited; Enter leaves it paused): `,
     read(line) {
       if (!line) return { kind: 'leave' }
       const amount = parseAmount(line)

@@ -1,6 +1,7 @@
 import type { Client } from '../protocol/api'
-import { explainEstimate, formatCost, formatModel, formatTraffic, markEstimate } from '../protocol/format'
-import { budgetTokens, isLive, type Run } from '../protocol/runs'
+import { limitFigures, reachedLimits } from '../protocol/budget'
+import { explainEstimate, formatCost, formatModel, formatTraffic } from '../protocol/format'
+import { isLive, type Run } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
 import { EXIT } from './exit-codes'
 import type { Followed } from './follow'
@@ -13,6 +14,8 @@ interface Ending {
   /** The arguments of `offshoot resume` that would go on from here, without the id. */
   resumeWith?: string[]
 }
+
+const LIMIT_OPTIONS = { usd: '--budget', tokens: '--budget-tokens' }
 
 /** Prints the answers and how the work ended. Resolves to the exit code. */
 export async function reportOutcome(
@@ -31,11 +34,21 @@ export async function reportOutcome(
   )
   const { resumeWith, ...ending } = endingOf(followed, [...workflows, ...main, ...forks])
   const subagents = [...runs.values()].filter(({ kind }) => kind === 'subagent' || kind === 'external').length
-  const { spend } = view.budget
+  const { spend, limitUsd, limitTokens } = view.budget
 
   if (json) {
     const answer = first?.answer ?? ''
-    printJson({ type: 'result', ...ending, conversation: key, answer, forks: others, subagents, ...spend })
+    printJson({
+      type: 'result',
+      ...ending,
+      conversation: key,
+      answer,
+      forks: others,
+      subagents,
+      ...spend,
+      limitUsd,
+      limitTokens,
+    })
   } else {
     if (first?.answer) print(first.answer)
     for (const { label, key, status, answer } of others) {
@@ -68,15 +81,12 @@ function endingOf({ key, view, interrupted }: Followed, conversations: Run[]): E
 
   const pause = view.requests.map(({ ask }) => ask).find((ask) => ask.kind === 'budget')
   if (pause) {
-    const { spend } = view.budget
-    const [spent, resumeWith] =
-      pause.exceeded === 'usd'
-        ? [formatCost(spend), ['--budget', String(Math.ceil(spend.costUsd * 2))]]
-        : [
-            markEstimate(spend, plural(budgetTokens(spend), 'token')),
-            ['--budget-tokens', String(budgetTokens(spend) * 2)],
-          ]
-    const reason = `The work is paused: it reached its budget after ${spent}.`
+    const { budget } = view
+    const reason = `The work is paused: it reached its budget after ${limitFigures(budget, pause.exceeded).usedOfLimit}.`
+    const resumeWith = reachedLimits(budget).flatMap((unit) => [
+      LIMIT_OPTIONS[unit],
+      String(limitFigures(budget, unit).suggested),
+    ])
     return { status: 'paused', exitCode: EXIT.overBudget, reason, resumeWith }
   }
 

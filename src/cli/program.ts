@@ -47,7 +47,11 @@ function working(name: string, description: string): Command {
     .description(description)
     .addOption(new Option('--mode <mode>', 'what may run without asking').choices(MODES))
     .option('--cwd <dir>', 'the project (default: this folder)')
-    .option('--budget <usd>', 'pause once this much is spent; 0 is unlimited', amount('dollars, such as 2.50'))
+    .option(
+      '--budget <usd>',
+      "the conversation's cap: pause once this much is spent; 0 is unlimited",
+      amount('dollars, such as 2.50'),
+    )
     .option('--trust', "load the project's own settings and agents, this once")
     .option('--json', 'write one event per line')
     .hook('preAction', (command) => {

@@ -69,8 +69,8 @@ export interface UserMessage {
   images?: Image[]
   /** The runs whose reports this carries, or the workflow that the person started with it. */
   runs?: RunKey[]
-  /** On the person's message to a conversation: the budget of all that it set off, by which that can be undone. */
-  budget?: number
+  /** On the person's message to a conversation: the `messageId` of all that it set off, by which that can be undone. */
+  messageId?: number
 }
 
 export interface AssistantMessage {

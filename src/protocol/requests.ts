@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { BudgetUnit } from './budget'
 import type { RunKey } from './ids'
 import { type Access, type Grant, MODES } from './permissions'
 import { type Step, stepsSchema } from './workflows'
@@ -46,11 +47,10 @@ export interface Approval {
   grants: Grant[]
 }
 
-/** Settled by `setBudget`, or by stopping the tree. */
+/** A tree has at most one. Settled by `setBudget`, or by stopping the tree. */
 export interface BudgetPause {
   kind: 'budget'
-  budget: number
-  exceeded: 'usd' | 'tokens'
+  exceeded: BudgetUnit
 }
 
 /** A workflow that is about to start, or to grow. */

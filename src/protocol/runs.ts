@@ -122,8 +122,8 @@ export interface Run {
   reprompt: boolean
   /** The person asked for a compaction. */
   compact: boolean
-  /** What it is charged to. */
-  budget: number
+  /** The person's message that it works for. Its file changes are undone with that one, and its subagents count toward it. */
+  messageId: number
   /** Model turns since its last message. */
   steps: number
   repeats?: Repeats
@@ -156,16 +156,6 @@ export interface Report extends Outcome {
   turns: number
   spend: Spend
   model: string
-}
-
-/** Covers all that one message from the person sets off. */
-export interface Budget {
-  id: number
-  /** Null follows the settings; 0 is unlimited. */
-  limitUsd: number | null
-  limitTokens: number | null
-  spend: Spend
-  launched: number
 }
 
 /** The tokens that count against a budget. Cache reads count at a tenth, which is about what they cost. */

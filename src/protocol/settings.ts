@@ -75,7 +75,7 @@ const subagents = z.strictObject({
   budgetUsd: about(
     dollars.default(10),
     'Budget per message',
-    'The whole tree pauses and asks you when it has spent this.',
+    'The whole tree pauses and asks you when it has spent this. Messages sent while it works share the amount.',
   ),
   budgetTokens: about(
     count(50_000_000),

@@ -51,18 +51,18 @@ test.each([true, false])(
       { files: { A: 'a', B: 'b', D: 'd' }, repository },
     )
     const run = await start('#go')
-    const { budget } = await untilTree(run, ({ runs }) => runs[0].status === 'waiting' && runs[0])
-    await expect(ask('undo', { run, budget })).rejects.toThrow('still at work')
+    const { messageId } = await untilTree(run, ({ runs }) => runs[0].status === 'waiting' && runs[0])
+    await expect(ask('undo', { run, messageId })).rejects.toThrow('still at work')
     put({ D: 'person' })
     later.open()
     await settled(run)
     const after = contents(world.project)
     expect(await ask('changeSummary', { run })).toEqual({
       runs: { [run]: 1, [`${run}/s1`]: 2 },
-      messages: [{ budget, files: 3, undone: 0, problems: [] }],
+      messages: [{ messageId, files: 3, undone: 0, problems: [] }],
     })
 
-    expect(await ask('undo', { run, budget })).toEqual({ files: ['A', 'B', 'sub/C'], leftAlone: [] })
+    expect(await ask('undo', { run, messageId })).toEqual({ files: ['A', 'B', 'sub/C'], leftAlone: [] })
     expect([...['A', 'B', 'D'].map(world.read), existsSync(join(world.project, 'sub'))]).toEqual([
       'a',
       'b',
@@ -73,7 +73,7 @@ test.each([true, false])(
     await say(run, '#next')
     expect(server.requests.at(-1).last).toContain('The person undid earlier changes to: A, B, sub/C')
 
-    await ask('redo', { run, budget })
+    await ask('redo', { run, messageId })
     expect(contents(world.project)).toEqual(after)
   },
 )
@@ -109,9 +109,9 @@ test('what a command did is restored byte for byte, with modes, links, odd names
   const { key: run, runs } = await go()
   const after = contents(world.project)
 
-  expect((await ask('undo', { run, budget: runs[0].budget })).leftAlone).toEqual([])
+  expect((await ask('undo', { run, messageId: runs[0].messageId })).leftAlone).toEqual([])
   expect(contents(world.project)).toEqual(before)
-  expect((await ask('redo', { run, budget: runs[0].budget })).leftAlone).toEqual([])
+  expect((await ask('redo', { run, messageId: runs[0].messageId })).leftAlone).toEqual([])
   expect(contents(world.project)).toEqual(after)
 })
 
@@ -135,7 +135,7 @@ test('the person’s edits, secrets and ignored files are never taken, and a del
   )
   const { key: run, runs } = await go()
   put({ later: 'person' })
-  expect(await ask('undo', { run, budget: runs[0].budget })).toEqual({
+  expect(await ask('undo', { run, messageId: runs[0].messageId })).toEqual({
     files: ['.gitignore'],
     leftAlone: [
       { path: 'between', why: 'something else changed it in between' },
@@ -213,7 +213,7 @@ test('tracking goes on whole after another conversation’s copies were deleted'
   })
   await ask('delete', { run: (await go('#look')).key })
   const { key: run, runs } = await go()
-  await ask('undo', { run, budget: runs[0].budget })
+  await ask('undo', { run, messageId: runs[0].messageId })
   expect(world.read('a.txt')).toBe(lines())
 })
 
@@ -222,6 +222,6 @@ test('undo does not take a file that a command only brought into view, but takes
   const files = { 'from/a.txt': 'a', 'node_modules/own.js': 'mine' }
   const { go, world, call: ask } = await scene({ go: [bash('git init -q; mv from to')] }, { files, repository: false })
   const { key, runs } = await go()
-  expect((await ask('undo', { run: key, budget: runs[0].budget })).files).toEqual(['from/a.txt', 'to/a.txt'])
+  expect((await ask('undo', { run: key, messageId: runs[0].messageId })).files).toEqual(['from/a.txt', 'to/a.txt'])
   expect(world.read('node_modules/own.js')).toBe('mine')
 })

@@ -27,6 +27,25 @@ test.each([
   expect(world.server.requests.filter((request) => request.first.includes('Quick job'))).toHaveLength(1)
 })
 
+test('--budget stays for later messages, which join a pause, and the advice lifts it for the whole tree', async () => {
+  const world = await testWorld({
+    script({ first, turn }) {
+      if (first.includes('Costly job')) return turn ? 'Done.' : { ...call('ls'), usage: { output: 100_000 } }
+      return turn === 1 ? call('subagent', { task: 'Costly job' }) : 'Fine.'
+    },
+  })
+  expect(await cli(world, ['run', '--budget', '1', 'Hello'])).toMatchObject({ code: 0 })
+  expect(await cli(world, ['run', '--continue', 'Delegate'])).toMatchObject({ code: 3 })
+  const asked = await cli(world, ['run', '--continue', '--json', 'How far are you?'])
+  expect(world.server.requests).toHaveLength(3)
+  const result = JSON.parse(asked.stdout.trim().split('\n').at(-1))
+  expect(result).toMatchObject({ status: 'paused', limitUsd: 1, costUsd: expect.closeTo(1.5, 1) })
+  expect(result.reason).toContain(`$${result.costUsd.toFixed(2)} of $1.00`)
+
+  const [, advice] = /To go on: offshoot (resume --budget .*)/.exec(asked.stderr)
+  expect(await cli(world, advice.split(' '))).toMatchObject({ code: 0, stdout: 'Fine.\n' })
+})
+
 test('a budget pause exits 3, and the command that it prints goes on', async () => {
   const world = await testWorld({
     script: (request) => (request.turn === 0 ? { ...call('ls'), usage: { output: 100_000 } } : 'Finished.'),

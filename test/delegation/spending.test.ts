@@ -54,22 +54,6 @@ test('a token budget counts cache reads at a tenth, holds for an unpriced model,
   expect(app.server.requests).toHaveLength(6)
 })
 
-test('a run stays charged to the message that launched it', async () => {
-  const app = await stage({ model: roomy, config: { subagents: { budgetUsd: 1 } } })
-  await app.lead.use('subagent', { task: 'work', mode: 'background' })
-  await app.lead.reply('Started.')
-  await app.reaches('s0', 'waiting')
-  await app.send('s0', 'Meanwhile?')
-  await app.actor('work').reply(costing(1.5, call('ls')))
-  await app.reaches('s1', 'paused')
-
-  expect((await app.lead.use('subagent', { task: 'say new' })).text).toContain('s2 completed')
-  expect((await app.tree(app.root)).budget.spend.costUsd).toBeLessThan(1)
-  await app.limit('budgetUsd', 2)
-  await app.actor('work').asked()
-  await app.untilTree(app.root, ({ requests }) => !requests.length)
-})
-
 test('a budget pause survives a restart, and stopping withdraws it', async () => {
   const app = await stage({ model: roomy, start: { budgetUsd: 0.5 }, parts: { go: costing(0.6, call('ls')) } })
   await app.request('budget')

@@ -111,7 +111,7 @@ test("a grandchild's requests reach the conversation, through a reload and a res
   await expect(again.getByRole('paragraph').filter({ hasText: /^Chosen: .*With jitter/ })).toBeVisible()
 })
 
-test('work pauses at its budget, goes on with a new amount, and can be retried after a failure', async ({
+test('work pauses at a budget set before the first message, goes on with a new amount, and can be retried after a failure', async ({
   makeWorld,
   launch,
 }) => {
@@ -122,13 +122,15 @@ test('work pauses at its budget, goes on with a new amount, and can be retried a
     'Listed.',
   ]
   const world = await makeWorld({
-    config: { subagents: { budgetUsd: 0.1 } },
     script({ turn }) {
       if (turn === 0) return { ...call('ls'), usage: { input: 50_000, output: 0, cacheRead: 0, cacheWrite: 0 } }
       return replies.shift()
     },
   })
   const { page, say } = await launch(world)
+  await page.getByRole('button', { name: 'Budget: $10' }).click()
+  await page.getByLabel('New budget in dollars').fill('0.1')
+  await page.getByRole('button', { name: 'Set', exact: true }).click()
   await say('List the folder')
   const pause = page.getByRole('group', { name: 'Budget reached' })
   await expect(pause).toContainText('$0.15 of $0.10')

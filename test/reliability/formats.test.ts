@@ -1,4 +1,5 @@
 import { copyFileSync, existsSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { formatOf, MIGRATIONS, migrate } from '../../src/engine/store/migrations'
 import { reportsIn, statuses } from '../delegation/stage'
@@ -16,6 +17,14 @@ async function worldWith(format) {
   return world
 }
 
+function moveIntoProject(world) {
+  withSqlite(storeOf(world), (sqlite) => {
+    const paths = { from: FIXTURE_PROJECT, to: world.project }
+    sqlite.prepare('UPDATE runs SET project = @to, data = replace(data, @from, @to)').run(paths)
+    sqlite.prepare('UPDATE file_changes SET root = replace(root, @from, @to)').run(paths)
+  })
+}
+
 test('the latest format has a fixture, so the schema cannot change without a migration', async () => {
   if (process.env.WRITE_FIXTURE) await writeFixture(LATEST)
   const fresh = withSqlite(':memory:', (sqlite) => {
@@ -29,11 +38,7 @@ test.each(MIGRATIONS.map((_, index) => index + 1))(
   'a store of format %i opens, and its work resumes',
   async (format) => {
     const world = await worldWith(format)
-    withSqlite(storeOf(world), (sqlite) =>
-      sqlite
-        .prepare('UPDATE runs SET project = @to, data = replace(data, @from, @to)')
-        .run({ from: FIXTURE_PROJECT, to: world.project }),
-    )
+    moveIntoProject(world)
     const app = await connect(world)
     const { conversations, requests } = await app.call('overview', {})
     expect(conversations).toMatchObject([{ interrupted: true }])
@@ -46,6 +51,43 @@ test.each(MIGRATIONS.map((_, index) => index + 1))(
     expect(reportsIn(world.server.requests.at(-1).last).join()).toMatch(/marmalade.*Teal/s)
   },
 )
+
+// Made by version 0.1.0. A first message wrote a file for $0.60. A second, with a budget of $1, spent $1.50 and left its
+// child paused. A third, sent at that pause, spent $0.15 on a budget of its own.
+const paused = (name) => join(import.meta.dirname, 'fixtures', `paused-${name}`)
+const finishing = () => ({ text: 'Done.', usage: { output: 10_000 } })
+
+test('a tree that format 1 paused has one budget for its stretch of work, and an undo for each message', async () => {
+  const world = await testWorld({ script: finishing })
+  copyFileSync(paused('format-1.db'), storeOf(world))
+  moveIntoProject(world)
+  const app = await connect(world)
+  const [{ key }] = (await app.call('overview', {})).conversations
+  await app.call('resume', { run: key })
+  expect(await app.settled(key)).toMatchObject({
+    budget: { limitUsd: 1, spend: { costUsd: expect.closeTo(1.65), output: 110_000, estimated: 0 } },
+    requests: [{ ask: { kind: 'budget', exceeded: 'usd' } }],
+  })
+  expect(world.server.requests).toEqual([])
+  const [{ messageId }] = (await app.history(key)).filter(({ source }) => source === 'person')
+  expect((await app.call('changeSummary', { run: key })).messages).toMatchObject([{ messageId, files: 1 }])
+
+  await app.call('setBudget', { run: key, usd: 4 })
+  const tree = await app.settled(key)
+  expect(statuses(tree)).toEqual(['completed', 'completed'])
+  expect(tree.budget.spend.costUsd).toBeCloseTo(1.95)
+})
+
+test('its export opens with all that it cost, and a message goes on from there', async () => {
+  const world = await testWorld({ script: finishing })
+  const app = await connect(world)
+  const key = await app.call('importRun', { file: paused('export-1.json'), project: world.project })
+  expect((await app.tree(key)).budget.spend.costUsd).toBeCloseTo(2.25)
+  await app.call('send', { run: key, text: 'Go on' })
+  const { runs, budget } = await app.settled(key)
+  expect(runs[0].status).toBe('completed')
+  expect(budget.spend.costUsd).toBeCloseTo(0.15)
+})
 
 test('an upgrade makes a private backup first, and applies all of its steps or none', async () => {
   const world = await worldWith(LATEST)

@@ -68,17 +68,26 @@ test('a bad graph starts nothing and asks nobody, and the step is named', async 
   expect(results('go')).toMatchObject(cases.map(([, text]) => ({ isError: true, text: expect.stringMatching(text) })))
 })
 
-test('forEach runs once for each item, outside the limits on growth and launches, and dependants read them all', async () => {
+test('forEach runs once for each item, outside the limit on growth, and dependants read them all', async () => {
   const app = await finish(
     {
       go: [workflow([SURVEY, each(), step('d', ['each'])])],
       survey: [submit({ files: ['x.ts', '$&.ts', 'x.ts', 7] })],
       each: [],
     },
-    { config: { workflows: { approve: false, growthWithoutAsking: 0 }, subagents: { maxPerMessage: 2 } } },
+    { config: { workflows: { approve: false, growthWithoutAsking: 0 }, subagents: { maxPerMessage: 6 } } },
   )
   expect(tasksOf(app, 'each')).toEqual(['Look at $&.ts.', 'Look at 7.', 'Look at x.ts.', 'Look at x.ts.'])
   expect(app.sent('d').first.match(/each done/g)).toHaveLength(4)
+})
+
+test('the items of a forEach count toward maxPerMessage, and too many start none', async () => {
+  const app = await finish(
+    { go: [workflow([SURVEY, each()])], survey: [submit({ files: ['x.ts', 'y.ts'] })], each: [] },
+    { config: { workflows: { approve: false }, subagents: { maxPerMessage: 2 } } },
+  )
+  expect(tasksOf(app, 'each')).toEqual([])
+  expect(app.outcome().text).toMatch(/each: failed.*limit is 2.*maxPerMessage/)
 })
 
 test('a field that no item has fails the step, and one that only some lack is said to be missing', async () => {
@@ -128,7 +137,7 @@ test('a list that is missing or too long fails its step alone, which can be retr
   expect(await app.states()).toMatchObject({ each: 'completed', a: 'failed' })
 })
 
-test('the caller adds steps while it runs, and after its end on the budget of the new message', async () => {
+test('the caller adds steps while it runs, and after its end for the new message', async () => {
   const slow = gate()
   const app = await begin({
     go: [workflow([step('a')], { mode: 'background' }), add(step('b', ['a']))],
@@ -144,7 +153,7 @@ test('the caller adds steps while it runs, and after its end on the budget of th
   expect(app.results('more')[0].text).toContain('"a" is a duplicate')
   expect(app.results('more', 1)[0].text).toContain('c done')
   expect(app.started()).toEqual(['a', 'b', 'more', 'c'])
-  expect((await app.run('c')).budget).toBe(runs[0].budget)
+  expect((await app.run('c')).messageId).toBe(runs[0].messageId)
 })
 
 test('a step that may delegate is told its workflow, and adds steps that follow it', async () => {

@@ -42,9 +42,9 @@ test('apply merges with later edits as plain changes, brings only what is new th
   expect([git('diff', '--cached'), git('log', '--format=%s'), existsSync(runs[1].root)]).toEqual(['', 'First', false])
   expect((await ask('changes', { run }))[0].files).toEqual(files)
 
-  await ask('undo', { run: key, budget: runs[1].budget })
+  await ask('undo', { run: key, messageId: runs[1].messageId })
   expect([world.read('a.txt'), git('status', '--porcelain')]).toEqual([lines({ 0: 'person' }), 'M a.txt'])
-  await ask('redo', { run: key, budget: runs[1].budget })
+  await ask('redo', { run: key, messageId: runs[1].messageId })
 
   put({ 'a.txt': lines({ 0: 'person', 9: 'reworded' }) })
   expect(await ask('applyWorktree', { run })).toEqual({ files: [], conflicts: [] })

@@ -63,7 +63,7 @@ export class Feed {
       const text = [run.status, run.reason ?? run.activity].filter(Boolean).join(': ')
       if (run.key === this.conversation.key || before?.text === text) continue
       this.shown.set(run.key, { live, text })
-      const toolCallId = `${run.key}#${run.budget}`
+      const toolCallId = `${run.key}#${run.messageId}`
       const progress = { toolCallId, status: statusOf(run), content: [textContent(text)] }
       if (before?.live) this.send({ sessionUpdate: 'tool_call_update', ...progress })
       else this.call({ ...progress, title: `${run.parent ? 'Subagent' : 'Fork'} ${run.label}`, kind: 'other' })

@@ -2,12 +2,10 @@
 import type { AvailableCommand, StopReason } from '@agentclientprotocol/sdk'
 import type { Client } from '../../protocol/api'
 import type { TreeView } from '../../protocol/api/views'
+import { limitFigures } from '../../protocol/budget'
 import { Refusal } from '../../protocol/errors'
-import { formatCost, markEstimate } from '../../protocol/format'
 import type { RunKey } from '../../protocol/ids'
 import type { Question, Request } from '../../protocol/requests'
-import { budgetTokens } from '../../protocol/runs'
-import { plural } from '../../protocol/text'
 import { parseAmount } from '../amounts'
 
 export const BUDGET_COMMAND: AvailableCommand = {
@@ -30,12 +28,9 @@ export function describeHoldUp(view: TreeView): { text: string; stopReason: Stop
   }
   const pause = view.requests.map(({ ask }) => ask).find((ask) => ask.kind === 'budget')
   if (!pause) return undefined
-  const { spend } = view.budget
-  const [spent, more] =
-    pause.exceeded === 'usd'
-      ? [formatCost(spend), Math.ceil(spend.costUsd * 2)]
-      : [markEstimate(spend, plural(budgetTokens(spend), 'token')), `${budgetTokens(spend) * 2} tokens`]
-  const text = `The work is paused: it reached its budget after ${spent}. To go on, send \`/budget ${more}\`.`
+  const { usedOfLimit, suggested } = limitFigures(view.budget, pause.exceeded)
+  const more = pause.exceeded === 'usd' ? suggested : `${suggested} tokens`
+  const text = `The work is paused: it reached its budget after ${usedOfLimit}. To go on, send \`/budget ${more}\`.`
   return { text, stopReason: 'max_turn_requests' }
 }
 

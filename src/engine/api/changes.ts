@@ -42,7 +42,7 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
     },
 
     discardWorktree: ({ run }) => discardWorktree(core, run),
-    undo: ({ run, budget }) => restoreMessage(core, conversationOf(run), budget, 'undo'),
-    redo: ({ run, budget }) => restoreMessage(core, conversationOf(run), budget, 'redo'),
+    undo: ({ run, messageId }) => restoreMessage(core, conversationOf(run), messageId, 'undo'),
+    redo: ({ run, messageId }) => restoreMessage(core, conversationOf(run), messageId, 'redo'),
   }
 }

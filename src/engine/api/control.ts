@@ -16,7 +16,7 @@ import { cancelRuns } from '../runs/ending'
 import { instructionChanges } from '../runs/instruction-changes'
 import { personMessage } from '../runs/person-message'
 import { familyOf, resumeInterrupted, retry } from '../runs/resuming'
-import { withdrawIdlePauses } from '../scheduler/budget'
+import { admitMessage, setLimits } from '../scheduler/budget'
 import { checkSteps } from '../workflows/check'
 import { retrySteps } from '../workflows/retry'
 import { assertNoUnappliedWork, releaseWorktrees } from '../worktrees/settle'
@@ -64,11 +64,12 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         change.apply()
         resumeInterrupted(core, key)
         const before = runs.get(key)
-        // A child that is at work stays charged to the message that launched it.
-        const budget = before.parent && isLive(before) ? before.budget : store.budgets.create(budgetUsd)
-        const run = runs.update(key, { budget, muted: false, archived: undefined })
+        // A child that is at work goes on working for the message that launched it.
+        const messageId = before.parent && isLive(before) ? before.messageId : admitMessage(core, before.tree)
+        setLimits(core, before.tree, { usd: budgetUsd })
+        const run = runs.update(key, { messageId, muted: false, archived: undefined })
         if (changes) store.inbox.add(key, delivery, changes)
-        post(core, run, run.parent ? message : { ...message, budget }, delivery, budget)
+        post(core, run, run.parent ? message : { ...message, messageId }, delivery, messageId)
       })
     },
 
@@ -98,8 +99,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       await readyToWork(key)
       await store.write(() => {
         const run = runs.get(key)
-        const isUnfinished = ({ kind, status, budget }: Run) =>
-          kind === 'workflow' && status !== 'completed' && budget >= run.budget
+        const isUnfinished = ({ kind, status, messageId }: Run) =>
+          kind === 'workflow' && status !== 'completed' && messageId >= run.messageId
         const workflows = familyOf(core, key).filter(
           (member) => isUnfinished(member) && (member.key === key || member.status !== 'cancelled'),
         )
@@ -126,20 +127,11 @@ export function serveControl(core: Core): Served<typeof controlApi> {
 
     setBudget: ({ run: key, usd, tokens }) =>
       store.write(() => {
-        const { tree, budget } = runs.get(key)
-        const paused = store.requests.budgetPauses(tree).map(({ ask }) => ask.budget)
-        for (const id of [budget, ...paused]) {
-          store.budgets.update(id, ({ limitUsd, limitTokens }) => ({
-            limitUsd: usd ?? limitUsd,
-            limitTokens: tokens ?? limitTokens,
-          }))
-        }
-        withdrawIdlePauses(core, tree)
-        if (paused.length) resumeInterrupted(core, key)
-        store.after(() => {
-          signals.treeChanged(tree)
-          signals.wakeAll()
-        })
+        const { tree } = runs.get(key)
+        // The pause holds the whole tree, so a new amount also resumes what a restart has left in its other conversations.
+        if (store.requests.budgetPause(tree))
+          for (const run of runs.liveInTree(tree)) if (run.pause === 'restart') revive(core, run.key)
+        setLimits(core, tree, { usd, tokens })
       }),
 
     async compact({ run: key }) {

@@ -7,6 +7,7 @@ import { chosenMode } from '../requests/policy'
 import { forkBeside, forkRun, worktreeForFork } from '../runs/forks'
 import { append } from '../runs/history'
 import { COMPLETED } from '../runs/outcome'
+import { admitMessage } from '../scheduler/budget'
 
 interface ForkWish {
   at?: number
@@ -35,22 +36,28 @@ export async function forkForPerson(core: Core, source: Run, wish: ForkWish): Pr
   const branch = { at: branchPoint(core, source, wish), by: 'person', note } as const
   if (source.parent) {
     if (!note) throw new Refusal('Say in a note what the fork should do differently.')
-    return store.write(() => forkBeside(core, source, branch, { worktree, budget: store.budgets.create() }).key)
+    return store.write(() => {
+      const messageId = admitMessage(core, source.tree)
+      store.personMessages.addLaunched(messageId, 1)
+      return forkBeside(core, source, branch, { worktree, messageId }).key
+    })
   }
   return ownership.create((tree) => {
     const resting = note ? {} : { ...COMPLETED, due: COMPLETED, endedAt: Date.now() }
     const mode = chosenMode(core, source.key)
+    const { limitUsd, limitTokens } = store.budgets.get(source.tree)
+    store.budgets.update(tree, () => ({ limitUsd, limitTokens }))
     const fields = {
       tree,
       id: 's0',
       label: note || source.label,
-      budget: store.budgets.create(),
+      messageId: admitMessage(core, tree),
       mode,
       worktree,
       ...resting,
     }
     const { key } = forkRun(core, source, null, branch, fields)
-    if (note) append(core, key, { role: 'user', source: 'person', text: note, budget: fields.budget })
+    if (note) append(core, key, { role: 'user', source: 'person', text: note, messageId: fields.messageId })
     return key
   }, source.tree)
 }

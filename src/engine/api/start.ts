@@ -8,6 +8,7 @@ import { BUILT_IN_TOOLS } from '../profiles/tool-choice'
 import { createFreshRun } from '../runs/create'
 import { append } from '../runs/history'
 import { personMessage } from '../runs/person-message'
+import { admitMessage, setLimits } from '../scheduler/budget'
 import { plainDefinition } from '../tools/definitions'
 import { findTool } from '../tools/registry'
 import { existingProject } from './projects'
@@ -44,7 +45,8 @@ export async function prepareConversation(
   const post = { profile, project, root: project, cwd: project }
   const briefing = await brief(core, { ...post, child: false })
   const create = (tree: string, label: string) => {
-    const budget = core.store.budgets.create(wish.budgetUsd)
+    const messageId = admitMessage(core, tree)
+    setLimits(core, tree, { usd: wish.budgetUsd })
     const fields = {
       ...post,
       tree,
@@ -52,7 +54,7 @@ export async function prepareConversation(
       label,
       task: label,
       badge: profile.agent,
-      budget,
+      messageId,
       mode: wish.mode ?? null,
     }
     return createFreshRun(core, null, fields, briefing)
@@ -66,8 +68,8 @@ export function serveStart(core: Core): Served<typeof startApi> {
       const { post, create } = await prepareConversation(core, wish)
       const message = await personMessage(core, { ...post, parent: null }, text, images)
       return core.ownership.create((tree) => {
-        const { key, budget } = create(tree, text)
-        return append(core, key, { ...message, budget }).key
+        const { key, messageId } = create(tree, text)
+        return append(core, key, { ...message, messageId }).key
       })
     },
   }

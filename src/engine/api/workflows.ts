@@ -14,6 +14,7 @@ import { append } from '../runs/history'
 import { fromApp } from '../runs/notes'
 import { COMPLETED } from '../runs/outcome'
 import { resumeInterrupted } from '../runs/resuming'
+import { admitMessage, setLimits } from '../scheduler/budget'
 import { checkSteps } from '../workflows/check'
 import { createWorkflow, withInput } from '../workflows/create'
 import { findSavedWorkflow, readWorkflowFile, savedWorkflows, userWorkflowFolder } from '../workflows/files'
@@ -48,7 +49,7 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
       text,
       shown,
       runs: [workflow.key],
-      budget: conversation.budget,
+      messageId: conversation.messageId,
     }
     append(core, key, message)
     return workflow.key
@@ -110,7 +111,8 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
         if (run.parent || isLive(run))
           throw new Refusal('Start the workflow in a new conversation, or when this one has finished.')
         change.apply()
-        revive(core, key, { budget: store.budgets.create(budgetUsd) })
+        revive(core, key, { messageId: admitMessage(core, run.tree) })
+        setLimits(core, run.tree, { usd: budgetUsd })
         return launch(key, workflow, input)
       })
     },

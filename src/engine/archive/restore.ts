@@ -53,12 +53,12 @@ export function restore(core: Core, archive: Archive, tree: string, project: str
     const position = { key: renaming.run(run), head: prev === null ? null : renaming.message(prev) }
     ids.set(id, store.messages.insert(position, renamed(core, archive, message, renaming), at))
   }
-  const budget = store.budgets.create()
-  store.budgets.update(budget, ({ spend }) => ({
+  const messageId = store.personMessages.create()
+  store.budgets.update(tree, ({ spend }) => ({
     spend: archive.runs.reduce((sum, run) => addSpend(sum, run.spend), spend),
   }))
   for (const run of archive.runs)
-    restoreRun(core, run, renaming, { tree, project, budget, id: run === first ? 's0' : run.id })
+    restoreRun(core, run, renaming, { tree, project, messageId, id: run === first ? 's0' : run.id })
   store.trees.skipRunIds(
     tree,
     archive.runs.reduce((last, { id }) => Math.max(last, Number(id.slice(1))), 0),
@@ -79,7 +79,7 @@ function restoreRun(
   core: Core,
   { key: oldKey, parent: oldParent, reports, steps, fork, workflow, ...fields }: ArchivedRun,
   renaming: Renaming,
-  place: { tree: string; project: string; budget: number; id: string },
+  place: { tree: string; project: string; messageId: number; id: string },
 ): void {
   const { store } = core
   const parent =

@@ -19,7 +19,7 @@ type Direction = 'undo' | 'redo'
 export async function restoreMessage(
   core: Core,
   conversation: Run,
-  budget: number,
+  messageId: number,
   direction: Direction,
 ): Promise<Restored> {
   const { store } = core
@@ -29,7 +29,7 @@ export async function restoreMessage(
   if (busy) throw new Refusal(`${busy.id} is still at work in this folder. Wait for it, or stop it first.`)
 
   const undoing = direction === 'undo'
-  const files = byPath(store.fileChanges.ofMessage(conversation, budget, !undoing))
+  const files = byPath(store.fileChanges.ofMessage(conversation, messageId, !undoing))
   const remains = (changes: StoredChange[]) => Number(Boolean(undoing ? changes[0]?.before : changes.at(-1)?.after))
   // Removals come first, since a file may return where a folder now is.
   files.sort(([, a], [, b]) => remains(a) - remains(b))

@@ -23,10 +23,10 @@ export function summarizeChanges({ store }: Core, conversation: Run): ChangeSumm
   }
   const counts = store.fileChanges.countsByMessage(conversation)
   const gaps = store.fileChanges.gaps(conversation.key)
-  const budgets = [...new Set([...counts, ...gaps].map(({ budget }) => budget))].sort((a, b) => a - b)
-  const messages = budgets.map((budget) => ({
-    ...(counts.find((count) => count.budget === budget) ?? { budget, files: 0, undone: 0 }),
-    problems: [...new Set(gaps.flatMap((gap) => (gap.budget === budget ? gap.reason : [])))],
+  const messageIds = [...new Set([...counts, ...gaps].map(({ messageId }) => messageId))].sort((a, b) => a - b)
+  const messages = messageIds.map((messageId) => ({
+    ...(counts.find((count) => count.messageId === messageId) ?? { messageId, files: 0, undone: 0 }),
+    problems: [...new Set(gaps.flatMap((gap) => (gap.messageId === messageId ? gap.reason : [])))],
   }))
   return { runs: Object.fromEntries(runs), messages }
 }

@@ -1,6 +1,7 @@
 import { Refusal } from '../../protocol/errors'
 import type { Answer, Ask, Request } from '../../protocol/requests'
 import type { Core } from '../core'
+import { setLimits } from '../scheduler/budget'
 
 const FITTING: Record<Ask['kind'], Answer['kind'][]> = {
   question: ['text', 'deny', 'unattended'],
@@ -10,15 +11,16 @@ const FITTING: Record<Ask['kind'], Answer['kind'][]> = {
 }
 
 /** Inside a write: stores the answer to an open request, with the grants that it makes. */
-export function recordAnswer({ store, signals }: Core, request: Request, answer: Answer): void {
+export function recordAnswer(core: Core, request: Request, answer: Answer): void {
+  const { store, signals } = core
   const { ask } = request
   if (!FITTING[ask.kind].includes(answer.kind)) throw new Refusal(`"${answer.kind}" does not answer this ${ask.kind}.`)
   store.requests.answer(request, answer)
   if (answer.kind !== 'allow') return
   if (ask.kind === 'workflow') {
-    const { mode, budgetUsd: limitUsd } = answer
+    const { mode, budgetUsd } = answer
     if (mode) store.runs.update(request.conversation, { mode })
-    if (limitUsd !== undefined) store.budgets.update(store.runs.get(request.run).budget, () => ({ limitUsd }))
+    setLimits(core, store.runs.get(request.run).tree, { usd: budgetUsd })
     store.after(() => signals.wakeAll())
   }
   if (ask.kind !== 'approval' || !answer.remember) return

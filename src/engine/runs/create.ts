@@ -10,7 +10,7 @@ import { surroundings } from './notes'
 
 export type NewRun = Pick<
   Run,
-  'tree' | 'label' | 'badge' | 'task' | 'project' | 'root' | 'cwd' | 'profile' | 'budget'
+  'tree' | 'label' | 'badge' | 'task' | 'project' | 'root' | 'cwd' | 'profile' | 'messageId'
 > &
   Partial<Run>
 

@@ -27,13 +27,13 @@ export function revive({ store, drivers }: Core, key: RunKey, patch: Partial<Run
 }
 
 /**
- * Inside a write: leaves a message for a run. One that had ended resumes, charged to `budget`, and does not get
+ * Inside a write: leaves a message for a run. One that had ended resumes, working for `messageId`, and does not get
  * what it had left unread: the new message was written in the knowledge that this never arrived.
  */
-export function post(core: Core, run: Run, message: UserMessage, delivery: Delivery, budget: number): void {
+export function post(core: Core, run: Run, message: UserMessage, delivery: Delivery, messageId: number): void {
   if (!isLive(run)) core.store.inbox.setAside(run.key)
   core.store.inbox.add(run.key, delivery, message)
-  if (!isLive(run)) revive(core, run.key, { budget, muted: false })
+  if (!isLive(run)) revive(core, run.key, { messageId, muted: false })
   else if (run.pause === 'restart') revive(core, run.key)
 }
 

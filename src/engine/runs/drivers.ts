@@ -21,6 +21,10 @@ export class Drivers {
     return [...this.active.values()].some(({ session }) => session.presence.moving)
   }
 
+  countIn(tree: string): number {
+    return [...this.active.keys()].filter((key) => treeOf(key) === tree).length
+  }
+
   session(key: RunKey): Session | undefined {
     return this.active.get(key)?.session
   }

@@ -6,7 +6,7 @@ import { isLive, type Outcome, type Run } from '../../protocol/runs'
 import { oneLine, plural } from '../../protocol/text'
 import type { Core } from '../core'
 import { composeReport, headline } from '../reports/compose'
-import { withdrawIdlePauses } from '../scheduler/budget'
+import { reviewPause } from '../scheduler/budget'
 import { interruptedResult } from '../tools/registry'
 import { reportsWake, revive } from './delivery'
 import { closeOpenCalls } from './history'
@@ -31,7 +31,7 @@ export function endRun(core: Core, key: RunKey, outcome: Outcome): Run {
   }))
   if (run.kind !== 'workflow') store.usage.add(run, run.profile.model, NO_SPEND, endedAt - run.startedAt)
   if (run.parent) report(core, run, run.parent, withUnread(outcome, unread))
-  withdrawIdlePauses(core, run.tree)
+  reviewPause(core, run.tree)
   // A conversation's background jobs, such as a dev server, last from one message to the next.
   store.after(() => (run.parent || !hosts.hasCommands(key)) && hosts.release(key))
   return run
@@ -59,7 +59,7 @@ function report(core: Core, run: Run, parentKey: RunKey, outcome: Outcome): void
   const standsFor = run.kind === 'workflow' && run.callId === null && parent.muted && parent.due !== null
   if (standsFor) store.runs.update(parentKey, { due: outcome })
   if (!isLive(parent) && (standsFor || reportsWake(core, parent))) {
-    revive(core, parentKey, { budget: Math.max(parent.budget, run.budget) })
+    revive(core, parentKey, { messageId: Math.max(parent.messageId, run.messageId) })
   }
 }
 

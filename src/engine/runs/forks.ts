@@ -33,13 +33,13 @@ const originOf = (run: Run) => run.fork?.origin ?? run.key
 export function forkRun(core: Core, source: Run, parent: Run | null, branch: Branch, fields: Partial<NewRun>): Run {
   const { messages, stamps } = core.store
   const { at, by, note, briefed, passedOn, introduce } = branch
-  const { tree, label, project, root, cwd, profile, budget, contextWindow } = source
+  const { tree, label, project, root, cwd, profile, messageId, contextWindow } = source
   const epoch = source.epoch !== null && at >= source.epoch ? source.epoch : messages.epochAt(at)
   const { model, agent } = messages.epoch(epoch)
   const lastTurn = () =>
     messages.sinceLast('assistant', at).reduce((tokens, { message }) => contextAfter(tokens, message), 0)
   const fork = insertRun(core, parent, {
-    ...{ tree, label, project, root, cwd, profile, budget, contextWindow },
+    ...{ tree, label, project, root, cwd, profile, messageId, contextWindow },
     badge: 'fork',
     task: note,
     fork: { source: source.key, origin: originOf(source), at, by, note, briefed },

@@ -121,13 +121,13 @@ function forkPoint(core: Core, caller: Run): { source: Run; at: number } {
 function startChild({ session, id: callId }: Asker, job: Job, { briefing, ...setUp }: SetUp, passedOn: string): Run {
   const { core } = session
   const caller = session.run()
-  const { tree, project, root, budget } = caller
+  const { tree, project, root, messageId } = caller
   const fields = {
     ...setUp,
     tree,
     project,
     root,
-    budget,
+    messageId,
     callId,
     label: job.label || oneLine(job.task, 32),
     task: job.task,

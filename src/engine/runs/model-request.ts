@@ -9,7 +9,7 @@ import { charge } from '../scheduler/budget'
 import { retryDelay } from '../scheduler/retry-policy'
 import type { Release } from '../scheduler/semaphore'
 import { spendOfAttempt } from './attempt-spend'
-import { estimateTokens } from './context-size'
+import { contextAfter, estimateTokens } from './context-size'
 import { generate } from './generate'
 import type { Session } from './session'
 
@@ -42,6 +42,14 @@ function hasWorkedBefore({ core }: Session, run: Run): boolean {
   return run.parent !== null && (run.turns > 0 || core.store.runs.get(run.parent).profile.model === run.profile.model)
 }
 
+function limitOutput(model: Model, maxTokens: number | undefined): Model {
+  return maxTokens ? { ...model, maxTokens, thinksIfAsked: model.thinksIfAsked && { maxTokens } } : model
+}
+
+function wasCutAt(outputLimit: number | undefined, reply: Reply): boolean {
+  return outputLimit !== undefined && !reply.failure && reply.stop === 'length'
+}
+
 /**
  * Gets the model's next reply, trying again where that can help, and charges every attempt. A reply with a `failure` is
  * the last attempt's.
@@ -56,22 +64,30 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const begun = await awaitWarmCache(session, run, model)
 
   const failures: ModelFailure[] = []
-  const attempt = async (release: Release) => {
-    const reply = await generate(session, { model, apiKey, epoch, extra }, instead, begun).finally(begun)
+  const promptTokens = extra.reduce(contextAfter, instead ? estimateTokens(JSON.stringify(instead)) : run.contextTokens)
+  const planned = { model, thinking: epoch.thinking, promptTokens, needsFullOutput: false }
+  const attempt = async (release: Release, outputLimit: number | undefined) => {
+    const request = { model: limitOutput(model, outputLimit), apiKey, epoch, extra }
+    const reply = await generate(session, request, instead, begun).finally(begun)
     const spend = spendOfAttempt(session, { extra, instead }, reply, model.price)
-    const charged = spend && session.note(() => charge(core, key, model.ref, spend))
+    if (spend) session.note(() => charge(core, key, model.ref, spend))
     if (reply.failure) failures.push(reply.failure)
     else gate.succeeded()
     const retryInMs = reply.failure && retryDelay(failures, model, gate.reached || hasWorkedBefore(session, run))
     const isRationed = retryInMs !== undefined && reply.failure?.kind === 'rate-limit'
     if (isRationed) gate.refused(retryInMs, release)
-    // Whoever gets this place next must see what was spent in it.
-    if (gate.requests.hasQueue) await charged
-    return { reply: { ...reply, model, spend: spend ?? NO_SPEND }, retryInMs: isRationed ? 0 : retryInMs }
+    return { reply: { ...reply, model, spend: spend ?? NO_SPEND }, retryInMs: isRationed ? 0 : retryInMs, outputLimit }
   }
 
   for (;;) {
-    const { reply, retryInMs } = await admit(session, gate, attempt)
+    const { reply, retryInMs, outputLimit } = await admit(session, gate, planned, attempt)
+    if (wasCutAt(outputLimit, reply)) {
+      // The budget must not shorten an answer, so it is asked for again once there is room for all of it.
+      planned.needsFullOutput = true
+      session.streaming = null
+      core.signals.transcriptChanged(key)
+      continue
+    }
     if (retryInMs === undefined || signal.aborted) return reply
     const retrying = oneLine(core.setup.redact(reply.failure?.message ?? ''), 300)
     session.streaming = null

@@ -1,22 +1,28 @@
 import type { Session } from '../runs/session'
-import { awaitBudget, exceededLimit } from './budget'
+import { awaitNewLimit, budgetOf, isOverBudget } from './budget'
 import type { State } from './presence'
 import type { ProviderGate } from './provider-gate'
+import type { PlannedRequest, Reservation } from './reservations'
 import type { Release } from './semaphore'
 
 const OVER_BUDGET: State = { status: 'paused', pause: 'budget' }
 const RATE_LIMITED: State = { status: 'paused', pause: 'rate-limit' }
 
+const releasedIn = (tree: string) => `reservations of ${tree}`
+
 /**
- * The one way to a model request: calls `send` once the budget has room and the provider's gate is open. Nothing is awaited
- * between the last check and `send`, so a budget is overshot only by requests that were already in flight.
+ * The one way to a model request: calls `send` once the provider's gate is open and the request's cost is reserved in the
+ * budget. `send` must have queued the write that charges the request by the time it settles.
  */
 export async function admit<T>(
   session: Session,
   gate: ProviderGate,
-  send: (release: Release) => Promise<T>,
+  request: PlannedRequest,
+  send: (release: Release, outputLimit: number | undefined) => Promise<T>,
 ): Promise<T> {
   const { core, presence, signal } = session
+  const { tree } = session.run()
+  const hasRoom = () => core.scheduler.reservations.hasRoom(tree, budgetOf(core, session.run()))
   for (;;) {
     let release = gate.requests.tryAcquire()
     try {
@@ -24,15 +30,43 @@ export async function admit<T>(
       await presence.work()
       signal.throwIfAborted()
       if (gate.shut) continue
-      if (!exceededLimit(core, session.run())) return await send(release)
+      if (hasRoom()) {
+        const reservation = reserve(session, request)
+        return await send(release, reservation.outputLimit).finally(() => releaseOnceCharged(session, reservation))
+      }
     } finally {
       release?.()
     }
+    // Requests in flight mostly cost less than they reserved, so the person is asked only once the money is really spent.
+    await core.signals.until(releasedIn(tree), () => hasRoom() || isOverBudget(core, session.run()), signal)
     await pauseIfOverBudget(session)
   }
 }
 
+function reserve({ core, key }: Session, request: PlannedRequest): Reservation {
+  const run = core.store.runs.get(key)
+  const { maxRunning } = core.setup.settings(run.project).subagents
+  return core.scheduler.reservations.reserve(run.tree, request, {
+    budget: budgetOf(core, run),
+    longestReply: core.store.budgets.get(run.tree).longestReply,
+    // The conversation itself needs no place.
+    concurrency: Math.min(core.drivers.countIn(run.tree), (maxRunning || Infinity) + 1),
+  })
+}
+
+/** Writes commit in order, so once an empty one is through, the charge is too. */
+function releaseOnceCharged(session: Session, reservation: Reservation): void {
+  const { tree } = session.run()
+  void session
+    .note(() => {})
+    .then(() => {
+      reservation.release()
+      session.core.signals.wake(releasedIn(tree))
+    })
+}
+
 export async function pauseIfOverBudget(session: Session): Promise<void> {
-  const { core, key, presence, signal } = session
-  if (exceededLimit(core, session.run())) await presence.rest(OVER_BUDGET, awaitBudget(core, key, signal))
+  const { core, presence, signal } = session
+  const run = session.run()
+  if (isOverBudget(core, run)) await presence.rest(OVER_BUDGET, awaitNewLimit(core, run, signal))
 }

@@ -1,6 +1,7 @@
 import { CacheWarmer } from './cache-warmer'
 import { KeyedLock } from './keyed-lock'
 import { ProviderGate } from './provider-gate'
+import { Reservations } from './reservations'
 import { Semaphore } from './semaphore'
 
 /** All that the runs of one engine have to share. */
@@ -8,6 +9,7 @@ export class Scheduler {
   /** For subagents that are running. Conversations need none, so the person never queues behind children. */
   readonly places: Semaphore
   readonly cache = new CacheWarmer()
+  readonly reservations = new Reservations()
   /** By real path: changes to one file happen one after another, whichever hosts they run in. */
   readonly files = new KeyedLock()
   private readonly projectPlaces = new Map<string, Semaphore>()

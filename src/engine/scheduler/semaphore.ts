@@ -16,13 +16,9 @@ export class Semaphore {
 
   constructor(private readonly capacity: () => number) {}
 
-  get hasQueue(): boolean {
-    return this.queues.size > 0
-  }
-
   /** A place, if one is free and nobody is queued for it. */
   tryAcquire(): Release | undefined {
-    return !this.hasQueue && this.held < this.capacity() ? this.take() : undefined
+    return !this.queues.size && this.held < this.capacity() ? this.take() : undefined
   }
 
   acquire(signal: AbortSignal, { group = '', first = false }: Turn = {}): Promise<Release> {

@@ -1,21 +1,28 @@
+import type { Spend } from '../../protocol/models'
 import { NO_SPEND } from '../../protocol/models'
-import type { Budget } from '../../protocol/runs'
 import { Table } from './table'
 
-type Fields = Omit<Budget, 'id'>
+interface StoredBudget {
+  /** What the person set for this tree. Null follows the settings; 0 is unlimited. */
+  limitUsd: number | null
+  limitTokens: number | null
+  /** In the present or latest stretch of work. */
+  spend: Spend
+  /** The most output tokens of any one request in that stretch. */
+  longestReply: number
+}
 
+const UNTOUCHED: StoredBudget = { limitUsd: null, limitTokens: null, spend: NO_SPEND, longestReply: 0 }
+
+/** One for each tree. */
 export class Budgets extends Table {
-  create(limitUsd: number | null = null): number {
-    const budget: Fields = { limitUsd, limitTokens: null, spend: NO_SPEND, launched: 0 }
-    return this.db.run('INSERT INTO budgets (data) VALUES (?)', JSON.stringify(budget))
+  get(tree: string): StoredBudget {
+    return this.db.records<StoredBudget>('SELECT data FROM budgets WHERE tree = ?', tree)[0] ?? UNTOUCHED
   }
 
-  get(id: number): Budget {
-    return { ...(this.db.records('SELECT data FROM budgets WHERE id = ?', id)[0] as Fields), id }
-  }
-
-  update(id: number, patch: (budget: Budget) => Partial<Fields>): void {
-    const budget = this.get(id)
-    this.db.run('UPDATE budgets SET data = ? WHERE id = ?', JSON.stringify({ ...budget, ...patch(budget) }), id)
+  update(tree: string, patch: (budget: StoredBudget) => Partial<StoredBudget>): void {
+    const budget = this.get(tree)
+    this.db.run('INSERT OR REPLACE INTO budgets VALUES (?, ?)', tree, JSON.stringify({ ...budget, ...patch(budget) }))
+    this.db.after(() => this.signals.treeChanged(tree))
   }
 }

@@ -43,15 +43,15 @@ export class Conversations extends Table {
   }
 
   private summarize(run: Run): ConversationSummary {
-    const { key, label, project, status, fork, pinned, archived, budget } = run
+    const { key, label, project, status, fork, pinned, archived, messageId } = run
     const [row] = this.db.all<Counts & Spend>(
       `SELECT * FROM
          (SELECT total(${IS_AGENT}) AS children, total(${IS_AGENT} AND ${IS_LIVE}) AS liveChildren,
                  total(pause IS 'restart') AS interrupted,
-                 total(kind = 'workflow' AND status = 'incomplete' AND data ->> 'budget' = $budget) AS unfinished
+                 total(kind = 'workflow' AND status = 'incomplete' AND data ->> 'messageId' = $messageId) AS unfinished
           FROM runs WHERE conversation = $key),
          (SELECT ${SUM_OF_SPEND} FROM usage WHERE conversation = $key)`,
-      { key, budget },
+      { key, messageId },
     )
     const { children, liveChildren, interrupted, unfinished, ...spend } = row as Counts & Spend
     const sums = { children, liveChildren, interrupted: interrupted > 0, unfinishedWorkflow: unfinished > 0, spend }

@@ -27,23 +27,23 @@ export interface StoredChange extends Change {
 }
 
 /** Who made a change, in which root, and for which of the person's messages. */
-export type Author = Pick<Run, 'key' | 'tree' | 'conversation' | 'project' | 'root' | 'budget'>
+export type Author = Pick<Run, 'key' | 'tree' | 'conversation' | 'project' | 'root' | 'messageId'>
 
 const CHANGES = `SELECT json_set(versions, '$.id', id, '$.run', run, '$.conversation', conversation, '$.root', root, '$.path', path)
   FROM file_changes`
 
 export class FileChanges extends Table {
-  add({ key, tree, conversation, budget, root }: Author, { path, before, after }: Change): void {
+  add({ key, tree, conversation, messageId, root }: Author, { path, before, after }: Change): void {
     this.db.run(
-      'INSERT INTO file_changes (run, conversation, budget, root, path, versions) VALUES (?, ?, ?, ?, ?, ?)',
-      [key, conversation, budget, root, path],
+      'INSERT INTO file_changes (run, conversation, message_id, root, path, versions) VALUES (?, ?, ?, ?, ?, ?)',
+      [key, conversation, messageId, root, path],
       JSON.stringify({ before, after }),
     )
     this.announce(tree)
   }
 
-  addGap({ key, tree, conversation, budget }: Author, reason: string): void {
-    this.db.run('INSERT OR IGNORE INTO change_gaps VALUES (?, ?, ?, ?)', key, budget, reason, conversation)
+  addGap({ key, tree, conversation, messageId }: Author, reason: string): void {
+    this.db.run('INSERT OR IGNORE INTO change_gaps VALUES (?, ?, ?, ?)', key, messageId, reason, conversation)
     this.announce(tree)
   }
 
@@ -53,9 +53,9 @@ export class FileChanges extends Table {
   }
 
   /** What a message changed in a conversation's own folder and its project, oldest first. */
-  ofMessage({ root, project }: Run, budget: number, undone: boolean): StoredChange[] {
-    const where = 'WHERE budget = ? AND root IN (?, ?) AND undone = ? ORDER BY id'
-    return this.db.records(`${CHANGES} ${where}`, budget, root, project, Number(undone))
+  ofMessage({ root, project }: Run, messageId: number, undone: boolean): StoredChange[] {
+    const where = 'WHERE message_id = ? AND root IN (?, ?) AND undone = ? ORDER BY id'
+    return this.db.records(`${CHANGES} ${where}`, messageId, root, project, Number(undone))
   }
 
   setUndone(tree: string, changes: StoredChange[], undone: boolean): void {
@@ -73,16 +73,19 @@ export class FileChanges extends Table {
 
   countsByMessage({ key, root, project }: Run): Omit<MessageChanges, 'problems'>[] {
     return this.db.all(
-      `SELECT budget, count(DISTINCT path) FILTER (WHERE NOT undone) AS files, count(DISTINCT path) FILTER (WHERE undone) AS undone
-       FROM file_changes WHERE root IN ($root, $project) AND budget IN (
-         SELECT budget FROM file_changes WHERE conversation = $key UNION SELECT data ->> 'budget' FROM runs WHERE source = $key)
-       GROUP BY budget`,
+      `SELECT message_id AS messageId, count(DISTINCT path) FILTER (WHERE NOT undone) AS files, count(DISTINCT path) FILTER (WHERE undone) AS undone
+       FROM file_changes WHERE root IN ($root, $project) AND message_id IN (
+         SELECT message_id FROM file_changes WHERE conversation = $key UNION SELECT data ->> 'messageId' FROM runs WHERE source = $key)
+       GROUP BY message_id`,
       { key, root, project },
     )
   }
 
-  gaps(conversation: RunKey): { run: RunKey; budget: number; reason: string }[] {
-    return this.db.all('SELECT run, budget, reason FROM change_gaps WHERE conversation = ?', conversation)
+  gaps(conversation: RunKey): { run: RunKey; messageId: number; reason: string }[] {
+    return this.db.all(
+      'SELECT run, message_id AS messageId, reason FROM change_gaps WHERE conversation = ?',
+      conversation,
+    )
   }
 
   private announce(tree: string): void {

@@ -34,8 +34,9 @@ export class Requests extends Table {
     )
   }
 
-  budgetPauses(tree: string): Request<BudgetPause>[] {
-    return this.db.records(`SELECT ${AS_REQUEST} FROM requests WHERE call_id IS NULL AND tree = ?`, tree)
+  budgetPause(tree: string): Request<BudgetPause> | undefined {
+    const sql = `SELECT ${AS_REQUEST} FROM requests WHERE call_id IS NULL AND tree = ?`
+    return this.db.records<Request<BudgetPause>>(sql, tree)[0]
   }
 
   answerTo(id: number): Answer | undefined {

@@ -47,9 +47,8 @@ export class Runs extends Table {
     return this.db.records(`SELECT data FROM runs WHERE tree = ? AND ${IS_LIVE} ORDER BY rowid`, tree)
   }
 
-  firstLiveOn(tree: string, budget: number): Run | undefined {
-    const sql = `SELECT data FROM runs WHERE tree = ? AND ${IS_LIVE} AND data ->> 'budget' = ? LIMIT 1`
-    return this.db.records<Run>(sql, tree, budget)[0]
+  firstLiveIn(tree: string): Run | undefined {
+    return this.db.records<Run>(`SELECT data FROM runs WHERE tree = ? AND ${IS_LIVE} ORDER BY rowid LIMIT 1`, tree)[0]
   }
 
   /** The children that are live, or whose reports it has yet to get, in launch order. */

@@ -10,6 +10,7 @@ import { Inbox } from './inbox'
 import { Journal } from './journal'
 import { Messages } from './messages'
 import { openFile } from './open'
+import { PersonMessages } from './person-messages'
 import { Reports } from './reports'
 import { Requests } from './requests'
 import { Runs } from './runs'
@@ -50,6 +51,7 @@ export async function openStore(file: string, signals: Signals, log: Log) {
     inbox: new Inbox(db, signals),
     journal: new Journal(db, signals),
     messages: new Messages(db, signals),
+    personMessages: new PersonMessages(db, signals),
     reports: new Reports(db, signals),
     requests: new Requests(db, signals),
     runs: new Runs(db, signals),

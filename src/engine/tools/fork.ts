@@ -4,7 +4,7 @@ import { type Isolation, isolationSchema } from '../../protocol/jobs'
 import type { Run } from '../../protocol/runs'
 import { authorize } from '../requests/authorize'
 import { admitForks, forkBeside, latestReply, worktreeForFork } from '../runs/forks'
-import { countLaunches } from '../scheduler/budget'
+import { withinLaunchLimit } from '../scheduler/launch-limit'
 import { admitStepFork } from '../workflows/approval'
 import { type Call, memoOf, startOnce, type Tool } from './tool'
 
@@ -28,14 +28,10 @@ export async function prepareFork(
   return () => {
     const [caller, now] = [session.run(), core.store.runs.get(source.key)]
     admitForks(core, caller, now, 1)
-    countLaunches(core, caller, 1)
     const at = now.key === caller.key ? latestReply(core, now) : (now.head ?? 0)
-    return forkBeside(
-      core,
-      now,
-      { at, by: 'agent', note, passedOn: wish.passedOn },
-      { worktree, budget: caller.budget },
-    ).key
+    const branch = { at, by: 'agent', note, passedOn: wish.passedOn } as const
+    const start = () => forkBeside(core, now, branch, { worktree, messageId: caller.messageId })
+    return withinLaunchLimit(core, caller, 1, start).key
   }
 }
 

@@ -6,7 +6,7 @@ import { type Job, jobSchema } from '../../protocol/jobs'
 import { oneLine } from '../../protocol/text'
 import type { Core } from '../core'
 import { assertDepth, prepareLaunch } from '../runs/launch'
-import { countLaunches } from '../scheduler/budget'
+import { withinLaunchLimit } from '../scheduler/launch-limit'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from './tool'
 import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
 
@@ -78,10 +78,9 @@ async function launch(
     ...entry,
   })) ?? [defaults as Job]
   const start = await prepareLaunch(call, jobs)
-  return startOnce(call, () => {
-    countLaunches(session.core, session.run(), jobs.length)
-    return start().map((child) => child.key)
-  })
+  return startOnce(call, () =>
+    withinLaunchLimit(session.core, session.run(), jobs.length, start).map((child) => child.key),
+  )
 }
 
 export const subagent: Tool<z.infer<typeof input>> = {

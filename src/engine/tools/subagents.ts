@@ -109,7 +109,7 @@ async function send(
     const passedOn = passedOnReports(core, caller, reports, run.cwd)
     const tell = () => {
       const letter = introduced('parent', `A message from ${caller.id}, for whom you work:`, message, passedOn)
-      post(core, core.store.runs.get(run.key), letter, delivery, caller.budget)
+      post(core, core.store.runs.get(run.key), letter, delivery, caller.messageId)
       return run.key
     }
     sends.push(action === 'fork' ? await prepareFork(call, run, { note: message, isolation, passedOn }) : tell)

@@ -7,7 +7,7 @@ import type { Core } from '../core'
 import { insertRun } from '../runs/create'
 import { nudge } from '../runs/delivery'
 import { append } from '../runs/history'
-import { countLaunches } from '../scheduler/budget'
+import { withinLaunchLimit } from '../scheduler/launch-limit'
 import { assertRoom } from './check'
 import { progressOf, sizeOf } from './progress'
 
@@ -33,8 +33,10 @@ function saveSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[], add
   )
   if (fault) throw new Refusal(fault.message)
   assertRoom(core, caller.project, sizeOf(progress) + steps.length)
-  countLaunches(core, caller, steps.filter((step) => !step.forEach).length)
-  for (const step of steps) core.store.steps.save(workflow, { step, added })
+  // Counted now, so that a workflow that is too large is refused whole. The items of a `forEach` count once they are known.
+  withinLaunchLimit(core, caller, steps.filter((step) => !step.forEach).length, () => {
+    for (const step of steps) core.store.steps.save(workflow, { step, added })
+  })
 }
 
 /** Inside a write: starts a workflow of checked steps. It stands for its caller, so its steps are set up as the caller's children. */
@@ -45,10 +47,10 @@ export function createWorkflow(
   steps: Step[],
   origin: { callId: string | null; at: number },
 ): Run {
-  const { tree, project, root, cwd, profile, budget, depth, contextWindow } = caller
+  const { tree, project, root, cwd, profile, messageId, depth, contextWindow } = caller
   const task = `${plural(steps.length, 'step')}: ${steps.map(({ id }) => id).join(', ')}`
   const { key } = insertRun(core, caller, {
-    ...{ tree, project, root, cwd, profile, budget, depth, contextWindow, task },
+    ...{ tree, project, root, cwd, profile, messageId, depth, contextWindow, task },
     kind: 'workflow',
     label: name,
     badge: 'workflow',
@@ -59,9 +61,9 @@ export function createWorkflow(
   return append(core, key, { role: 'user', source: 'assignment', text: task })
 }
 
-/** Inside a write. A workflow that had ended goes on, charged to the caller's budget. */
+/** Inside a write. A workflow that had ended goes on, for the same message as the caller. */
 export function addSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[]): void {
   saveSteps(core, caller, workflow, steps, true)
-  core.store.runs.update(workflow, (run) => (isLive(run) ? {} : { budget: caller.budget }))
+  core.store.runs.update(workflow, (run) => (isLive(run) ? {} : { messageId: caller.messageId }))
   nudge(core, workflow)
 }

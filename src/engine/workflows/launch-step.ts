@@ -2,6 +2,7 @@ import { messageOf, Refusal } from '../../protocol/errors'
 import type { StepProgress } from '../../protocol/workflows'
 import { prepareLaunch } from '../runs/launch'
 import type { Session } from '../runs/session'
+import { withinLaunchLimit } from '../scheduler/launch-limit'
 import type { Asker } from '../tools/tool'
 import { assertRoom } from './check'
 import { progressOf, sizeOf } from './progress'
@@ -62,7 +63,8 @@ async function prepareStep(asker: Asker, { step, added }: StepProgress, progress
     return save(() => {
       try {
         if (jobs.length > 1) assertRoom(core, session.run().project, sizeOf(progressOf(core, key)) + jobs.length - 1)
-        return { launched: start().map((run) => run.key) }
+        const launched = step.forEach ? withinLaunchLimit(core, session.run(), jobs.length, start) : start()
+        return { launched: launched.map((run) => run.key) }
       } catch (error) {
         // Anything else may have left the write half done.
         if (!(error instanceof Refusal)) throw error

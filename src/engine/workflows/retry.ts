@@ -37,7 +37,7 @@ export function passOnLetters(core: Core, workflow: RunKey): void {
     inbox.remove(id)
     const progress = progressOf(core, workflow)
     const atWork = progress.flatMap(({ lines }) => lines.flat().map((key) => runs.get(key))).filter(isLive)
-    const { budget } = runs.get(workflow)
-    for (const run of [...atWork, ...reopen(core, workflow, progress)]) post(core, run, message, delivery, budget)
+    const { messageId } = runs.get(workflow)
+    for (const run of [...atWork, ...reopen(core, workflow, progress)]) post(core, run, message, delivery, messageId)
   }
 }

@@ -57,7 +57,7 @@ export function applyWork(core: Core, key: RunKey, target: Run, isCleared = (_pl
         const files = plan.changes.map(({ path }) => path)
         if (files.length && !isCleared(plan)) return plan
         const paths = files.map((path) => join(plan.folder, path))
-        const author = { ...run, root: target.root, budget: target.budget }
+        const author = { ...run, root: target.root, messageId: target.messageId }
         await withFileLocks(core, paths, () =>
           trackFiles(core, author, paths, () => deliver(staged, tree, plan.changes)),
         )

@@ -31,8 +31,8 @@ export interface RunChanges {
 
 /** What one message from the person changed in the conversation's folder, through any run. */
 export interface MessageChanges {
-  /** Matches `budget` on the person's message. */
-  budget: number
+  /** Matches `messageId` on the person's message. */
+  messageId: number
   /** Files that `undo` would try to put back. */
   files: number
   /** Files that `redo` would try to change again. */
@@ -69,7 +69,7 @@ export const changesApi = {
   changes: returns<RunChanges[]>()(z.object({ run, scope: z.enum(['run', 'conversation']).default('run') })),
 }
 
-const message = z.object({ run, budget: z.int() })
+const message = z.object({ run, messageId: z.int() })
 
 /** Each is refused while the runs that it concerns are at work. */
 export const changesControlApi = {

@@ -63,7 +63,7 @@ export const controlApi = {
   resume: returns()(z.object({ run })),
   /** `run` is the request's. An answer to a request that is no longer open is ignored. */
   answer: returns()(z.object({ run, request: z.int(), answer: answerSchema })),
-  /** Sets new totals (0 is unlimited) for the conversation's latest budget and its paused ones. Paused work goes on. */
+  /** Sets new totals (0 is unlimited) for the tree's present stretch of work and its later ones. Paused work goes on. */
   setBudget: returns()(z.object({ run, usd: budgetUsd, tokens: z.int().min(0).optional() })),
   compact: returns()(z.object({ run })),
   /**

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { Budget } from '../budget'
 import { type RunKey, runKeySchema as run } from '../ids'
 import type { Prompt, StoredMessage, UserMessage } from '../messages'
 import type { Spend } from '../models'
@@ -37,8 +38,7 @@ export interface TreeView {
   runs: Run[]
   /** All the tree's open requests. */
   requests: Request[]
-  /** The conversation's latest budget, with the limits in force (0 is unlimited). */
-  budget: { limitUsd: number; limitTokens: number; spend: Spend }
+  budget: Budget
   /** The mode in force. */
   mode: Mode
   /** Nothing in the tree will move without the person: every run has ended, is blocked, is paused, or waits on such. */

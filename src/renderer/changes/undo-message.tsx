@@ -10,11 +10,11 @@ import { useAction } from '../ui/use-action'
 import { useChangeSummary } from './use-change-summary'
 
 /** Takes back, or brings back, all that one message from the person changed. Nothing if it changed nothing. */
-export function UndoMessage({ conversation, budget }: { conversation: RunKey; budget: number }) {
-  const changes = useChangeSummary(conversation)?.messages.find((message) => message.budget === budget)
+export function UndoMessage({ conversation, messageId }: { conversation: RunKey; messageId: number }) {
+  const changes = useChangeSummary(conversation)?.messages.find((message) => message.messageId === messageId)
   const [leftAlone, setLeftAlone] = useState<Restored['leftAlone']>([])
   const restore = (direction: 'undo' | 'redo') => async () =>
-    setLeftAlone((await engine.call(direction, { run: conversation, budget })).leftAlone)
+    setLeftAlone((await engine.call(direction, { run: conversation, messageId })).leftAlone)
   const undo = useAction(restore('undo'))
   const redo = useAction(restore('redo'))
   if (!changes) return null

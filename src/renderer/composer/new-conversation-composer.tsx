@@ -4,6 +4,7 @@ import { THINKING_LEVELS } from '../../protocol/models'
 import { navigate } from '../app/navigation'
 import { desktop, engine } from '../engine/client'
 import { useQuery } from '../engine/use-query'
+import { BudgetChip } from './budget-chip'
 import { Composer } from './composer'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from './setup'
 import type { Outgoing } from './use-draft'
@@ -13,10 +14,11 @@ import { useWorkflowCommand } from './use-workflow-command'
 export function NewConversationComposer({ project }: { project: string | null }) {
   const catalogue = useCatalogue(project)
   const settings = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data?.settings
-  const [chosen, setChosen] = useState<SetupChange>({})
+  const [chosen, setChosen] = useState<SetupChange & { budgetUsd?: number }>({})
   const [starting, setStarting] = useState(false)
   const workflow = useWorkflowCommand(project, { setup: chosen })
 
+  const limitUsd = chosen.budgetUsd ?? settings?.subagents.budgetUsd
   const reference = chosen.model ?? catalogue.defaultModel
   const thinking = THINKING_LEVELS.find((level) => reference?.endsWith(`:${level}`))
   const controls = {
@@ -61,6 +63,9 @@ export function NewConversationComposer({ project }: { project: string | null })
         onSend={start}
       >
         <SetupChips {...controls} />
+        {limitUsd !== undefined && (
+          <BudgetChip limitUsd={limitUsd} onSet={(budgetUsd) => setChosen((now) => ({ ...now, budgetUsd }))} />
+        )}
       </Composer>
       {workflow.dialog}
     </>

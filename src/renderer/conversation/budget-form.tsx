@@ -1,28 +1,27 @@
 import { type ReactNode, useState } from 'react'
-import type { RunKey } from '../../protocol/ids'
-import { engine } from '../engine/client'
+import type { BudgetUnit } from '../../protocol/budget'
 import { Button } from '../ui/button'
 import { ErrorText } from '../ui/page'
 import { useAction } from '../ui/use-action'
 
 interface Props {
-  conversation: RunKey
-  unit: 'usd' | 'tokens'
+  unit: BudgetUnit
   suggested: number
   /** A new amount has to exceed this, or work would pause again at once. */
   spent?: number
   action: string
-  onSet?: () => void
+  onSet: (total: number) => unknown
   children?: ReactNode
 }
 
-export function BudgetForm({ conversation, unit, suggested, spent = 0, action, onSet, children }: Props) {
-  const [amount, setAmount] = useState(String(suggested))
+export function BudgetForm({ unit, suggested, spent = 0, action, onSet, children }: Props) {
+  // Until the person types, it follows the suggestion, which requests in flight can still raise.
+  const [typed, setTyped] = useState<string>()
+  const amount = typed ?? String(suggested)
   const { error, run } = useAction(async () => {
     const total = Number(amount)
     if (total !== 0 && total <= spent) throw new Error('That much is spent already. Enter more, or 0 for no limit.')
-    await engine.call('setBudget', { run: conversation, [unit]: total })
-    onSet?.()
+    await onSet(total)
   })
 
   return (
@@ -36,7 +35,7 @@ export function BudgetForm({ conversation, unit, suggested, spent = 0, action, o
             min={0}
             step={unit === 'usd' ? 'any' : 1}
             value={amount}
-            onChange={({ target }) => setAmount(target.value)}
+            onChange={({ target }) => setTyped(target.value)}
             className={`field text-right text-ink ${unit === 'usd' ? 'w-20' : 'w-32'}`}
           />
         </label>

@@ -3,6 +3,7 @@ import { explainEstimate, formatTokens, formatUsd, markEstimate } from '../../pr
 import type { RunKey } from '../../protocol/ids'
 import { budgetTokens } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
+import { engine } from '../engine/client'
 import { Popover } from '../ui/popover'
 import { BudgetForm } from './budget-form'
 import { shortUsd } from './short-forms'
@@ -43,9 +44,10 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
         </button>
       }
     >
-      <p className="font-semibold">Budget for your latest message</p>
+      <p className="font-semibold">Budget for this conversation</p>
       <p className="text-muted text-sm">
-        It covers all that the message set off. At the limit, work pauses and asks you; 0 means no limit. Tokens so far:{' '}
+        It counts from a message until all work has ended, including messages sent meanwhile. At the limit, work pauses
+        and asks you. The amount stays for later messages; 0 means no limit. Tokens so far:{' '}
         {markEstimate(spend, formatTokens(tokens))}
         {limitTokens > 0 && ` of ${formatTokens(limitTokens)}`}.
       </p>
@@ -57,11 +59,10 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
       )}
       {spend.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(spend)}</p>}
       <BudgetForm
-        conversation={conversation}
         unit="usd"
         suggested={limitUsd}
         action="Set"
-        onSet={() => setOpen(false)}
+        onSet={(usd) => engine.call('setBudget', { run: conversation, usd }).then(() => setOpen(false))}
       />
     </Popover>
   )

@@ -1,7 +1,6 @@
-import { formatTokens, formatUsd, markEstimate } from '../../protocol/format'
+import { limitFigures } from '../../protocol/budget'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import type { BudgetPause } from '../../protocol/requests'
-import { budgetTokens } from '../../protocol/runs'
 import { BudgetForm } from '../conversation/budget-form'
 import { engine } from '../engine/client'
 import { useQuery } from '../engine/use-query'
@@ -15,22 +14,16 @@ export function BudgetBody({ conversation, pause }: { conversation: RunKey; paus
     trees.includes(treeOf(conversation)),
   )
   if (!data) return <ErrorText>{error}</ErrorText>
-  const { limitUsd, limitTokens, spend } = data.budget
-  const [spent, limit, format] =
-    pause.exceeded === 'usd'
-      ? [spend.costUsd, limitUsd, formatUsd]
-      : [budgetTokens(spend), limitTokens, (count: number) => `${formatTokens(count)} tokens`]
+  const { spent, usedOfLimit, suggested } = limitFigures(data.budget, pause.exceeded)
 
   return (
     <>
-      <p>
-        This work has used {markEstimate(spend, format(spent))} of {format(limit)}, so it is paused. Nothing is lost.
-      </p>
+      <p>This work has used {usedOfLimit}, so it is paused. Nothing is lost.</p>
       <BudgetForm
-        conversation={conversation}
         unit={pause.exceeded}
         spent={spent}
-        suggested={Number((2 * Math.max(spent, limit)).toPrecision(2))}
+        suggested={suggested}
+        onSet={(total) => engine.call('setBudget', { run: conversation, [pause.exceeded]: total })}
         action="Continue"
       >
         <Button onClick={() => engine.call('stop', { run: conversation }).catch(showFailure)}>Stop here</Button>

@@ -76,7 +76,9 @@ export function UserRow({ run, writer, id, message }: Props) {
           ))}
         </div>
       </div>
-      {message.budget !== undefined && writer === run && <UndoMessage conversation={run} budget={message.budget} />}
+      {message.messageId !== undefined && writer === run && (
+        <UndoMessage conversation={run} messageId={message.messageId} />
+      )}
       {workflow && (
         <div className="my-1.5">
           <WorkflowCard run={workflow} />

@@ -23,7 +23,7 @@ interface Props {
   /** It starts here if this is idle, and otherwise in a new conversation. */
   conversation?: RunKey
   /** For a new conversation. */
-  setup?: SetupChange
+  setup?: SetupChange & Terms
   initialName?: string
   onClose: () => void
 }
@@ -38,7 +38,7 @@ function Launch({ workflow, project, conversation, setup, onClose }: Props & { w
   const idle = tree?.runs.find((run) => run.key === conversation && run.endedAt !== null)
 
   const start = useAction(async () => {
-    const { mode, budgetUsd } = terms
+    const { mode, budgetUsd = setup?.budgetUsd } = terms
     const launch = { workflow: { ...workflow, steps }, input: input.trim() || undefined, budgetUsd }
     if (idle) {
       await engine.call('addWorkflow', { run: idle.key, mode, ...launch })
@@ -52,7 +52,7 @@ function Launch({ workflow, project, conversation, setup, onClose }: Props & { w
 
   const inForce = {
     mode: idle ? tree?.mode : (setup?.mode ?? settings?.mode),
-    budgetUsd: settings?.subagents.budgetUsd,
+    budgetUsd: idle ? tree?.budget.limitUsd : (setup?.budgetUsd ?? settings?.subagents.budgetUsd),
   }
   return (
     <Suspense>

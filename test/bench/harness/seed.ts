@@ -42,8 +42,8 @@ export async function seed(scene, fill) {
 
   function addConversation({ messages, children = 0, label, ending, project = scene.project, at = Date.now() }) {
     const tree = newTreeId()
-    const [callId, budget] = [`delegate_${tree}`, store.budgets.create()]
-    const place = { tree, conversation: tree, project, root: project, cwd: project, budget }
+    const [callId, messageId] = [`delegate_${tree}`, store.personMessages.create()]
+    const place = { tree, conversation: tree, project, root: project, cwd: project, messageId }
     const shared = { ...place, createdAt: at, startedAt: at, endedAt: at }
     store.trees.create(tree, null)
     const ids = Array.from({ length: children }, () => store.trees.nextRunId(tree))
