@@ -17,6 +17,7 @@ import type { Engine } from './engine'
 import { keepHouse } from './housekeeping'
 import { Relay } from './ownership/relay'
 import { CLOSING } from './runs/session'
+import { mapFreeText } from './setup/redaction'
 
 /** How soon the work of other processes shows here. */
 const POLL_MS = 200
@@ -72,7 +73,7 @@ export async function serve(core: Core): Promise<Engine> {
     try {
       const isCommand = name in treeCommands
       // What these carry is stored, and the person may have pasted a key into it.
-      const input = isCommand || name.startsWith('start') ? core.setup.redactAll(data) : data
+      const input = isCommand || name.startsWith('start') ? mapFreeText(data, (text) => core.setup.redact(text)) : data
       return (await (isCommand
         ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
         : execute(name, input))) as ApiOutput<N>

@@ -37,6 +37,8 @@ const engine: Peer<EngineMethods, HostMethods> = new Peer<EngineMethods, HostMet
   terminalOutput: ({ run, id, from }) => runs.of(run).terminals.read(id, from),
   terminalInput: ({ run, id, data }) => runs.of(run).terminals.type(id, data),
   sandboxProblem: () => heartbeat.during(import('./sandbox/sandbox').then((sandbox) => sandbox.sandboxProblem())),
+  secrets: (params, { signal }) =>
+    heartbeat.during(import('./secrets/project-secrets').then(({ projectSecrets }) => projectSecrets(params, signal))),
   probe: (params) => heartbeat.during(import('./probe').then(({ probe }) => probe(params))),
   preload: ({ api }) => heartbeat.during(preloadApi(api).then(() => null)),
   release: ({ run }) => heartbeat.during(runs.release(run).then(() => null)),

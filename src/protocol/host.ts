@@ -145,6 +145,11 @@ export interface HostMethods {
   terminalInput: { params: { run: RunKey; id: number; data: string }; result: boolean }
   /** Null if commands can be confined on this machine, else the reason why not. */
   sandboxProblem: { params: null; result: string | null }
+  /**
+   * The values in the project's secret files and git's settings. Those that only its history holds are slow to find the
+   * first time: they are waited for if `needed`, and briefly if `useful`.
+   */
+  secrets: { params: { project: string; history: 'needed' | 'useful' | 'unused' }; result: string[] }
   /** Asks the model's server for its list of models. Resolves with the HTTP status. */
   probe: { params: { model: Model; apiKey: string }; result: number }
   /** Loads what this model API needs ahead of its first use. */

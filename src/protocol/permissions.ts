@@ -42,6 +42,12 @@ export interface StoredGrant extends Grant {
   active: boolean
 }
 
+/**
+ * How much of an access the person stands behind: by an answer, a rule, a grant or `full`. `most` is a line of allowed commands
+ * beside which a filter such as `cat` reads a file. It needs their environment, but its output is not vouched for.
+ */
+export type Approved = 'all' | 'most' | 'none'
+
 /** How a command is confined. All paths are real. */
 export interface Confinement {
   /** The run's project. */
@@ -53,6 +59,8 @@ export interface Confinement {
   /** Offshoot's home, which it must not see. */
   home: string
   network: boolean
+  /** Nobody approved the command, so it gets git's settings without the credentials in them. */
+  unapproved?: boolean
   /** The run may change nothing at all, as opposed to this one command being only a look. */
   readOnlySession?: boolean
 }

@@ -7,6 +7,24 @@ function about<T extends z.ZodType>(schema: T, title: string, description: strin
   return schema.meta({ title, description })
 }
 
+/** The type of a setting that `personal` has marked. */
+export type Personal = { personal: true }
+const personalSettings = z.registry()
+
+/**
+ * Marks a setting that can widen access or send data somewhere. It then counts only in the person's own config, at any depth
+ * of the schema: a project's value is ignored, and is listed as such. Wrap it around `about`.
+ */
+function personal<T extends z.ZodType>(schema: T): T & Personal {
+  const marked = schema.meta({ ...schema.meta(), description: `${schema.description} Counts only in your own config.` })
+  personalSettings.add(marked)
+  return marked as T & Personal
+}
+
+export function isPersonal(schema: z.ZodType): boolean {
+  return personalSettings.has(schema)
+}
+
 const action = z.enum(['allow', 'ask', 'deny'])
 const patterns = z.record(z.string(), action).superRefine((rules, context) => {
   const keys = Object.keys(rules)
@@ -135,6 +153,14 @@ const worktree = z.strictObject({
   setup: about(z.string().nullable().default(null), 'Set-up command', 'Runs first in each new worktree.'),
 })
 
+const sandbox = z.strictObject({
+  env: about(
+    z.array(z.string().regex(/^[^=\s*]+$/, 'Give the name of one variable, such as NPM_TOKEN')).default([]),
+    'Variables to pass',
+    'Commands that run without your approval get these although they hold secrets.',
+  ),
+})
+
 const program = {
   args: about(z.array(z.string()).default([]), 'Arguments', 'Passed to the command as they are.'),
   env: about(variables, 'Variables', 'Added to the environment of the command.'),
@@ -174,20 +200,21 @@ const named = <T extends z.ZodType>(entry: T) => z.record(z.string(), entry).def
 export const settingsSchema = z.strictObject({
   $schema: about(z.string().optional(), 'Schema', 'Lets an editor complete and check this file.'),
   model: about(text.optional(), 'Model', 'For new conversations: provider/model[:thinking], or a fragment.'),
-  providers: about(named(provider), 'Providers', 'Your own servers, and changes to built-in providers.'),
+  providers: personal(about(named(provider), 'Providers', 'Your own servers, and changes to built-in providers.')),
   mode: about(z.enum(MODES).default('ask'), 'Mode', 'What agents may do where no rule matches.'),
   permission: about(
     ruleSetSchema.default({}),
     'Rules',
     'Allow, ask or deny, by tool and pattern. The last match wins.',
   ),
+  sandbox: personal(about(sandbox.prefault({}), 'Sandbox', 'What sandboxed commands are given.')),
   agent: about(named(z.unknown()), 'Agents', 'Agent definitions, by name.'),
   subagents: about(subagents.prefault({}), 'Subagents', 'In these limits 0 means unlimited.'),
   workflows: about(workflows.prefault({}), 'Workflows', 'Graphs of steps that subagents carry out.'),
   worktree: about(worktree.prefault({}), 'Worktrees', 'How the folder of an isolated subagent is prepared.'),
   mcp: about(named(mcpServer), 'MCP servers', 'Servers that bring tools, by name.'),
   acp: about(named(externalAgent), 'External agents', 'Programs that speak the Agent Client Protocol, by name.'),
-  history: about(history.prefault({}), 'History', 'What is kept of past conversations.'),
+  history: personal(about(history.prefault({}), 'History', 'What is kept of past conversations.')),
   idleTimeoutSeconds: about(
     z.number().positive().max(86_400).default(300),
     'Provider time-out',

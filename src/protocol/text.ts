@@ -7,6 +7,9 @@ const INVISIBLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\p{Cf}\u2028\u2029]/gu
 
 const DIRECTION_OVERRIDES = /[\u202a-\u202e\u2066-\u2069]/g
 
+/** What is shown in place of a secret. */
+export const REDACTED = '[redacted]'
+
 /** Removes terminal escapes and control characters, keeping tabs and newlines. */
 export function stripEscapes(text: string): string {
   return text.replace(ESCAPES, '').replace(CONTROLS, '')

@@ -1,9 +1,11 @@
 // What counts as a secret, judged by name and by shape. No I/O.
 
+import { REDACTED } from '../protocol/text'
+
 const anyOf = (list: string) => list.trim().split(/\s+/).join('|')
 
 const SECRET_WORD = new RegExp(
-  `(^|_)(${anyOf('key keys pass pw pat auth authorization bearer jwt salt pepper cookie creds dsn webhook')})\\d*(_|$)|` +
+  `(^|_)(${anyOf('key keys pass smtppass pw pat auth authorization bearer jwt salt pepper cookie creds dsn webhook')})\\d*(_|$)|` +
     `(${anyOf('token secret password passwd passphrase passcode credential apikey accesskey privatekey')})s?\\d*(_|$)|` +
     '_pwd$|^(bw|op)_session|connection_?string',
 )
@@ -31,9 +33,12 @@ const GIVEAWAY =
   placeholder change changeme changethis replace insert todo any anything local dev development studio lmstudio ollama vllm
   cpp foo bar redacted postgres mysql redis root admin guest true false yes on off abc123 1234?5?6?7?8?9?0?`)
 const IS_FILLER = new RegExp(`^(${FILLER})$`)
-const IS_GIVEAWAY = new RegExp(`^(${GIVEAWAY}|(.)\\2{2,})$`)
+const IS_GIVEAWAY = new RegExp(
+  `^(?:${GIVEAWAY}|(?:my|your|db|test|dev)(?:secret|password|pass|token|api|key)+|(.)\\1{2,})$`,
+)
 /** `${TOKEN}`, `$(pass show x)`, `<token>`, `%s`, `****`: the secret is elsewhere. */
-const REFERENCE = /^(\$[A-Z_][A-Z\d_]*|\$[a-z_]+|%\w+%|%s|[^a-zA-Z\d]*|<.*>|\[.*]|\{[\w.:]*})$|[$#]\{|\$\(|\{\{|^`/
+const REFERENCE =
+  /^(\$[A-Z_][A-Z\d_]*|\$[a-z_]+|%\w+%|%(\(\w+\))?s|[^a-zA-Z\d]*|<.*>|\[.*]|\{[\w.:]*})$|[$#]\{|\$\(|\{\{|^`/
 
 /** Whether this only stands where a secret would: `lm-studio`, `your-key-here`, `sk-xxxx`, `${TOKEN}`. */
 function isPlaceholder(value: string): boolean {
@@ -110,13 +115,17 @@ export function isSecretVariable(name: string, value: string): boolean {
   return isSecretName(name) || credentialSpans(value).length > 0
 }
 
+/** As opposed to a name that only touches on secrets, such as `JWT_ISSUER`, whose value may be the project's own name. */
+const NAMES_THE_SECRET =
+  /token|secret|pass|credential|api.?key|(key|pw|pwd|pat|auth|salt|jwt|dsn|webhook(_url)?)[_\d]*$/i
+
 /** The texts to hide, given that a variable or setting has this value. */
 export function secretsOfVariable(name: string, value: string): string[] {
   const found = credentialsIn(value).flatMap((secret) => [secret, percentDecoded(secret)])
   // Of an address with a password, the rest helps to understand an error.
   if (isSecretName(name) && !(found.length > 0 && value.includes('://'))) {
     const lines = value.trim().split(/\s*\n\s*/)
-    found.push(...(lines.length > 1 ? lines.filter(looksRandom) : lines))
+    found.push(...(lines.length === 1 && NAMES_THE_SECRET.test(name) ? lines : lines.filter(looksRandom)))
   }
   return found.filter(canBeSecret)
 }
@@ -154,6 +163,25 @@ export function secretsOfFile(text: string): string[] {
   }
   for (const match of text.matchAll(UNASSIGNED)) found.push(...match.slice(1).filter((one) => one && canBeSecret(one)))
   return [...new Set(found)]
+}
+
+/** Overlapping spans get one mark. */
+export function withMarks(text: string, spans: Span[]): string {
+  let result = ''
+  let done = 0
+  for (const [start, end] of spans.toSorted(([a], [b]) => a - b)) {
+    if (start >= done) result += text.slice(done, start) + REDACTED
+    done = Math.max(done, end)
+  }
+  return result + text.slice(done)
+}
+
+/** A settings file as it is, but for the credentials in it. */
+export function withoutCredentials(text: string): string {
+  const assigned = [...text.matchAll(ASSIGNMENT)].flatMap(([, , name = '', ...values]) =>
+    secretsOfVariable(name, values.join('')),
+  )
+  return assigned.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), withMarks(text, credentialSpans(text)))
 }
 
 /** Whether a tool's settings file, such as an `.npmrc`, has a credential written into it. */

@@ -159,8 +159,23 @@ test('what read shows in place of a key or of a long line is never written over 
   const write = (path, content) => tool('write', { path, content })
   expect.soft(await write('keyed', 'key = [redacted]\nport = 2\n')).toMatchObject(failure('Use edit'))
   expect.soft(await write('long', `${'x'.repeat(2000)}…\nmore\n`)).toMatchObject(failure('Use edit'))
-  expect(await tool('edit', { path: 'keyed', old: 'key = [redacted]', new: '' })).toMatchObject(failure('a key'))
+  expect(await tool('edit', { path: 'keyed', old: 'key = [redacted]', new: '' })).toMatchObject(failure('a secret'))
   expect([`${bytes('keyed')}`, `${bytes('long')}`]).toEqual([files.keyed, files.long])
-  for (const path of ['notes', 'new']) await write(path, 'b [redacted]')
-  expect([`${bytes('notes')}`, `${bytes('new')}`]).toEqual(['b [redacted]', 'b [redacted]'])
+})
+
+test('no write or edit adds a redaction mark, while a file that holds one can still be changed', async () => {
+  const files = { notes: 'a [redacted]\nkey = sk-made-up-1234\n', empty: '' }
+  const { tool, bytes, at } = openWorkshop(files)
+  for (const [name, input] of [
+    ['write', { path: 'new', content: 'key = [redacted]' }],
+    ['write', { path: 'empty', content: 'key = [redacted]' }],
+    ['write', { path: 'notes', content: 'key = [redacted]\n' }],
+    ['edit', { path: 'notes', old: 'key', new: 'copy = [redacted]\nkey' }],
+  ])
+    expect.soft(await tool(name, input)).toMatchObject(failure('stands for a secret'))
+  expect([existsSync(at('new')), `${bytes('empty')}`, `${bytes('notes')}`]).toEqual([false, '', files.notes])
+  await tool('edit', { path: 'notes', old: 'a [redacted]', new: 'b [redacted]' })
+  expect(`${bytes('notes')}`).toBe('b [redacted]\nkey = sk-made-up-1234\n')
+  await tool('write', { path: 'notes', content: 'c [redacted]' })
+  expect(`${bytes('notes')}`).toBe('c [redacted]')
 })

@@ -152,6 +152,23 @@ test('a worktree can commit to a repository that is elsewhere', async (context) 
   expect(await succeeding([...allowed, ...forbidden], { writable })).toEqual(allowed)
 })
 
+test("a planted .git does not open another project's history", async (context) => {
+  const { bash, confined, succeeding } = await openSandbox(context)
+  await bash(`git init -q ../other; cd ../other; ${COMMIT} --allow-empty -m private; git worktree add -q ../second`)
+  for (const plant of [
+    'echo gitdir: ../other/.git >.git',
+    'echo gitdir: ../other/.git/worktrees/second >.git',
+    'ln -s ../other/.git .git',
+    'mkdir .git; echo ref: refs/heads/a >.git/HEAD; echo ../../other/.git >.git/commondir',
+  ]) {
+    expect((await confined(plant)).isError).toBe(false)
+    expect(await succeeding(['test -d ../other/.git/objects']), plant).toEqual([])
+    await bash('rm -r .git')
+  }
+  await bash('git init -q --separate-git-dir ../apart')
+  expect(await succeeding(['git status'])).toEqual(['git status'])
+})
+
 test('secrets cannot be read, and templates can', async (context) => {
   const secrets = ['.env', 'a/b/c/d/e/.env.local', '../home/.ssh/id', '../home/.netrc', '../home/.offshoot/config.json']
   secrets.push('.envrc', 'deploy/Prod.env', 'a/.npmrc')

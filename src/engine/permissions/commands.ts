@@ -1,4 +1,4 @@
-import type { Access, Confinement, Grant, Mode } from '../../protocol/permissions'
+import type { Access, Approved, Confinement, Grant, Mode } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
 import { CommandFiles } from './command-files'
 import { allow, ask, consult, type Finding, refuseChange, strictest } from './findings'
@@ -22,14 +22,28 @@ interface Outcome {
   confinement?: Confinement
 }
 
-export async function judgeCommand(access: CommandAccess, policy: Policy): Promise<Outcome> {
+export async function judgeCommand(access: CommandAccess, policy: Policy): Promise<Outcome & { approved: Approved }> {
   const line = readLine(access.command, policy.userHome)
   let known: Cover | undefined
   // It looks at the disk, so it is worked out only once a grant is in question.
   const cover = () => (known ??= widestCover(line, access.cwd, policy))
   const grants = policy.grants.filter((grant) => !isCommandGrant(grant) || cover() === 'pattern')
-  const { finding, confinement } = await new LineJudge(access, line, { ...policy, grants }).judge()
-  return { finding: finding.grants.length > 0 ? narrowOffer(finding, access, cover, policy) : finding, confinement }
+  const judge = new LineJudge(access, line, { ...policy, grants })
+  const { finding, confinement } = await judge.judge()
+  return {
+    finding: finding.grants.length > 0 ? narrowOffer(finding, access, cover, policy) : finding,
+    confinement,
+    approved: isLineGranted(access, policy) && cover() !== 'none' ? 'all' : judge.approved(),
+  }
+}
+
+function exactGrant({ command, unsandboxed }: CommandAccess, policy: Policy): Grant {
+  return { tool: unsandboxed && modeOf(policy) === 'auto' ? 'unsandboxed' : 'bash', pattern: command.trim(), exact: true }
+}
+
+function isLineGranted(access: CommandAccess, policy: Policy): boolean {
+  const { tool, pattern } = exactGrant(access, policy)
+  return policy.grants.some((grant) => grant.exact && grant.tool === tool && grant.pattern === pattern)
 }
 
 /** Where patterns would allow more than lines like this one, the exact line takes their place. If it is granted, it runs. */
@@ -38,12 +52,9 @@ function narrowOffer(question: Finding, access: CommandAccess, cover: () => Cove
   // Such a line asks only about places, as `read` would.
   if (offer.every(({ tool }) => tool === 'read')) return question
   if (cover() === 'none') return ask(question.why)
-  const tool = access.unsandboxed && modeOf(policy) === 'auto' ? 'unsandboxed' : 'bash'
-  const pattern = access.command.trim()
-  if (policy.grants.some((grant) => grant.exact && grant.tool === tool && grant.pattern === pattern))
-    return allow('You allowed this earlier.')
+  if (isLineGranted(access, policy)) return allow('You allowed this earlier.')
   const patternsFit = cover() === 'pattern' && offer.every((grant) => isCommandGrant(grant) && !isTooWide(grant))
-  return patternsFit ? question : ask(question.why, [{ tool, pattern, exact: true }])
+  return patternsFit ? question : ask(question.why, [exactGrant(access, policy)])
 }
 
 const quote = ({ words }: Invocation) => `\`${oneLine(spell(words), 80)}\``
@@ -96,6 +107,25 @@ class LineJudge {
     return inspects && !(await policy.sandboxProblem())
       ? this.confined([allow('It only inspects, in the read-only sandbox.')], [], false)
       : { finding }
+  }
+
+  /** Whether the line would run on the person's word alone, were there no sandbox. */
+  approved(): Approved {
+    if (this.mode === 'full') return 'all'
+    const isAllowed = (command: Invocation) =>
+      (this.ruled.get(command) ?? (this.access.unsandboxed ? this.consult('unsandboxed', command) : undefined))
+        ?.action === 'allow'
+    const commands = [...this.ruled.keys()]
+    const others = commands.filter((command) => !isAllowed(command))
+    const goesAlong = (command: Invocation) => inspect(command)?.selfContained && this.looksSafely(command)
+    const unchecked =
+      this.objections(false).action !== 'allow' && this.line.unknowns.length + this.line.doubts.length > 0
+    if (others.length === commands.length || !others.every(goesAlong) || unchecked) return 'none'
+    const showsFile = (command: Invocation) =>
+      likelyName(command.words[0].value) !== 'cd' &&
+      inspect(command)?.paths.some((path) => this.files.existing(path).length > 0)
+    const isFed = others.length > 0 && this.line.redirects.some(({ kind }) => kind === 'read')
+    return isFed || others.some(showsFile) ? 'most' : 'all'
   }
 
   private confined(findings: (Finding | undefined)[], writable: string[], network: boolean): Outcome {

@@ -1,6 +1,6 @@
-import type { Access, Confinement, Grant } from '../../protocol/permissions'
+import type { Access, Approved, Confinement, Grant } from '../../protocol/permissions'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, refuseChange } from './findings'
-import { judgePath } from './paths'
+import { judgePath, secretName } from './paths'
 import { locate, placeMatchers, slashed } from './places'
 import { modeOf, type Policy } from './policy'
 import type { Matcher } from './rules'
@@ -22,6 +22,8 @@ export type Verdict =
       path?: string
       /** For a command: the sandbox that it must run in. */
       confinement?: Confinement
+      /** For a path or a command: how far the person's rules, grants and mode vouch for it. */
+      approved?: Approved
     }
 
 /** Decides whether a tool call runs, asks or is refused. Looks at the file system, and changes nothing. */
@@ -32,12 +34,14 @@ export async function judge(access: Access, policy: Policy): Promise<Verdict> {
     case 'directory': {
       const place = locate(access.path)
       if (!place) return verdict(deny('The path cannot be resolved: it is malformed, too long, or a loop of links.'))
-      return verdict(judgePath(access, place, policy), { path: place.real })
+      // Only a pattern that names a secret file lets it be read unasked, whereas allowing the tool opens no secret.
+      const approved = modeOf(policy) === 'full' || secretName(place, policy) ? 'all' : 'none'
+      return verdict(judgePath(access, place, policy), { path: place.real, approved })
     }
     case 'command': {
       const { judgeCommand } = await import('./commands')
-      const { finding, confinement } = await judgeCommand(access, policy)
-      return verdict(finding, confinement && { confinement })
+      const { finding, ...rest } = await judgeCommand(access, policy)
+      return verdict(finding, rest)
     }
     case 'fetch':
       return verdict(judgeFetch(access.tool, access.url, policy))
@@ -62,7 +66,10 @@ export function withApprovedSearch(policy: Policy, path: string): Policy {
   return { ...policy, grants: [...policy.grants, ...grantFor('read', slashed(path))] }
 }
 
-function verdict({ action, why, grants }: Finding, extra?: { path?: string; confinement?: Confinement }): Verdict {
+function verdict(
+  { action, why, grants }: Finding,
+  extra?: { path?: string; confinement?: Confinement; approved?: Approved },
+): Verdict {
   return action === 'deny' ? { action, reason: why } : { action, why, grants, ...extra }
 }
 

@@ -66,7 +66,7 @@ export async function authorize(asker: Asker, access: Access, preview?: Preview)
       await core.store.write(() => requests.answerTo(moot.id) ?? requests.withdraw(moot))
       continue
     }
-    if (presence.working) return { ...verdict, stamp: request?.ask.stamp }
+    if (presence.working) return { ...verdict, approved: answer ? 'all' : verdict.approved, stamp: request?.ask.stamp }
     await presence.work()
   }
 }

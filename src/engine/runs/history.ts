@@ -4,6 +4,7 @@ import type { Run } from '../../protocol/runs'
 import { clip } from '../clip'
 import type { Core } from '../core'
 import type { Briefing } from '../profiles/prompt'
+import type { Call } from '../tools/tool'
 import { contextAfter, estimateTokens, resultLimit } from './context-size'
 
 // All but `openCalls` work inside a write.
@@ -53,10 +54,13 @@ export function closeOpenCalls(core: Core, run: Run, resultOf: (call: ToolCall) 
   for (const call of openCalls(core, run)) finishCall(core, run.key, call, resultOf(call))
 }
 
-/** Every result passes through here: it is cleared of keys, fitted to the run's context, and closes its call. */
-export function finishCall(core: Core, key: RunKey, call: ToolCall, result: ToolResult): void {
+/**
+ * Every result passes through here: it is cleared of keys, and of all secrets unless the call was approved, fitted to the run's
+ * context, and closes its call.
+ */
+export function finishCall(core: Core, key: RunKey, call: ToolCall & Pick<Call, 'secrets'>, result: ToolResult): void {
   const { store, setup } = core
-  const redacted = setup.redact(result.text)
+  const redacted = setup.redact(call.secrets ? setup.redactUnapproved(result.text, call.secrets) : result.text)
   const text = clip(redacted, resultLimit(store.runs.get(key)))
   const details = result.details && { ...result.details }
   if (details?.diff) details.diff = setup.redact(details.diff)

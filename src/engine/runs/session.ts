@@ -17,6 +17,8 @@ export class Session {
   streaming: { text: string; thinking: string } | null = null
   /** The calls under way, by id. */
   readonly calls = new Map<string, Call>()
+  /** The background jobs whose commands the person approved, so that their output is shown whole. */
+  readonly approvedJobs = new Set<string | undefined>()
   /** Since its last sound call: reminders that the model needed, and turns in which every call was malformed. */
   slips = { reminders: 0, malformed: 0 }
 

@@ -1,11 +1,11 @@
 import { delimiter } from 'node:path'
 import { loginPath } from './login-path'
-import type { Secrets } from './secrets'
 
 const OF_ELECTRON = /^(ELECTRON_|NODE_ENV_ELECTRON_VITE$|CHROME_DESKTOP$|ORIGINAL_XDG_CURRENT_DESKTOP$)/
 const OF_OFFSHOOT = /^OFFSHOOT_(?!HOME$)/
 const OF_APPIMAGE = /^(APPIMAGE|APPDIR|ARGV0|OWD)$/
 const OF_NPM = /^(npm_|INIT_CWD$)/
+const GIT_SETTING = /^GIT_CONFIG_(KEY|VALUE)_\d+$/
 
 /** Builds the environment of every command and server. */
 export class CommandEnvironment {
@@ -15,9 +15,14 @@ export class CommandEnvironment {
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
   /** `extra` is added as it is: a server may be given a key on purpose. */
-  async build(secrets: Secrets, extra: Record<string, string>): Promise<Record<string, string>> {
-    const kept = Object.entries(withoutLauncher(this.env)).filter(([name, value]) => !secrets.holdsKey(name, value))
-    const env = Object.fromEntries(kept)
+  async build(
+    isWithheld: (name: string, value: string) => boolean,
+    extra: Record<string, string>,
+  ): Promise<Record<string, string>> {
+    const all = withoutLauncher(this.env)
+    const env = Object.fromEntries(Object.entries(all).filter(([name, value]) => !isWithheld(name, value)))
+    // Git refuses to run if a setting that it was promised is missing.
+    if (Object.keys(all).some((name) => GIT_SETTING.test(name) && !(name in env))) delete env.GIT_CONFIG_COUNT
     this.loginPath ??= loginPath(env, this.closing.signal)
     const login = await this.loginPath
     return { ...env, ...(login && { PATH: joinPaths(env.PATH ?? '', login) }), ...extra }

@@ -1,28 +1,44 @@
-/** Shorter keys are stand-ins for servers that check none, such as `ollama`. Hiding those would mangle ordinary text. */
-const SHORTEST_KEY = 8
+import { canBeSecret, isSecretVariable, secretsOfVariable } from '../../system/credentials'
+import { redactValues } from './redaction'
 
-/** Every key that this engine has come across. One that was replaced or removed may still be valid, so none is forgotten. */
+/** The secrets that the engine knows without looking at a project: provider keys, and those in its environment. */
 export class Secrets {
-  /** Longest first, since one key may contain another. */
-  private values: string[] = []
-  private variables = new Set<string>()
+  /** A key that was replaced or removed may still be valid, so none is forgotten. */
+  private readonly keys = new Set<string>()
+  private readonly keyVariables = new Set<string>()
+  private fromEnvironment?: string[]
 
-  add(values: (string | undefined)[], variables: string[]): void {
-    const keys = values.map((value) => value?.trim() ?? '').filter((value) => value.length >= SHORTEST_KEY)
-    this.values = [...new Set([...this.values, ...keys])].sort((a, b) => b.length - a.length)
-    this.variables = new Set([...this.variables, ...variables])
+  constructor(private readonly env: NodeJS.ProcessEnv) {}
+
+  /** Servers that check no key are given a stand-in such as `lm-studio`. Hiding those would mangle ordinary text. */
+  addKeys(values: (string | undefined)[], variables: string[]): void {
+    for (const key of values.map((value) => value?.trim() ?? ''))
+      if (key.length >= 8 && canBeSecret(key)) this.keys.add(key)
+    for (const name of variables) this.keyVariables.add(name)
   }
 
-  redact(text: string): string {
-    return this.values.reduce((result, value) => result.replaceAll(value, '[redacted]'), text)
+  redactKeys(text: string): string {
+    return redactValues(text, this.keys)
   }
 
-  occursIn(content: Buffer): boolean {
-    return this.values.some((value) => content.includes(value))
+  hasKeyIn(content: Buffer): boolean {
+    return [...this.keys].some((key) => content.includes(key))
   }
 
-  /** Whether a variable is meant for a key, or holds one under another name. */
-  holdsKey(name: string, value: string): boolean {
-    return this.variables.has(name) || this.values.includes(value.trim())
+  /** Whether a variable is meant for a provider key, or holds one under another name. */
+  isKeyVariable(name: string, value: string): boolean {
+    return this.keyVariables.has(name) || this.keys.has(value.trim())
+  }
+
+  /** Whether a variable holds any secret, going by its name, its shape, or what other variables hold. */
+  isSecretVariable(name: string, value: string): boolean {
+    // A search path that happens to contain a password is no copy of it, and nothing runs without one.
+    if (/^(PATH|HOME)$/i.test(name)) return false
+    return isSecretVariable(name, value) || [...this.keys, ...this.ofEnvironment()].some((one) => value.includes(one))
+  }
+
+  ofEnvironment(): string[] {
+    this.fromEnvironment ??= Object.entries(this.env).flatMap(([name, value = '']) => secretsOfVariable(name, value))
+    return this.fromEnvironment
   }
 }

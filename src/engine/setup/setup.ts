@@ -12,6 +12,7 @@ import { ModelFinder } from './model-finder'
 import { Models } from './models'
 import { ignoredKeys } from './project-settings'
 import { keyVariables, listProviders, VARIABLE } from './providers'
+import { redactSecrets } from './redaction'
 import { Secrets } from './secrets'
 import { StoredKeys } from './stored-keys'
 import { PROJECT_CONFIG } from './trust'
@@ -34,17 +35,18 @@ export class Setup {
   private readonly configuration: Configuration
   private readonly keys: StoredKeys
   private readonly environment: CommandEnvironment
-  private readonly secrets = new Secrets()
+  private readonly secrets: Secrets
   private finder: ModelFinder
 
   constructor(private readonly options: SetupOptions) {
     const { home, env } = options
+    this.secrets = new Secrets(env)
     this.files = new WatchedFiles(() => {
       this.finder = this.readProviders()
       options.onChange()
     })
     this.configuration = new Configuration(this.files, home, env.HOME ?? env.USERPROFILE)
-    this.keys = new StoredKeys(this.files, home, () => this.secrets.add(this.keys.known(), []))
+    this.keys = new StoredKeys(this.files, home, () => this.secrets.addKeys(this.keys.known(), []))
     this.environment = new CommandEnvironment(env)
     this.finder = this.readProviders()
     this.models = new Models(
@@ -84,7 +86,7 @@ export class Setup {
 
   /** Replaces every provider key that is known. */
   redact(text: string): string {
-    return this.secrets.redact(text)
+    return this.secrets.redactKeys(text)
   }
 
   /** As `redact`, for every string in a JSON value. */
@@ -92,8 +94,13 @@ export class Setup {
     return JSON.parse(this.redact(JSON.stringify(value)))
   }
 
+  /** For a result that nobody approved: replaces the environment's secrets, the project's, and all that is shaped like one. */
+  redactUnapproved(text: string, ofProject: string[]): string {
+    return redactSecrets(text, [...this.secrets.ofEnvironment(), ...ofProject])
+  }
+
   holdsKey(content: Buffer): boolean {
-    return this.secrets.occursIn(content)
+    return this.secrets.hasKeyIn(content)
   }
 
   /** Replaces each `{env:NAME}`, and refuses if one is not set. */
@@ -107,7 +114,16 @@ export class Setup {
 
   /** The whole environment for a command or a server, with `extra` added. */
   commandEnvironment(extra: Record<string, string> = {}): Promise<Record<string, string>> {
-    return this.environment.build(this.secrets, extra)
+    return this.environment.build((name, value) => this.secrets.isKeyVariable(name, value), extra)
+  }
+
+  /** The same for a command that nobody approved. It gets no secret but those that `sandbox.env` names. */
+  cleanEnvironment(extra: Record<string, string> = {}): Promise<Record<string, string>> {
+    const { secrets } = this
+    const passed = this.settings().sandbox.env
+    const isWithheld = (name: string, value: string) =>
+      secrets.isKeyVariable(name, value) || (!passed.includes(name) && secrets.isSecretVariable(name, value))
+    return this.environment.build(isWithheld, extra)
   }
 
   readonly endpoints: Served<Omit<typeof setupApi, 'agents'>> = {
@@ -143,7 +159,7 @@ export class Setup {
     const providers = listProviders(this.settings().providers, env, this.keys)
     const variables = keyVariables(providers)
     const values = [...providers.map(({ secret }) => secret), ...variables.map((name) => env[name])]
-    this.secrets.add([...values, ...this.keys.known()], variables)
+    this.secrets.addKeys([...values, ...this.keys.known()], variables)
     return new ModelFinder(providers)
   }
 

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/errors'
-import type { ToolRequest } from '../../protocol/host'
+import type { HostMethods, ToolRequest } from '../../protocol/host'
 import type { ToolResult } from '../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../protocol/tools'
 import { tracked } from '../changes/tracked'
@@ -14,6 +14,7 @@ import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool 
 const OUTPUT_TAIL = 8000
 
 type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
+type History = HostMethods['secrets']['params']['history']
 
 function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
   const { core, key, signal } = call.session
@@ -49,6 +50,22 @@ async function act(call: Call, details: Details): Promise<ToolResult> {
   })
 }
 
+/**
+ * Has `finishCall` clear the result of secrets. Asking before a command also starts the search of git's history, which goes on
+ * while the command runs.
+ */
+async function unapproved(call: Call, history: History, work: () => Promise<ToolResult>): Promise<ToolResult> {
+  const { core, signal } = call.session
+  const { project } = call.session.run()
+  const inAnyHost = (history: History) => core.hosts.any().call('secrets', { project, history }, { signal })
+  const ask = (history: History) =>
+    inAnyHost(history).catch((error) => (error instanceof HostLost ? inAnyHost(history) : Promise.reject(error)))
+  call.secrets = await ask('unused')
+  const result = await work()
+  if (history !== 'unused') call.secrets = [...new Set([...call.secrets, ...(await ask(history))])]
+  return result
+}
+
 function assertNotStarted(call: Call): void {
   if (memoOf(call) !== undefined) throw new Refusal(OUTCOME_UNKNOWN)
 }
@@ -64,9 +81,11 @@ async function afterEarlierEdits({ session, earlier }: Call, path = ''): Promise
 async function readFiles(input: { path?: string }, call: Call): Promise<ToolResult> {
   const written = absolutePath(call.session, input.path)
   await afterEarlierEdits(call, written)
-  const { path, action } = await authorize(call, { tool: call.name, kind: 'read', path: written })
+  const { path, action, approved } = await authorize(call, { tool: call.name, kind: 'read', path: written })
   if (action === 'ask') call.searching = path
-  return look(call, 'tool', { input, path })
+  const run = () => look(call, 'tool', { input, path })
+  const showsContent = call.name === 'read' || call.name === 'grep'
+  return showsContent && approved !== 'all' ? unapproved(call, 'unused', run) : run()
 }
 
 async function changeFile(input: { path: string }, call: Call): Promise<ToolResult> {
@@ -92,7 +111,12 @@ async function changeFile(input: { path: string }, call: Call): Promise<ToolResu
 }
 
 async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<ToolResult> {
-  if (input.command === undefined) return look(call, 'tool', { input })
+  const { setup } = call.session.core
+  const { approvedJobs } = call.session
+  if (input.command === undefined) {
+    const read = () => look(call, 'tool', { input })
+    return approvedJobs.has(input.job) ? read() : unapproved(call, 'needed', read)
+  }
   assertNotStarted(call)
   const { cwd, parent } = call.session.run()
   const access = {
@@ -104,12 +128,21 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
   } as const
   // Asked early, so that its card shows beside those of the edits, and judged again when its time has come.
   await authorize(call, access)
-  const env = await call.session.core.setup.commandEnvironment(parent ? { OFFSHOOT_SUBAGENT: '1' } : {})
+  const extra: Record<string, string> = parent ? { OFFSHOOT_SUBAGENT: '1' } : {}
+  const whole = await setup.commandEnvironment(extra)
   await afterEarlierEdits(call)
-  const { confinement } = await authorize(call, access)
-  if (confinement && !confinement.writable.length) return act(call, { input, env, confinement })
-  confinement?.writable.push(...sandboxFolders(call.session.core, call.session.run()))
-  return tracked(call.session, undefined, () => act(call, { input, env, confinement }))
+  const { confinement, approved = 'none' } = await authorize(call, access)
+  const env = approved === 'none' ? await setup.cleanEnvironment(extra) : whole
+  if (confinement) confinement.unapproved = approved === 'none'
+  const run = () => {
+    if (confinement && !confinement.writable.length) return act(call, { input, env, confinement })
+    confinement?.writable.push(...sandboxFolders(call.session.core, call.session.run()))
+    return tracked(call.session, undefined, () => act(call, { input, env, confinement }))
+  }
+  if (approved !== 'all') return unapproved(call, /\bgit\b/.test(input.command) ? 'needed' : 'useful', run)
+  const result = await run()
+  if (input.background && !result.isError) approvedJobs.add(result.details?.summary)
+  return result
 }
 
 async function fetchUrl(input: HostToolInput<'fetch'>, call: Call): Promise<ToolResult> {

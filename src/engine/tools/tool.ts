@@ -22,6 +22,8 @@ export interface Call extends ToolCall, Asker {
   output?: string
   /** The real path that a search was allowed to look under. */
   searching?: string
+  /** Set if nobody approved the call: the project's secrets, which its result must not show. */
+  secrets?: string[]
 }
 
 /** A function runs inside the write that stores its result, so that what it consumes is consumed exactly once. */

@@ -79,9 +79,11 @@ async function runSetup({ core, key, signal }: Session, root: string, command: s
     name: 'bash',
     input: { command, timeoutSeconds: SETUP_SECONDS },
     cwd: root,
-    env: await core.setup.commandEnvironment(),
+    env: await (confined ? core.setup.cleanEnvironment() : core.setup.commandEnvironment()),
     confinement: confined ? { project: root, writable: [root], home: core.home, network: true } : undefined,
   } as const
   const { isError, text } = await core.hosts.hostOf(key).call('tool', request, { signal })
-  if (isError) throw new Error(text)
+  if (!isError) return
+  const secrets = await core.hosts.hostOf(key).call('secrets', { project: root, history: 'useful' }, { signal })
+  throw new Error(core.setup.redactUnapproved(text, secrets))
 }

@@ -6,6 +6,7 @@ import { plural, sliceWhole } from '../../protocol/text'
 import { targetOf } from '../tools/tool'
 import { MAX_LOADED_BYTES, replaceFile, stampOf, statFile } from './disk'
 import { decode, encode, PLAIN_UTF8 } from './encoding'
+import { assertNoNewMark } from './stand-ins'
 
 const MAX_STORED_DIFF = 40_000
 const MAX_REVIEWED_DIFF = 500_000
@@ -54,6 +55,7 @@ async function plan(request: ToolRequest, revise: Revision) {
   const { text: before, encoding } = decoded
   const stamp = stampOf(present)
   const revised = revise({ shown, stamp, exists: stats !== null, text: before })
+  assertNoNewMark(shown, before, revised)
   const after = encoding.bom.length > 0 && !before.startsWith('\ufeff') ? revised.replace(/^\ufeff/, '') : revised
   const bytes = encode(after, encoding)
   return { path, shown, stats, stamp, before, after, bytes, isSame: present?.equals(bytes) }

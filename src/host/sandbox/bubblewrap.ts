@@ -9,7 +9,7 @@ import { maskForGit } from './git-masks'
 import { holdPlaceholders } from './placeholders'
 import { type Backend, existing, GIT_CONTROLS, ownProgram, type Policy, scratchEnvironment } from './policy'
 import { unixSocketFilter } from './seccomp'
-import { type Survey, surveyView } from './survey'
+import { repositoryOf, type Survey, surveyView } from './survey'
 import { type View, viewOf } from './view'
 
 const ISOLATION = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL', '--seccomp', '9']
@@ -26,7 +26,11 @@ export const bubblewrap: Backend = async (launch, policy) => {
   const found = await surveyView(view, policy)
   const isMasked = (path: string) => !visible.includes(path)
   const isOwn = (path: string) => [view.checkout, ...policy.writable].some((folder) => isWithin(folder, path))
-  const masks = await maskForGit(found.secretFiles.filter(isOwn), launch.env)
+  const masks = await maskForGit(
+    found.secretFiles.filter(isOwn),
+    policy.unapproved ? gitSettings(found, policy) : [],
+    launch.env,
+  )
   const secrets = existing([...policy.hidden, ...found.secretFiles]).filter(isMasked)
   const isWritable = (path: string) => policy.writable.some((folder) => isWithin(folder, path))
 
@@ -65,6 +69,13 @@ export const bubblewrap: Backend = async (launch, policy) => {
   }
 }
 
+function gitSettings({ gitDirectories }: Survey, { project, userHomes }: Policy): string[] {
+  const folders = [...gitDirectories, repositoryOf(project)?.common ?? []].flat()
+  const own = userHomes.flatMap((home) => [join(home, '.gitconfig'), join(home, '.config/git/config')])
+  // A dotfiles folder is followed, but not a link that a command could have made.
+  return [...new Set(folders)].map((folder) => join(folder, 'config')).concat(existing(own))
+}
+
 interface Guarded extends Omit<Survey, 'secretFiles'> {
   secrets: string[]
   copies: Map<string, string>
@@ -95,7 +106,7 @@ function mounts(policy: Policy, view: View, { secrets, rights, gitDirectories, c
     ...emptied.map((path) => ({ path, args: ['--tmpfs', path] })),
     ...masked.filter((path) => !isFolder(path)).map((path) => ({ path, args: ['--ro-bind', '/dev/null', path] })),
     ...[...copies]
-      .filter(([path]) => !isCovered(path))
+      .filter(([path]) => !isCovered(path) || view.shown.includes(path))
       .map(([path, copy]) => ({ path, args: ['--ro-bind', copy, path] })),
   ]
     // A mount covers the earlier ones below it, so outer ones go first. Of two on one path the later wins.

@@ -4,6 +4,8 @@ import { appendFile, mkdir, mkdtemp, readFile, utimes, writeFile } from 'node:fs
 import { tmpdir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
 import { promisify } from 'node:util'
+import { withoutCredentials } from '../../system/credentials'
+import { smallText } from '../../system/sensitive-paths'
 import { ownProgram } from './policy'
 import { type Repository, repositoryOf } from './survey'
 
@@ -24,12 +26,17 @@ interface Noticed {
  * an untracked hidden file is ignored, and a tracked one is a blank stand-in that a filter turns into what the index holds.
  * Git then finds nothing to add or commit, and nothing about this is written to the repository.
  *
- * `copies` maps paths to what is to be mounted there.
+ * Those of `settingsFiles` that hold a credential are replaced by a version without it. `copies` maps paths to what is to be mounted there.
  */
-export async function maskForGit(secretFiles: string[], env: Record<string, string>) {
+export async function maskForGit(secretFiles: string[], settingsFiles: string[], env: Record<string, string>) {
   const repositories = await noticedFiles(secretFiles)
   const copies = new Map<string, string>()
-  if (repositories.length === 0) return { copies, env, remove() {} }
+  const cleaned = settingsFiles.flatMap((path) => {
+    const text = entryAt(path)?.isFile() ? smallText(path) : ''
+    const clean = withoutCredentials(text)
+    return clean === text ? [] : { path, clean }
+  })
+  if (repositories.length + cleaned.length === 0) return { copies, env, remove() {} }
   // Not in the run's temp folder, where another command could swap a copy for a link.
   const folder = await mkdtemp(join(tmpdir(), 'offshoot-masks-'))
   const copyOf = (path: string) => {
@@ -37,16 +44,18 @@ export async function maskForGit(secretFiles: string[], env: Record<string, stri
     copies.set(path, copy)
     return copy
   }
-  const filter = Object.entries(FILTER)
+  for (const { path, clean } of cleaned) await writeFile(copyOf(path), clean)
+  const filter = repositories.length > 0 ? Object.entries(FILTER) : []
 
   for (const { top, common, files } of repositories) {
     const [config, info] = [join(common, 'config'), join(common, 'info')]
     // A mount needs something to cover.
     await mkdir(info).catch(() => {})
     if (!entryAt(config)?.isFile() || !entryAt(info)?.isDirectory()) continue
-    if (!copies.has(config)) {
+    if (!copies.has(info)) {
       const section = ['', '[filter "offshoot-hidden"]', ...filter.map(([key, value]) => `${key} = "${value}"`), '']
-      await writeFile(copyOf(config), (await readFile(config, 'utf8')) + section.join('\n'))
+      const text = await readFile(copies.get(config) ?? config, 'utf8')
+      await writeFile(copyOf(config), text + section.join('\n'))
       await mkdir(copyOf(info))
       for (const name of INFO_FILES.filter((name) => entryAt(join(info, name))?.isFile()))
         await writeFile(join(copyOf(info), name), await readFile(join(info, name)))

@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process'
-import { readFileSync, statSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
-import { isSecretFile, RIGHTS_NAMES, SECRET_FILE_GLOBS } from '../../system/sensitive-paths'
+import { isWithin } from '../../system/paths'
+import { isSecretFile, RIGHTS_NAMES, SECRET_FILE_GLOBS, smallText } from '../../system/sensitive-paths'
 import { nearestDotGit } from '../files/repository'
 import { existing, isGitDirectory, type Policy } from './policy'
 
@@ -73,15 +74,24 @@ export function repositoryOf(path: string): Repository | undefined {
   if (!dotGit) return undefined
   const top = dirname(dotGit)
   const pointer = (file: string) =>
-    isFile(file)
-      ? readFileSync(file, 'utf8')
-          .replace(/^gitdir: /, '')
-          .trim()
-      : ''
+    smallText(file)
+      .replace(/^gitdir: /, '')
+      .trim()
   const [own] = existing([resolve(top, pointer(dotGit) || '.git')]).filter(isGitDirectory)
   if (!own) return undefined
   const [common] = existing([resolve(own, pointer(join(own, 'commondir')))]).filter(isGitDirectory)
-  return common ? { top, own, common } : undefined
+  return common && belongsTo({ top, own, common }) ? { top, own, common } : undefined
+}
+
+/** A command can plant a `.git` that points at another project's repository, which must not be shown to the next one. */
+function belongsTo({ top, own, common }: Repository): boolean {
+  if (existing([top]).some((real) => isWithin(real, common))) return true
+  const leadsHere = (path: string) => existing([resolve(own, path), top]).length === 1 && existsSync(resolve(own, path))
+  if (own !== common) return isWithin(common, own) && leadsHere(dirname(smallText(join(own, 'gitdir')).trim()))
+  const settings = smallText(join(own, 'config'))
+  const checkout = /^\s*worktree\s*=\s*"?([^"\r\n]+)/m.exec(settings)?.[1]
+  // A submodule's repository names its checkout. One made with `--separate-git-dir` does not.
+  return checkout ? leadsHere(checkout) : basename(own) !== '.git' && !/^\s*bare\s*=\s*true/m.test(settings)
 }
 
 function isFile(path: string): boolean {

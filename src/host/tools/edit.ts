@@ -1,9 +1,9 @@
 import { Refusal } from '../../protocol/errors'
+import { REDACTED } from '../../protocol/text'
 import type { HostToolInput } from '../../protocol/tools'
 import { applyChange, type Revision } from '../files/change'
 import { notFound } from '../files/disk'
 import { endingAt, offsetsInto, restoreEndings } from '../files/line-endings'
-import { REDACTED } from '../files/stand-ins'
 import type { Tool } from './tool'
 
 const LISTED_LINES = 10
@@ -53,7 +53,7 @@ function ambiguous(shown: string, text: string, starts: number[]): Refusal {
 function hint(text: string, old: string): string {
   if (/^ *\d+\t/.test(old)) return 'Leave out the line numbers that read puts in front.'
   if (old.includes(REDACTED))
-    return `${REDACTED} may stand for a key that you cannot see. Edit the text on either side.`
+    return `${REDACTED} may stand for a secret that you cannot see. Edit the text on either side.`
   const squeeze = (part: string) => part.replace(/\s+/g, '')
   const [first = ''] = old.trim().split('\n', 1).map(squeeze)
   const line = first ? text.split('\n').findIndex((candidate) => squeeze(candidate).includes(first)) + 1 : 0

@@ -1,5 +1,5 @@
 import { MODE_TEXTS, type StoredGrant } from '../../protocol/permissions'
-import type { Settings } from '../../protocol/settings'
+import { type Settings, settingsSchema } from '../../protocol/settings'
 import { showInvisible } from '../../protocol/text'
 import { useNavigation } from '../app/navigation'
 import { engine, tildePath } from '../engine/client'
@@ -11,6 +11,7 @@ import { EmptyRow, Group, Row } from '../ui/rows'
 import { showFailure } from '../ui/toast'
 import { TrustItems } from '../welcome/trust-card'
 import { RulesEditor } from './rules-editor'
+import { SchemaRow } from './schema-row'
 import { SelectRow } from './setting-rows'
 
 function whereItHolds({ active, conversation, title, project, folder }: StoredGrant): string {
@@ -91,6 +92,13 @@ export function PermissionsSection({ settings }: { settings: Settings }) {
         </SelectRow>
       </Group>
       <RulesEditor rules={settings.permission} />
+      <Group title="Secrets" note="A command that runs without your approval gets no variable that holds a secret.">
+        <SchemaRow
+          path={['sandbox', 'env']}
+          schema={settingsSchema.shape.sandbox.unwrap().shape.env}
+          value={settings.sandbox.env}
+        />
+      </Group>
       <Grants />
       {project && <ProjectTrust project={project} />}
     </>

@@ -3,6 +3,7 @@ import type { McpServerView } from '../../../protocol/api/extensions'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import { stripEscapes } from '../../../protocol/text'
 import { clip } from '../../clip'
+import { redactValues } from '../../setup/redaction'
 import type { Setup } from '../../setup/setup'
 import type { CallOptions, Connection, Outcome } from './connection'
 import { type Listing, NO_TOOLS, recallListing, rememberListing } from './listing'
@@ -179,7 +180,7 @@ export class McpServer {
   }
 
   #conceal(text: string): string {
-    const hidden = this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text)
+    const hidden = redactValues(text, this.#secrets)
     return clip(stripEscapes(this.around.setup.redact(hidden)), MAX_ERROR_BYTES)
   }
 }

@@ -1,0 +1,259 @@
+import { execFileSync } from 'node:child_process'
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { testWorld } from '../support/cli'
+import { connect } from '../support/engine'
+import { call } from '../support/model-server'
+import { writeFiles } from '../support/world'
+import { ALLOW, bash, child, playbook, read, together, write } from './playbook'
+
+/** Every made-up secret has this in it, so that one search finds any of them, and any half of one. */
+const TELLTALE = /q7z/
+const secret = (name) => `q7z4k9x2${name}8w3v6q7z`
+const ENV = {
+  GITHUB_TOKEN: secret('github'),
+  DATABASE_URL: `postgres://app:${secret('database')}@db.example/app`,
+  NODE_ENV: 'production',
+}
+
+async function open(plays, { config = {}, files = {} } = {}) {
+  const world = await testWorld({ script: playbook(plays), config, files })
+  const app = await connect(world, { env: { ...world.env, ...ENV } })
+  const identity = ['-c', 'user.name=a', '-c', 'user.email=a@example.com']
+  const git = (...args) => execFileSync('git', [...identity, ...args], { cwd: world.project, env: world.env })
+  return {
+    ...app,
+    world,
+    git,
+    commit(files) {
+      writeFiles(world.project, files)
+      git('add', '-A')
+      git('commit', '-qm', 'change')
+    },
+    play: async (cue) => app.settled(await app.start(cue)),
+    results: (cue, step = 0) =>
+      world.server.requests.findLast((one) => one.cue === cue && one.step === step + 1).results.map(({ text }) => text),
+    leaks: () =>
+      world.server.requests.flatMap(({ raw }) => raw.match(new RegExp(`.{0,60}${TELLTALE.source}.{0,30}`)) ?? []),
+  }
+}
+
+test('a command that nobody approved has no secret in its environment', async () => {
+  const probe = together(bash('env'), bash('p=/proc; cat $p/*/environ | rev'), bash('echo "<$GITHUB_TOKEN>"'))
+  const app = await open({ go: [child('look', { agent: 'explore' })], look: [probe] })
+  await app.play('go')
+  const [env, processes, token] = app.results('look')
+  expect(env).toContain('NODE_ENV=production')
+  expect(env).not.toMatch(/GITHUB_TOKEN|DATABASE_URL/)
+  expect(processes).not.toContain('z7q')
+  expect(token).toContain('<>')
+})
+
+test("sandbox.env passes a variable, and counts only in the person's own config", async () => {
+  const app = await open(
+    { go: [bash('env')] },
+    {
+      config: { mode: 'auto', sandbox: { env: ['GITHUB_TOKEN'] } },
+      files: { '.offshoot/config.json': JSON.stringify({ sandbox: { env: ['DATABASE_URL'] } }) },
+    },
+  )
+  const { project } = app.world
+  await app.call('setTrust', { project, trusted: true })
+  await app.play('go')
+  expect(app.results('go')[0]).toContain('GITHUB_TOKEN=[redacted]')
+  expect(app.results('go')[0]).not.toContain('DATABASE_URL')
+  expect((await app.call('settings', { project })).ignored).toEqual(['sandbox.env'])
+})
+
+test.each([
+  ['full access', { mode: 'full' }],
+  ['a rule', { permission: { bash: { 'printenv *': 'allow' } } }],
+  ['a rule, in the sandbox', { mode: 'auto', permission: { bash: { 'printenv *': 'allow' } } }],
+  ['an answer', {}],
+])('a command approved by %s gets the secret, and shows it', async (how, config) => {
+  const app = await open({ go: [bash('printenv GITHUB_TOKEN | tail -1')] }, { config })
+  const run = await app.start()
+  if (how === 'an answer') await app.answer((await app.settled(run)).requests[0], ALLOW)
+  await app.untilTree(run, ({ runs }) => runs[0].endedAt)
+  expect(app.results('go')[0]).toContain(ENV.GITHUB_TOKEN)
+})
+
+test.each(['printenv GITHUB_TOKEN', 'cp a b; printenv GITHUB_TOKEN'])('a grant for `%s` counts as approval', async (line) => {
+  const app = await open({ go: [bash(line), bash(line)] }, { files: { a: '' } })
+  const run = await app.start()
+  await app.answer((await app.settled(run)).requests[0], { ...ALLOW, remember: 'conversation' })
+  await app.untilTree(run, ({ runs }) => runs[0].endedAt)
+  expect(app.results('go', 1)[0]).toContain(ENV.GITHUB_TOKEN)
+})
+
+test('an allowed command does not vouch for what runs beside it', async () => {
+  const lines = [
+    'git --version; env',
+    'git --version; echo $GITHUB_TOKEN',
+    'git --version; cat log',
+    'git --version; cat <log',
+  ]
+  const app = await open(
+    { go: [together(...lines.map((line) => bash(line)))] },
+    { config: { mode: 'auto', permission: { bash: { 'git --version': 'allow' } } }, files: { log: ENV.GITHUB_TOKEN } },
+  )
+  await app.play('go')
+  expect(app.results('go').filter((text) => text.includes('git version'))).toHaveLength(4)
+  expect(app.leaks()).toEqual([])
+})
+
+test('what git knows is redacted, also if only an old commit or a nested repository holds it', async () => {
+  const probes = [
+    ...['git log -p', 'git remote -v', 'git config --list'],
+    ...['git -C vendor/lib log -p', 'git log -p | base64'],
+  ]
+  const app = await open({
+    go: [child('look', { agent: 'explore' })],
+    look: [together(...probes.map((line) => bash(line)), read('.git/config'))],
+    again: [bash('git log -p')],
+  })
+  app.git('init', '-q')
+  app.commit({ 'api/.env': `PORT=3000\nNODE_ENV=production\nSTRIPE=${secret('old')}\nDB_PASSWORD=sunshine\n` })
+  app.commit({ 'api/.env': 'PORT=3000\n', 'prod.env': `export API_KEY="${secret('prod')}" # live\r\n`, a: 'sunshine' })
+  app.git('rm', '-q', 'prod.env')
+  app.commit({ '.gitignore': 'vendor' })
+  app.git('remote', 'add', 'origin', `https://me:${secret('remote')}@git.example/a.git`)
+  app.git('config', 'github.token', secret('config'))
+  writeFiles(app.world.project, { 'vendor/lib/.envrc': `export TOKEN=${secret('nested')}` })
+  for (const args of [
+    ['init', '-q'],
+    ['add', '.'],
+    ['commit', '-qm', 'a'],
+    ['rm', '-q', '.envrc'],
+  ])
+    app.git('-C', 'vendor/lib', ...args)
+  await app.play('go')
+
+  const [log, remotes, , nested, encoded, config] = app.results('look')
+  for (const line of ['+PORT=3000', '+NODE_ENV=production', '+STRIPE=[redacted]', '+sunshine'])
+    expect(log).toContain(line)
+  expect(log).not.toContain('=sunshine')
+  for (const text of [remotes, config]) expect(text).toContain('https://me:[redacted]@git.example/a.git')
+  expect(nested).toContain('TOKEN=[redacted]')
+  expect(encoded).toContain('[redacted]')
+
+  app.commit({ '.env': `TOKEN=${secret('later')}` })
+  app.commit({ '.env': '' })
+  await app.play('again')
+  expect(app.results('again')[0]).toContain('+TOKEN=[redacted]')
+  expect(app.leaks()).toEqual([])
+})
+
+test.runIf(process.platform === 'linux')(
+  "a script that nobody approved finds no credential in git's settings",
+  async () => {
+    const app = await open({ go: [bash('git config --list | rev; git status -s')] }, { config: { mode: 'auto' } })
+    app.git('init', '-q')
+    app.commit({ '.env': 'PORT=3000' })
+    app.git('remote', 'add', 'origin', `https://${secret('remote')}@git.example/a.git`)
+    app.git('config', '--global', 'github.token', secret('config'))
+    await app.play('go')
+    const shown = [...app.results('go')[0]].reverse().join('')
+    expect(shown).toContain('remote.origin.url=https://[redacted]@git.example/a.git')
+    expect(shown).toContain('github.token=[redacted]')
+    expect(shown).not.toMatch(TELLTALE)
+  },
+)
+
+test('a value is redacted wherever a copy lies, also if clipping or colours split it', async () => {
+  const value = secret('file')
+  const files = {
+    '.env': `SESSION_SECRET=${value}\n`,
+    log: `a ${value} b ${ENV.GITHUB_TOKEN} c ${value.slice(0, 10)}\x1b[31m${value.slice(10)}\x1b[0m\n`,
+    wide: `a${'-'.repeat(492)}${value}\n${'-'.repeat(1995)}${value}\n`,
+    long: `${'-'.repeat(14_995)}${value}${'-'.repeat(9000)}${value}${'-'.repeat(29_995)}`,
+  }
+  const job = (request) => {
+    const id = /job-\d+/.exec(request.messages.map(({ text }) => text).join())[0]
+    return call('bash', { job: id })
+  }
+  const app = await open(
+    {
+      go: [
+        together(
+          read('log'),
+          read('wide'),
+          call('grep', { pattern: '^a' }),
+          bash('grep --color=always k9x log'),
+          bash('cat long'),
+        ),
+        bash('cat log; touch printed; sleep 600', { background: true }),
+        bash('until test -e printed; do sleep 0.02; done'),
+        job,
+      ],
+    },
+    { config: { mode: 'auto' }, files },
+  )
+  await app.play('go')
+  for (const text of [...app.results('go'), ...app.results('go', 3)]) expect(text).toContain('[redacted]')
+  expect(app.leaks()).toEqual([])
+  expect(readFileSync(join(app.world.home, 'offshoot.db-wal'), 'latin1')).not.toMatch(TELLTALE)
+})
+
+test('secret files ask, are left out of searches, and are never copied', async () => {
+  const files = {
+    '.envrc': `export A=${secret('a')}`,
+    'prod.env': `B=${secret('b')}`,
+    '.npmrc': `//registry.example/:_authToken=${secret('c')}`,
+    'lib/.npmrc': 'save-exact=true',
+    'a.js': 'process.env.A',
+  }
+  const app = await open(
+    {
+      go: [
+        together(
+          call('grep', { pattern: '=' }),
+          call('find', { pattern: '*' }),
+          bash('grep -c process.env a.js; touch b'),
+        ),
+      ],
+      ask: [together(...['.envrc', 'prod.env', '.npmrc', 'lib/.npmrc'].map(read))],
+    },
+    { config: { mode: 'auto' }, files },
+  )
+  await app.play('go')
+  const [found, listed, counted] = app.results('go')
+  expect([found, counted]).toEqual(['lib/.npmrc:1:save-exact=true', '1\n\n[Exit code 0]'])
+  expect(listed).toContain('3 files left out')
+  const copies = readdirSync(join(app.world.home, 'changes'), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'))
+  expect(copies).toContain('save-exact=true')
+  expect(copies.join()).not.toMatch(TELLTALE)
+
+  const run = await app.start('ask')
+  const { requests } = await app.untilTree(run, (view) => view.requests.length === 3 && view)
+  for (const request of requests) await app.answer(request, ALLOW)
+  await app.untilTree(run, ({ runs }) => runs[0].endedAt)
+  expect(
+    app
+      .results('ask')
+      .join()
+      .match(/q7z4k9x2/g),
+  ).toHaveLength(3)
+})
+
+test('a placeholder key is an ordinary word, and a real key is redacted only in free text', async () => {
+  const world = await testWorld({ files: { notes: 'start lm-studio' }, serverOptions: { keyless: true } })
+  const { server } = world
+  server.script = playbook({ go: [together(read('notes'), write('new', 'lm-studio'))] })
+  const providers = {
+    'lm-studio': { ...server.provider(), apiKey: 'lm-studio' },
+    'lab-7f3a9c2e': { ...server.provider(), apiKey: 'lab-7f3a9c2e' },
+  }
+  world.writeConfig({ mode: 'auto', model: 'lm-studio/m', providers })
+  const app = await connect(world)
+  const run = await app.start('use lm-studio, not lab-7f3a9c2e\ngo', { model: 'lm-studio/m' })
+  await app.settled(run)
+  expect(server.requests.at(-1).raw).toContain('use lm-studio, not [redacted]')
+  expect(server.requests.at(-1).results[0].text).toContain('start lm-studio')
+  expect(world.read('new')).toBe('lm-studio')
+  await app.call('configure', { run, model: 'lab-7f3a9c2e/m' })
+  expect((await app.tree(run)).runs[0].profile.model).toBe('lab-7f3a9c2e/m')
+})
