@@ -79,13 +79,16 @@ test.each([
   expect(app.results('go')[0]).toContain(ENV.GITHUB_TOKEN)
 })
 
-test.each(['printenv GITHUB_TOKEN', 'cp a b; printenv GITHUB_TOKEN'])('a grant for `%s` counts as approval', async (line) => {
-  const app = await open({ go: [bash(line), bash(line)] }, { files: { a: '' } })
-  const run = await app.start()
-  await app.answer((await app.settled(run)).requests[0], { ...ALLOW, remember: 'conversation' })
-  await app.untilTree(run, ({ runs }) => runs[0].endedAt)
-  expect(app.results('go', 1)[0]).toContain(ENV.GITHUB_TOKEN)
-})
+test.each(['printenv GITHUB_TOKEN', 'cp a b; printenv GITHUB_TOKEN'])(
+  'a grant for `%s` counts as approval',
+  async (line) => {
+    const app = await open({ go: [bash(line), bash(line)] }, { files: { a: '' } })
+    const run = await app.start()
+    await app.answer((await app.settled(run)).requests[0], { ...ALLOW, remember: 'conversation' })
+    await app.untilTree(run, ({ runs }) => runs[0].endedAt)
+    expect(app.results('go', 1)[0]).toContain(ENV.GITHUB_TOKEN)
+  },
+)
 
 test('an allowed command does not vouch for what runs beside it', async () => {
   const lines = [

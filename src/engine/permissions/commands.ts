@@ -38,7 +38,11 @@ export async function judgeCommand(access: CommandAccess, policy: Policy): Promi
 }
 
 function exactGrant({ command, unsandboxed }: CommandAccess, policy: Policy): Grant {
-  return { tool: unsandboxed && modeOf(policy) === 'auto' ? 'unsandboxed' : 'bash', pattern: command.trim(), exact: true }
+  return {
+    tool: unsandboxed && modeOf(policy) === 'auto' ? 'unsandboxed' : 'bash',
+    pattern: command.trim(),
+    exact: true,
+  }
 }
 
 function isLineGranted(access: CommandAccess, policy: Policy): boolean {
