@@ -2,6 +2,7 @@ import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { limitFigures } from '../../src/protocol/budget'
 import { isLive } from '../../src/protocol/runs'
+import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
 import { asksForSummary, stage, statuses, tasks } from './stage'
 
@@ -73,6 +74,18 @@ test("a cap stays for later messages and the person's forks, and each stretch of
   })
   const fork = await app.call('fork', { run: app.root })
   expect((await app.tree(fork)).budget).toMatchObject({ limitUsd: 0.5, spend: { costUsd: 0 } })
+})
+
+test('a pause that a raised setting has settled is gone once its tree resumes', async () => {
+  const app = await stage({ model: roomy, config: { subagents: { budgetUsd: 1 } } })
+  await app.lead.reply(costing(1.5, call('ls')))
+  await app.request('budget')
+  await app.engine.close()
+  const again = await connect(app.world)
+  await again.call('setSetting', { path: ['subagents', 'budgetUsd'], value: 5 })
+  await again.call('resume', { run: app.root })
+  await app.lead.asked()
+  expect((await again.tree(app.root)).requests).toEqual([])
 })
 
 test('messages that share a budget are still undone one by one', async () => {

@@ -1,6 +1,7 @@
-import type { RunKey } from '../../protocol/ids'
+import { type RunKey, treeOf } from '../../protocol/ids'
 import { isLive, type Run } from '../../protocol/runs'
 import type { Core } from '../core'
+import { reviewPause } from '../scheduler/budget'
 import { revive } from './delivery'
 import { append } from './history'
 import { notice } from './notes'
@@ -18,6 +19,8 @@ export function resumeInterrupted(core: Core, key: RunKey): boolean {
     (run) => run.pause === 'restart',
   )
   for (const run of paused) revive(core, run.key)
+  // The budget setting may have been raised while no engine drove the tree.
+  if (paused.length) reviewPause(core, treeOf(key))
   return paused.length > 0
 }
 

@@ -7,7 +7,7 @@ import { Popover } from '../ui/popover'
 /** Sets the cap of a conversation that has not begun. Afterwards the meter in its header does. */
 export function BudgetChip({ limitUsd, onSet }: { limitUsd: number; onSet: (usd: number) => void }) {
   const [open, setOpen] = useState(false)
-  const limit = limitUsd ? shortUsd(limitUsd) : 'No limit'
+  const limit = limitUsd ? shortUsd(limitUsd) : 'no limit'
   return (
     <Popover
       label="Budget"
@@ -16,8 +16,8 @@ export function BudgetChip({ limitUsd, onSet }: { limitUsd: number; onSet: (usd:
       onOpenChange={setOpen}
       className="flex w-[350px] flex-col gap-2.5 p-3.5"
       trigger={
-        <ChipButton aria-label={`Budget: ${limit}`} title="Set a budget" tone={limitUsd ? 'neutral' : 'warn'}>
-          {limit}
+        <ChipButton title="Set a budget" tone={limitUsd ? 'neutral' : 'warn'}>
+          Budget: {limit}
         </ChipButton>
       }
     >

@@ -18,7 +18,9 @@ export function BudgetBody({ conversation, pause }: { conversation: RunKey; paus
 
   return (
     <>
-      <p>This work has used {usedOfLimit}, so it is paused. Nothing is lost.</p>
+      <p>
+        This work has used {usedOfLimit}, so it is paused. Nothing is lost. A new amount also holds for later messages.
+      </p>
       <BudgetForm
         unit={pause.exceeded}
         spent={spent}
