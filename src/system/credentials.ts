@@ -17,7 +17,7 @@ const ABOUT_A_SECRET = new RegExp(
 )
 
 /** Whether a variable or setting of this name is meant for a secret: `GITHUB_TOKEN`, `PGPASSWORD`, `_authToken`. */
-export function isSecretName(name: string): boolean {
+function isSecretName(name: string): boolean {
   const words = name
     .replace(/([a-z])([A-Z])/g, '$1_$2')
     .replace(/[^a-z\d]+/gi, '_')

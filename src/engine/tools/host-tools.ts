@@ -12,6 +12,7 @@ import { sandboxFolders } from '../worktrees/places'
 import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from './tool'
 
 const OUTPUT_TAIL = 8000
+const MAY_SHOW_HISTORY = /\bgit\b(?! (status|branch|remote|add|rev-parse|ls-files)\b(?! -\w*v))/
 
 type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
 type History = HostMethods['secrets']['params']['history']
@@ -51,8 +52,8 @@ async function act(call: Call, details: Details): Promise<ToolResult> {
 }
 
 /**
- * Has `finishCall` clear the result of secrets. Asking before a command also starts the search of git's history, which goes on
- * while the command runs.
+ * Has `finishCall` clear the result of secrets. The host looks for them while the work goes on. After a command it is asked
+ * again, since the command may have brought new ones.
  */
 async function unapproved(call: Call, history: History, work: () => Promise<ToolResult>): Promise<ToolResult> {
   const { core, signal } = call.session
@@ -60,9 +61,10 @@ async function unapproved(call: Call, history: History, work: () => Promise<Tool
   const inAnyHost = (history: History) => core.hosts.any().call('secrets', { project, history }, { signal })
   const ask = (history: History) =>
     inAnyHost(history).catch((error) => (error instanceof HostLost ? inAnyHost(history) : Promise.reject(error)))
-  call.secrets = await ask('unused')
+  const early = ask('unused')
+  early.catch(() => {})
   const result = await work()
-  if (history !== 'unused') call.secrets = [...new Set([...call.secrets, ...(await ask(history))])]
+  call.secrets = await (history === 'unused' ? early : ask(history))
   return result
 }
 
@@ -139,7 +141,7 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
     confinement?.writable.push(...sandboxFolders(call.session.core, call.session.run()))
     return tracked(call.session, undefined, () => act(call, { input, env, confinement }))
   }
-  if (approved !== 'all') return unapproved(call, /\bgit\b/.test(input.command) ? 'needed' : 'useful', run)
+  if (approved !== 'all') return unapproved(call, MAY_SHOW_HISTORY.test(input.command) ? 'needed' : 'useful', run)
   const result = await run()
   if (input.background && !result.isError) approvedJobs.add(result.details?.summary)
   return result

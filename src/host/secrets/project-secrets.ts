@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process'
 import { once } from 'node:events'
-import { statSync } from 'node:fs'
+import { readdirSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { basename, dirname } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { rgPath } from '@vscode/ripgrep'
 import type { HostMethods } from '../../protocol/host'
@@ -16,7 +16,7 @@ const WALK_MS = 10_000
 /** A walk is repeated only after this many times its own duration, so that it takes a small share of any stretch of work. */
 const WALK_PAUSE = 50
 /** A repository of a million commits must not hold up every command while it is first gone through. */
-const HISTORY_PATIENCE_MS = 2000
+const patience = () => delay(2000, undefined, { ref: false })
 const WALK = [
   ...['--no-config', '--no-messages', '--files', '--null', '--hidden', '--no-ignore'],
   ...[...SECRET_FILE_GLOBS, '.git', '**/.git/HEAD'].map((glob) => `--iglob=${glob}`),
@@ -49,26 +49,32 @@ function signatureOf(paths: string[]): string {
   return paths.map(describe).join()
 }
 
-/** While nothing changes, asking costs a few `stat` calls. A value is never forgotten, since it may still be valid. */
+/** While nothing changes, asking costs a few looks at the disk. A value is never forgotten, since it may still be valid. */
 class ProjectSecrets {
   private readonly found = new Set<string>()
   /** The signature with which each file was last read. */
   private readonly files = new Map<string, string>()
   private readonly repositories = new Map<string, { secrets: RepositorySecrets; signature?: string }>()
-  private walked = { signature: '', goodUntil: 0, done: Promise.resolve() }
+  private walking = Promise.resolve()
+  private nextWalk = 0
 
   private searching = Promise.resolve()
+  private patienceOver = Promise.resolve()
 
   constructor(private readonly project: string) {}
 
   /** Histories are searched one at a time, since a folder may hold hundreds of repositories. */
   private readonly inTurn = (task: () => Promise<void>) => {
     this.searching = this.searching.then(task, task)
+    this.patienceOver = patience()
     return this.searching
   }
 
   async values(history: HostMethods['secrets']['params']['history'], signal: AbortSignal): Promise<string[]> {
     await this.walkIfDue()
+    // A new secret file mostly appears at the top or beside another, and is then noticed without a walk.
+    const folders = new Set([this.project, ...[...this.files.keys()].map(dirname)])
+    this.notice([join(this.project, '.git'), ...[...folders].flatMap(entriesOf)])
     for (const [path, before] of this.files) {
       const signature = signatureOf([path])
       if (signature !== before) for (const value of secretsOfFile(smallText(path))) this.found.add(value)
@@ -81,44 +87,46 @@ class ProjectSecrets {
     }
     await Promise.all([...this.repositories.values()].map(({ secrets }) => secrets.settingsRead))
     if (history !== 'unused') {
-      const patience = () => delay(HISTORY_PATIENCE_MS, null, { ref: false })
       const cancelled = async () => {
         if (!signal.aborted) await once(signal, 'abort')
         await patience()
         throw new Error('Cancelled.')
       }
-      await Promise.race([this.searching, history === 'needed' ? cancelled() : patience()])
+      await Promise.race([this.searching, history === 'needed' ? cancelled() : this.patienceOver])
     }
     return [...this.found]
   }
 
-  /** A new secret file mostly appears at the top or beside another, and is then noticed at once. */
   private walkIfDue(): Promise<void> {
-    const signature = signatureOf([...new Set([this.project, ...[...this.files.keys()].map(dirname)])])
     const started = performance.now()
-    if (signature === this.walked.signature && started < this.walked.goodUntil) return this.walked.done
-    const done = this.walk().finally(() => {
-      walked.goodUntil = started + (performance.now() - started) * WALK_PAUSE
-    })
-    const walked = { signature, goodUntil: Number.POSITIVE_INFINITY, done }
-    this.walked = walked
-    return done
-  }
-
-  private async walk(): Promise<void> {
+    if (started < this.nextWalk) return this.walking
+    this.nextWalk = Number.POSITIVE_INFINITY
     // Commands see the whole checkout that the project is a part of.
     const top = repositoryOf(this.project)?.top
-    const paths = await listFiles(top && !isWithin(top, homedir()) ? top : this.project)
-    const isSecretName = (path: string) => mayHoldSecrets(basename(path))
-    for (const path of paths.filter(isSecretName)) if (!this.files.has(path)) this.files.set(path, '')
-    const markers = paths.filter((path) => GIT_MARKER.test(path))
-    for (const folder of [this.project, ...markers.map((path) => path.replace(GIT_MARKER, ''))]) {
-      const repository = repositoryOf(folder)
+    this.walking = listFiles(top && !isWithin(top, homedir()) ? top : this.project).then((paths) => {
+      this.nextWalk = started + (performance.now() - started) * WALK_PAUSE
+      this.notice(paths)
+    })
+    return this.walking
+  }
+
+  private notice(paths: string[]): void {
+    for (const path of paths) {
+      if (mayHoldSecrets(basename(path)) && !this.files.has(path)) this.files.set(path, '')
+      const repository = GIT_MARKER.test(path) && repositoryOf(path.replace(GIT_MARKER, ''))
       if (repository && !this.repositories.has(repository.common))
         this.repositories.set(repository.common, {
           secrets: new RepositorySecrets(repository, this.found, this.inTurn),
         })
     }
+  }
+}
+
+function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder).flatMap((name) => (mayHoldSecrets(name) ? join(folder, name) : []))
+  } catch {
+    return []
   }
 }
 

@@ -1,14 +1,14 @@
-import { execFile } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, posix } from 'node:path'
+import { createInterface } from 'node:readline'
+import { pipeline, Readable } from 'node:stream'
+import { buffer, text } from 'node:stream/consumers'
 import { secretsOfFile, secretsOfVariable } from '../../system/credentials'
-import { mayHoldSecrets, SECRET_FILE_GLOBS } from '../../system/sensitive-paths'
+import { mayHoldSecrets } from '../../system/sensitive-paths'
 import { ownProgram } from '../sandbox/policy'
 import type { Repository } from '../sandbox/survey'
-
-const PATHSPECS = SECRET_FILE_GLOBS.map((glob) => `:(icase)*${glob.replace(/^\*/, '')}`)
-const MAX_OUTPUT_BYTES = 64_000_000
 
 /** Collects the secrets in git's settings, and in every version of a secret file that a repository holds. */
 export class RepositorySecrets {
@@ -25,10 +25,19 @@ export class RepositorySecrets {
     private readonly inTurn: (task: () => Promise<void>) => Promise<void>,
   ) {
     const { own, common } = repository
-    const shared = ['.', 'config', 'refs/heads', 'refs/tags', 'refs/stash', 'FETCH_HEAD', 'objects/pack', 'reftable']
+    const shared = [
+      'packed-refs',
+      'config',
+      'refs/heads',
+      'refs/tags',
+      'refs/stash',
+      'FETCH_HEAD',
+      'objects/pack',
+      'reftable',
+    ]
     this.telltales = [
       ...shared.map((name) => join(common, name)),
-      ...['index', 'logs/HEAD'].map((name) => join(own, name)),
+      ...['HEAD', 'index', 'logs/HEAD'].map((name) => join(own, name)),
       join(homedir(), '.gitconfig'),
     ]
   }
@@ -39,7 +48,7 @@ export class RepositorySecrets {
   }
 
   private async readSettings(): Promise<void> {
-    for (const entry of String(await this.git(['config', '--list', '-z'])).split('\0')) {
+    for (const entry of (await text(this.git(['config', '--list', '-z']))).split('\0')) {
       const [key = '', ...lines] = entry.split('\n')
       // The middle of a key may be an address with a token, or a branch with any name.
       const name = key.slice(key.lastIndexOf('.') + 1)
@@ -49,43 +58,44 @@ export class RepositorySecrets {
   }
 
   private async readHistory(): Promise<void> {
-    const tips = String(await this.git(['rev-parse', '--all'])).match(/^\w+$/gm) ?? []
-    const known = this.tips.map((tip) => `^${tip}`)
-    const commits = await this.git(['rev-list', '--all', '--reflog', '--ignore-missing', '--stdin'], known)
-    const changes = ['diff-tree', '--stdin', '-r', '-c', '--raw', '--root', '--no-renames', '--no-commit-id', '-z']
-    const [committed, staged] = await Promise.all([
-      commits.length > 0 ? this.git([...changes, '--', ...PATHSPECS], [String(commits).trim()]) : '',
-      this.git(['ls-files', '--stage', '-z', '--', ...PATHSPECS]),
-    ])
-    this.tips = tips
-    const entries = [
-      ...String(committed).matchAll(/ (\w+) [A-Z]+\0([^\0]+)/g),
-      ...String(staged).matchAll(/ (\w+) \d\t([^\0]+)/g),
-    ]
-    const ids = entries
-      .filter(([, id = '', path = '']) => mayHoldSecrets(posix.basename(path)) && !this.blobs.has(id))
-      .map(([, id = '']) => id)
+    const known = this.tips.map((tip) => `^${tip}\n`).join('')
+    this.tips = (await text(this.git(['rev-parse', '--all']))).match(/^\w+$/gm) ?? []
+    const commits = this.git(['rev-list', '--all', '--reflog', '--ignore-missing', '--stdin'], known)
+    // Names are matched here, since git takes several times as long to match them.
+    const changes = ['diff-tree', '--stdin', '-r', '-c', '--raw', '--root', '--no-renames', '--no-commit-id']
+    const listed = await Promise.all([this.git(changes, commits), this.git(['ls-files', '--stage'])].map(secretBlobsIn))
+    const ids = [...new Set(listed.flat())].filter((id) => !this.blobs.has(id))
     if (ids.length === 0) return
     for (const id of ids) this.blobs.add(id)
-    for (const text of blobsIn(await this.git(['cat-file', '--batch'], [...new Set(ids)])))
-      for (const value of secretsOfFile(text)) this.found.add(value)
+    for (const content of blobsIn(await buffer(this.git(['cat-file', '--batch'], `${ids.join('\n')}\n`))))
+      for (const value of secretsOfFile(content)) this.found.add(value)
   }
 
   /**
-   * What git printed, even if it then failed. This runs outside the sandbox, so it takes only commands that start no filter
-   * or driver, and shuts the two other ways in which a repository's settings could make it run a program.
+   * What git prints, whether or not it then fails. This runs outside the sandbox, so it takes only commands that start no
+   * filter or driver, and shuts the two other ways in which a repository's settings could make it run a program.
    */
-  private git(args: string[], input: string[] = []): Promise<Buffer> {
+  private git(args: string[], input: string | Readable = ''): Readable {
     const git = ownProgram(process.platform === 'win32' ? 'git.exe' : 'git')
-    if (!git || !existsSync(join(this.repository.top, '.git'))) return Promise.resolve(Buffer.alloc(0))
+    const cwd = this.repository.top
+    if (!git || !existsSync(join(cwd, '.git'))) return Readable.from([])
     const { HOME, USERPROFILE, XDG_CONFIG_HOME } = process.env
-    const env = { HOME, USERPROFILE, XDG_CONFIG_HOME, GIT_ALLOW_PROTOCOL: 'none' }
-    const options = { cwd: this.repository.top, env, encoding: 'buffer', maxBuffer: MAX_OUTPUT_BYTES } as const
-    return new Promise((done) => {
-      const { stdin } = execFile(git, ['-c', 'core.fsmonitor=false', ...args], options, (_, stdout) => done(stdout))
-      stdin?.on('error', () => {}).end(input.map((line) => `${line}\n`).join(''))
-    })
+    const env = { HOME, USERPROFILE, XDG_CONFIG_HOME, GIT_ALLOW_PROTOCOL: 'none', GIT_FLUSH: '0' }
+    const child = spawn(git, ['-c', 'core.fsmonitor=false', ...args], { cwd, env, stdio: ['pipe', 'pipe', 'ignore'] })
+    child.on('error', () => {})
+    pipeline(typeof input === 'string' ? Readable.from(input) : input, child.stdin, () => {})
+    return child.stdout
   }
+}
+
+/** The blobs of secret files in the lines of `diff-tree` or `ls-files`, which end in `ID STATUS`, a tab and a path. */
+async function secretBlobsIn(listing: Readable): Promise<string[]> {
+  const ids: string[] = []
+  for await (const line of createInterface({ input: listing })) {
+    const [, id, path = ''] = / (\w{40,}) \w+\t"?(.+?)"?$/.exec(line) ?? []
+    if (id && mayHoldSecrets(posix.basename(path))) ids.push(id)
+  }
+  return ids
 }
 
 /** The contents in the output of `git cat-file --batch`, where each follows a line `ID TYPE SIZE`. */

@@ -12,7 +12,7 @@ const MAX_JOBS = 16
 const PROGRESS_MS = 100
 const PROGRESS_BYTES = 8000
 const SANDBOX_NOTE =
-  'This ran in the sandbox, which limits writes, the network, sockets, secret files and reads outside the project. If that is why it failed, ask with `unsandboxed`.'
+  'This ran in the sandbox, which limits writes, the network, sockets, secret files and variables, and reads outside the project. If that is why it failed, ask with `unsandboxed`.'
 const READ_ONLY_NOTE =
   'This session is read-only: the command ran in a sandbox that allows no changes. If it failed only for want of the network, ask with `unsandboxed`.'
 const CUT_OFF =
