@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { prepareEngine } from '../engine/engine'
+import { prepareEngine } from '../engine/app/engine'
 
 /** A host's start is the longest part of the way to the first request, so it does not wait for the arguments to be parsed. */
 export const { open: openEngine, stopHosts } = prepareEngine({

@@ -28,7 +28,9 @@ export async function reportOutcome(
   const main = conversations.filter((run) => run.key === key)
   const forks = conversations.filter((run) => run.key !== key)
   // A workflow that the person started answers in the conversation's place.
-  const workflows = [...runs.values()].filter((run) => run.kind === 'workflow' && run.callId === null && main[0]?.muted)
+  const workflows = [...runs.values()].filter(
+    (run) => run.kind === 'workflow' && run.callId === null && main[0]?.ignoresReports,
+  )
   const [first, ...others] = await Promise.all(
     [...(workflows.length ? workflows : main), ...forks].map((run) => answerOf(client, run)),
   )

@@ -1,6 +1,6 @@
 import { realpathSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
-import type { Engine, EngineOptions } from '../engine/engine'
+import type { Engine, EngineOptions } from '../engine/app/engine'
 import type { Client } from '../protocol/api'
 import type { SettingsView } from '../protocol/api/setup'
 import { Refusal } from '../protocol/errors'

@@ -1,5 +1,5 @@
 import { clipboard, type IpcMainInvokeEvent, ipcMain, shell } from 'electron'
-import type { Engine } from '../engine/engine'
+import type { Engine } from '../engine/app/engine'
 import { type ApiInput, type ApiName, api } from '../protocol/api'
 import type { Served } from '../protocol/api/endpoint'
 import { CHANNELS } from '../protocol/channels'

@@ -1,5 +1,5 @@
 import { app, dialog, Menu, Tray } from 'electron'
-import type { Engine } from '../engine/engine'
+import type { Engine } from '../engine/app/engine'
 import type { AppWindow } from './app-window'
 import { icon } from './icon'
 

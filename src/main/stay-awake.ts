@@ -1,5 +1,5 @@
 import { powerSaveBlocker } from 'electron'
-import type { Engine } from '../engine/engine'
+import type { Engine } from '../engine/app/engine'
 
 /** Keeps the machine, though not the display, from idle sleep while agents work. Returns the function that stops. */
 export function stayAwakeWhileBusy(engine: Engine): () => void {

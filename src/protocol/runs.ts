@@ -117,9 +117,9 @@ export interface Run {
   /** The message that opened its present epoch. */
   epoch: number | null
   /** How it will end if nothing more reaches it. Null while it owes the model a turn. */
-  due: Outcome | null
+  pendingOutcome: Outcome | null
   /** Its profile changed, so its next request opens an epoch. */
-  reprompt: boolean
+  profileChanged: boolean
   /** The person asked for a compaction. */
   compact: boolean
   /** The person's message that it works for. Its file changes are undone with that one, and its subagents count toward it. */
@@ -128,7 +128,7 @@ export interface Run {
   steps: number
   repeats?: Repeats
   /** Only a new message starts its next turn, and no report does: it was stopped, or it is a child that failed. */
-  muted: boolean
+  ignoresReports: boolean
 }
 
 /** How often a run has had the same results since it last met anything new. */

@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
-import { AgentCatalog } from '../../src/engine/agents/catalog'
+import { AgentCatalog } from '../../src/engine/config/agents/catalog'
 import { writeFiles } from '../support/world'
 
 export const markdown = (frontMatter, body = 'Do the job.') => `---\n${frontMatter}\n---\n${body}\n`

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { renderReports } from '../../src/engine/reports/render'
+import { renderReports } from '../../src/engine/runtime/report-text'
 import { NO_SPEND } from '../../src/protocol/models'
 
 const seeded = { seed: 7, numRuns: 150 }

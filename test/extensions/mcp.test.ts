@@ -3,9 +3,9 @@ import { chmodSync, existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import * as fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
-import { Extensions } from '../../src/engine/extensions/extensions'
-import { aliasOf, prefixOf } from '../../src/engine/extensions/mcp/aliases'
-import { Setup } from '../../src/engine/setup/setup'
+import { Config } from '../../src/engine/config/config'
+import { Extensions } from '../../src/engine/features/extensions/extensions'
+import { aliasOf, prefixOf } from '../../src/engine/features/extensions/mcp/aliases'
 import { cli, startCli } from '../support/cli'
 import { writeFiles } from '../support/world'
 import { LONG_NAME, PIXEL } from './mock-tools.mjs'
@@ -19,9 +19,9 @@ const running = (pid) =>
 
 function extensionsIn(world, timing) {
   const { home, userHome, env } = world
-  const setup = new Setup({ home, env, onChange() {} })
-  const extensions = new Extensions({ home, userHome, env, setup, timing, onChange() {} })
-  onTestFinished(() => extensions.close().then(() => setup.close()))
+  const config = new Config({ home, env, onChange() {} })
+  const extensions = new Extensions({ home, userHome, env, config, timing, onChange() {} })
+  onTestFinished(() => extensions.close().then(() => config.close()))
   return extensions
 }
 

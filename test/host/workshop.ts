@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os'
 import { delimiter, dirname, join, resolve } from 'node:path'
 import { onTestFinished } from 'vitest'
-import { HostPool } from '../../src/engine/hosts/pool'
+import { HostPool } from '../../src/engine/runtime/hosts/pool'
 import { hostPath } from '../support/paths'
 
 /** A real pool with the built host, and a scratch project and home for it to work in. All are gone after the test. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { readable, withApprovedSearch } from '../../src/engine/permissions/judge'
+import { readable, withApprovedSearch } from '../../src/engine/policy/judge'
 import { actionOn, at, policy, project, read, root, userHome, verdictOn, write } from './scene'
 
 test.each([

@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect } from 'vitest'
-import { judge } from '../../src/engine/permissions/judge'
+import { judge } from '../../src/engine/policy/judge'
 import { writeFiles } from '../support/world'
 
 export const root = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-permissions-')))

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { openLog } from '../../src/engine/log'
+import { openLog } from '../../src/system/log'
 import { testWorld } from '../support/cli'
 import { openApp } from '../support/engine'
 

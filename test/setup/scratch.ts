@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
-import { Setup } from '../../src/engine/setup/setup'
+import { Config } from '../../src/engine/config/config'
 import { writeFiles } from '../support/world'
 
 export const LOCAL = { api: 'anthropic-messages', baseUrl: 'http://127.0.0.1:9', models: [{ id: 'm' }] }
@@ -18,7 +18,7 @@ export function scratch({ config, env = {}, files = {} } = {}) {
   const write = (value) => writeFiles(home, { 'config.json': asText(value) })
   const onChange = vi.fn()
   const open = () => {
-    const setup = new Setup({
+    const setup = new Config({
       home,
       env: { HOME: userHome, PATH: '/usr/bin:/bin', SHELL: '/bin/bash', ...env },
       onChange,

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest'
-import { openEngine } from '../../src/engine/engine'
+import { openEngine } from '../../src/engine/app/engine'
 import { hostPath } from './paths'
 import { createWorld } from './world'
 

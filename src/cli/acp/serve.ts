@@ -8,7 +8,7 @@ import {
   RequestError,
 } from '@agentclientprotocol/sdk'
 import { version } from '../../../package.json'
-import type { Engine } from '../../engine/engine'
+import type { Engine } from '../../engine/app/engine'
 import { messageOf } from '../../protocol/errors'
 import { note } from '../output'
 import { enterProject, projectAt } from '../session'

@@ -1,6 +1,6 @@
 import type Sqlite from 'better-sqlite3'
 import { detailOf, messageOf, Refusal } from '../../protocol/errors'
-import type { Log } from '../log'
+import type { Log } from '../../system/log'
 import { refuseNewer } from './migrations'
 import { hasCode, isDamage, isDiskFull, suspect } from './open'
 

@@ -2,7 +2,7 @@ import type { RunKey } from '../../protocol/ids'
 import type { Grant, StoredGrant } from '../../protocol/permissions'
 import type { Run } from '../../protocol/runs'
 import { isWithin } from '../../system/paths'
-import { isTooWide } from '../permissions/grants'
+import { isTooWide } from '../policy/grants'
 import { Table } from './table'
 
 type Row<T extends Grant> = Omit<T, 'exact' | 'active'> & { exact: number }

@@ -4,7 +4,7 @@ import { Table } from './table'
 
 export type Delivery = 'steer' | 'followUp'
 
-export interface Letter {
+export interface QueuedMessage {
   id: number
   /** `never`: the run ended without reading it. It is kept only for the person to see and take back. */
   delivery: Delivery | 'never'
@@ -22,17 +22,19 @@ export class Inbox extends Table {
   }
 
   /** Those that the run is still to read. */
-  of(run: RunKey): (Letter & { delivery: Delivery })[] {
-    return this.all(run).filter((letter): letter is Letter & { delivery: Delivery } => letter.delivery !== 'never')
+  of(run: RunKey): (QueuedMessage & { delivery: Delivery })[] {
+    return this.all(run).filter(
+      (queued): queued is QueuedMessage & { delivery: Delivery } => queued.delivery !== 'never',
+    )
   }
 
-  all(run: RunKey): Letter[] {
+  all(run: RunKey): QueuedMessage[] {
     return this.db
-      .all<Omit<Letter, 'message'> & { data: string }>(
+      .all<Omit<QueuedMessage, 'message'> & { data: string }>(
         'SELECT id, delivery, data FROM inbox WHERE run = ? ORDER BY id',
         run,
       )
-      .map(({ data, ...letter }) => ({ ...letter, message: JSON.parse(data) }))
+      .map(({ data, ...queued }) => ({ ...queued, message: JSON.parse(data) }))
   }
 
   /** Sets aside what the person or a parent wrote, and returns it. The app's own notes still hold, and stay. */

@@ -12,7 +12,7 @@ export class Runs extends Table {
   private readonly driven = new Map<RunKey, { run?: Run; rollbacks?: number }>()
 
   /** Keeps the run's record in memory until the result is called. */
-  keepAtHand(key: RunKey): () => void {
+  keepInMemory(key: RunKey): () => void {
     this.driven.set(key, {})
     return () => this.driven.delete(key)
   }

@@ -9,7 +9,7 @@ const OWN_ESCAPE = '[role=dialog], [role=menu], [aria-haspopup][aria-expanded=tr
 /** Lets Escape end a conversation's turn. Returns the same action, or null while there is no turn to end. */
 export function useInterrupt(run: Run): (() => void) | null {
   const interrupt =
-    isLive(run) && !run.muted && run.pause !== 'restart'
+    isLive(run) && !run.ignoresReports && run.pause !== 'restart'
       ? () => void engine.call('interrupt', { run: run.key }).catch(showFailure)
       : null
 

@@ -1,4 +1,4 @@
-import { openEngine } from '../../../src/engine/engine'
+import { openEngine } from '../../../src/engine/app/engine'
 import { hostPath } from '../../support/paths'
 
 /** An engine in this process, as the window has one. It closes with the scene, if not before. */

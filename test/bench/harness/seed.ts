@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { Signals } from '../../../src/engine/signals'
 import { STORE_FILE } from '../../../src/engine/store/open'
+import { Signals } from '../../../src/engine/store/signals'
 import { openStore } from '../../../src/engine/store/store'
 import { newTreeId } from '../../../src/engine/store/trees'
 import { runKey } from '../../../src/protocol/ids'

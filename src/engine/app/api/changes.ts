@@ -1,0 +1,48 @@
+import type { changesApi, changesControlApi, RunChanges } from '../../../protocol/api/changes'
+import type { Served } from '../../../protocol/api/endpoint'
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import { Differ } from '../../features/changes/differ'
+import { restoreMessage } from '../../features/changes/undo'
+import { changesOf, summarizeChanges } from '../../features/changes/views'
+import { applyWork } from '../../features/worktrees/apply'
+import { destinationOf } from '../../features/worktrees/places'
+import { discardWorktree } from '../../features/worktrees/settle'
+import type { Core } from '../core'
+import { serveControl } from './control'
+
+const RESOLVE = 'Your work conflicts with other changes. Resolve the conflicts, and check that it still works.'
+
+export function serveChanges(core: Core): Served<typeof changesApi & typeof changesControlApi> {
+  const { runs } = core.store
+  const conversationOf = (key: RunKey) => runs.get(runs.get(key).conversation)
+
+  return {
+    changeSummary: ({ run }) => summarizeChanges(core, conversationOf(run)),
+
+    async changes({ run: key, scope }) {
+      const differ = new Differ(core)
+      if (scope === 'run') return [await changesOf(core, runs.get(key), differ)]
+      const conversation = conversationOf(key)
+      // What a subagent did in another's worktree is part of that worktree's diff.
+      const shown = runs
+        .descendants(conversation.key)
+        .filter((run) => run.worktree || run.root === conversation.project)
+      const all: RunChanges[] = []
+      for (const run of [conversation, ...shown]) all.push(await changesOf(core, run, differ))
+      return all.filter(({ files, problems }) => files.length || problems.length)
+    },
+
+    applyWorktree: ({ run }) => applyWork(core, run, destinationOf(core, runs.get(run))),
+
+    async sendBack({ run }) {
+      const { id, worktree } = runs.get(run)
+      if (!worktree?.conflicts) throw new Refusal(`${id} has no conflicts to resolve.`)
+      await serveControl(core).send({ run, text: RESOLVE, delivery: 'steer' })
+    },
+
+    discardWorktree: ({ run }) => discardWorktree(core, run),
+    undo: ({ run, messageId }) => restoreMessage(core, conversationOf(run), messageId, 'undo'),
+    redo: ({ run, messageId }) => restoreMessage(core, conversationOf(run), messageId, 'redo'),
+  }
+}

@@ -1,0 +1,182 @@
+import type { controlApi } from '../../../protocol/api/control'
+import type { Served } from '../../../protocol/api/endpoint'
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+
+import { isLive, type Run } from '../../../protocol/runs'
+import { oneLine } from '../../../protocol/text'
+import { refreshedProfile } from '../../config/profiles/profile'
+import { forgetChanges } from '../../features/changes/tracked'
+import { personMessage } from '../../features/delegation/person-message'
+import { checkSteps } from '../../features/workflows/check'
+import { retrySteps } from '../../features/workflows/retry'
+import { assertNoUnappliedWork, releaseWorktrees } from '../../features/worktrees/settle'
+import { recordAnswer } from '../../runtime/answering'
+import { admitMessage, setLimits } from '../../runtime/budget'
+import { canCompact } from '../../runtime/compaction'
+import { enqueueMessage, revive } from '../../runtime/delivery'
+import { cancelRuns } from '../../runtime/ending'
+import { instructionChanges } from '../../runtime/instruction-changes'
+import { chosenMode } from '../../runtime/policy'
+import { familyOf, resumeInterrupted, retry } from '../../runtime/resuming'
+import type { Core } from '../core'
+import { forkForPerson } from './person-forks'
+import { existingProject } from './projects'
+import { prepareSetupChange } from './setup-change'
+
+/** What the person can do to a run. Each is called in the engine that drives the run's tree. */
+export function serveControl(core: Core): Served<typeof controlApi> {
+  const { store, config, hosts, signals } = core
+  const { runs } = store
+
+  function conversation(key: RunKey): Run {
+    const run = runs.get(key)
+    if (run.parent) throw new Refusal(`${run.id} is a subagent. This works only on a conversation.`)
+    return run
+  }
+
+  /** Refuses before anything is stored, so that the front end still has what was typed. */
+  async function readyToWork(key: RunKey, newModel?: string): Promise<Run> {
+    const run = runs.get(key)
+    config.assertUsable(existingProject(run.project))
+    if (run.kind !== 'external') await config.models.resolve(newModel ?? run.profile.model, run.project)
+    const lead = runs.get(run.conversation)
+    const profile = await refreshedProfile(core, lead)
+    if (JSON.stringify(profile) === JSON.stringify(lead.profile)) return run
+    const newTools = profile.tools.join() !== lead.profile.tools.join()
+    await store.write(() =>
+      runs.update(lead.key, ({ profileChanged }) => ({ profile, profileChanged: profileChanged || newTools })),
+    )
+    signals.wakeAll()
+    return runs.get(key)
+  }
+
+  async function stop(key: RunKey): Promise<void> {
+    await cancelRuns(core, () => familyOf(core, key), 'Stopped by the person.')
+    for (const run of familyOf(core, key)) hosts.release(run.key)
+  }
+
+  return {
+    async send({ run: key, text, images, budgetUsd, delivery, setup: options = {} }) {
+      const change = await prepareSetupChange(core, runs.get(key), options)
+      const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
+      const message = await personMessage(core, target, text, images)
+      const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
+      await store.write(() => {
+        change.apply()
+        resumeInterrupted(core, key)
+        const before = runs.get(key)
+        // A child that is at work goes on working for the message that launched it.
+        const messageId = before.parent && isLive(before) ? before.messageId : admitMessage(core, before.tree)
+        setLimits(core, before.tree, { usd: budgetUsd })
+        const run = runs.update(key, { messageId, ignoresReports: false, archived: undefined })
+        if (changes) store.inbox.add(key, delivery, changes)
+        enqueueMessage(core, run, run.parent ? message : { ...message, messageId }, delivery, messageId)
+      })
+    },
+
+    withdraw: ({ run: key, id }) =>
+      store.write(() => {
+        const queued = store.inbox.all(key).find((queued) => queued.id === id)
+        if (!queued) throw new Refusal('That message has been read already.')
+        store.inbox.withdraw(key, id)
+        const { shown, text, images } = queued.message
+        return { text: shown ?? text, images }
+      }),
+
+    async configure({ run: key, ...options }) {
+      await store.write((await prepareSetupChange(core, conversation(key), options)).apply)
+    },
+
+    async checkReady({ run }) {
+      await readyToWork(run)
+    },
+
+    interrupt: ({ run }) =>
+      runs.get(run).parent ? stop(run) : cancelRuns(core, () => [runs.get(run)], 'Interrupted by the person.'),
+
+    stop: ({ run }) => stop(run),
+
+    async resume({ run: key }) {
+      await readyToWork(key)
+      await store.write(() => {
+        const run = runs.get(key)
+        const isUnfinished = ({ kind, status, messageId }: Run) =>
+          kind === 'workflow' && status !== 'completed' && messageId >= run.messageId
+        const workflows = familyOf(core, key).filter(
+          (member) => isUnfinished(member) && (member.key === key || member.status !== 'cancelled'),
+        )
+        const onlyWaited = run.ignoresReports && workflows.some(({ callId }) => callId === null)
+        if (!resumeInterrupted(core, key) && !onlyWaited) retry(core, run)
+        for (const workflow of workflows) retrySteps(core, workflow.key)
+      })
+    },
+
+    async answer({ run: key, request: id, answer }) {
+      const open = () => store.requests.unanswered(runs.get(key).tree).find((request) => request.id === id)
+      const { ask } = open() ?? {}
+      if (ask?.kind === 'workflow' && answer.kind === 'allow' && answer.steps) {
+        await checkSteps(core, runs.get(key), answer.steps, ask.existing)
+      }
+      await store.write(() => {
+        const request = open()
+        if (!request) return
+        recordAnswer(core, request, answer)
+        // A grant may settle the requests of other runs too.
+        resumeInterrupted(core, answer.kind === 'allow' && answer.remember ? request.conversation : request.run)
+      })
+    },
+
+    setBudget: ({ run: key, usd, tokens }) =>
+      store.write(() => {
+        const { tree } = runs.get(key)
+        // The pause holds the whole tree, so a new amount also resumes what a restart has left in its other conversations.
+        if (store.requests.budgetPause(tree))
+          for (const run of runs.liveInTree(tree)) if (run.pause === 'restart') revive(core, run.key)
+        setLimits(core, tree, { usd, tokens })
+      }),
+
+    async compact({ run: key }) {
+      await readyToWork(key)
+      if (!canCompact(core, conversation(key))) throw new Refusal('There is nothing to compact yet.')
+      await store.write(() => {
+        if (!isLive(runs.update(key, { compact: true }))) revive(core, key)
+      })
+      signals.wake(key)
+    },
+
+    async fork({ run, ...options }) {
+      return forkForPerson(core, options.note ? await readyToWork(run) : runs.get(run), options)
+    },
+
+    async organize({ run: key, ...changes }) {
+      await store.write(() =>
+        runs.update(key, ({ label }) => ({
+          ...changes,
+          label: oneLine(changes.label ?? label, 200),
+          keptFrom: Date.now(),
+        })),
+      )
+    },
+
+    async delete({ run: key }) {
+      const deleted = conversation(key)
+      const doomed = () => [runs.get(key), ...runs.descendants(key)]
+      // Before anything is stopped, since a refusal must leave the work as it was.
+      await assertNoUnappliedWork(core, doomed())
+      await cancelRuns(core, doomed, 'Deleted.')
+      await releaseWorktrees(core, doomed())
+      hosts.release(key)
+      await store.write(() => {
+        const heads = doomed().map((run) => run.head)
+        // The agent's forks followed its mode, and must not come out with a wider one.
+        for (const fork of runs.forksOf([key])) {
+          if (fork.fork?.source === key && !fork.parent) runs.update(fork.key, { mode: chosenMode(core, fork.key) })
+        }
+        runs.deleteConversation(deleted)
+        store.messages.collect(heads)
+      })
+      await forgetChanges(core, deleted)
+    },
+  }
+}

@@ -1,0 +1,100 @@
+import { parse } from 'node:path'
+import type { Served } from '../../../protocol/api/endpoint'
+import type { extensionsApi, PluginView } from '../../../protocol/api/extensions'
+import { Refusal } from '../../../protocol/errors'
+import { OPENAI_MAX_TOOLS } from '../../../protocol/limits'
+import { accessOf } from '../../config/agents/access'
+import { entriesOf } from '../../config/agents/files'
+import { DELEGATION } from '../../config/plugins/plugin'
+import { targetOf } from '../../config/plugins/server-specs'
+import { BUILT_IN_TOOLS } from '../../config/profiles/tool-choice'
+import type { Core } from '../core'
+import { storedProject } from './projects'
+
+const editing = () => import('../../config/agents/editing')
+const installing = () => import('../../features/extensions/install-plugin')
+
+const BUILT_IN: PluginView = {
+  name: DELEGATION,
+  description: 'The tools for handing work to subagents and workflows.',
+  source: 'built-in',
+  removable: false,
+  ...{ agents: [], skills: [], workflows: [], servers: [], warnings: [] },
+}
+
+export function serveExtensions(core: Core): Served<typeof extensionsApi> {
+  const { extensions, agents, signals } = core
+
+  async function announced<T>(change: Promise<T>): Promise<T> {
+    const result = await change
+    agents.refresh()
+    signals.setupChanged()
+    return result
+  }
+
+  const listed = async (name: string, project?: string) =>
+    (await editing()).findListed(core, name, storedProject(project))
+
+  return {
+    async plugins(input) {
+      const project = storedProject(input.project)
+      const [{ isRemovable }, allAgents, allSkills] = await Promise.all([
+        installing(),
+        agents.list(project),
+        extensions.skills(project),
+      ])
+      const views = extensions.sources.plugins(project).map((plugin): PluginView => {
+        const brought = (all: { name: string; plugin?: string }[]) =>
+          all.filter((item) => item.plugin === plugin.name).map((item) => item.name)
+        return {
+          name: plugin.name,
+          description: plugin.description,
+          version: plugin.version,
+          source: plugin.inProject ? 'project' : 'user',
+          folder: plugin.root,
+          removable: isRemovable(core, plugin),
+          agents: brought(allAgents),
+          skills: brought(allSkills),
+          workflows: plugin.workflows.flatMap(entriesOf).map((file) => parse(file).name),
+          servers: [...plugin.servers].map(([name, entry]) => ({ name, target: targetOf(entry) })),
+          warnings: plugin.warnings,
+        }
+      })
+      return [BUILT_IN, ...views]
+    },
+    installPlugin: async (order) => announced((await installing()).installPlugin(core, order)),
+    removePlugin: async ({ name }) => announced((await installing()).removePlugin(core, name)),
+    skills: async ({ project }) =>
+      (await extensions.skills(storedProject(project))).map(({ pluginRoot, ...skill }) => skill),
+
+    mcpServers(input) {
+      const project = storedProject(input.project)
+      const problems: string[] = []
+      extensions.sources.servers(project, problems)
+      const servers = extensions.servers.in(project).map((server) => server.view)
+      const count = servers.reduce((sum, { tools }) => sum + tools.length, BUILT_IN_TOOLS.length)
+      if (count > OPENAI_MAX_TOOLS) {
+        problems.push(
+          `That makes ${count} tools. OpenAI's APIs take ${OPENAI_MAX_TOOLS}, so on those the last MCP tools are left out.`,
+        )
+      }
+      return { servers, problems }
+    },
+    async restartMcpServer({ name, project }) {
+      const server = extensions.servers.in(storedProject(project)).find(({ spec }) => spec.name === name)
+      if (!server) throw new Refusal(`There is no MCP server "${name}".`)
+      await server.restart()
+      return server.view
+    },
+
+    agentSource: async ({ name, project }) => (await editing()).sourceOf(await listed(name, project)),
+    validateAgent: async (draft) => (await editing()).checkDraft(core, draft),
+    saveAgent: async (draft) => announced((await editing()).saveDraft(core, draft)),
+    duplicateAgent: async ({ name, as, project }) =>
+      announced((await editing()).duplicate(core, await listed(name, project), as)),
+    deleteAgent: async ({ name }) => announced((await editing()).deleteFile(core, name)),
+    setAgentPlugins: async ({ name, plugins }) =>
+      announced((await editing()).setPlugins(core, name, plugins ?? undefined)),
+    agentAccess: async ({ name, project }) => accessOf(core, await listed(name, project), storedProject(project)),
+  }
+}

@@ -1,0 +1,63 @@
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import type { Isolation } from '../../../protocol/jobs'
+import type { Run } from '../../../protocol/runs'
+import { forkBeside, forkRun, worktreeForFork } from '../../features/forks/forks'
+import { admitMessage } from '../../runtime/budget'
+import { append } from '../../runtime/history'
+import { COMPLETED } from '../../runtime/outcome'
+import { chosenMode } from '../../runtime/policy'
+import type { Core } from '../core'
+
+interface ForkOptions {
+  at?: number
+  replace?: boolean
+  note?: string
+  isolation?: Isolation
+}
+
+/** The last message to inherit. A reply's results come with it. */
+function branchPoint({ store }: Core, source: Run, { at = source.head ?? 0, replace }: ForkOptions): number {
+  const [chosen, ...later] = store.messages.rolesBetween(at - 1, source.head)
+  const before = store.messages.before(at)
+  if (chosen?.id !== at || before === null) throw new Refusal('That message is not part of this conversation.')
+  if (replace) return before
+  const end = later.findIndex(({ role }) => role !== 'result')
+  return later.slice(0, end < 0 ? undefined : end).at(-1)?.id ?? at
+}
+
+/** A child forks into a sibling. A conversation forks into a tree of its own, which only the person drives on. */
+export async function forkForPerson(core: Core, source: Run, options: ForkOptions): Promise<RunKey> {
+  const { store, ownership } = core
+  const { note = '' } = options
+  // A conversation's fork outlives its source, and so cannot share that one's worktree.
+  const ofConversation = source.root === source.project ? (options.isolation ?? 'none') : 'worktree'
+  const worktree = await worktreeForFork(core, source, source.parent ? options.isolation : ofConversation)
+  const branch = { at: branchPoint(core, source, options), by: 'person', note } as const
+  if (source.parent) {
+    if (!note) throw new Refusal('Say in a note what the fork should do differently.')
+    return store.write(() => {
+      const messageId = admitMessage(core, source.tree)
+      store.personMessages.addLaunched(messageId, 1)
+      return forkBeside(core, source, branch, { worktree, messageId }).key
+    })
+  }
+  return ownership.create((tree) => {
+    const resting = note ? {} : { ...COMPLETED, pendingOutcome: COMPLETED, endedAt: Date.now() }
+    const mode = chosenMode(core, source.key)
+    const { limitUsd, limitTokens } = store.budgets.get(source.tree)
+    store.budgets.update(tree, () => ({ limitUsd, limitTokens }))
+    const fields = {
+      tree,
+      id: 's0',
+      label: note || source.label,
+      messageId: admitMessage(core, tree),
+      mode,
+      worktree,
+      ...resting,
+    }
+    const { key } = forkRun(core, source, null, branch, fields)
+    if (note) append(core, key, { role: 'user', source: 'person', text: note, messageId: fields.messageId })
+    return key
+  }, source.tree)
+}

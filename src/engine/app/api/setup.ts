@@ -1,0 +1,28 @@
+import type { Agent } from '../../../protocol/agents'
+import type { Served } from '../../../protocol/api/endpoint'
+import type { grantsApi, setupApi } from '../../../protocol/api/setup'
+import { modelOf } from '../../config/profiles/profile'
+import type { Core } from '../core'
+import { storedProject } from './projects'
+
+export function serveSetup(core: Core): Served<typeof setupApi & typeof grantsApi> {
+  const { store, config, agents } = core
+
+  async function withModelWarning(agent: Agent, project?: string): Promise<Agent> {
+    if (!agent.model || (await modelOf(core, agent, project))) return agent
+    return {
+      ...agent,
+      warnings: [...agent.warnings, `The model "${agent.model}" is unknown or has no key, so the caller's is used.`],
+    }
+  }
+
+  return {
+    ...config.endpoints,
+    async agents(input) {
+      const project = storedProject(input.project)
+      return Promise.all((await agents.list(project)).map((agent) => withModelWarning(agent, project)))
+    },
+    grants: () => store.grants.list(),
+    revokeGrant: ({ id }) => store.write(() => store.grants.revoke(id)),
+  }
+}

@@ -1,0 +1,76 @@
+import type { startApi } from '../../../protocol/api/control'
+import type { Served } from '../../../protocol/api/endpoint'
+import type { Mode } from '../../../protocol/permissions'
+import { type ConversationOptions, conversationProfile } from '../../config/profiles/profile'
+import { BUILT_IN_TOOLS } from '../../config/profiles/tool-choice'
+import { personMessage } from '../../features/delegation/person-message'
+import { admitMessage, setLimits } from '../../runtime/budget'
+import { createFreshRun } from '../../runtime/create'
+import { plainDefinition } from '../../runtime/definitions'
+import { append } from '../../runtime/history'
+import { buildPrompt } from '../../runtime/prompt'
+import { findTool } from '../../runtime/registry'
+import type { Core } from '../core'
+import { existingProject } from './projects'
+
+async function preloadFor({ config, hosts }: Core, reference: string, project?: string): Promise<void> {
+  const { model } = await config.models.resolve(reference, project)
+  // Only a head start: whatever goes wrong here shows with the first request.
+  hosts
+    .any()
+    .call('preload', { api: model.api })
+    .catch(() => {})
+}
+
+/** Loads what the first message needs while the person is still typing it. */
+export async function warmUp(core: Core): Promise<void> {
+  const reference = await core.config.models.default()
+  if (reference) await preloadFor(core, reference)
+  await core.agents.list()
+  for (const name of BUILT_IN_TOOLS) {
+    const tool = findTool(core, name)
+    if (tool) plainDefinition(name, tool)
+  }
+}
+
+/** Checks all that a new conversation needs. `create` then stores it, inside a write. */
+export async function prepareConversation(
+  core: Core,
+  options: ConversationOptions & { project: string; mode?: Mode; budgetUsd?: number },
+) {
+  const project = existingProject(options.project)
+  core.config.assertUsable(project)
+  const profile = await conversationProfile(core, project, options)
+  await preloadFor(core, profile.model, project)
+  const context = { profile, project, root: project, cwd: project }
+  const builtPrompt = await buildPrompt(core, { ...context, child: false })
+  const create = (tree: string, label: string) => {
+    const messageId = admitMessage(core, tree)
+    setLimits(core, tree, { usd: options.budgetUsd })
+    const fields = {
+      ...context,
+      tree,
+      id: 's0',
+      label,
+      task: label,
+      badge: profile.agent,
+      messageId,
+      mode: options.mode ?? null,
+    }
+    return createFreshRun(core, null, fields, builtPrompt)
+  }
+  return { context, create }
+}
+
+export function serveStart(core: Core): Served<typeof startApi> {
+  return {
+    async start({ text, images, ...options }) {
+      const { context, create } = await prepareConversation(core, options)
+      const message = await personMessage(core, { ...context, parent: null }, text, images)
+      return core.ownership.create((tree) => {
+        const { key, messageId } = create(tree, text)
+        return append(core, key, { ...message, messageId }).key
+      })
+    },
+  }
+}

@@ -1,0 +1,109 @@
+import type { Served } from '../../../protocol/api/endpoint'
+import type { Transcript, viewsApi } from '../../../protocol/api/views'
+import { Refusal } from '../../../protocol/errors'
+import { idOf, type RunKey, runKey, treeOf } from '../../../protocol/ids'
+import { type StoredMessage, textOf } from '../../../protocol/messages'
+import type { Run } from '../../../protocol/runs'
+import { budgetOf } from '../../runtime/budget'
+import { modeInForce } from '../../runtime/policy'
+import type { Core } from '../core'
+import { storedProject } from './projects'
+import { timelineOf } from './timeline'
+
+/** More than the opening of any run: its epoch, context and task, or a fork's closed calls and note. */
+const OPENING_MESSAGES = 300
+
+export function serveViews(core: Core): Served<typeof viewsApi> {
+  const { store, config, drivers } = core
+  const { runs, messages, requests } = store
+
+  function isSettled(tree: string): boolean {
+    const states = runs.statesInTree(tree)
+    const any = (...statuses: Run['status'][]) => states.some(({ status }) => statuses.includes(status))
+    if (any('queued', 'running') || states.some(({ pause }) => pause === 'rate-limit')) return false
+    // A run that rests is either held up by the person, or about to go on.
+    const heldUp =
+      requests.unanswered(tree).length > 0 || states.some(({ pause }) => pause === 'restart' || pause === 'person')
+    return heldUp || !any('waiting', 'blocked', 'paused')
+  }
+
+  function page(run: Run, { after, before, limit }: { after?: number; before?: number; limit: number }) {
+    if (after !== undefined) return { messages: messages.between(after, run.head), more: false }
+    const found = messages.page(before === undefined ? run.head : messages.before(before), limit + 1)
+    return { messages: found.slice(-limit), more: found.length > limit }
+  }
+
+  function inProgress(key: RunKey): Pick<Transcript, 'streaming' | 'output' | 'undelivered'> {
+    const session = drivers.session(key)
+    const outputs = [...(session?.calls.values() ?? [])].flatMap(({ id, output }) =>
+      output ? [[id, config.redact(output)]] : [],
+    )
+    const undelivered = store.inbox
+      .all(key)
+      .filter(({ message }) => message.source !== 'context')
+      .map(({ id, delivery, message }) => ({
+        id,
+        delivery,
+        source: message.source,
+        text: message.shown ?? message.text,
+      }))
+    return { streaming: session?.streaming ?? null, output: Object.fromEntries(outputs), undelivered }
+  }
+
+  return {
+    overview: ({ project, limit }) => ({
+      conversations: store.conversations.list(storedProject(project), limit),
+      requests: requests.unanswered(),
+      today: store.usage.today(),
+      notices: store.notices(),
+    }),
+
+    find({ id }) {
+      const wanted = id.trim().toLowerCase() as RunKey
+      const [tree, another] = store.conversations.treesStartingWith(treeOf(wanted))
+      if (another) throw new Refusal(`Several conversations begin with "${treeOf(wanted)}". Give more of the id.`)
+      const run = tree && runs.find(runKey(tree, idOf(wanted)))
+      if (!run) throw new Refusal(`There is no conversation or run "${id}". \`offshoot list\` shows the ids.`)
+      return run
+    },
+
+    tree: ({ run: key, since }) =>
+      store.snapshot(() => {
+        const conversation = runs.get(runs.get(key).conversation)
+        return {
+          rev: store.rev(),
+          runs: runs.inTree(conversation.tree, since),
+          requests: requests.unanswered(conversation.tree),
+          budget: budgetOf(core, conversation),
+          mode: modeInForce(core, conversation),
+          settled: isSettled(conversation.tree),
+        }
+      }),
+
+    transcript: ({ run, ...range }) => store.snapshot(() => ({ ...page(runs.get(run), range), ...inProgress(run) })),
+
+    assignment({ run: key }) {
+      const { fork, profile, epoch: latest } = runs.get(key)
+      const own = messages.firstOf(key, OPENING_MESSAGES)
+      const reply = own.findIndex(({ message }) => message.role === 'assistant')
+      const opening = own.slice(0, reply < 0 ? undefined : reply)
+
+      const texts = opening.flatMap(({ message }) => (message.role === 'user' ? message.text : []))
+      if (latest === null) return { prompt: { system: '', tools: [] }, model: profile.model, messages: texts }
+      const epoch = messages.epoch(messages.epochAt(opening.at(-1)?.id ?? fork?.at ?? 0))
+      return { prompt: messages.prompt(epoch.prompt), model: epoch.model, messages: texts }
+    },
+
+    reports: ({ run }) => store.reports.of(run),
+
+    reply({ run }) {
+      const replies = ({ message }: StoredMessage) => (message.role === 'assistant' && textOf(message).trim()) || []
+      return messages.sinceLast('user', runs.get(run).head).flatMap(replies).at(-1) ?? ''
+    },
+
+    timeline: ({ run }) => store.snapshot(() => timelineOf(core, runs.get(run).conversation)),
+    process: ({ run }) => core.hosts.inspect(run),
+    usage: ({ conversation, project }) => store.usage.totals({ conversation, project: storedProject(project) }),
+    search: ({ text, project }) => store.search.find(text, storedProject(project)),
+  }
+}

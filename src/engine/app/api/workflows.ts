@@ -1,0 +1,135 @@
+import { mkdir, stat, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Served } from '../../../protocol/api/endpoint'
+import type { workflowControlApi, workflowsApi } from '../../../protocol/api/workflows'
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import type { UserMessage } from '../../../protocol/messages'
+import { isLive, type Run } from '../../../protocol/runs'
+import type { Workflow } from '../../../protocol/workflows'
+import { conversationProfile } from '../../config/profiles/profile'
+import { checkSteps } from '../../features/workflows/check'
+import { createWorkflow, withInput } from '../../features/workflows/create'
+import { findSavedWorkflow, readWorkflowFile, savedWorkflows, userWorkflowFolder } from '../../features/workflows/files'
+import { progressOf } from '../../features/workflows/progress'
+import { retrySteps } from '../../features/workflows/retry'
+import { admitMessage, setLimits } from '../../runtime/budget'
+import { rescanWorkflow, revive } from '../../runtime/delivery'
+import { append } from '../../runtime/history'
+import { fromApp } from '../../runtime/notes'
+import { COMPLETED } from '../../runtime/outcome'
+import { resumeInterrupted } from '../../runtime/resuming'
+import type { Core } from '../core'
+import { existingProject } from './projects'
+import { prepareSetupChange } from './setup-change'
+import { prepareConversation } from './start'
+
+export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof workflowControlApi> {
+  const { store } = core
+
+  function workflowRun(key: RunKey): Run {
+    const run = store.runs.get(key)
+    if (run.kind !== 'workflow') throw new Refusal(`${run.id} is not a workflow.`)
+    return run
+  }
+
+  /** Inside a write: the conversation only waits for it, and reads its report with the person's next message. */
+  function launch(key: RunKey, written: Workflow, input?: string): RunKey {
+    const { name } = written
+    const conversation = store.runs.update(key, { pendingOutcome: COMPLETED, ignoresReports: true })
+    const workflow = createWorkflow(core, conversation, name, withInput(written, input), {
+      callId: null,
+      at: conversation.head ?? 0,
+    })
+    const shown = `Run the workflow ${name}${input ? `: ${input}` : ''}`
+    const text = `${shown}\n\n${fromApp(`The person started this workflow themselves, as ${workflow.id}. Do not start it again.`)}`
+    const message: UserMessage = {
+      role: 'user',
+      source: 'person',
+      text,
+      shown,
+      runs: [workflow.key],
+      messageId: conversation.messageId,
+    }
+    append(core, key, message)
+    return workflow.key
+  }
+
+  return {
+    steps: ({ run }) => store.snapshot(() => progressOf(core, run)),
+
+    savedWorkflows: ({ project }) => savedWorkflows(core, existingProject(project)),
+
+    async readWorkflow(input) {
+      const project = existingProject(input.project)
+      const stats = await stat(input.file).catch(() => undefined)
+      const saved = stats?.isFile() ? undefined : await findSavedWorkflow(core, project, input.file)
+      return readWorkflowFile(saved?.file ?? input.file, async ({ steps }) => {
+        const profile = await conversationProfile(core, project, input)
+        await checkSteps(core, { project, root: project, profile, depth: 0 }, steps)
+      })
+    },
+
+    async saveWorkflow({ run, name, overwrite }) {
+      // `reports` names runs of this tree, and would mean others in the next.
+      const steps = store.steps.of(workflowRun(run).key).map(({ step: { id, reports, ...rest } }) => ({ id, ...rest }))
+      const folder = userWorkflowFolder(core)
+      const file = join(
+        folder,
+        `${
+          name
+            .toLowerCase()
+            .match(/[\p{L}\p{N}]+/gu)
+            ?.join('-') ?? 'workflow'
+        }.yaml`,
+      )
+      const { stringify } = await import('yaml')
+      await mkdir(folder, { recursive: true })
+      await writeFile(file, stringify({ name, steps }), { flag: overwrite ? 'w' : 'wx' }).catch((error) => {
+        throw error.code === 'EEXIST'
+          ? new Refusal(`${file} already exists. Choose another name, or replace it.`)
+          : error
+      })
+      core.signals.setupChanged()
+      return file
+    },
+
+    async startWorkflow({ workflow, input, ...options }) {
+      const { context, create } = await prepareConversation(core, options)
+      await checkSteps(core, { ...context, depth: 0 }, workflow.steps)
+      return core.ownership.create((tree) => {
+        const { key } = create(tree, workflow.name)
+        return { conversation: key, workflow: launch(key, workflow, input) }
+      })
+    },
+
+    async addWorkflow({ run: key, workflow, input, budgetUsd, ...options }) {
+      const change = await prepareSetupChange(core, store.runs.get(key), options)
+      await checkSteps(core, { ...store.runs.get(key), ...change.patch }, workflow.steps)
+      return store.write(() => {
+        const run = store.runs.get(key)
+        if (run.parent || isLive(run))
+          throw new Refusal('Start the workflow in a new conversation, or when this one has finished.')
+        change.apply()
+        revive(core, key, { messageId: admitMessage(core, run.tree) })
+        setLimits(core, run.tree, { usd: budgetUsd })
+        return launch(key, workflow, input)
+      })
+    },
+
+    pauseWorkflow: ({ run: key, paused }) =>
+      store.write(() => {
+        const run = workflowRun(key)
+        if (!isLive(run)) return
+        store.runs.update(key, { workflow: run.workflow && { ...run.workflow, paused } })
+        if (!paused) resumeInterrupted(core, key)
+        if (store.runs.get(key).pause !== 'restart') rescanWorkflow(core, key)
+      }),
+
+    retryStep: ({ run, step }) =>
+      store.write(() => {
+        retrySteps(core, workflowRun(run).key, step)
+        resumeInterrupted(core, run)
+      }),
+  }
+}

@@ -1,0 +1,42 @@
+import type { Check, Finding } from '../../../protocol/api/doctor'
+import { messageOf } from '../../../protocol/errors'
+import type { Core } from '../core'
+import { checkGit, checkSandbox, checkShell } from './machine'
+import { serverExams } from './servers'
+import { checkConfig, checkKeys, checkModel } from './settings'
+import { checkStore } from './store'
+
+/** One thing to look at. If `look` throws, the check has failed, and `advice` says what to do. */
+export interface Exam {
+  name: string
+  advice: string
+  look(): Promise<Finding> | Finding
+}
+
+/** Makes all checks side by side. None that fails keeps another from being made. */
+export function examine(core: Core, project: string | undefined): Promise<Check[]> {
+  const exams = [
+    checkConfig(core, project),
+    checkKeys(core, project),
+    checkModel(core, project),
+    checkStore(core),
+    checkShell(core),
+    checkSandbox(core),
+    checkGit(core),
+    ...serverExams(core, project),
+  ]
+  return Promise.all(
+    exams.map(async (exam) => {
+      const finding = await findingOf(exam)
+      return { name: exam.name, ...finding, detail: core.config.redact(finding.detail) }
+    }),
+  )
+}
+
+async function findingOf({ look, advice }: Exam): Promise<Finding> {
+  try {
+    return await look()
+  } catch (error) {
+    return { status: 'failed', detail: messageOf(error), advice }
+  }
+}

@@ -1,0 +1,30 @@
+import { messageOf } from '../../protocol/errors'
+import type { EngineMethods } from '../../protocol/host'
+import type { RunKey } from '../../protocol/ids'
+import { readable, withApprovedSearch } from '../policy/judge'
+import { authorize } from '../runtime/authorize'
+import { policyOf } from '../runtime/policy'
+import type { Call } from '../runtime/tool'
+import type { Core } from './core'
+
+export type HostLink = ReturnType<typeof linkHosts>
+
+/** What the hosts need of the engine, above all when they come upon something to be judged in the middle of a call. */
+export function linkHosts(core: Core) {
+  const callUnderWay = (run: RunKey, callId: string): Call => {
+    const call = core.drivers.session(run)?.calls.get(callId)
+    if (!call) throw new Error('The call has ended.')
+    return call
+  }
+  return {
+    log: core.log,
+    dedicated: () => core.config.settings().subagents.processes === 'dedicated',
+    readable({ run, callId, paths }: EngineMethods['readable']['params']): boolean[] {
+      const { searching } = callUnderWay(run, callId)
+      const policy = policyOf(core, run)
+      return readable(paths, searching ? withApprovedSearch(policy, searching) : policy)
+    },
+    redirect: ({ run, callId, url }: EngineMethods['redirect']['params']): Promise<string | null> =>
+      authorize(callUnderWay(run, callId), { tool: 'fetch', kind: 'fetch', url }).then(() => null, messageOf),
+  }
+}

@@ -1,0 +1,102 @@
+import { type ApiName, type ApiOutput, api, treeCommands } from '../../protocol/api'
+import { detailOf, Refusal } from '../../protocol/errors'
+import { type RunKey, treeOf } from '../../protocol/ids'
+import { mapFreeText } from '../config/settings/redaction'
+import { Relay } from '../runtime/ownership/relay'
+import { CLOSING } from '../runtime/session'
+import { serveArchive } from './api/archive'
+import { serveChanges } from './api/changes'
+import { serveControl } from './api/control'
+import { serveDoctor } from './api/doctor'
+import { serveExtensions } from './api/extensions'
+import { serveExternal } from './api/external'
+import { serveSetup } from './api/setup'
+import { serveStart, warmUp } from './api/start'
+import { serveViews } from './api/views'
+import { serveWorkflows } from './api/workflows'
+import { serveWorkspace } from './api/workspace'
+import type { Core } from './core'
+import type { Engine } from './engine'
+import { doHousekeeping } from './housekeeping'
+
+/** How soon the work of other processes shows here. */
+const POLL_MS = 200
+/** After the window has had the processor to open. */
+const WARM_UP_MS = 700
+const HOUSEKEEPING_MS = 30_000
+
+/** Puts the engine's parts behind the calls that front ends make. */
+export async function serve(core: Core): Promise<Engine> {
+  const { store, signals, ownership, drivers } = core
+  const handlers = {
+    ...serveStart(core),
+    ...serveControl(core),
+    ...serveViews(core),
+    ...serveSetup(core),
+    ...serveWorkflows(core),
+    ...serveChanges(core),
+    ...serveDoctor(core),
+    ...serveWorkspace(core),
+    ...serveArchive(core),
+    ...serveExtensions(core),
+    ...serveExternal(core),
+  }
+  const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
+  const closing = new AbortController()
+  const relay = new Relay(core, ({ name, input }) => execute(name, input), closing.signal)
+
+  function logDefect(error: unknown): void {
+    if (!(error instanceof Refusal) && error !== CLOSING) core.log(detailOf(error))
+  }
+
+  async function pollStore(): Promise<void> {
+    await ownership.recover()
+    if (!store.changedElsewhere()) return
+    signals.everythingChanged()
+    await relay.serveWaiting()
+  }
+
+  async function close(): Promise<void> {
+    closing.abort(CLOSING)
+    store.stopWaiting()
+    timers.forEach(clearInterval)
+    await drivers.close()
+    await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
+    for (const part of [signals, core.agents, core.config, store]) part.close()
+  }
+
+  async function call<N extends ApiName>(name: N, given: unknown): Promise<ApiOutput<N>> {
+    closing.signal.throwIfAborted()
+    if (!Object.hasOwn(api, name)) throw new Refusal(`There is no call "${name}".`)
+    const { data, error } = api[name].input.safeParse(given)
+    if (error) throw new Refusal(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'))
+    try {
+      const isCommand = name in treeCommands
+      // What these carry is stored, and the person may have pasted a key into it.
+      const input = isCommand || name.startsWith('start') ? mapFreeText(data, (text) => core.config.redact(text)) : data
+      return (await (isCommand
+        ? relay.submit(treeOf((input as { run: RunKey }).run), { name, input })
+        : execute(name, input))) as ApiOutput<N>
+    } catch (error) {
+      logDefect(error)
+      throw error
+    }
+  }
+
+  await ownership.recover()
+  // What fails in one round is tried again in the next.
+  const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(logDefect), ms)
+  const timers = [every(POLL_MS, pollStore), every(HOUSEKEEPING_MS, () => doHousekeeping(core, call))]
+  if (core.attended) timers.push(setTimeout(() => warmUp(core).catch(logDefect), WARM_UP_MS))
+  let closed: Promise<void> | undefined
+
+  return {
+    home: core.home,
+    call,
+    notices: store.notices,
+    commandEnvironment: () => core.config.commandEnvironment(),
+    busy: () => drivers.busy,
+    subscribe: (listener) => signals.subscribe(listener),
+    close: () => (closed ??= close()),
+  }
+}

@@ -1,0 +1,31 @@
+import type { Agent } from '../../../protocol/agents'
+import type { AgentAccess } from '../../../protocol/api/extensions'
+import type { Core } from '../../app/core'
+import { evaluate, rulesFor } from '../../policy/rules'
+import { builtInTools, chooseTools } from '../profiles/tool-choice'
+
+export async function accessOf({ config, extensions }: Core, agent: Agent, project?: string): Promise<AgentAccess> {
+  const child = agent.mode === 'subagent'
+  const available = [...builtInTools(agent.plugins), ...(await extensions.knownToolNames(project, agent))]
+  const names = agent.external ? [] : chooseTools(available, { agent, child, readOnly: agent.readOnly })
+  const sets = [
+    { name: 'your config', rules: config.settings().permission, mayAllow: true },
+    { name: "the project's config", rules: project ? config.projectRules(project) : {}, mayAllow: false },
+    { name: `agent ${agent.name}`, rules: agent.permission, mayAllow: !child && agent.source === 'user' },
+  ]
+  return {
+    mode: agent.readOnly ? 'read-only' : config.settings(project).mode,
+    tools: names.map((name) => ({
+      name,
+      action: evaluate(sets, name, (pattern) => pattern === '*')?.action ?? null,
+      rules: sets.flatMap((set) =>
+        rulesFor(set, name).map(({ pattern, action }) => ({
+          set: set.name,
+          pattern,
+          action,
+          ignored: action === 'allow' && !set.mayAllow,
+        })),
+      ),
+    })),
+  }
+}

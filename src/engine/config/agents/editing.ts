@@ -1,0 +1,147 @@
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
+import { basename, dirname, extname, join } from 'node:path'
+import writeFileAtomic from 'write-file-atomic'
+import type { Agent } from '../../../protocol/agents'
+import type { AgentCheck, AgentSource } from '../../../protocol/api/extensions'
+import { messageOf, Refusal } from '../../../protocol/errors'
+import type { Action } from '../../../protocol/permissions'
+import type { Core } from '../../app/core'
+import { loadBuiltIns } from './built-ins'
+import { define } from './definition'
+import { isRecord } from './fields'
+import { readText, safeName, statOf, tidyText } from './files'
+import { readDocument } from './front-matter'
+import { toMarkdown, withField } from './markdown'
+
+interface Draft {
+  text: string
+  /** The agent that it is to replace. */
+  name?: string
+  /** The person did not write its rules, so those with no effect do not keep it from being saved. */
+  copied?: boolean
+}
+
+const ownFile = (agent: Agent) => (agent.source === 'user' ? agent.file : undefined)
+const textOf = (file: string) => readText(file, statOf(file)?.size ?? 0)
+
+/** Unlike `AgentCatalog.get`, it finds an agent that could not be read, so that it can be repaired. */
+export async function findListed({ agents }: Core, name: string, project?: string): Promise<Agent> {
+  agents.refresh()
+  const agent = (await agents.list(project)).find((agent) => agent.name === name)
+  if (!agent) throw new Refusal(`There is no agent "${name}".`)
+  return agent
+}
+
+async function fileToEdit(core: Core, name: string): Promise<string> {
+  const file = ownFile(await findListed(core, name))
+  if (!file) throw new Refusal(`"${name}" is not a file in your own agents folder. Duplicate it, and change the copy.`)
+  return file
+}
+
+export function sourceOf(agent: Agent): AgentSource {
+  let text = ''
+  try {
+    text = agent.file ? textOf(agent.file) : toMarkdown(agent)
+  } catch {
+    // The agent's warnings say why.
+  }
+  return {
+    text,
+    editable: !!ownFile(agent),
+    pluginsEditable: ['user', 'built-in'].includes(agent.source) && !agent.unusable,
+  }
+}
+
+/** Stricter than loading: while the person is at the editor, what would be ignored is better put right. */
+export async function checkDraft(core: Core, { text, name, copied }: Draft): Promise<AgentCheck> {
+  const file = name === undefined ? undefined : await fileToEdit(core, name)
+  const origin = { source: 'user', inProject: false, file, name: file ? basename(file, extname(file)) : '' }
+  let document: Awaited<ReturnType<typeof readDocument>>
+  try {
+    document = await readDocument(tidyText(text))
+  } catch (error) {
+    return { errors: [`The text cannot be used: ${messageOf(error)}.`] }
+  }
+  const { agent, disabled } = define(origin, document.values ?? {}, document.body, await loadBuiltIns())
+  core.agents.refresh()
+  const twin = (await core.agents.list()).find(
+    (other) => other.source === 'user' && other.name !== name && other.name.toLowerCase() === agent.name.toLowerCase(),
+  )
+  const errors = [
+    !agent.name && 'Give it a name: a line such as "name: scout" between the two "---" lines.',
+    !agent.description && 'Give it a description or a prompt.',
+    twin && `You already have an agent "${twin.name}". Choose another name.`,
+    disabled && 'A disabled agent is not listed, so you could not switch it on again here. Use "hidden: true".',
+    ...document.warnings,
+    ...agent.warnings.filter((warning) => !(copied && agent.ruleWarnings?.includes(warning))),
+  ]
+  return { agent, errors: errors.filter((error) => typeof error === 'string') }
+}
+
+export async function saveDraft(core: Core, draft: Draft & { was?: string }): Promise<Agent> {
+  const { agent, errors } = await checkDraft(core, draft)
+  if (!agent || errors.length) throw new Refusal(errors.join('\n'))
+  if (agent.file && draft.was !== undefined && sourceOf(agent).text !== draft.was) {
+    throw new Refusal(`${agent.file} was changed meanwhile. Copy your text, and open the agent again.`)
+  }
+  return write(core, agent.file ?? vacantFile(core, agent.name), tidyText(draft.text))
+}
+
+export async function duplicate(core: Core, original: Agent, name: string): Promise<Agent> {
+  if (original.external || original.unusable)
+    throw new Refusal(`"${original.name}" has no definition that can be copied.`)
+  // In a file of the user's, an `allow` that could only tighten would begin to count.
+  const widens = original.source !== 'user' && original.mode !== 'subagent'
+  const tame = (action: Action) => (widens && action === 'allow' ? 'ask' : action)
+  const permission = mapValues(original.permission, (rule) =>
+    typeof rule === 'string' ? tame(rule) : mapValues(rule, tame),
+  )
+  return saveDraft(core, { text: toMarkdown({ ...original, name, permission }), copied: true })
+}
+
+export async function deleteFile(core: Core, name: string): Promise<void> {
+  rmSync(await fileToEdit(core, name))
+  core.agents.refresh()
+}
+
+export async function setPlugins(core: Core, name: string, plugins: string[] | undefined): Promise<void> {
+  const agent = await findListed(core, name)
+  if (!sourceOf(agent).pluginsEditable)
+    throw new Refusal(`"${name}" is not your own. Duplicate it, and change the copy.`)
+  if (agent.file) {
+    await write(core, agent.file, withField(textOf(agent.file), 'plugins', plugins))
+    return
+  }
+  const block = core.config.settings().agent
+  const nested = !(name in block) && isRecord(block.agent) && name in block.agent
+  const path = ['agent', ...(nested ? ['agent'] : []), name]
+  const emptied = !plugins && Object.keys(block[name] ?? { nested }).join() === 'plugins'
+  if (plugins || agent.source === 'user') {
+    await core.config.endpoints.setSetting({ path: emptied ? path : [...path, 'plugins'], value: plugins })
+  }
+}
+
+function vacantFile({ home }: Core, name: string): string {
+  const base = join(home, 'agents', safeName(name) || 'agent')
+  let file = `${base}.md`
+  for (let count = 2; existsSync(file); count++) file = `${base}-${count}.md`
+  return file
+}
+
+async function write({ agents }: Core, file: string, text: string): Promise<Agent> {
+  try {
+    const crlf = existsSync(file) && readFileSync(file, 'utf8').includes('\r\n')
+    mkdirSync(dirname(file), { recursive: true })
+    writeFileAtomic.sync(file, crlf ? text.replaceAll('\n', '\r\n') : text)
+  } catch (error) {
+    throw new Refusal(`${file} could not be saved: ${messageOf(error)}`)
+  }
+  agents.refresh()
+  const agent = (await agents.list()).find((agent) => agent.file === file)
+  if (!agent) throw new Refusal(`${file} was saved, but your config disables the agent of that name.`)
+  return agent
+}
+
+function mapValues<T, U>(record: Record<string, T>, change: (value: T) => U): Record<string, U> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]))
+}

@@ -1,0 +1,210 @@
+import type { Served } from '../../protocol/api/endpoint'
+import type { SettingsView, setupApi } from '../../protocol/api/setup'
+import { Refusal } from '../../protocol/errors'
+import { listRules, type RuleSet } from '../../protocol/permissions'
+import type { Settings } from '../../protocol/settings'
+import { deadRules, describeDeadRule } from '../policy/dead-rules'
+import { editsToAdd } from './settings/add-rule'
+import { CommandEnvironment } from './settings/command-environment'
+import { ConfigFiles } from './settings/config-files'
+import { readLocalServer } from './settings/local-servers'
+import { ModelFinder } from './settings/model-finder'
+import { Models } from './settings/models'
+import { ignoredKeys } from './settings/project-settings'
+import { keyVariables, listProviders, VARIABLE } from './settings/providers'
+import { redactSecrets } from './settings/redaction'
+import { Secrets } from './settings/secrets'
+import { StoredKeys } from './settings/stored-keys'
+import { PROJECT_CONFIG } from './settings/trust'
+import { WatchedFiles } from './settings/watched-files'
+
+interface ConfigOptions {
+  /** Offshoot's home, which exists. */
+  home: string
+  env: NodeJS.ProcessEnv
+  /** Settings, keys or trust changed. Never called during construction. */
+  onChange(): void
+}
+
+const NO_RULES: RuleSet = {}
+
+/** All that the person has set up: settings, trust, models and keys, and the environment that commands get. */
+export class Config {
+  readonly models: Models
+  private readonly files: WatchedFiles
+  private readonly configFiles: ConfigFiles
+  private readonly keys: StoredKeys
+  private readonly environment: CommandEnvironment
+  private readonly secrets: Secrets
+  private finder: ModelFinder
+
+  constructor(private readonly options: ConfigOptions) {
+    const { home, env } = options
+    this.secrets = new Secrets(env)
+    this.files = new WatchedFiles(() => {
+      this.finder = this.readProviders()
+      options.onChange()
+    })
+    this.configFiles = new ConfigFiles(this.files, home, env.HOME ?? env.USERPROFILE)
+    this.keys = new StoredKeys(this.files, home, () => this.secrets.addKeys(this.keys.known(), []))
+    this.environment = new CommandEnvironment(env)
+    this.finder = this.readProviders()
+    this.models = new Models(
+      () => this.finder,
+      (project) => this.settings(project),
+      this.keys,
+    )
+  }
+
+  /** With a trusted project's laid on top. `permission` is always the user's own. The same object until a change. */
+  settings(project?: string): Settings {
+    return this.configFiles.settings(project)
+  }
+
+  /** Judged separately from the user's. Empty until the project is trusted. */
+  projectRules(project: string): RuleSet {
+    return this.configFiles.projectState(project)?.config?.settings.permission ?? NO_RULES
+  }
+
+  /** What is wrong with the config files as they are on disk now. */
+  problems(project?: string): string[] {
+    this.files.refresh()
+    return this.configFiles.states(project).flatMap((state) => state.problems)
+  }
+
+  /** Call before starting work. Refuses if a config file is broken and has no last good version to go by. */
+  assertUsable(project?: string): void {
+    this.files.refresh()
+    const problems = this.configFiles.states(project).flatMap((state) => (state.config ? [] : state.problems))
+    if (problems.length) throw new Refusal(`Fix the settings file first:\n${problems.join('\n')}`)
+    this.keys.readAll()
+  }
+
+  trusted(project: string): boolean {
+    return this.configFiles.trusted(project)
+  }
+
+  /** Replaces every provider key that is known. */
+  redact(text: string): string {
+    return this.secrets.redactKeys(text)
+  }
+
+  /** As `redact`, for every string in a JSON value. */
+  redactAll<T>(value: T): T {
+    return JSON.parse(this.redact(JSON.stringify(value)))
+  }
+
+  /** For a result that nobody approved: replaces the environment's secrets, the project's, and all that is shaped like one. */
+  redactUnapproved(text: string, ofProject: string[]): string {
+    return redactSecrets(text, [...this.secrets.ofEnvironment(), ...ofProject])
+  }
+
+  holdsKey(content: Buffer): boolean {
+    return this.secrets.hasKeyIn(content)
+  }
+
+  /** Replaces each `{env:NAME}`, and refuses if one is not set. */
+  expand(text: string): string {
+    return text.replace(VARIABLE, (_, name: string) => {
+      const value = this.options.env[name]
+      if (value === undefined) throw new Refusal(`The environment variable ${name} is not set.`)
+      return value
+    })
+  }
+
+  /** The whole environment for a command or a server, with `extra` added. */
+  commandEnvironment(extra: Record<string, string> = {}): Promise<Record<string, string>> {
+    return this.environment.build((name, value) => this.secrets.isKeyVariable(name, value), extra)
+  }
+
+  /** The same for a command that nobody approved. It gets no secret but those that `sandbox.env` names. */
+  cleanEnvironment(extra: Record<string, string> = {}): Promise<Record<string, string>> {
+    const { secrets } = this
+    const passed = this.settings().sandbox.env
+    const isWithheld = (name: string, value: string) =>
+      secrets.isKeyVariable(name, value) || (!passed.includes(name) && secrets.isSecretVariable(name, value))
+    return this.environment.build(isWithheld, extra)
+  }
+
+  readonly endpoints: Served<Omit<typeof setupApi, 'agents'>> = {
+    settings: ({ project }) => this.settingsView(project),
+    setSetting: (edit) => this.configFiles.edit([edit]),
+    addRule: (rule) => {
+      this.files.refresh()
+      this.configFiles.edit(editsToAdd(this.settings().permission, rule))
+    },
+    models: ({ project }) => {
+      this.files.refresh()
+      return this.models.view(project)
+    },
+    setKey: ({ provider, key }) => this.setKey(provider, key),
+    addLocalServer: ({ id, baseUrl }) => this.addLocalServer(id, baseUrl),
+    trust: ({ project }) => {
+      this.files.refresh()
+      return this.configFiles.trustView(project)
+    },
+    setTrust: ({ project, trusted, remember }) => {
+      this.configFiles.setTrust(project, trusted, remember)
+      this.options.onChange()
+    },
+  }
+
+  close(): void {
+    this.files.close()
+    this.environment.close()
+  }
+
+  private readProviders(): ModelFinder {
+    const { env } = this.options
+    const providers = listProviders(this.settings().providers, env, this.keys)
+    const variables = keyVariables(providers)
+    const values = [...providers.map(({ secret }) => secret), ...variables.map((name) => env[name])]
+    this.secrets.addKeys([...values, ...this.keys.known()], variables)
+    return new ModelFinder(providers)
+  }
+
+  private settingsView(project: string | undefined): SettingsView {
+    const problems = this.problems(project)
+    const settings = this.settings(project)
+    const projectConfig = this.configFiles.projectState(project)?.config
+    const providers = Object.entries(settings.providers).map(([id, { apiKey, ...rest }]) => [id, rest])
+    const own = deadRules(listRules(settings.permission))
+    const projects = deadRules(listRules(projectConfig?.settings.permission ?? NO_RULES), { onlyTightens: true })
+    return {
+      settings: { ...settings, providers: Object.fromEntries(providers) },
+      file: this.configFiles.file,
+      problems,
+      ignored: projectConfig ? ignoredKeys(projectConfig, settings) : [],
+      deadRules: own,
+      ruleWarnings: {
+        user: own.map((rule) => `${this.configFiles.file}: ${describeDeadRule(rule)}`),
+        project: projects.map((rule) => `${PROJECT_CONFIG}: ${describeDeadRule(rule)}`),
+      },
+    }
+  }
+
+  private async setKey(id: string, key: string | null): Promise<void> {
+    this.files.refresh()
+    const provider = this.finder.provider(id)
+    if (key === null) return this.keys.remove(provider?.id ?? id)
+    if (!provider) throw new Refusal(`There is no provider "${id}". Add it under "providers" in config.json first.`)
+    if (/[^!-~]/.test(key)) throw new Refusal('A key has no spaces, line breaks or special characters. Copy it again.')
+    if (provider.own.apiKey && provider.secret) {
+      throw new Refusal(`${this.configFiles.file} sets providers.${provider.id}.apiKey. Change or remove it there.`)
+    }
+    await this.keys.set(provider.id, key)
+  }
+
+  private async addLocalServer(id: string, baseUrl: string): Promise<string[]> {
+    this.files.refresh()
+    const earlier = this.finder.provider(id)
+    if (earlier?.builtIn) throw new Refusal(`"${id}" is a built-in provider. Give the server another name.`)
+    const key = earlier?.secret ?? (await this.keys.get(id)) ?? undefined
+    const entry = await readLocalServer(id, baseUrl, { own: earlier?.own, key })
+    const path = ['providers', id]
+    // Field by field, an entry that exists keeps its key and comments.
+    const fields = Object.entries(entry).map(([field, value]) => ({ path: [...path, field], value }))
+    this.configFiles.edit(fields)
+    return entry.models.map((model) => `${id}/${model.id}`)
+  }
+}

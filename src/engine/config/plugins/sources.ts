@@ -1,0 +1,83 @@
+import { join } from 'node:path'
+import { isQuarantined } from '../../../system/quarantine'
+import type { SkillFolder } from '../../features/extensions/skills/skills'
+import type { Config } from '../config'
+import { readObject } from './json-file'
+import { DELEGATION, type Plugin, pluginsUnder } from './plugin'
+import { type Entry, isSwitchedOff, readEntries, type ServerSpec } from './server-specs'
+
+export type PlacedPlugin = Plugin & { inProject: boolean }
+
+/** What is installed, as it is on disk now. Nothing of a project's counts until it is trusted. */
+export class Sources {
+  constructor(
+    private readonly home: string,
+    private readonly userHome: string,
+    private readonly config: Config,
+  ) {}
+
+  /** A project's plugin stands in place of the user's of the same name. */
+  plugins(project?: string): PlacedPlugin[] {
+    const trusted = this.#trusted(project)
+    const under = (folder: string, inProject: boolean) =>
+      pluginsUnder(join(folder, 'plugins')).map((plugin) => [plugin.name, { ...plugin, inProject }] as const)
+    const plugins = new Map([...under(this.home, false), ...(trusted ? under(join(trusted, '.offshoot'), true) : [])])
+    plugins.delete(DELEGATION)
+    return [...plugins.values()]
+  }
+
+  /** In order of precedence. */
+  skillFolders(project?: string): SkillFolder[] {
+    const trusted = this.#trusted(project)
+    const inProject = trusted ? ['.offshoot/skills', '.claude/skills'].map((path) => join(trusted, path)) : []
+    const usersOwn = [join(this.home, 'skills'), join(this.userHome, '.claude/skills')]
+    return [
+      ...inProject.map((path) => ({ path, source: 'project' as const })),
+      ...usersOwn.map((path) => ({ path, source: 'user' as const })),
+      ...this.plugins(project).flatMap(({ name, root, skills }) =>
+        skills.map((path) => ({ path, source: 'plugin' as const, plugin: name, pluginRoot: root })),
+      ),
+    ]
+  }
+
+  /**
+   * Each has a name of its own: a config.json wins over `.mcp.json`, and a plugin's server that clashes is prefixed.
+   * The user's servers start in their home, because even `npx` would run code from an untrusted project that it started in.
+   */
+  servers(project?: string, problems: string[] = []): ServerSpec[] {
+    const trusted = this.#trusted(project)
+    const specs = new Map<string, ServerSpec>()
+    const add = (name: string, entry: Entry, source: ServerSpec['source'], inProject: boolean, plugin?: Plugin) => {
+      const folder = (inProject && trusted) || this.userHome
+      const given = {
+        ...(inProject && { CLAUDE_PROJECT_DIR: folder }),
+        ...(plugin && { CLAUDE_PLUGIN_ROOT: plugin.root }),
+      }
+      if (!specs.has(name)) specs.set(name, { ...entry, name, source, plugin: plugin?.name, folder, given })
+    }
+
+    const usersOwn = this.config.settings().mcp
+    for (const [name, entry] of Object.entries(this.config.settings(project).mcp)) {
+      if (isSwitchedOff(entry)) continue
+      const inProject = entry !== usersOwn[name]
+      add(name, entry, inProject ? 'project' : 'user', inProject)
+    }
+    const file = trusted && join(trusted, '.mcp.json')
+    if (file && !isQuarantined(this.home, file)) {
+      for (const [name, entry] of readEntries(readObject(file, problems) ?? {}, file, problems))
+        add(name, entry, '.mcp.json', true)
+    }
+    for (const plugin of this.plugins(project)) {
+      for (const [name, entry] of plugin.servers) {
+        add(specs.has(name) ? `${plugin.name}-${name}` : name, entry, 'plugin', plugin.inProject, plugin)
+      }
+    }
+    return [...specs.values()]
+  }
+
+  #trusted(project?: string): string | undefined {
+    // What lies in the user's home loads as theirs.
+    const own = project === this.userHome || (project && join(project, '.offshoot') === this.home)
+    return project && !own && this.config.trusted(project) ? project : undefined
+  }
+}

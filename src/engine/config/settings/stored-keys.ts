@@ -1,0 +1,96 @@
+import { join } from 'node:path'
+import { z } from 'zod'
+import { messageOf, Refusal } from '../../../protocol/errors'
+import { RecordFile } from './record-file'
+import type { WatchedFiles } from './watched-files'
+
+/** Time enough for the person to unlock the keychain. */
+const KEYCHAIN_TIMEOUT_MS = 60_000
+
+/** The time tells other processes that a key in the keychain has changed. */
+const entrySchema = z.union([z.object({ key: z.string() }), z.object({ inKeychainSince: z.number() })])
+type Entry = z.infer<typeof entrySchema>
+
+/** Keys entered in Settings. `keys.json` records where each is, so that the keychain is only opened for one that it has. */
+export class StoredKeys {
+  private readonly record: RecordFile<Entry>
+  private readonly reads = new WeakMap<Entry, Promise<string | null>>()
+  private readonly fromKeychain = new Set<string>()
+
+  constructor(
+    files: WatchedFiles,
+    private readonly home: string,
+    private readonly onRead: () => void,
+  ) {
+    this.record = new RecordFile(files, join(home, 'keys.json'), entrySchema)
+  }
+
+  where(provider: string): 'file' | 'keychain' | undefined {
+    const entry = this.record.entries.get(provider)
+    return entry && ('key' in entry ? 'file' : 'keychain')
+  }
+
+  /** Those in the file, and those that have been read from the keychain. */
+  known(): string[] {
+    const inFile = [...this.record.entries.values()].flatMap((entry) => ('key' in entry ? [entry.key] : []))
+    return [...inFile, ...this.fromKeychain]
+  }
+
+  /** Starts reading the keychain's keys, so that they become known. */
+  readAll(): void {
+    for (const provider of this.record.entries.keys()) this.get(provider).catch(() => {})
+  }
+
+  async get(provider: string): Promise<string | null> {
+    const entry = this.record.entries.get(provider)
+    if (!entry || 'key' in entry) return entry?.key ?? null
+    const read = this.reads.get(entry) ?? this.readKeychain(provider)
+    this.reads.set(entry, read)
+    try {
+      return await read
+    } catch (error) {
+      this.reads.delete(entry)
+      throw new Refusal(
+        `The key for ${provider} could not be read from the keychain (${messageOf(error)}). Unlock it, or enter the key again in Settings.`,
+      )
+    }
+  }
+
+  async set(provider: string, key: string): Promise<void> {
+    let entry: Entry = { key }
+    try {
+      await (await this.keychain(provider)).setPassword(key, AbortSignal.timeout(KEYCHAIN_TIMEOUT_MS))
+      this.fromKeychain.add(key)
+      entry = { inKeychainSince: Date.now() }
+    } catch {
+      // No keychain works here. Settings shows that the key is in a file.
+    }
+    this.record.set(provider, entry)
+  }
+
+  async remove(provider: string): Promise<void> {
+    const where = this.where(provider)
+    this.record.set(provider, undefined)
+    if (where !== 'keychain') return
+    try {
+      await (await this.keychain(provider)).deleteCredential(AbortSignal.timeout(KEYCHAIN_TIMEOUT_MS))
+    } catch (error) {
+      throw new Refusal(
+        `The key is no longer used, but is still in the keychain (${messageOf(error)}). Delete it there.`,
+      )
+    }
+  }
+
+  private async readKeychain(provider: string): Promise<string | null> {
+    const key = await (await this.keychain(provider)).getPassword(AbortSignal.timeout(KEYCHAIN_TIMEOUT_MS))
+    if (key) this.fromKeychain.add(key)
+    this.onRead()
+    return key
+  }
+
+  private async keychain(provider: string) {
+    const { AsyncEntry } = await import('@napi-rs/keyring')
+    // Linux's other store, the kernel's, forgets everything at a reboot.
+    return new AsyncEntry('Offshoot', `${provider} (${this.home})`, { linux: { store: 'secret-service' } })
+  }
+}

@@ -1,0 +1,172 @@
+import { z } from 'zod'
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import { isolationSchema } from '../../../protocol/jobs'
+import type { ToolResult } from '../../../protocol/messages'
+import { isLive, type Run } from '../../../protocol/runs'
+import { authorize } from '../../runtime/authorize'
+import { resultLimit } from '../../runtime/context-size'
+import { enqueueMessage } from '../../runtime/delivery'
+import { cancelRuns } from '../../runtime/ending'
+import { escapeTags, introduced } from '../../runtime/notes'
+import { type Entry, renderReports, statusLine } from '../../runtime/report-text'
+import type { Session } from '../../runtime/session'
+import { type Answered, type Call, Malformed, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
+import { applyForAgent } from '../worktrees/apply-for-agent'
+import { collectReports, resultFor, withForks } from './collect'
+import { prepareFork } from './fork'
+import { passedOnReports, runById } from './passing-on'
+import { agentLine, delegableAgents } from './subagent'
+import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
+
+const AGENTS_FOUND = 20
+
+const input = z.strictObject({
+  action: z.enum(['list', 'status', 'wait', 'message', 'cancel', 'fork', 'apply', 'agents']),
+  ids: z.array(z.string()).optional(),
+  message: z.string().trim().min(1).optional(),
+  delivery: z
+    .enum(['steer', 'followUp'])
+    .optional()
+    .describe('steer (default): at its next turn. followUp: when it would finish'),
+  reports: z.array(z.string()).optional().describe('Ids of completed runs whose reports follow the message'),
+  offset: z.int().min(0).optional(),
+  isolation: isolationSchema.optional().describe('For fork'),
+  ...waitingFields,
+})
+type Input = z.infer<typeof input>
+
+const keysOf = (runs: Run[]) => runs.map((run) => run.key)
+
+/** The named runs, which must lie below the caller. With no ids: its children that have yet to report. */
+function targets(session: Session, ids?: string[]): Run[] {
+  const { core, key } = session
+  const { runs } = core.store
+  if (!ids?.length) return runs.yetToReport(key)
+  return [...new Set(ids)].map((id) => {
+    const run = runById(core, session.run(), id)
+    if (run.key !== key && runs.lineage(run.key).some((above) => above.key === key)) return run
+    throw new Refusal(`${id} is not one of your subagents.`)
+  })
+}
+
+/** The fullest form in which every run fits. */
+function list(session: Session): ToolResult {
+  const { core, key } = session
+  const runs = core.store.runs.descendants(key)
+  const forms: ((run: Run) => string)[] = [
+    (run) => `${statusLine(run)}${run.parent === key ? '' : ' · nested'}: ${escapeTags(run.activity || run.task)}`,
+    (run) => statusLine(run),
+    (run) => `${run.id} ${run.status}`,
+  ]
+  const texts = forms.map((form) => runs.map(form).join('\n'))
+  const text = texts.find((text) => Buffer.byteLength(text) <= resultLimit(session.run())) ?? texts.at(-1)
+  return resultFor(runs, text || 'You have no subagents.')
+}
+
+/** Any run of the tree may be looked at, since a fork inherits reports that were cut. */
+function status(session: Session, { ids, offset }: Input): Answered {
+  const { core, key } = session
+  const keys = keysOf(ids?.length ? ids.map((id) => runById(core, session.run(), id)) : targets(session))
+  if (!keys.length) return list(session)
+  return () => {
+    const runs = keys.map((key) => core.store.runs.get(key))
+    const entries = runs.flatMap((run): Entry[] => {
+      if (isLive(run)) return [{ run, remark: `Task: ${run.task}\nNow: ${run.activity || 'no step yet'}` }]
+      const owed = core.store.reports.take(key, run.key)
+      return (owed.length ? owed : core.store.reports.of(run.key).slice(-1)).map((report) => ({ run, report, offset }))
+    })
+    return resultFor(runs, renderReports(entries, resultLimit(session.run())))
+  }
+}
+
+async function cancel(session: Session, { ids }: Input): Promise<Answered> {
+  const { core, key } = session
+  const keys = keysOf(targets(session, ids))
+  if (!keys.length) return { text: 'No subagent is in flight.' }
+  const scope = () => withForks(core, key, keys).flatMap((run) => [run, ...core.store.runs.descendants(run.key)])
+  await cancelRuns(
+    core,
+    () => [...new Map(scope().map((run) => [run.key, run])).values()],
+    `Cancelled by ${session.run().id}.`,
+  )
+  return () => collectReports(core, session.run(), keys)
+}
+
+/** Sends the message to each target, or to a fork of each. Resolves with the runs that got it. */
+async function send(
+  call: Call,
+  { action, ids, message, delivery = 'steer', reports, isolation }: Input,
+): Promise<RunKey[]> {
+  if (!ids?.length || !message) throw new Malformed(`${action} needs ids and message.`)
+  const { session } = call
+  const { core } = session
+  const caller = session.run()
+  const sends: (() => RunKey)[] = []
+  for (const run of targets(session, ids)) {
+    await authorize(call, { tool: 'subagent', kind: 'plain', subject: run.profile.agent })
+    const passedOn = passedOnReports(core, caller, reports, run.cwd)
+    const tell = () => {
+      const queued = introduced('parent', `A message from ${caller.id}, for whom you work:`, message, passedOn)
+      enqueueMessage(core, core.store.runs.get(run.key), queued, delivery, caller.messageId)
+      return run.key
+    }
+    sends.push(action === 'fork' ? await prepareFork(call, run, { note: message, isolation, passedOn }) : tell)
+  }
+  return startOnce(call, () => sends.map((send) => send()))
+}
+
+/** A step may also apply the work of the other steps of its workflow. */
+function apply(call: Call, { ids = [] }: Input): Promise<ToolResult> {
+  const { session } = call
+  const { core } = session
+  const [id, another] = ids
+  if (!id || another) throw new Malformed('apply takes one id. Make a call for each worktree.')
+  const { parent } = session.run()
+  const run = runById(core, session.run(), id)
+  const isFellowStep = parent && run.parent === parent && core.store.runs.get(parent).kind === 'workflow'
+  if (!isFellowStep) targets(session, ids)
+  return applyForAgent(call, run)
+}
+
+async function findAgents(session: Session, keywords = ''): Promise<ToolResult> {
+  const words = keywords.toLowerCase().split(/[\s,]+/)
+  const count = (text: string) => words.filter((word) => text.toLowerCase().includes(word)).length
+  const found = (await delegableAgents(session.core, session.run().project))
+    .map((agent) => ({ agent, score: 2 * count(agent.name) + count(agent.description) }))
+    .filter(({ score }) => score)
+    .sort((a, b) => b.score - a.score)
+  const lines = found.slice(0, AGENTS_FOUND).map(({ agent }) => agentLine(agent, 400))
+  return { text: escapeTags(lines.join('\n')) || 'No agent matches. Try other keywords.' }
+}
+
+export const subagents: Tool<Input> = {
+  input,
+  async run(input, call) {
+    const { session } = call
+    await authorize(call, { tool: 'subagents', kind: 'plain', subject: input.action })
+    switch (input.action) {
+      case 'list':
+        return list(session)
+      case 'status':
+        return status(session, input)
+      case 'agents':
+        return findAgents(session, input.message)
+      case 'apply':
+        return apply(call, input)
+      case 'cancel':
+        return cancel(session, input)
+      case 'wait': {
+        const keys = memoOf<RunKey[]>(call) ?? (await startOnce(call, () => keysOf(targets(session, input.ids))))
+        return keys.length
+          ? waitAndCollect(call, keys, { ...input, mode: 'blocking' })
+          : { text: 'No subagent is in flight.' }
+      }
+      case 'message':
+      case 'fork':
+        return waitAndCollect(call, memoOf<RunKey[]>(call) ?? (await send(call, input)), input)
+    }
+  },
+  // `apply` records no runs when it starts.
+  interrupted: (memo: unknown) => (Array.isArray(memo) ? waitInterrupted(memo) : OUTCOME_UNKNOWN),
+}

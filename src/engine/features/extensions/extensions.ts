@@ -1,0 +1,103 @@
+import { join } from 'node:path'
+import type { Folder } from '../../config/agents/agent-files'
+import type { Config } from '../../config/config'
+import { Sources } from '../../config/plugins/sources'
+import type { Tool } from '../../runtime/tool'
+import { ServerPool } from './mcp/pool'
+import { type McpServer, TIMING } from './mcp/server'
+import { mcpTool } from './mcp/tool'
+import { type Skill, SkillReader } from './skills/skills'
+import { skillTool } from './skills/tool'
+
+interface Options {
+  home: string
+  userHome: string
+  /** The engine's own, for `{env:NAME}`. */
+  env: NodeJS.ProcessEnv
+  config: Config
+  timing?: Partial<typeof TIMING>
+  /** A server's status or tools changed. */
+  onChange(): void
+}
+
+/** What an agent is limited to. An absent list means all. */
+interface Selection {
+  plugins?: string[]
+  skills?: string[]
+}
+
+/** What the person has added to the built-in tools and agents: MCP servers, skills and plugins. */
+export class Extensions {
+  readonly sources: Sources
+  readonly servers: ServerPool
+  readonly #skills = new SkillReader()
+  readonly #closing = new AbortController()
+
+  constructor({ home, userHome, env, config, timing, onChange }: Options) {
+    this.sources = new Sources(home, userHome, config)
+    const around = { env, config, timing: { ...TIMING, ...timing }, onChange }
+    this.servers = new ServerPool(join(home, 'cache', 'mcp'), (project) => this.sources.servers(project), around)
+  }
+
+  /** Aborted when the engine closes. */
+  get signal(): AbortSignal {
+    return this.#closing.signal
+  }
+
+  /** A run's tools beyond the built-in ones, in a stable order. Starts its servers, and waits only briefly for them. */
+  async toolNames(project: string, options: Selection): Promise<string[]> {
+    await Promise.all(this.#serversFor(project, options).map((server) => server.listing()))
+    return this.knownToolNames(project, options)
+  }
+
+  /** The same as last seen, without starting anything. */
+  async knownToolNames(project: string | undefined, options: Selection): Promise<string[]> {
+    const skills = await this.#skillsFor(project, options)
+    const aliases = this.#serversFor(project, options).flatMap(({ view }) => view.tools.map((tool) => tool.alias))
+    return [...(skills.length ? ['skill'] : []), ...aliases.sort()]
+  }
+
+  /** For `skill` and any name that begins with `mcp__`. Its `define` needs only the name. */
+  tool(name: string): Tool | undefined {
+    if (name === 'skill') return skillTool(({ project, profile }) => this.#skillsFor(project, profile))
+    return name.startsWith('mcp__') ? mcpTool(this.servers, name) : undefined
+  }
+
+  /** Those that could not be read are included. */
+  skills(project?: string): Promise<Skill[]> {
+    return this.#skills.list(this.sources.skillFolders(project))
+  }
+
+  agentFolders(project?: string): Folder[] {
+    return this.sources
+      .plugins(project)
+      .flatMap(({ name, root, agents, inProject }) =>
+        agents.map((path) => ({ source: 'plugin', plugin: { name, root }, inProject, path })),
+      )
+  }
+
+  async workflowFolders(project: string): Promise<string[]> {
+    return this.sources.plugins(project).flatMap((plugin) => plugin.workflows)
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort()
+    return this.servers.close()
+  }
+
+  #serversFor(project: string | undefined, options: Selection): McpServer[] {
+    return this.servers.in(project).filter(({ spec }) => carries(options, spec.plugin))
+  }
+
+  async #skillsFor(project: string | undefined, options: Selection): Promise<Skill[]> {
+    const named = ({ name, plugin }: Skill) =>
+      options.skills?.some((listed) => [name, `${plugin}:${name}`].includes(listed))
+    return (await this.skills(project)).filter(
+      (skill) => !skill.problem && carries(options, skill.plugin) && (named(skill) ?? true),
+    )
+  }
+}
+
+function carries({ plugins }: Selection, plugin: string | undefined): boolean {
+  return !plugin || !plugins || plugins.includes(plugin)
+}

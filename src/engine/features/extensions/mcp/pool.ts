@@ -1,0 +1,57 @@
+import { join } from 'node:path'
+import type { ServerSpec } from '../../../config/plugins/server-specs'
+import { digest } from './aliases'
+import { McpServer, type Surroundings } from './server'
+
+const SWEEP_MS = 2000
+
+const keyOf = (spec: ServerSpec) => digest(JSON.stringify(spec), 32)
+
+/** One server for each distinct spec. A server is stopped once it is edited, removed, or no longer trusted. */
+export class ServerPool {
+  readonly #servers = new Map<string, McpServer>()
+  /** Those in which servers were asked for. */
+  readonly #projects = new Set<string | undefined>()
+  readonly #closing = new Set<Promise<void>>()
+  #sweeper?: NodeJS.Timeout
+  #closed = false
+
+  constructor(
+    private readonly cacheFolder: string,
+    private readonly specsIn: (project?: string) => ServerSpec[],
+    private readonly around: Surroundings,
+  ) {}
+
+  /** Starts none of them. */
+  in(project?: string): McpServer[] {
+    const specs = this.#closed ? [] : this.specsIn(project)
+    if (specs.length) this.#projects.add(project)
+    // The old server goes first, since the new one may want its port or its files.
+    if (specs.some((spec) => !this.#servers.has(keyOf(spec)))) this.#sweep()
+    return specs.map((spec) => {
+      const key = keyOf(spec)
+      const server = this.#servers.get(key) ?? new McpServer(spec, join(this.cacheFolder, `${key}.json`), this.around)
+      this.#servers.set(key, server)
+      this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref()
+      return server
+    })
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    clearInterval(this.#sweeper)
+    this.#projects.clear()
+    this.#sweep()
+    await Promise.all(this.#closing)
+  }
+
+  #sweep(): void {
+    const wanted = new Set([...this.#projects].flatMap((project) => this.specsIn(project).map(keyOf)))
+    for (const [key, server] of this.#servers) {
+      if (wanted.has(key)) continue
+      this.#servers.delete(key)
+      const closed = server.close().finally(() => this.#closing.delete(closed))
+      this.#closing.add(closed)
+    }
+  }
+}

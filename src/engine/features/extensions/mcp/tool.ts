@@ -1,0 +1,82 @@
+import { z } from 'zod'
+import { Refusal } from '../../../../protocol/errors'
+import type { ToolResult } from '../../../../protocol/messages'
+import { covers, worstCase } from '../../../policy/rules'
+import { authorize } from '../../../runtime/authorize'
+import { policyOf } from '../../../runtime/policy'
+import { type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../../runtime/tool'
+import { prefixOf } from './aliases'
+import type { McpTool } from './listing'
+import type { ServerPool } from './pool'
+import { toResult } from './results'
+import type { McpServer } from './server'
+
+const GONE = 'This tool is no longer available: its MCP server is gone or has stopped offering it.'
+const input = z.record(z.string(), z.unknown())
+
+export function mcpTool(pool: ServerPool, alias: string): Tool<z.infer<typeof input>> {
+  async function locate(project: string) {
+    const server = pool.in(project).find(({ spec }) => alias.startsWith(prefixOf(spec.name)))
+    return { server, tool: (await server?.listing())?.tools.find((tool) => tool.alias === alias) }
+  }
+
+  return {
+    input,
+    async define({ name }, _core, { project }) {
+      const { tool } = await locate(project)
+      return {
+        name,
+        description: tool?.description ?? GONE,
+        parameters: tool?.parameters ?? { type: 'object', properties: {} },
+      }
+    },
+    // The arguments go exactly as the model wrote them, which `call.input` is: to a server, null is a value.
+    async run(_input, call) {
+      const { signal } = call.session
+      const { server, tool } = await orAbort(locate(call.session.run().project), signal)
+      const started = memoOf(call) !== undefined
+      if (started && !tool?.readOnly) throw new Refusal(OUTCOME_UNKNOWN)
+      if (!server || !tool) throw new Refusal(GONE)
+      await permit(call, server, tool)
+      await orAbort(server.start(), signal)
+      // Starting may have taken long enough for the mode or the rules to change.
+      await permit(call, server, tool)
+      if (!started) await startOnce(call, () => null)
+      return perform(call, server, tool)
+    },
+  }
+}
+
+async function permit(call: Call, { spec }: McpServer, { name, alias, readOnly }: McpTool): Promise<void> {
+  const access = { kind: 'foreign', subject: JSON.stringify(call.input), readOnly } as const
+  // A rule that holds a tool back by its real name must not be lost because that name needed an alias.
+  const written = `mcp__${spec.name}__${name}`
+  const rule = written !== alias && worstCase(policyOf(call.session.core, call.session.key).sets, written)
+  if (rule && !covers(rule.name, alias)) await authorize(call, { ...access, tool: written })
+  await authorize(call, { ...access, tool: alias })
+}
+
+async function perform(call: Call, server: McpServer, tool: McpTool): Promise<ToolResult> {
+  const { core, key, signal } = call.session
+  const progress = (message: string) => {
+    call.output = core.config.redact(message)
+    core.signals.transcriptChanged(key)
+  }
+  const attempt = () => orAbort(server.call(tool.name, call.input, { signal, progress }), signal)
+  let outcome = await attempt()
+  if (outcome.kind === 'unheard' || (outcome.kind === 'lost' && tool.readOnly)) outcome = await attempt()
+  if (outcome.kind === 'answered') return toResult(outcome.result)
+  const unsure = !tool.readOnly && (outcome.kind === 'lost' || outcome.kind === 'unclear')
+  const text = `The call to the MCP server "${server.spec.name}" failed. ${outcome.reason}`
+  return { text: unsure ? `${OUTCOME_UNKNOWN}\n${text}` : text, isError: true }
+}
+
+/** Stops waiting for work that other runs may share. */
+function orAbort<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason)
+    if (signal.aborted) abort()
+    signal.addEventListener('abort', abort, { once: true })
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort))
+  })
+}

@@ -1,0 +1,39 @@
+import { Refusal } from '../../../../protocol/errors'
+import type { ServerSpec } from '../../../config/plugins/server-specs'
+
+const VARIABLE = /\{env:(\w+)\}|\$\{(\w+)(?::-([^}]*))?\}/g
+/** Hiding shorter values would mangle ordinary text. */
+const SHORTEST_SECRET = 8
+
+/** Fills in `{env:NAME}`, `${NAME}` and `${NAME:-default}`. `secrets` are the values that came from `env`. */
+export function fillIn(spec: ServerSpec, env: NodeJS.ProcessEnv): { filled: ServerSpec; secrets: string[] } {
+  const secrets: string[] = []
+  const fill = (text: string) =>
+    text.replace(VARIABLE, (_, ours: string | undefined, theirs: string, fallback: string | undefined) => {
+      const name = ours ?? theirs
+      const value = spec.given[name] ?? (env[name] || (fallback ?? env[name]))
+      if (typeof value !== 'string') {
+        const keys = spec.source === 'user' ? '' : ' (Provider keys go only to servers in your own config.)'
+        throw new Refusal(`The variable ${name} is not set. Set it and start Offshoot again.${keys}`)
+      }
+      if (value === env[name] && value.length >= SHORTEST_SECRET && name !== 'HOME') secrets.push(value)
+      return value
+    })
+  const fillValues = (record: Record<string, string>) =>
+    Object.fromEntries(Object.entries(record).map(([name, value]) => [name, fill(value)]))
+
+  const { command, args, cwd, url, source } = spec
+  // In a config.json, arguments are passed as they are.
+  const program =
+    source === 'user' || source === 'project'
+      ? {}
+      : { command: command && fill(command), args: args.map(fill), cwd: cwd && fill(cwd) }
+  const filled = {
+    ...spec,
+    ...program,
+    url: url && fill(url),
+    env: fillValues(spec.env),
+    headers: fillValues(spec.headers),
+  }
+  return { filled, secrets }
+}

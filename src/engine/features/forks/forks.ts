@@ -1,0 +1,124 @@
+import { Refusal } from '../../../protocol/errors'
+import type { Isolation } from '../../../protocol/jobs'
+import type { Run } from '../../../protocol/runs'
+import type { Worktree } from '../../../protocol/worktrees'
+import type { Core } from '../../app/core'
+import { contextAfter } from '../../runtime/context-size'
+import { insertRun, type NewRun } from '../../runtime/create'
+import { append, closeOpenCalls } from '../../runtime/history'
+import { escapeTags, introduced } from '../../runtime/notes'
+import { isolate, isRepository } from '../worktrees/isolate'
+
+const FORKABLE_SHARE = 0.8
+
+const CLOSED_IN_FORK =
+  'This call belongs to the run that you were forked from, which gets its result. Do not repeat it.'
+
+interface Branch {
+  /** The last message to inherit. */
+  at: number
+  by: 'agent' | 'person'
+  note: string
+  /** It is started as a child, with a task, and cannot fork again. */
+  briefed?: boolean
+  /** Reports that follow the note. */
+  passedOn?: string
+  /** Tells the fork who it is. Without that it has no message of its own, and waits for the person. */
+  introduce?: (fork: Run) => { identity: string; duty: string }
+}
+
+const originOf = (run: Run) => run.fork?.origin ?? run.key
+
+/** Inside a write: a run that goes on from a point in `source`'s history, which it points at and does not copy. */
+export function forkRun(core: Core, source: Run, parent: Run | null, branch: Branch, fields: Partial<NewRun>): Run {
+  const { messages, stamps } = core.store
+  const { at, by, note, briefed, passedOn, introduce } = branch
+  const { tree, label, project, root, cwd, profile, messageId, contextWindow } = source
+  const epoch = source.epoch !== null && at >= source.epoch ? source.epoch : messages.epochAt(at)
+  const { model, agent } = messages.epoch(epoch)
+  const lastTurn = () =>
+    messages.sinceLast('assistant', at).reduce((tokens, { message }) => contextAfter(tokens, message), 0)
+  const fork = insertRun(core, parent, {
+    ...{ tree, label, project, root, cwd, profile, messageId, contextWindow },
+    badge: 'fork',
+    task: note,
+    fork: { source: source.key, origin: originOf(source), at, by, note, briefed },
+    head: at,
+    epoch,
+    profileChanged: source.profileChanged || model !== profile.model || agent !== profile.agent,
+    contextTokens: at === source.head ? source.contextTokens : lastTurn(),
+    ...fields,
+  })
+  stamps.inherit(fork.key, source.key)
+  // What the source learned of a file after the branch, the fork does not know.
+  for (const path of messages.pathsBetween(at, source.head)) stamps.set(fork.key, path, 'unseen')
+  closeOpenCalls(core, fork, () => ({ text: CLOSED_IN_FORK }))
+  if (!introduce) return fork
+  const { identity, duty } = introduce(fork)
+  const introduction =
+    `You are now ${identity}. The history above is inherited. The original carries on with its own plans and subagents, so ` +
+    `do not continue or repeat them. Your only task is the one below. ${duty}`
+  return append(core, fork.key, introduced('fork', escapeTags(introduction), note, passedOn))
+}
+
+/** Inside a write: a fork that stands beside its source, as a sibling `label~1` or as a new conversation. */
+export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introduce'>, fields: Partial<NewRun>): Run {
+  const parent = source.parent && core.store.runs.get(source.parent)
+  const maker = `made by ${branch.by === 'person' ? 'the person' : 'an agent'}`
+  const introduce = ({ id, label }: Run) =>
+    parent
+      ? {
+          identity: `${id} [${label}], a fork of ${source.id} ${maker}`,
+          duty: 'Report to the same caller when you are done.',
+        }
+      : { identity: `a fork of this conversation ${maker}`, duty: 'You answer to the person.' }
+  const label = parent ? nextSiblingLabel(core, source) : branch.note
+  return forkRun(core, source, parent, { ...branch, introduce }, { label, callId: source.callId, ...fields })
+}
+
+function nextSiblingLabel({ store }: Core, source: Run): string {
+  const base = source.fork && !source.fork.briefed ? source.label.replace(/~\d+$/, '') : source.label
+  const taken = new Set(store.runs.forksFrom(originOf(source), source.tree).map((fork) => fork.label))
+  const stem = base.slice(0, 54)
+  let number = 1
+  while (taken.has(`${stem}~${number}`)) number++
+  return `${stem}~${number}`
+}
+
+/** Inside a write: refuses the agent's forks past a limit, saying what to do instead. The person has no such limits. */
+export function admitForks(core: Core, caller: Run, source: Run, count: number): void {
+  const { fork: allowed, forksPerTask } = core.config.settings(source.project).subagents
+  const refuse = (why: string) => {
+    const instead = caller.profile.tools.includes('subagent') ? 'Start a fresh subagent with a full brief, or do' : 'Do'
+    throw new Refusal(`No fork was made: ${why}. ${instead} the work yourself.`)
+  }
+  if (!allowed) refuse('forking is turned off in the settings')
+  if (source.fork?.briefed) refuse(`${source.id} was started as a fork, and cannot fork again`)
+  if (source.contextTokens > source.contextWindow * FORKABLE_SHARE) {
+    refuse(`the context window is over ${FORKABLE_SHARE * 100}% full, which would leave a fork no room`)
+  }
+  const made = core.store.runs.forksFrom(originOf(source), source.tree).filter((run) => run.fork?.by === 'agent').length
+  if (forksPerTask && made + count > forksPerTask) {
+    refuse(`the limit is ${forksPerTask} forks per task (forksPerTask), and this one has ${made}`)
+  }
+}
+
+/** What a fork beside `source` is to work in. Rival attempts at files that were edited must not overwrite each other. */
+export async function worktreeForFork(core: Core, source: Run, isolation?: Isolation): Promise<Worktree | null> {
+  if (source.kind === 'workflow' || source.kind === 'external') {
+    throw new Refusal(
+      `${source.id} has no history of ours to fork: it is ${source.kind === 'workflow' ? 'a workflow' : 'an external agent'}.`,
+    )
+  }
+  const hasEdited = () =>
+    source.worktree !== null ||
+    core.store.fileChanges.ofRun(source.key).length > 0 ||
+    core.store.messages.hasEdits(source.key)
+  const isolated = isolation ? isolation === 'worktree' : hasEdited() && (await isRepository(core, source.root))
+  return isolated ? isolate(core, source) : null
+}
+
+/** The newest reply of a run, where its own calls branch off. */
+export function latestReply({ store }: Core, run: Run): number {
+  return store.messages.sinceLast('assistant', run.head)[0]?.id ?? 0
+}

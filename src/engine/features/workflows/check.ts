@@ -1,0 +1,76 @@
+import { isDeepStrictEqual } from 'node:util'
+import { Refusal } from '../../../protocol/errors'
+import type { Profile, Run } from '../../../protocol/runs'
+import { findGraphFault, type Step } from '../../../protocol/workflows'
+import type { Core } from '../../app/core'
+import type { Caller } from '../../config/profiles/profile'
+import { ceilingBelow } from '../../config/profiles/tool-choice'
+import { jobProfile } from '../delegation/launch'
+import { completedRun } from '../delegation/passing-on'
+
+/** Says which step is at fault, so that a file's reader can name the line. */
+export class StepFault extends Refusal {
+  constructor(
+    readonly index: number,
+    message: string,
+  ) {
+    super(message)
+  }
+}
+
+/** Refuses steps that could not run as `caller`'s, beside the `existing` steps of their workflow. Starts nothing. */
+export async function checkSteps(
+  core: Core,
+  caller: Caller | Run,
+  steps: Step[],
+  existing: Step[] = [],
+): Promise<void> {
+  const fault = findGraphFault(
+    steps,
+    existing.map(({ id }) => id),
+  )
+  if (fault) throw new StepFault(fault.index, fault.message)
+  for (const [index, step] of steps.entries()) {
+    try {
+      await jobProfile(core, caller, step)
+      if ('tree' in caller) for (const id of step.reports ?? []) completedRun(core, caller, id)
+      const source = [...existing, ...steps].find(({ id }) => id === step.forEach?.split('.', 1)[0])
+      if (source && !(await jobProfile(core, caller, source)).outputSchema) {
+        throw new Refusal(`forEach goes through the result of "${source.id}", so that step needs an outputSchema.`)
+      }
+    } catch (error) {
+      throw error instanceof Refusal ? new StepFault(index, `Step "${step.id}": ${error.message}`) : error
+    }
+  }
+}
+
+/**
+ * Steps that the step `adder` adds run beside it, where its limits would not reach them. So they get no tool that its own
+ * child could not have, and are refused if they would escape its rules or its being read-only.
+ */
+export async function confineSteps(core: Core, adder: Run, workflow: Run, steps: Step[]): Promise<Step[]> {
+  const { readOnly, rules } = adder.profile
+  const confine = async (step: Step): Promise<Step> => {
+    const [allowed, given] = await Promise.all([jobProfile(core, adder, step), jobProfile(core, workflow, step)])
+    const keepsRules = [{}, workflow.profile.rules, given.rules].some((set) => isDeepStrictEqual(set, rules))
+    const isWider = given.tools.some((tool) => !allowed.tools.includes(tool))
+    const confined = isWider ? { ...given, tools: allowed.tools } : given
+    if (!keepsRules || (readOnly && !given.readOnly) || (isWider && step.fork) || passesOnMore(confined, allowed))
+      throw new Refusal(`Step "${step.id}" would run outside your limits. Use a subagent for it instead.`)
+    return isWider ? { ...step, tools: allowed.tools.length ? allowed.tools : ['none'] } : step
+  }
+  return Promise.all(steps.map(confine))
+}
+
+/** A run that can only delegate hands its children tools that it does not have itself. */
+function passesOnMore(given: Profile, allowed: Profile): boolean {
+  const [most, bound] = [ceilingBelow(given), ceilingBelow(allowed)]
+  if (!bound || !given.tools.includes('subagent')) return false
+  return !most || most.some((tool) => !bound.includes(tool))
+}
+
+export function assertRoom({ config }: Core, project: string, size: number): void {
+  const { maxSteps } = config.settings(project).workflows
+  if (maxSteps && size > maxSteps)
+    throw new Refusal(`That makes ${size} steps, and a workflow can have ${maxSteps} (workflows.maxSteps).`)
+}

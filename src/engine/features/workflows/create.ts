@@ -1,0 +1,69 @@
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import { isLive, type Run } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import { findGraphFault, type Step, type Workflow } from '../../../protocol/workflows'
+import type { Core } from '../../app/core'
+import { insertRun } from '../../runtime/create'
+import { rescanWorkflow } from '../../runtime/delivery'
+import { append } from '../../runtime/history'
+import { withinLaunchLimit } from '../delegation/launch-limit'
+import { assertRoom } from './check'
+import { progressOf, sizeOf } from './progress'
+
+const INPUT = /\{\{\s*input\s*\}\}/gi
+
+/** Puts the input in place of `{{input}}`. If no task has that, the steps that need no other are told it. */
+export function withInput({ name, steps, input: expected }: Workflow, input = ''): Step[] {
+  const isPlaced = steps.some(({ task }) => task.match(INPUT))
+  if (isPlaced && !input.trim())
+    throw new Refusal(`The workflow ${name} needs an input: ${expected ?? 'its tasks have {{input}}'}`)
+  return steps.map((step) => {
+    if (isPlaced) return { ...step, task: step.task.replace(INPUT, () => input) }
+    return input && !step.needs?.length && !step.forEach ? { ...step, task: `${step.task}\n\nInput: ${input}` } : step
+  })
+}
+
+function saveSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[], added: boolean): void {
+  const progress = progressOf(core, workflow)
+  // Another call may have taken an id since these steps were checked.
+  const fault = findGraphFault(
+    steps,
+    progress.map(({ step }) => step.id),
+  )
+  if (fault) throw new Refusal(fault.message)
+  assertRoom(core, caller.project, sizeOf(progress) + steps.length)
+  // Counted now, so that a workflow that is too large is refused whole. The items of a `forEach` count once they are known.
+  withinLaunchLimit(core, caller, steps.filter((step) => !step.forEach).length, () => {
+    for (const step of steps) core.store.steps.save(workflow, { step, added })
+  })
+}
+
+/** Inside a write: starts a workflow of checked steps. It stands for its caller, so its steps are set up as the caller's children. */
+export function createWorkflow(
+  core: Core,
+  caller: Run,
+  name: string,
+  steps: Step[],
+  origin: { callId: string | null; at: number },
+): Run {
+  const { tree, project, root, cwd, profile, messageId, depth, contextWindow } = caller
+  const task = `${plural(steps.length, 'step')}: ${steps.map(({ id }) => id).join(', ')}`
+  const { key } = insertRun(core, caller, {
+    ...{ tree, project, root, cwd, profile, messageId, depth, contextWindow, task },
+    kind: 'workflow',
+    label: name,
+    badge: 'workflow',
+    callId: origin.callId,
+    workflow: { paused: false, grown: 0, forksAt: origin.at },
+  })
+  saveSteps(core, caller, key, steps, false)
+  return append(core, key, { role: 'user', source: 'assignment', text: task })
+}
+
+/** Inside a write. A workflow that had ended goes on, for the same message as the caller. */
+export function addSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[]): void {
+  saveSteps(core, caller, workflow, steps, true)
+  core.store.runs.update(workflow, (run) => (isLive(run) ? {} : { messageId: caller.messageId }))
+  rescanWorkflow(core, workflow)
+}

@@ -1,0 +1,90 @@
+import { readdir, readFile, stat } from 'node:fs/promises'
+import { extname, join, parse } from 'node:path'
+import type { SavedWorkflow } from '../../../protocol/api/workflows'
+import { messageOf, Refusal } from '../../../protocol/errors'
+import { findGraphFault, type Workflow, workflowSchema } from '../../../protocol/workflows'
+import type { Core } from '../../app/core'
+import { StepFault } from './check'
+import { explainIssue, type Path, parseJson, parseYaml, tidyWorkflow } from './file-format'
+
+const MAX_FILE_BYTES = 2_000_000
+const FAULTS_SHOWN = 5
+const EXTENSIONS = ['.yaml', '.yml', '.json', '.jsonc']
+
+/** Reads a YAML or JSON workflow. Its faults, and those that `check` finds, are refused with the file and line. */
+export async function readWorkflowFile(file: string, check?: (workflow: Workflow) => Promise<void>): Promise<Workflow> {
+  const stats = await stat(file).catch(() => undefined)
+  if (!stats?.isFile()) throw new Refusal(`There is no workflow file ${file}.`)
+  if (stats.size > MAX_FILE_BYTES) throw new Refusal(`${file} is too large: a workflow can have at most 2 MB.`)
+  const text = new TextDecoder().decode(await readFile(file))
+  if (text.includes('\0')) throw new Refusal(`${file} is not UTF-8 text. Save it as UTF-8.`)
+  const source = extname(file).toLowerCase().startsWith('.json') ? parseJson(text) : await parseYaml(text)
+  const faultAt = (offset: number, message: string) =>
+    new Refusal(`${file}:${text.slice(0, offset).split('\n').length}: ${message}`)
+  const nearest = (path: Path): number => source.offsetOf(path) ?? (path.length ? nearest(path.slice(0, -1)) : 0)
+  const faultIn = (path: Path, message: string) =>
+    faultAt(nearest(Array.isArray(source.value) ? path.slice(1) : path), message)
+
+  if (source.error) throw faultAt(source.error.offset, source.error.message)
+  const tidied = tidyWorkflow(source.value)
+  const { data, error } = workflowSchema.safeParse(tidied)
+  if (error) {
+    const faults = error.issues.map((issue) => explainIssue(issue, tidied))
+    throw new Refusal(
+      faults
+        .slice(0, FAULTS_SHOWN)
+        .map(({ path, message }) => faultIn(path, message).message)
+        .join('\n'),
+    )
+  }
+  const workflow = { ...data, name: data.name ?? parse(file).name }
+  try {
+    const fault = findGraphFault(workflow.steps)
+    if (fault) throw new StepFault(fault.index, fault.message)
+    await check?.(workflow)
+    return workflow
+  } catch (error) {
+    throw error instanceof StepFault ? faultIn(['steps', error.index], error.message) : error
+  }
+}
+
+export function userWorkflowFolder({ home }: Core): string {
+  return join(home, 'workflows')
+}
+
+async function readFolder(folder: string): Promise<SavedWorkflow[]> {
+  const names = (await readdir(folder).catch(() => [])).filter((name) =>
+    EXTENSIONS.includes(extname(name).toLowerCase()),
+  )
+  const read = (file: string): Promise<SavedWorkflow> =>
+    readWorkflowFile(file).then(
+      (workflow) => ({ name: workflow.name, file, workflow }),
+      (error) => ({ name: parse(file).name, file, problem: messageOf(error) }),
+    )
+  return Promise.all(names.sort().map((name) => read(join(folder, name))))
+}
+
+/** Those of plugins, the user and a trusted project. Of two with one name, the later counts. */
+export async function savedWorkflows(core: Core, project: string): Promise<SavedWorkflow[]> {
+  const folders = [
+    ...(await core.extensions.workflowFolders(project)),
+    userWorkflowFolder(core),
+    ...(core.config.trusted(project) ? [join(project, '.offshoot', 'workflows')] : []),
+  ]
+  const all = (await Promise.all(folders.map(readFolder))).flat()
+  return [...new Map(all.map((saved) => [saved.name.toLowerCase(), saved])).values()]
+}
+
+/** By its own name or its file's. */
+export async function findSavedWorkflow(core: Core, project: string, name: string) {
+  const all = await savedWorkflows(core, project)
+  const found = all.find((saved) =>
+    [saved.name, parse(saved.file).name].some((known) => known.toLowerCase() === name.toLowerCase()),
+  )
+  if (!found)
+    throw new Refusal(
+      `There is no workflow "${name}". Saved ones: ${all.map((saved) => saved.name).join(', ') || 'none'}.`,
+    )
+  if ('problem' in found) throw new Refusal(found.problem)
+  return found
+}

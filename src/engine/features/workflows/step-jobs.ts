@@ -1,0 +1,78 @@
+import { Refusal } from '../../../protocol/errors'
+import type { Run } from '../../../protocol/runs'
+import { oneLine } from '../../../protocol/text'
+import { prerequisites, type Step, type StepProgress } from '../../../protocol/workflows'
+import type { Core } from '../../app/core'
+import { EDITING } from '../../config/profiles/tool-choice'
+import { jobProfile, type Launch } from '../delegation/launch'
+
+const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
+
+/** The first part of the dotted `path` names `value` itself. */
+function valueAt(value: unknown, path: string): unknown {
+  return path
+    .split('.')
+    .slice(1)
+    .reduce((inner, field) => (inner as Record<string, unknown> | null | undefined)?.[field], value)
+}
+
+const asText = (value: unknown) => (typeof value === 'string' ? value : (JSON.stringify(value) ?? '(not given)'))
+
+/** The items of the list that `forEach` names, over all the completed runs of its step. What an earlier run listed is not repeated. */
+function itemsOf({ store }: Core, forEach: string, sources: Run[]): unknown[] {
+  const listed = new Set<string>()
+  return sources.flatMap((run) => {
+    const result = store.reports.of(run.key).findLast((report) => report.result !== undefined)?.result
+    const list = valueAt(result, forEach)
+    if (!Array.isArray(list)) throw new Refusal(`forEach: "${forEach}" is not a list in the result of ${run.id}.`)
+    const fresh = list.filter((item) => !listed.has(JSON.stringify(item)))
+    for (const item of fresh) listed.add(JSON.stringify(item))
+    return fresh
+  })
+}
+
+/** A field that some items lack is optional. One that all lack is a mistake. */
+function assertFields(task: string, items: unknown[]): void {
+  for (const [written, path = ''] of task.matchAll(ITEM)) {
+    if (items.length && items.every((item) => valueAt(item, path) === undefined))
+      throw new Refusal(`forEach: no item has ${written}. The first is: ${oneLine(asText(items[0]), 200)}`)
+  }
+}
+
+function taskFor(task: string, item: unknown): string {
+  if (!task.match(ITEM)) return `${task}\n\nItem: ${asText(item)}`
+  return task.replace(ITEM, (_, path: string) => asText(valueAt(item, path)))
+}
+
+/** What a step that is ready launches: one job, or one for each item, with the reports and worktrees of the steps it needs. */
+export async function jobsOf(core: Core, workflow: Run, step: Step, progress: StepProgress[]): Promise<Launch[]> {
+  const { id, needs = [], forEach, ...job } = step
+  const completedLines = (ids: string[]) =>
+    progress
+      .filter((other) => ids.includes(other.step.id))
+      .flatMap(({ lines }) =>
+        lines.map((line) => line.map((key) => core.store.runs.get(key)).filter(({ status }) => status === 'completed')),
+      )
+  const needed = completedLines(prerequisites(step))
+  const hasWork = (run: Run) => run.worktree?.state === 'open'
+  const { tools } = await jobProfile(core, workflow, job)
+  const place = tools.includes('workflow')
+    ? `\n\nThis is step "${id}" of workflow ${workflow.id}, to which you may add steps.`
+    : ''
+  const launch: Launch = {
+    ...job,
+    task: job.task + place,
+    label: job.label ?? id,
+    reports: [...(job.reports ?? []), ...completedLines(needs).flatMap((line) => line.map((run) => run.id))],
+    // Rival forks are not merged: the step chooses between them.
+    merge: needed.flatMap((line) => (line.length === 1 ? line.filter(hasWork) : [])),
+    mayApply: needed.flat().some(hasWork) && tools.some((tool) => EDITING.includes(tool)),
+  }
+  if (!forEach) return [launch]
+  const items = itemsOf(core, forEach, completedLines(forEach.split('.', 1)).flat())
+  assertFields(job.task, items)
+  return items.map((item, index) => {
+    const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`
+    return { ...launch, task: taskFor(job.task, item) + place, label }
+  })
+}

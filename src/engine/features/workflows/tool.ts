@@ -1,0 +1,130 @@
+import { z } from 'zod'
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import { oneLine } from '../../../protocol/text'
+import { type Step, stepsSchema, type Workflow } from '../../../protocol/workflows'
+import { authorize } from '../../runtime/authorize'
+import type { Session } from '../../runtime/session'
+import { type Call, Malformed, memoOf, startOnce, type Tool } from '../../runtime/tool'
+import { assertDepth } from '../delegation/launch'
+import { completedRun, runById } from '../delegation/passing-on'
+import { waitAndCollect, waitInterrupted, waitingFields } from '../delegation/waiting'
+import { latestReply } from '../forks/forks'
+import { admitGrowth, approve, describeEdits } from './approval'
+import { assertRoom, checkSteps, confineSteps } from './check'
+import { addSteps, createWorkflow, withInput } from './create'
+import { findSavedWorkflow, savedWorkflows } from './files'
+
+const SAVED_LIST_LENGTH = 1500
+
+const input = z.strictObject({
+  name: z.string().trim().min(1).optional(),
+  steps: stepsSchema.optional(),
+  from: z.string().optional(),
+  id: z.string().optional(),
+  input: z.string().optional(),
+  ...waitingFields,
+})
+type Input = z.infer<typeof input>
+
+/** The other fields of a step are those of `subagent`, and are explained there. */
+const STEPS_IN_BRIEF = {
+  type: 'array',
+  items: {
+    type: 'object',
+    required: ['id', 'task'],
+    properties: {
+      ...Object.fromEntries(
+        ['id', 'task', 'forEach', 'agent', 'model', 'isolation'].map((field) => [field, { type: 'string' }]),
+      ),
+      needs: { type: 'array', items: { type: 'string' } },
+      outputSchema: { type: 'object' },
+    },
+  },
+}
+
+async function wanted(session: Session, { name, steps, from }: Input): Promise<Workflow> {
+  const { core } = session
+  if (steps) return { name: name ?? 'Workflow', steps }
+  if (from) {
+    const planner = completedRun(core, session.run(), from)
+    const result = core.store.reports.of(planner.key).findLast((report) => report.result !== undefined)?.result
+    const plan = z.object({ name: z.string().optional(), steps: stepsSchema }).safeParse(result).data
+    if (!plan) throw new Refusal(`${from} did not submit a workflow. Use the id of a planner.`)
+    return { name: name ?? plan.name ?? planner.label, steps: plan.steps }
+  }
+  if (!name) throw new Malformed('Give steps, from, or the name of a saved workflow.')
+  return (await findSavedWorkflow(core, session.run().project, name)).workflow
+}
+
+async function start(call: Call, given: Input): Promise<RunKey[]> {
+  const { session } = call
+  const { core } = session
+  const caller = session.run()
+  assertDepth(core, caller)
+  const written = await wanted(session, given)
+  const { name } = written
+  const proposed = (given.steps || given.from) && !given.input ? written.steps : withInput(written, given.input)
+  await authorize(call, { tool: 'workflow', kind: 'plain', subject: name })
+  assertRoom(core, caller.project, proposed.length)
+  await checkSteps(core, caller, proposed)
+  const steps = await approve(call, { kind: 'workflow', name, steps: proposed, existing: [] })
+  const origin = { callId: call.id, at: latestReply(core, caller) }
+  return startOnce(call, () => [createWorkflow(core, session.run(), name, steps, origin).key])
+}
+
+async function extend(call: Call, id: string, proposed?: Step[]): Promise<RunKey[]> {
+  const { session } = call
+  const { core } = session
+  const caller = session.run()
+  const workflow = runById(core, caller, id)
+  const isOwnStep = caller.parent === workflow.key
+  if (workflow.kind !== 'workflow' || !(isOwnStep || workflow.parent === caller.key))
+    throw new Refusal(`${id} is not a workflow of yours.`)
+  if (!proposed) throw new Malformed('Give the steps to add.')
+  await authorize(call, { tool: 'workflow', kind: 'plain', subject: workflow.label })
+  await checkSteps(
+    core,
+    workflow,
+    proposed,
+    core.store.steps.of(workflow.key).map(({ step }) => step),
+  )
+  const steps = await admitGrowth(
+    call,
+    workflow,
+    isOwnStep ? await confineSteps(core, caller, workflow, proposed) : proposed,
+  )
+  return startOnce(call, () => {
+    addSteps(core, session.run(), workflow.key, steps)
+    // A step that waited for its own workflow would wait for itself.
+    return isOwnStep ? [] : [workflow.key]
+  })
+}
+
+export const workflow: Tool<Input> = {
+  input,
+  async define({ name, description, parameters }, core, { project }) {
+    const saved = (await savedWorkflows(core, project)).flatMap((file) =>
+      'workflow' in file
+        ? `${file.name}${file.workflow.description ? ` (${oneLine(file.workflow.description, 80)})` : ''}`
+        : [],
+    )
+    return {
+      name,
+      description: saved.length
+        ? `${description}\nSaved: ${oneLine(saved.join('; '), SAVED_LIST_LENGTH)}`
+        : description,
+      parameters: { ...parameters, properties: { ...(parameters.properties as object), steps: STEPS_IN_BRIEF } },
+    }
+  },
+  async run(given, call) {
+    const keys = memoOf<RunKey[]>(call) ?? (await (given.id ? extend(call, given.id, given.steps) : start(call, given)))
+    const edits = describeEdits(call)
+    const answered = keys.length ? await waitAndCollect(call, keys, given) : { text: 'The steps were added.' }
+    return () => {
+      const result = typeof answered === 'function' ? answered() : answered
+      return { ...result, text: edits + result.text }
+    }
+  },
+  interrupted: waitInterrupted,
+}

@@ -1,0 +1,140 @@
+import { availableParallelism } from 'node:os'
+import type { ProcessView } from '../../../protocol/api/views'
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import type { Log } from '../../../system/log'
+import { type Host, HostLost, type HostOptions, HostProcess, type Loss } from './host'
+
+/** Room for a fan-out of 128 and the runs above it. */
+const MAX_RUNS = 144
+const BUSY_LOAD = 0.85
+const MAX_LOSSES = 3
+
+const CLOSED: Host = { call: () => Promise.reject(new HostLost('Offshoot is shutting down')) }
+
+interface Seat {
+  process: HostProcess
+  host: Host
+  openCalls: number
+  /** The reasons for the losses that no other run can have caused. */
+  losses: string[]
+}
+
+/** Decides which process carries which run. Runs share a process until it is full or busy. */
+export class HostPool {
+  private readonly processes = new Set<HostProcess>()
+  private readonly assigned = new Map<RunKey, Seat>()
+  /** Those that carry the suspects of a loss, and take no other run meanwhile. */
+  private readonly quarantined = new WeakSet<HostProcess>()
+  private closed = false
+
+  constructor(private readonly options: HostOptions & { dedicated(): boolean; log?: Log }) {}
+
+  /** Starts a host if there is none, so that its start overlaps with the engine's. */
+  warm(): void {
+    this.any()
+  }
+
+  /** Some live host, for calls that belong to no run. */
+  any(): Host {
+    return this.closed ? CLOSED : (this.usable()[0] ?? this.start())
+  }
+
+  /**
+   * The run's host. The object is the same for exactly as long as the host's cache of the run's history lasts. A call that
+   * meets `HostLost` may be made again without counting: those of a run that keeps losing hosts reject with a `Refusal`.
+   */
+  hostOf(run: RunKey): Host {
+    if (this.closed) return CLOSED
+    const seat = this.assigned.get(run)
+    if (seat && seat.losses.length >= MAX_LOSSES) {
+      const message = `This run lost its process ${MAX_LOSSES} times and was given up. ${seat.losses.at(-1)}`
+      return { call: () => Promise.reject(new Refusal(message)) }
+    }
+    return (seat?.process.usable ? seat : this.seat(run, this.withRoom() ?? this.start())).host
+  }
+
+  /** Ends the run's commands and frees its place. A host that this leaves empty exits, unless it is the last. */
+  release(run: RunKey): void {
+    const process = this.processOf(run)
+    this.assigned.delete(run)
+    if (!process) return
+    process.runs.delete(run)
+    process.call('release', { run }).catch(() => {}) // A host that is lost has released everything.
+    if (process.runs.size > 0) return
+    this.quarantined.delete(process)
+    if (this.usable().length > 1) process.retire()
+  }
+
+  /** Whether the run has a command going, which releasing it would end. */
+  hasCommands(run: RunKey): boolean {
+    return Boolean(this.processOf(run)?.commandsOf(run).length)
+  }
+
+  inspect(run: RunKey): ProcessView | null {
+    return this.processOf(run)?.inspect(run) ?? null
+  }
+
+  /** Resolves when no host or command is left. Calls that are open or made later reject with `HostLost`. */
+  async close(): Promise<void> {
+    this.closed = true
+    for (const process of this.processes) process.close()
+    await Promise.all([...this.processes].map((process) => process.gone))
+  }
+
+  private processOf(run: RunKey): HostProcess | undefined {
+    const process = this.assigned.get(run)?.process
+    return process?.usable ? process : undefined
+  }
+
+  private usable(): HostProcess[] {
+    return [...this.processes].filter((process) => process.usable)
+  }
+
+  private withRoom(): HostProcess | undefined {
+    const all = this.usable()
+    if (this.options.dedicated()) return all.find(({ runs }) => runs.size === 0)
+    const open = all.filter((process) => process.runs.size < MAX_RUNS && !this.quarantined.has(process))
+    // Another process helps a busy one only if there is a core for it, beside the engine's.
+    const hasSpareCore = all.length + 1 < availableParallelism()
+    return open.find(({ load }) => load < BUSY_LOAD) ?? (hasSpareCore ? undefined : open[0])
+  }
+
+  private seat(run: RunKey, process: HostProcess): Seat {
+    const call: Host['call'] = (method, params, context) => {
+      seat.openCalls++
+      return process.call(method, params, context).finally(() => seat.openCalls--)
+    }
+    const seat: Seat = { process, host: { call }, openCalls: 0, losses: this.assigned.get(run)?.losses ?? [] }
+    process.runs.add(run)
+    this.assigned.set(run, seat)
+    return seat
+  }
+
+  /**
+   * Any run that was at work in a lost process may be the cause. They go on in two halves, so that one which keeps
+   * killing its host is soon alone, at the price of a few processes and not one for each run.
+   */
+  private rehouse(lost: HostProcess, { reason, started }: Loss): void {
+    const suspects = [...this.assigned].filter(
+      ([run, { process, openCalls }]) => process === lost && (openCalls > 0 || lost.commandsOf(run).length > 0),
+    )
+    this.options.log?.(`${reason}. At work in it: ${suspects.map(([run]) => run).join(' ') || 'no run'}`)
+    if (!started || suspects.length === 1) for (const [, { losses }] of suspects) losses.push(reason)
+    if (!started) return
+    const left = suspects.filter(([, { losses }]) => losses.length < MAX_LOSSES)
+    const middle = Math.ceil(left.length / 2)
+    for (const half of [left.slice(0, middle), left.slice(middle)].filter(({ length }) => length > 0)) {
+      const process = this.start()
+      this.quarantined.add(process)
+      for (const [run] of half) this.seat(run, process)
+    }
+  }
+
+  private start(): HostProcess {
+    const process: HostProcess = new HostProcess(this.options, (loss) => this.rehouse(process, loss))
+    this.processes.add(process)
+    void process.gone.then(() => this.processes.delete(process))
+    return process
+  }
+}

@@ -1,0 +1,36 @@
+import type { UserMessage } from '../../protocol/messages'
+import type { Run } from '../../protocol/runs'
+
+/** Keeps text that an agent wrote from opening or closing one of our wrappers. */
+export function escapeTags(text: string): string {
+  return text.replace(/<(?=[\s/]*(?:report|offshoot)\b)/gi, '&lt;')
+}
+
+/** Marks text in the user role as the app's. */
+export function fromApp(text: string): string {
+  return `<offshoot>\n${text}\n</offshoot>`
+}
+
+export function notice(text: string): UserMessage {
+  return { role: 'user', source: 'notice', text: fromApp(text), shown: text }
+}
+
+/** Someone's words, after a note from the app that says whose they are, and before any reports that they pass on. */
+export function introduced(
+  source: UserMessage['source'],
+  introduction: string,
+  words: string,
+  passedOn = '',
+): UserMessage {
+  return { role: 'user', source, text: `${fromApp(introduction)}\n\n${escapeTags(words)}${passedOn}`, shown: words }
+}
+
+export function surroundings({ cwd, root }: Pick<Run, 'cwd' | 'root'>): UserMessage {
+  const lines = [
+    `Working directory: ${cwd}`,
+    ...(cwd === root ? [] : [`Project: ${root}`]),
+    `Platform: ${process.platform}`,
+    `Date: ${new Date().toDateString()}`,
+  ]
+  return { role: 'user', source: 'context', text: fromApp(lines.join('\n')) }
+}

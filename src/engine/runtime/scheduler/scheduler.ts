@@ -1,0 +1,40 @@
+import { KeyedLock } from '../../../system/keyed-lock'
+import { CacheWarmer } from './cache-warmer'
+import { ProviderGate } from './provider-gate'
+import { Reservations } from './reservations'
+import { Semaphore } from './semaphore'
+
+/** All that the runs of one engine have to share. */
+export class Scheduler {
+  /** For subagents that are running. Conversations need none, so the person never queues behind children. */
+  readonly slots: Semaphore
+  readonly cache = new CacheWarmer()
+  readonly reservations = new Reservations()
+  /** By real path: changes to one file happen one after another, whichever hosts they run in. */
+  readonly files = new KeyedLock()
+  private readonly projectSlots = new Map<string, Semaphore>()
+  private readonly gates = new Map<string, ProviderGate>()
+
+  /** `maxRunning` gives the user's limit, or a project's own, which is no higher. 0 is unlimited. */
+  constructor(private readonly maxRunning: (project?: string) => number) {
+    this.slots = new Semaphore(() => maxRunning() || Infinity)
+  }
+
+  /** The queues that a subagent in this project must pass, in order. */
+  slotsFor(project: string): Semaphore[] {
+    if (this.maxRunning(project) === this.maxRunning()) return [this.slots]
+    const own = this.projectSlots.get(project) ?? new Semaphore(() => this.maxRunning(project) || Infinity)
+    this.projectSlots.set(project, own)
+    return [own, this.slots]
+  }
+
+  limitsChanged(): void {
+    for (const slots of [...this.projectSlots.values(), this.slots]) slots.admitWaiting()
+  }
+
+  gate(provider: string): ProviderGate {
+    const gate = this.gates.get(provider) ?? new ProviderGate()
+    this.gates.set(provider, gate)
+    return gate
+  }
+}

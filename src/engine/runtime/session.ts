@@ -1,0 +1,53 @@
+import { setMaxListeners } from 'node:events'
+import type { RunKey } from '../../protocol/ids'
+import type { Run } from '../../protocol/runs'
+import type { Core } from '../app/core'
+import type { Host } from './hosts/host'
+import { RunSlot, type State } from './scheduler/run-slot'
+import type { Call } from './tool'
+
+/** The reason with which a session is aborted when the engine closes and the run is to be resumed later. */
+export const CLOSING = new Error('Offshoot is closing')
+
+/** One stretch of driving a run. Nothing here is needed to resume it. */
+export class Session {
+  readonly slot: RunSlot
+  /** How far the host's copy of the history goes. */
+  sent: { host: Host; head: number; epoch: number } | undefined
+  streaming: { text: string; thinking: string } | null = null
+  /** The calls under way, by id. */
+  readonly calls = new Map<string, Call>()
+  /** The background jobs whose commands the person approved, so that their output is shown whole. */
+  readonly approvedJobs = new Set<string | undefined>()
+  /** Since its last sound call: reminders that the model needed, and turns in which every call was malformed. */
+  errorCounts = { reminders: 0, malformed: 0 }
+
+  /** Turns in a row before which its context was nearly full. */
+  nearFullTurns = 0
+
+  constructor(
+    readonly core: Core,
+    readonly key: RunKey,
+    readonly signal: AbortSignal,
+  ) {
+    setMaxListeners(0, signal)
+    const { kind, project, conversation } = this.run()
+    const queues = () => (kind === 'conversation' || kind === 'workflow' ? [] : core.scheduler.slotsFor(project))
+    this.slot = new RunSlot(queues, conversation, signal, (state) => this.show(state))
+  }
+
+  run(): Run {
+    return this.core.store.runs.get(this.key)
+  }
+
+  /** A write that need not be waited for. Writes commit in order, and a store that fails this one fails the next too. */
+  writeInBackground(change: () => void): Promise<void> {
+    return this.core.store.write(change).catch(() => {})
+  }
+
+  private show(state: State): void {
+    // Time in the queue before the first turn is not the run's own.
+    const patch = (run: Run) => (run.turns || run.status !== 'queued' ? state : { ...state, startedAt: Date.now() })
+    this.writeInBackground(() => this.core.store.runs.update(this.key, patch))
+  }
+}
