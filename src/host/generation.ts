@@ -2,8 +2,8 @@ import type { Delta, HostMethods, ModelReply } from '../protocol/host'
 import { TOUR } from '../protocol/models'
 import type { CallContext } from '../protocol/peer'
 import { generate, preload } from './model/generate'
-import type { RunState } from './run-state'
-import { Throttle } from './throttle'
+import type { RunState } from '../workspace/commands/run-state'
+import { Throttle } from '../system/throttle'
 
 const FRAME_MS = 16
 

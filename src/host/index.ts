@@ -7,8 +7,8 @@ import { Peer } from '../protocol/peer'
 import { removeFolder } from '../system/remove-folder'
 import { generateFor, preloadApi } from './generation'
 import { Heartbeat } from './heartbeat'
-import { RunStates } from './run-state'
-import { previewTool, runTool } from './tools/run-tool'
+import { RunStates } from '../workspace/commands/run-state'
+import { previewTool, runTool } from '../workspace/tools/run-tool'
 
 const [address, folder] = process.argv.slice(2)
 if (!address || !folder) throw new Error('This process is started by Offshoot and is of no use by itself.')
@@ -36,9 +36,9 @@ const engine: Peer<EngineMethods, HostMethods> = new Peer<EngineMethods, HostMet
   terminals: ({ run }) => runs.of(run).terminals.list(),
   terminalOutput: ({ run, id, from }) => runs.of(run).terminals.read(id, from),
   terminalInput: ({ run, id, data }) => runs.of(run).terminals.type(id, data),
-  sandboxProblem: () => heartbeat.during(import('./sandbox/sandbox').then((sandbox) => sandbox.sandboxProblem())),
+  sandboxProblem: () => heartbeat.during(import('../workspace/sandbox/sandbox').then((sandbox) => sandbox.sandboxProblem())),
   secrets: (params, { signal }) =>
-    heartbeat.during(import('./secrets/project-secrets').then(({ projectSecrets }) => projectSecrets(params, signal))),
+    heartbeat.during(import('../workspace/secrets/project-secrets').then(({ projectSecrets }) => projectSecrets(params, signal))),
   probe: (params) => heartbeat.during(import('./probe').then(({ probe }) => probe(params))),
   preload: ({ api }) => heartbeat.during(preloadApi(api).then(() => null)),
   release: ({ run }) => heartbeat.during(runs.release(run).then(() => null)),

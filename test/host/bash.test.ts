@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { Output } from '../../src/host/commands/output'
+import { Output } from '../../src/workspace/commands/output'
 import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
 import { openWorkshop, STUBBORN, survivors } from './workshop'
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { chmodSync, existsSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs'
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { editRevision } from '../../src/host/tools/edit'
+import { editRevision } from '../../src/workspace/tools/edit'
 import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
 import { openWorkshop } from './workshop'
 

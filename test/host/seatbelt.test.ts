@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { seatbelt } from '../../src/host/sandbox/seatbelt'
+import { seatbelt } from '../../src/workspace/sandbox/seatbelt'
 import { writeFiles } from '../support/world'
 
 // The profile is only text, so this runs on any system. The sandbox's own tests enforce it on macOS.

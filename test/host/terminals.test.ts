@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { Command } from '../../src/host/commands/command'
+import { Command } from '../../src/workspace/commands/command'
 import { openWorkshop } from './workshop'
 
 function openTerminals() {

@@ -1,5 +1,5 @@
 import type { HostMethods } from '../../protocol/host'
-import type { ToolContext } from '../tools/tool'
+import type { ToolContext } from '../../workspace/tools/tool'
 import { ExternalAgent } from './agent'
 import { Program } from './program'
 

@@ -4,7 +4,7 @@ import { plural } from '../../protocol/text'
 import type { HostToolInput } from '../../protocol/tools'
 import { lastBytes } from '../clip'
 import type { Command } from '../commands/command'
-import { Throttle } from '../throttle'
+import { Throttle } from '../../system/throttle'
 import { type Tool, type ToolContext, withNotes } from './tool'
 
 const DEFAULT_SECONDS = 120

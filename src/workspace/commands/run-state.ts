@@ -1,10 +1,10 @@
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { RunKey } from '../protocol/ids'
-import type { Message, Prompt } from '../protocol/messages'
-import type { Command } from './commands/command'
-import { Terminals } from './commands/terminals'
-import type { ExternalAgent } from './external/agent'
+import type { RunKey } from '../../protocol/ids'
+import type { Message, Prompt } from '../../protocol/messages'
+import type { Command } from './command'
+import { Terminals } from './terminals'
+import type { ExternalAgent } from '../../host/external/agent'
 
 /** What a host keeps for a run between calls. None of it is needed to resume the run elsewhere. */
 export interface RunState {

@@ -4,7 +4,7 @@ import { MAX_RESULT_BYTES } from '../../protocol/limits'
 import type { ToolResult } from '../../protocol/messages'
 import type { CallContext, Peer } from '../../protocol/peer'
 import type { HostToolInput, HostToolName } from '../../protocol/tools'
-import type { RunState } from '../run-state'
+import type { RunState } from '../commands/run-state'
 
 /** What a tool may fill, leaving room for its notes on what was cut and how to go on. */
 export const BODY_BYTES = MAX_RESULT_BYTES - 2000

@@ -47,7 +47,7 @@ async function resultOf(response: Response): Promise<ToolResult> {
   if (/^(image\/(?!svg)|audio|video|application\/pdf)/i.test(type) || source.includes('\0')) {
     throw new Refusal(`it is not text (${type || 'no content type'})`)
   }
-  const page = /html/i.test(type) ? (await import('../markdown')).htmlToMarkdown(source, response.url) : source
+  const page = /html/i.test(type) ? (await import('./markdown')).htmlToMarkdown(source, response.url) : source
   const body = firstBytes(page, BODY_BYTES)
   const status = `HTTP ${response.status}`
   const text = withNotes(
