@@ -1,20 +1,23 @@
 import type { Delta, HostMethods, ModelReply } from '../protocol/host'
+import type { RunKey } from '../protocol/ids'
+import type { Message, Prompt } from '../protocol/messages'
 import { TOUR } from '../protocol/models'
 import type { CallContext } from '../protocol/peer'
-import { generate, preload } from './model/generate'
-import type { RunState } from '../workspace/commands/run-state'
 import { Throttle } from '../system/throttle'
+import { generate, preload } from './model/generate'
 
 const FRAME_MS = 16
 
+/** A cache, by run. The engine sends a history afresh to a host that lacks it. */
+export const histories = new Map<RunKey, { prompt: Prompt; messages: Message[] }>()
+
 /** Brings the run's cached history up to date and makes one attempt at a reply. */
 export async function generateFor(
-  state: RunState,
   { run, reset, prompt, append, extra, ...settings }: HostMethods['generate']['params'],
   { signal, progress }: CallContext<Delta>,
 ): Promise<ModelReply> {
-  if (reset && prompt) state.history = { prompt, messages: [] }
-  const { history } = state
+  if (reset && prompt) histories.set(run, { prompt, messages: [] })
+  const history = histories.get(run)
   if (!history) throw new Error(`This host has no history of ${run} to add to`)
   history.messages = history.messages.concat(append)
   const request = { ...settings, prompt: history.prompt, messages: history.messages.concat(extra) }

@@ -1,13 +1,25 @@
-import type { EngineMethods } from '../protocol/host'
+import type { HostCallbacks } from '../protocol/host'
 
 /** Tells the engine once a second, while there is work, that this process is alive and how hard it is working. */
 export class Heartbeat {
   private work = 0
   private timer: NodeJS.Timeout | undefined
 
-  constructor(private readonly send: (vitals: EngineMethods['heartbeat']['params']) => void) {}
+  constructor(private readonly send: (vitals: HostCallbacks['heartbeat']['params']) => void) {}
 
-  async during<T>(task: Promise<T>): Promise<T> {
+  /** The same handlers, with a heartbeat for as long as any of them is at work. */
+  around<H extends Record<string, (...args: never[]) => unknown>>(handlers: H): H {
+    const watched = Object.entries(handlers).map(([name, handle]) => [
+      name,
+      (...args: never[]) => {
+        const result = handle(...args)
+        return result instanceof Promise ? this.during(result) : result
+      },
+    ])
+    return Object.fromEntries(watched)
+  }
+
+  private async during<T>(task: Promise<T>): Promise<T> {
     this.work++
     this.timer ??= this.start()
     try {

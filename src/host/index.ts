@@ -1,48 +1,50 @@
 // The subagent process. The engine starts it with the address of its socket and a private folder.
 import '../system/process-defaults'
 import { connect } from 'node:net'
-import type { EngineMethods, HostMethods } from '../protocol/host'
+import type { HostCallbacks, HostMethods } from '../protocol/host'
 import type { RunKey } from '../protocol/ids'
-import { Peer } from '../protocol/peer'
+import { type Handlers, Peer } from '../protocol/peer'
 import { removeFolder } from '../system/remove-folder'
-import { generateFor, preloadApi } from './generation'
+import type { WorkspaceCallbacks, WorkspaceMethods } from '../workspace/interface'
+import { createWorkspace } from '../workspace/server'
+import type { ExternalAgent } from './external/agent'
+import { generateFor, histories, preloadApi } from './generation'
 import { Heartbeat } from './heartbeat'
-import { RunStates } from '../workspace/commands/run-state'
-import { previewTool, runTool } from '../workspace/tools/run-tool'
+
+type Served = HostMethods & WorkspaceMethods
 
 const [address, folder] = process.argv.slice(2)
 if (!address || !folder) throw new Error('This process is started by Offshoot and is of no use by itself.')
 
 const socket = connect(address).setEncoding('utf8')
-const runs = new RunStates(folder)
-const heartbeat = new Heartbeat((vitals) => engine.notify('heartbeat', vitals))
+const engine = new Peer<HostCallbacks & WorkspaceCallbacks, Served>((text) => socket.write(text))
+const { handlers: workspace, runs } = createWorkspace(folder, engine)
+const externalAgents = new Map<RunKey, ExternalAgent>()
 
-function externalOf(run: RunKey) {
-  const { external } = runs.of(run)
-  if (!external) throw new Error('was lost with its subagent process.')
-  return external
+function externalOf(run: RunKey): ExternalAgent {
+  const agent = externalAgents.get(run)
+  if (!agent) throw new Error('was lost with its subagent process.')
+  return agent
 }
 
-const engine: Peer<EngineMethods, HostMethods> = new Peer<EngineMethods, HostMethods>((text) => socket.write(text), {
-  generate: (params, context) => heartbeat.during(generateFor(runs.of(params.run), params, context)),
-  tool: (request, context) => heartbeat.during(runTool({ ...context, request, engine, state: runs.of(request.run) })),
-  preview: (request) => heartbeat.during(previewTool(request)),
-  externalOpen: (params, { signal }) => {
+const handlers: Handlers<Served> = {
+  ...workspace,
+  generate: generateFor,
+  async externalOpen(params, { signal }) {
     const context = { engine, signal, state: runs.of(params.run) }
-    return heartbeat.during(import('./external/open').then(({ openExternal }) => openExternal(params, context)))
+    return (await import('./external/open')).openExternal(params, context, externalAgents)
   },
-  externalPrompt: (params, context) => heartbeat.during(externalOf(params.run).prompt(params, context)),
+  externalPrompt: (params, context) => externalOf(params.run).prompt(params, context),
   externalAnswer: ({ run, ask, allowed }) => externalOf(run).answer(ask, allowed),
-  terminals: ({ run }) => runs.of(run).terminals.list(),
-  terminalOutput: ({ run, id, from }) => runs.of(run).terminals.read(id, from),
-  terminalInput: ({ run, id, data }) => runs.of(run).terminals.type(id, data),
-  sandboxProblem: () => heartbeat.during(import('../workspace/sandbox/sandbox').then((sandbox) => sandbox.sandboxProblem())),
-  secrets: (params, { signal }) =>
-    heartbeat.during(import('../workspace/secrets/project-secrets').then(({ projectSecrets }) => projectSecrets(params, signal))),
-  probe: (params) => heartbeat.during(import('./probe').then(({ probe }) => probe(params))),
-  preload: ({ api }) => heartbeat.during(preloadApi(api).then(() => null)),
-  release: ({ run }) => heartbeat.during(runs.release(run).then(() => null)),
-})
+  probe: async (params) => (await import('./probe')).probe(params),
+  preload: ({ api }) => preloadApi(api).then(() => null),
+  release(params, context) {
+    histories.delete(params.run)
+    externalAgents.delete(params.run)
+    return workspace.release(params, context)
+  },
+}
+engine.serve(new Heartbeat((vitals) => engine.notify('heartbeat', vitals)).around(handlers))
 
 socket.on('connect', () => console.log(`Subagent process ${process.pid} is ready (Node ${process.version}).`))
 // Every model API needs this class. Node loads it on first use, which takes longer than an SDK does.

@@ -1,9 +1,6 @@
 import type { RunKey } from './ids'
-import type { AssistantMessage, Block, EpochMessage, Image, Message, Prompt, ToolResult } from './messages'
+import type { AssistantMessage, Block, EpochMessage, Image, Message, Prompt } from './messages'
 import type { Model, Usage } from './models'
-import type { Confinement } from './permissions'
-import type { TerminalOutput, TerminalView } from './terminals'
-import type { HostToolName } from './tools'
 
 export interface ModelRequest {
   model: Model
@@ -55,24 +52,6 @@ export type Generate = (
   onDelta: (delta: Delta) => void,
 ) => Promise<ModelReply>
 
-/** A call that the engine has validated and, unless it is a preview, authorised. */
-export interface ToolRequest {
-  run: RunKey
-  callId: string
-  name: HostToolName
-  input: Record<string, unknown>
-  cwd: string
-  /** For tools with a path: the real path that was judged. The tool uses this one. */
-  path?: string
-  /** For `write` and `edit`: the stamp of the file as the run last saw it, if it has. */
-  stamp?: string
-  /** For a command: its whole environment, and its sandbox if any. */
-  env?: Record<string, string>
-  confinement?: Confinement
-  /** A person can type into the command's terminal. */
-  attended?: boolean
-}
-
 /** How to start an external agent. */
 export interface ExternalLaunch {
   /** The full path of its program. */
@@ -107,7 +86,7 @@ export type ExternalEvent =
   | { type: 'asks'; ask: number; action: ExternalAction }
   | { type: 'withdrawn'; ask: number }
 
-/** What the engine asks of a host. */
+/** What the engine asks of a host, besides what it asks of the workspace that the host serves. */
 export interface HostMethods {
   /**
    * The host keeps each run's history as a cache. `reset` replaces it with `append`, and then `prompt` is present.
@@ -124,10 +103,6 @@ export interface HostMethods {
     progress: Delta
     result: ModelReply
   }
-  /** Progress is a command's new output. When cancelled it still answers, with what it has. */
-  tool: { params: ToolRequest; progress: string; result: ToolResult }
-  /** What a `write` or `edit` would do, without doing it: an error, or `details` with the diff and the file's present stamp. */
-  preview: { params: ToolRequest; result: ToolResult }
   /**
    * Starts the run's external agent unless it is running, and takes up the `earlier` session if the agent can. It is `fresh`
    * if the agent knows nothing of that one. The messages of errors complete the sentence "The agent …".
@@ -139,42 +114,14 @@ export interface HostMethods {
   /** One prompt in that session. Resolves with the protocol's stop reason. */
   externalPrompt: { params: { run: RunKey; text: string; images: Image[] }; progress: ExternalEvent; result: string }
   externalAnswer: { params: { run: RunKey; ask: number; allowed: boolean }; result: null }
-  terminals: { params: { run: RunKey }; result: TerminalView[] }
-  terminalOutput: { params: { run: RunKey; id: number; from: number }; result: TerminalOutput | null }
-  /** False if the command has ended. */
-  terminalInput: { params: { run: RunKey; id: number; data: string }; result: boolean }
-  /** Null if commands can be confined on this machine, else the reason why not. */
-  sandboxProblem: { params: null; result: string | null }
-  /**
-   * The values in the project's secret files and git's settings. Those that only its history holds are slow to find the
-   * first time: they are waited for if `needed`, and briefly if `useful`.
-   */
-  secrets: { params: { project: string; history: 'needed' | 'useful' | 'unused' }; result: string[] }
   /** Asks the model's server for its list of models. Resolves with the HTTP status. */
   probe: { params: { model: Model; apiKey: string }; result: number }
   /** Loads what this model API needs ahead of its first use. */
   preload: { params: { api: string }; result: null }
-  /** Drops the run's history and ends its commands and its external agent. */
-  release: { params: { run: RunKey }; result: null }
 }
 
-/** What a host asks of, or tells, the engine. */
-export interface EngineMethods {
-  /** For each path, whether the run could read it without asking. */
-  readable: {
-    params: { run: RunKey; callId: string; paths: string[] }
-    result: boolean[]
-  }
-  /** Judges a redirect, asking the person if need be. Null allows it; else the refusal. */
-  redirect: {
-    params: { run: RunKey; callId: string; url: string }
-    result: string | null
-  }
-  /** A command's process group began or ended, so that the engine can end it if the host dies. */
-  process: {
-    params: { run: RunKey; pid: number; alive: boolean }
-    result: null
-  }
+/** What a host tells the engine. */
+export interface HostCallbacks {
   /** Once a second while the host has work. `load` is the share of that time in which it was busy. */
   heartbeat: { params: { rss: number; load: number }; result: null }
 }

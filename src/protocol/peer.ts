@@ -1,9 +1,13 @@
+import type { z } from 'zod'
 import { messageOf } from './errors'
 
 type Methods<M> = {
   [N in keyof M]: { params: unknown; result: unknown; progress?: unknown }
 }
 type ProgressOf<Method> = Method extends { progress: infer P } ? P : never
+
+/** The types of a table of methods that is written with schemas. */
+export type MethodsOf<Table> = { [N in keyof Table]: { [Part in keyof Table[N]]: z.output<Table[N][Part]> } }
 
 export interface CallContext<Progress> {
   signal: AbortSignal
@@ -35,15 +39,18 @@ interface Pending {
 export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> {
   private readonly pending = new Map<number, Pending>()
   private readonly serving = new Map<number, AbortController>()
+  private handlers!: Handlers<Local>
   private nextId = 1
   private partial = ''
   private outbox = ''
   private closed: Error | undefined
 
-  constructor(
-    private readonly write: (text: string) => void,
-    private readonly handlers: Handlers<Local>,
-  ) {}
+  constructor(private readonly write: (text: string) => void) {}
+
+  /** Must come before the first `receive`. It is apart from the constructor so that handlers can call back. */
+  serve(handlers: Handlers<Local>): void {
+    this.handlers = handlers
+  }
 
   /** Aborting asks the other side to stop; the call still settles with its answer. */
   call<N extends keyof Remote & string>(
@@ -83,14 +90,14 @@ export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> 
   }
 
   private dispatch(frame: Frame): void {
-    if (frame.type === 'call') void this.serve(frame.id, frame.method as keyof Local, frame.params)
+    if (frame.type === 'call') void this.answer(frame.id, frame.method as keyof Local, frame.params)
     else if (frame.type === 'cancel') this.serving.get(frame.id)?.abort()
     else if (frame.type === 'progress') this.pending.get(frame.id)?.progress?.(frame.value as never)
     else if (frame.type === 'result') this.pending.get(frame.id)?.resolve(frame.value)
     else this.pending.get(frame.id)?.reject(new Error(String(frame.value)))
   }
 
-  private async serve(id: number, method: keyof Local, params: unknown): Promise<void> {
+  private async answer(id: number, method: keyof Local, params: unknown): Promise<void> {
     const controller = new AbortController()
     this.serving.set(id, controller)
     const progress = (value: unknown) => this.send({ type: 'progress', id, value })

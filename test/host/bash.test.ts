@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { Output } from '../../src/workspace/commands/output'
 import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
+import { Output } from '../../src/workspace/commands/output'
 import { openWorkshop, STUBBORN, survivors } from './workshop'
 
 const onLinux = test.runIf(process.platform === 'linux')

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process'
 import { chmodSync, existsSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs'
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { editRevision } from '../../src/workspace/tools/edit'
 import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
+import { editRevision } from '../../src/workspace/tools/edit'
 import { openWorkshop } from './workshop'
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le')

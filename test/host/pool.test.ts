@@ -117,7 +117,7 @@ test('closing leaves no process, and fails calls', async () => {
 
 test('when the engine is killed, its host ends its commands, clears up and exits', async () => {
   const bundle = join(outDir, 'test-pool')
-  const ssr = join(root, 'src/engine/hosts/pool.ts')
+  const ssr = join(root, 'src/engine/runtime/hosts/pool.ts')
   await build({ configFile: false, logLevel: 'error', build: { ssr, outDir: bundle } })
   const { project, commandEnv } = openWorkshop()
   const request = { run: 'a', name: 'bash', input: { command: STUBBORN }, cwd: project, env: commandEnv }

@@ -1,6 +1,6 @@
 import { messageOf } from '../../protocol/errors'
-import type { EngineMethods } from '../../protocol/host'
 import type { RunKey } from '../../protocol/ids'
+import type { WorkspaceCallbacks } from '../../workspace/interface'
 import { readable, withApprovedSearch } from '../policy/judge'
 import { authorize } from '../runtime/authorize'
 import { policyOf } from '../runtime/policy'
@@ -19,12 +19,12 @@ export function linkHosts(core: Core) {
   return {
     log: core.log,
     dedicated: () => core.config.settings().subagents.processes === 'dedicated',
-    readable({ run, callId, paths }: EngineMethods['readable']['params']): boolean[] {
+    readable({ run, callId, paths }: WorkspaceCallbacks['readable']['params']): boolean[] {
       const { searching } = callUnderWay(run, callId)
       const policy = policyOf(core, run)
       return readable(paths, searching ? withApprovedSearch(policy, searching) : policy)
     },
-    redirect: ({ run, callId, url }: EngineMethods['redirect']['params']): Promise<string | null> =>
+    redirect: ({ run, callId, url }: WorkspaceCallbacks['redirect']['params']): Promise<string | null> =>
       authorize(callUnderWay(run, callId), { tool: 'fetch', kind: 'fetch', url }).then(() => null, messageOf),
   }
 }

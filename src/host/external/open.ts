@@ -1,4 +1,5 @@
 import type { HostMethods } from '../../protocol/host'
+import type { RunKey } from '../../protocol/ids'
 import type { ToolContext } from '../../workspace/tools/tool'
 import { ExternalAgent } from './agent'
 import { Program } from './program'
@@ -7,9 +8,11 @@ import { Program } from './program'
 export function openExternal(
   { run, launch, earlier }: HostMethods['externalOpen']['params'],
   { engine, state, signal }: Pick<ToolContext, 'engine' | 'state' | 'signal'>,
+  agents: Map<RunKey, ExternalAgent>,
 ): Promise<HostMethods['externalOpen']['result']> {
   if (signal.aborted || state.released) throw new Error('was cancelled.')
-  if (!state.external?.usable) {
+  let agent = agents.get(run)
+  if (!agent?.usable) {
     const program = new Program(launch)
     const tell = (alive: boolean) => program.pid && engine.notify('process', { run, pid: program.pid, alive })
     state.commands.add(program)
@@ -18,7 +21,8 @@ export function openExternal(
       state.commands.delete(program)
       tell(false)
     })
-    state.external = new ExternalAgent(program, launch)
+    agent = new ExternalAgent(program, launch)
+    agents.set(run, agent)
   }
-  return state.external.open(earlier, signal)
+  return agent.open(earlier, signal)
 }

@@ -1,14 +1,11 @@
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { RunKey } from '../../protocol/ids'
-import type { Message, Prompt } from '../../protocol/messages'
 import type { Command } from './command'
 import { Terminals } from './terminals'
-import type { ExternalAgent } from '../../host/external/agent'
 
-/** What a host keeps for a run between calls. None of it is needed to resume the run elsewhere. */
+/** What a workspace keeps for a run between calls. None of it is needed to resume the run elsewhere. */
 export interface RunState {
-  history?: { prompt: Prompt; messages: Message[] }
   /** Those that are running, in the foreground or not, and the program of its external agent. */
   readonly commands: Set<Pick<Command, 'stop' | 'kill'>>
   /** Background commands by id, kept after they end so that their output can be read. */
@@ -16,7 +13,6 @@ export interface RunState {
   readonly terminals: Terminals
   /** Where its sandboxed commands have their temp and cache folders. Made on first use. */
   readonly scratch: string
-  external?: ExternalAgent
   released: boolean
 }
 

@@ -5,10 +5,10 @@ import { homedir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { rgPath } from '@vscode/ripgrep'
-import type { HostMethods } from '../../protocol/host'
 import { secretsOfFile } from '../../system/credentials'
 import { isWithin } from '../../system/paths'
 import { mayHoldSecrets, SECRET_FILE_GLOBS, smallText } from '../../system/sensitive-paths'
+import type { WorkspaceMethods } from '../interface'
 import { repositoryOf } from '../sandbox/survey'
 import { RepositorySecrets } from './repository-secrets'
 
@@ -28,7 +28,7 @@ const projects = new Map<string, ProjectSecrets>()
 
 /** The values that the project's secret files and git's settings hold, and those that its history held. */
 export function projectSecrets(
-  { project, history }: HostMethods['secrets']['params'],
+  { project, history }: WorkspaceMethods['secrets']['params'],
   signal: AbortSignal,
 ): Promise<string[]> {
   const known = projects.get(project) ?? new ProjectSecrets(project)
@@ -70,7 +70,7 @@ class ProjectSecrets {
     return this.searching
   }
 
-  async values(history: HostMethods['secrets']['params']['history'], signal: AbortSignal): Promise<string[]> {
+  async values(history: WorkspaceMethods['secrets']['params']['history'], signal: AbortSignal): Promise<string[]> {
     await this.walkIfDue()
     // A new secret file mostly appears at the top or beside another, and is then noticed without a walk.
     const folders = new Set([this.project, ...[...this.files.keys()].map(dirname)])

@@ -2,9 +2,9 @@ import { Refusal } from '../../protocol/errors'
 import type { ResultDetails, ToolResult } from '../../protocol/messages'
 import { plural } from '../../protocol/text'
 import type { HostToolInput } from '../../protocol/tools'
+import { Throttle } from '../../system/throttle'
 import { lastBytes } from '../clip'
 import type { Command } from '../commands/command'
-import { Throttle } from '../../system/throttle'
 import { type Tool, type ToolContext, withNotes } from './tool'
 
 const DEFAULT_SECONDS = 120

@@ -1,17 +1,17 @@
 import { isAbsolute, relative, sep } from 'node:path'
-import type { EngineMethods, HostMethods, ToolRequest } from '../../protocol/host'
 import { MAX_RESULT_BYTES } from '../../protocol/limits'
 import type { ToolResult } from '../../protocol/messages'
-import type { CallContext, Peer } from '../../protocol/peer'
+import type { CallContext } from '../../protocol/peer'
 import type { HostToolInput, HostToolName } from '../../protocol/tools'
 import type { RunState } from '../commands/run-state'
+import type { ToolRequest, WorkspaceClient } from '../interface'
 
 /** What a tool may fill, leaving room for its notes on what was cut and how to go on. */
 export const BODY_BYTES = MAX_RESULT_BYTES - 2000
 
 export interface ToolContext extends CallContext<string> {
   request: ToolRequest
-  engine: Peer<EngineMethods, HostMethods>
+  engine: WorkspaceClient
   state: RunState
 }
 

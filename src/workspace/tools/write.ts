@@ -1,9 +1,9 @@
 import { Refusal } from '../../protocol/errors'
-import type { ToolRequest } from '../../protocol/host'
 import type { HostToolInput } from '../../protocol/tools'
 import { applyChange, type Revision } from '../files/change'
 import { restoreEndings } from '../files/line-endings'
 import { assertNoStandIns } from '../files/stand-ins'
+import type { ToolRequest } from '../interface'
 import type { Tool } from './tool'
 
 export const write: Tool<'write'> = (input, { request }) =>

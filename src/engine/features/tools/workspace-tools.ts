@@ -1,7 +1,7 @@
 import { Refusal } from '../../../protocol/errors'
-import type { HostMethods, ToolRequest } from '../../../protocol/host'
 import type { ToolResult } from '../../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../../protocol/tools'
+import type { ToolRequest, WorkspaceMethods } from '../../../workspace/interface'
 import { EDITING } from '../../config/profiles/tool-choice'
 import { authorize } from '../../runtime/authorize'
 import { HostLost } from '../../runtime/hosts/host'
@@ -14,7 +14,7 @@ const OUTPUT_TAIL = 8000
 const MAY_SHOW_HISTORY = /\bgit\b(?! (status|branch|remote|add|rev-parse|ls-files)\b(?! -\w*v))/
 
 type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
-type History = HostMethods['secrets']['params']['history']
+type History = WorkspaceMethods['secrets']['params']['history']
 
 function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
   const { core, key, signal } = call.session

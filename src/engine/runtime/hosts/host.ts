@@ -6,12 +6,13 @@ import { join, parse } from 'node:path'
 import { type IPty, spawn } from 'node-pty'
 import type { ProcessView } from '../../../protocol/api/views'
 import { messageOf } from '../../../protocol/errors'
-import type { EngineMethods, HostMethods } from '../../../protocol/host'
+import type { HostCallbacks, HostMethods } from '../../../protocol/host'
 import type { RunKey } from '../../../protocol/ids'
 import { type Handlers, Peer } from '../../../protocol/peer'
 import { stripEscapes } from '../../../protocol/text'
 import { killTree } from '../../../system/processes'
 import { removeFolder } from '../../../system/remove-folder'
+import type { WorkspaceCallbacks, WorkspaceMethods } from '../../../workspace/interface'
 import { hostEnvironment } from './environment'
 
 const HUNG_SECONDS = 20
@@ -20,9 +21,11 @@ const CONSOLE_CHARS = 16_000
 /** Leaves room for our own names within the 104 bytes that macOS allows a socket's path. */
 const MAX_TEMP_BYTES = 70
 
+type HostPeer = Peer<HostMethods & WorkspaceMethods, HostCallbacks & WorkspaceCallbacks>
+
 export interface Host {
   /** Usable at once: frames queue until the process has connected. */
-  call: Peer<HostMethods, EngineMethods>['call']
+  call: HostPeer['call']
 }
 
 /** What calls reject with when their host dies, hangs or fails to start. */
@@ -34,7 +37,7 @@ export interface HostOptions {
   hostPath: string
   /** The engine's. Only what a host needs is passed on. */
   env: NodeJS.ProcessEnv
-  handlers: Handlers<Pick<EngineMethods, 'readable' | 'redirect'>>
+  handlers: Handlers<Pick<WorkspaceCallbacks, 'readable' | 'redirect'>>
 }
 
 export interface Loss {
@@ -51,7 +54,7 @@ export class HostProcess implements Host {
   /** False as soon as it is known to be on its way out. */
   usable = true
 
-  private readonly peer: Peer<HostMethods, EngineMethods>
+  private readonly peer: HostPeer
   private readonly server = createServer((socket) => this.connect(socket))
   private readonly commands = new Map<number, RunKey>()
   private readonly markGone: () => void
@@ -76,7 +79,8 @@ export class HostProcess implements Host {
     const { promise, resolve } = Promise.withResolvers<void>()
     this.gone = promise
     this.markGone = resolve
-    this.peer = new Peer<HostMethods, EngineMethods>((text) => this.write(text), {
+    this.peer = new Peer((text) => this.write(text))
+    this.peer.serve({
       ...options.handlers,
       process: ({ run, pid, alive }) => {
         if (alive) this.commands.set(pid, run)

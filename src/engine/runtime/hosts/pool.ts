@@ -2,7 +2,9 @@ import { availableParallelism } from 'node:os'
 import type { ProcessView } from '../../../protocol/api/views'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
+import type { Run } from '../../../protocol/runs'
 import type { Log } from '../../../system/log'
+import type { Workspace } from '../../../workspace/interface'
 import { type Host, HostLost, type HostOptions, HostProcess, type Loss } from './host'
 
 /** Room for a fan-out of 128 and the runs above it. */
@@ -52,6 +54,16 @@ export class HostPool {
       return { call: () => Promise.reject(new Refusal(message)) }
     }
     return (seat?.process.usable ? seat : this.seat(run, this.withRoom() ?? this.start())).host
+  }
+
+  /** Where the run's files and commands are. Its own host serves that, so a call may meet `HostLost`, as with `hostOf`. */
+  workspaceOf({ key }: Pick<Run, 'key'>): Workspace {
+    return this.hostOf(key)
+  }
+
+  /** Where the person's projects are, for work that belongs to no one run. A call may meet `HostLost`. */
+  localWorkspace(): Workspace {
+    return this.any()
   }
 
   /** Ends the run's commands and frees its place. A host that this leaves empty exits, unless it is the last. */

@@ -1,0 +1,81 @@
+// All that the engine knows of a workspace. Each method is one whole piece of work, since a call may cross a network.
+// What a workspace sends is checked against the schemas here. What the engine sends is trusted, and only has a type.
+import { z } from 'zod'
+import type { RunKey } from '../protocol/ids'
+import type { ToolResult } from '../protocol/messages'
+import type { MethodsOf, Peer } from '../protocol/peer'
+import type { Confinement } from '../protocol/permissions'
+import type { TerminalOutput, TerminalView } from '../protocol/terminals'
+import type { HostToolName } from '../protocol/tools'
+import { snapshotMethods } from './snapshots/methods'
+
+export * from './snapshots/methods'
+
+/** A call that the engine has validated and, unless it is a preview, authorised. */
+export interface ToolRequest {
+  run: RunKey
+  callId: string
+  name: HostToolName
+  input: Record<string, unknown>
+  cwd: string
+  /** For tools with a path: the real path that was judged. The tool uses this one. */
+  path?: string
+  /** For `write` and `edit`: the stamp of the file as the run last saw it, if it has. */
+  stamp?: string
+  /** For a command: its whole environment, and its sandbox if any. */
+  env?: Record<string, string>
+  confinement?: Confinement
+  /** A person can type into the command's terminal. */
+  attended?: boolean
+}
+
+const toolResult = z.custom<ToolResult>()
+
+export const workspaceMethods = {
+  /** Progress is a command's new output. When cancelled it still answers, with what it has. */
+  tool: { params: z.custom<ToolRequest>(), progress: z.string(), result: toolResult },
+  /** What a `write` or `edit` would do, without doing it: an error, or `details` with the diff and the file's present stamp. */
+  preview: { params: z.custom<ToolRequest>(), result: toolResult },
+  terminals: { params: z.custom<{ run: RunKey }>(), result: z.custom<TerminalView[]>() },
+  terminalOutput: {
+    params: z.custom<{ run: RunKey; id: number; from: number }>(),
+    result: z.custom<TerminalOutput | null>(),
+  },
+  /** False if the command has ended. */
+  terminalInput: { params: z.custom<{ run: RunKey; id: number; data: string }>(), result: z.boolean() },
+  /** Null if commands can be confined on this machine, else the reason why not. */
+  sandboxProblem: { params: z.null(), result: z.string().nullable() },
+  /**
+   * The values in the project's secret files and git's settings. Those that only its history holds are slow to find the
+   * first time: they are waited for if `needed`, and briefly if `useful`.
+   */
+  secrets: {
+    params: z.custom<{ project: string; history: 'needed' | 'useful' | 'unused' }>(),
+    result: z.array(z.string()),
+  },
+  /** Ends the run's commands, and drops all that is kept for it. */
+  release: { params: z.custom<{ run: RunKey }>(), result: z.null() },
+  ...snapshotMethods,
+}
+
+const run = z.custom<RunKey>((key) => typeof key === 'string')
+
+/** What a workspace asks of, or tells, the engine. */
+export const workspaceCallbacks = {
+  /** For each path, whether the run could read it without asking. */
+  readable: {
+    params: z.object({ run, callId: z.string(), paths: z.array(z.string()) }),
+    result: z.array(z.boolean()),
+  },
+  /** Judges a redirect, asking the person if need be. Null allows it; else the refusal. */
+  redirect: { params: z.object({ run, callId: z.string(), url: z.string() }), result: z.string().nullable() },
+  /** A command's process group began or ended, so that the engine can end it if the host dies. */
+  process: { params: z.object({ run, pid: z.int().min(2), alive: z.boolean() }), result: z.null() },
+}
+
+export type WorkspaceMethods = MethodsOf<typeof workspaceMethods>
+export type WorkspaceCallbacks = MethodsOf<typeof workspaceCallbacks>
+
+export type Workspace = Pick<Peer<WorkspaceMethods, WorkspaceCallbacks>, 'call'>
+/** The engine, as a workspace sees it. */
+export type WorkspaceClient = Pick<Peer<WorkspaceCallbacks, WorkspaceMethods>, 'call' | 'notify'>
