@@ -89,3 +89,5 @@ export function listRules(rules: RuleSet): WrittenRule[] {
       : Object.entries(entry).map(([pattern, action]) => ({ tool, pattern, action })),
   )
 }
+
+export const STRICTNESS = { allow: 0, ask: 1, deny: 2 }

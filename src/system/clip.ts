@@ -1,16 +1,25 @@
-/** The longest start of `text` that fits in `bytes` of UTF-8. */
-export function head(text: string, bytes: number): string {
+const isContinuation = (byte = 0) => (byte & 0xc0) === 0x80
+
+/** As much of the start as fits into `bytes` of UTF-8, in whole characters. */
+export function firstBytes(text: string, bytes: number): string {
+  if (Buffer.byteLength(text) <= bytes) return text
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read)
+}
+
+/** As much of the end as fits into `bytes` of UTF-8, in whole characters. */
+export function lastBytes(text: string, bytes: number): string {
+  if (Buffer.byteLength(text) <= bytes) return text
+  const buffer = Buffer.from(text.slice(-bytes - 1))
+  let start = buffer.length - bytes
+  while (isContinuation(buffer[start])) start++
+  return buffer.toString('utf8', start)
 }
 
 /** Fits `text` in `bytes` by cutting out its middle. */
 export function clip(text: string, bytes: number): string {
-  const whole = Buffer.from(text)
-  if (whole.length <= bytes) return text
-  const marker = `\n[… cut to fit: the whole is ${whole.length} bytes …]\n`
+  const size = Buffer.byteLength(text)
+  if (size <= bytes) return text
+  const marker = `\n[… cut to fit: the whole is ${size} bytes …]\n`
   const room = Math.max(0, bytes - Buffer.byteLength(marker))
-  let tailStart = whole.length - Math.floor(room / 3)
-  const isContinuationByte = (index: number) => ((whole[index] ?? 0) & 0xc0) === 0x80
-  while (isContinuationByte(tailStart)) tailStart++
-  return head(text, Math.floor((room * 2) / 3)) + marker + whole.toString('utf8', tailStart)
+  return firstBytes(text, Math.floor((room * 2) / 3)) + marker + lastBytes(text, Math.floor(room / 3))
 }

@@ -14,7 +14,7 @@ import Ajv from 'ajv'
 import * as fc from 'fast-check'
 import { parse } from 'jsonc-parser'
 import { describe, expect, test } from 'vitest'
-import { editJsonc } from '../../src/engine/config/settings/jsonc-edit'
+import { editJsonc } from '../../src/system/jsonc-edit'
 import { LOCAL, scratch } from './scratch'
 
 const DENY = { bash: { 'rm *': 'deny' } }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { BUILT_IN_PROVIDERS } from '../../src/engine/config/settings/built-in-providers'
+import { BUILT_IN_PROVIDERS } from '../../src/engine/config/models/built-in-providers'
 import { settingsSchema } from '../../src/protocol/settings'
 import { scratch } from './scratch'
 

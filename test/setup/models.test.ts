@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { BUILT_IN_PROVIDERS } from '../../src/engine/config/settings/built-in-providers'
+import { BUILT_IN_PROVIDERS } from '../../src/engine/config/models/built-in-providers'
 import { loadApi } from '../../src/host/model/apis'
 import { spendOf } from '../../src/protocol/models'
 import { LOCAL, scratch } from './scratch'

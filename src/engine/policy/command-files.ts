@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { basename, isAbsolute, resolve } from 'node:path'
 import { isEnvFile } from '../../system/sensitive-paths'
+import { isLiteral, wildcardAnyCase } from '../config/rules/wildcard'
 import { ask, type Finding, strictest } from './findings'
 import { judgePath } from './paths'
 import { locate, type Place, pathFrom } from './places'
 import type { Policy } from './policy'
 import type { Line } from './shell/line'
-import { isLiteral, wildcardAnyCase } from './wildcard'
 
 const MAX_MOVES = 4
 /** Looking up paths blocks the engine, so a line gets this many path segments. The rest counts as not known. */

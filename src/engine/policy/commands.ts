@@ -1,5 +1,6 @@
 import type { Access, Approved, Confinement, Grant, Mode } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
+import { wildcard } from '../config/rules/wildcard'
 import { CommandFiles } from './command-files'
 import { allow, ask, consult, type Finding, refuseChange, strictest } from './findings'
 import { isCommandGrant, isTooWide } from './grants'
@@ -13,7 +14,6 @@ import { inspect } from './shell/inspection'
 import { type Invocation, type Line, readLine } from './shell/line'
 import { commandMatcher, mightMatch, suggestPattern } from './shell/patterns'
 import { likelyName, spell } from './shell/words'
-import { wildcard } from './wildcard'
 
 type CommandAccess = Extract<Access, { kind: 'command' }>
 

@@ -1,11 +1,11 @@
 import type { Access, Approved, Confinement, Grant } from '../../protocol/permissions'
+import { isLiteral, wildcard, wildcardAnyCase } from '../config/rules/wildcard'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, refuseChange } from './findings'
 import { judgePath, secretName } from './paths'
 import { locate, placeMatchers, slashed } from './places'
 import { modeOf, type Policy } from './policy'
 import type { Matcher } from './rules'
 import { urlMatcher } from './urls'
-import { isLiteral, wildcard, wildcardAnyCase } from './wildcard'
 
 export type { Policy }
 

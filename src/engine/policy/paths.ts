@@ -3,11 +3,11 @@ import { basename, dirname, sep } from 'node:path'
 import type { Grant } from '../../protocol/permissions'
 import { isWithin } from '../../system/paths'
 import { CREDENTIAL_PATHS, isEnvFile, isSecretFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
+import { isLiteral } from '../config/rules/wildcard'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, isGranted, refuseChange, strictest } from './findings'
 import { isAnchored, isInProject, type Place, placeMatchers, slashed } from './places'
 import { modeOf, type Policy } from './policy'
 import { evaluate, type Matcher } from './rules'
-import { isLiteral } from './wildcard'
 
 export interface PathUse {
   kind: 'read' | 'edit' | 'directory'

@@ -1,9 +1,9 @@
 import { readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path'
 import { isWithin } from '../../system/paths'
+import { literalHead, wildcard, wildcardAnyCase } from '../config/rules/wildcard'
 import type { Policy } from './policy'
 import type { Matcher } from './rules'
-import { literalHead, wildcard, wildcardAnyCase } from './wildcard'
 
 /** A path as it was written, made absolute, and where it leads. */
 export interface Place {

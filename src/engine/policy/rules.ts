@@ -1,7 +1,7 @@
 import type { Action } from '../../protocol/permissions'
-import { toolName } from '../config/agents/tool-names'
+import { STRICTNESS } from '../../protocol/permissions'
+import { covers } from '../config/rules/tool-names'
 import type { Policy } from './policy'
-import { wildcard } from './wildcard'
 
 export interface Rule {
   set: string
@@ -14,14 +14,6 @@ export interface Rule {
 export type Matcher = (pattern: string, action: Action) => boolean
 
 type NamedSet = Policy['sets'][number]
-
-/** Whether a rule or grant under `name` speaks about `tool`. */
-export function covers(name: string, tool: string): boolean {
-  const [key, subject] = [(toolName(name) ?? name).toLowerCase(), tool.toLowerCase()]
-  // Leaving the sandbox takes a rule that says so: allowing `*` does not.
-  if (subject === 'unsandboxed') return key === subject
-  return name === tool || wildcard(key, subject) || (key === 'edit' && subject === 'write')
-}
 
 /** The set's rules about a tool, in order. */
 export function rulesFor(set: NamedSet, tool: string): Rule[] {
@@ -36,8 +28,6 @@ export function rulesFor(set: NamedSet, tool: string): Rule[] {
       })),
     )
 }
-
-export const STRICTNESS = { allow: 0, ask: 1, deny: 2 }
 
 /** Each set answers with its last match, and the strictest answer wins. Undefined if they all abstain. */
 export function evaluate(sets: NamedSet[], tool: string, matches: Matcher): Rule | undefined {

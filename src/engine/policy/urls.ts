@@ -1,5 +1,5 @@
+import { wildcard, wildcardAnyCase } from '../config/rules/wildcard'
 import type { Matcher } from './rules'
-import { wildcard, wildcardAnyCase } from './wildcard'
 
 const PATTERN = /^(?:([^/]*):\/\/)?([^/]*)(.*)$/s
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { ToolDefinition } from '../../protocol/messages'
+import { isRecord } from '../../system/documents'
 import type { Core } from '../app/core'
-import { isRecord } from '../config/agents/fields'
 import { resource } from '../config/resources'
 import type { RunContext } from './prompt'
 import { findTool, isBuiltIn, toolNames } from './registry'

@@ -1,7 +1,7 @@
 import { formatCost, formatDuration, formatModel, formatTraffic } from '../../protocol/format'
 import type { Report, Run } from '../../protocol/runs'
 import { oneLine, plural, stripEscapes } from '../../protocol/text'
-import { head } from '../../system/clip'
+import { firstBytes } from '../../system/clip'
 import { escapeTags } from './notes'
 import { verdictOf } from './reports'
 
@@ -102,7 +102,7 @@ function fitInto(layouts: Layout[], limit: number, force = false): string | unde
   for (const { opening, body, closing, cut } of layouts) {
     const spare = bytes(body) <= share ? undefined : share - bytes(cut(body.length))
     if (spare !== undefined && spare < 0 && !force) return undefined
-    const kept = spare === undefined ? body : head(body, spare)
+    const kept = spare === undefined ? body : firstBytes(body, spare)
     parts.push(opening + kept + (spare === undefined ? '' : cut(kept.length)) + closing)
   }
   return parts.join('')

@@ -1,8 +1,9 @@
 import { basename, join, sep } from 'node:path'
 import type { Agent } from '../../../protocol/agents'
 import { messageOf } from '../../../protocol/errors'
+import { parseToml } from '../../../system/documents'
+import { entriesOf, fingerprint, readText, statOf } from '../../../system/files'
 import { type Definition, define, type Origin, unusable } from './definition'
-import { entriesOf, readText, stampOf, statOf } from './files'
 import { readDocument } from './front-matter'
 
 export interface AgentFile extends Origin {
@@ -57,7 +58,7 @@ export function findAgentFiles(folders: Folder[]): AgentFile[] {
     if (stats?.isFile() && entry.toLowerCase().endsWith(extension)) {
       const { source, inProject, plugin } = folder
       const name = entry.slice(0, -extension.length)
-      files.push({ source, inProject, plugin, name, file: path, size: stats.size, stamp: stampOf(stats) })
+      files.push({ source, inProject, plugin, name, file: path, size: stats.size, stamp: fingerprint(stats) })
     }
     if (!stats?.isDirectory() || depth > MAX_DEPTH || entered.has(`${stats.dev}:${stats.ino}`)) return
     entered.add(`${stats.dev}:${stats.ino}`)
@@ -71,7 +72,7 @@ export function findAgentFiles(folders: Folder[]): AgentFile[] {
 export async function readAgentFile(found: AgentFile, builtIns: readonly Agent[]): Promise<Definition | undefined> {
   try {
     const text = readText(found.file, found.size)
-    if (found.source === 'codex') return define(found, (await import('smol-toml')).parse(text), '', builtIns)
+    if (found.source === 'codex') return define(found, await parseToml(text), '', builtIns)
     const { values, body, warnings, misplaced } = await readDocument(text)
     if ((!values || misplaced) && /^readme\b/i.test(found.name)) return undefined
     const definition = define(found, values ?? {}, body, builtIns)

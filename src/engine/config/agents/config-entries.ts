@@ -1,6 +1,7 @@
 import type { Agent } from '../../../protocol/agents'
+import { isRecord } from '../../../system/documents'
 import { type Definition, define, unusable } from './definition'
-import { fieldOf, isRecord } from './fields'
+import { fieldOf } from './fields'
 
 type Block = Record<string, unknown>
 

@@ -1,8 +1,9 @@
+import { isRecord } from '../../../system/documents'
+import { toolMeant, toolName } from '../rules/tool-names'
 import { configEntries } from './config-entries'
 import { define } from './definition'
-import { fieldMeant, fieldOf, isRecord, itemsOf, RIGHTS } from './fields'
+import { fieldMeant, fieldOf, itemsOf, RIGHTS } from './fields'
 import { actionOf } from './rules'
-import { toolMeant, toolName } from './tool-names'
 
 type Path = (string | number)[]
 

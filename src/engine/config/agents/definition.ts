@@ -1,11 +1,11 @@
 import type { Agent } from '../../../protocol/agents'
 import { THINKING_LEVELS } from '../../../protocol/models'
 import { oneLine, stripEscapes } from '../../../protocol/text'
-import { deadRules, describeDeadRule } from '../../policy/dead-rules'
+import { deadRules, describeDeadRule } from '../rules/dead-rules'
+import { toolName } from '../rules/tool-names'
 import { Fields, itemsOf, type Misfit } from './fields'
 import { readRules, toRuleSet } from './rules'
 import { readTools } from './tool-choice'
-import { toolName } from './tool-names'
 
 /** Where a definition was found. */
 export interface Origin {

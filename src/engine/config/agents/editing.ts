@@ -1,15 +1,15 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
 import { basename, dirname, extname, join } from 'node:path'
-import writeFileAtomic from 'write-file-atomic'
 import type { Agent } from '../../../protocol/agents'
 import type { AgentCheck, AgentSource } from '../../../protocol/api/extensions'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { Action } from '../../../protocol/permissions'
+import { saveFile } from '../../../system/atomic-write'
+import { isRecord } from '../../../system/documents'
+import { readText, safeName, statOf, tidyText } from '../../../system/files'
 import type { Core } from '../../app/core'
 import { loadBuiltIns } from './built-ins'
 import { define } from './definition'
-import { isRecord } from './fields'
-import { readText, safeName, statOf, tidyText } from './files'
 import { readDocument } from './front-matter'
 import { toMarkdown, withField } from './markdown'
 
@@ -132,7 +132,7 @@ async function write({ agents }: Core, file: string, text: string): Promise<Agen
   try {
     const crlf = existsSync(file) && readFileSync(file, 'utf8').includes('\r\n')
     mkdirSync(dirname(file), { recursive: true })
-    writeFileAtomic.sync(file, crlf ? text.replaceAll('\n', '\r\n') : text)
+    saveFile(file, crlf ? text.replaceAll('\n', '\r\n') : text)
   } catch (error) {
     throw new Refusal(`${file} could not be saved: ${messageOf(error)}`)
   }

@@ -1,5 +1,6 @@
 import { oneLine } from '../../../protocol/text'
-import { slipFor } from '../settings/nearest'
+import { isRecord } from '../../../system/documents'
+import { intendedWord } from '../../../system/spelling'
 
 /** Each field of a definition, under every spelling that we or another tool use, as `plainKey` gives it. */
 const SPELLINGS = {
@@ -42,11 +43,7 @@ export function fieldOf(key: string): Field | undefined {
 /** The field that an unknown key seems to be a typing mistake for. */
 export function fieldMeant(key: string): Field | undefined {
   // A sampling setting of other tools, one letter from `topP`.
-  return plainKey(key) === 'topk' ? undefined : FIELDS.get(slipFor(key, [...FIELDS.keys()]) ?? '')
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
+  return plainKey(key) === 'topk' ? undefined : FIELDS.get(intendedWord(key, [...FIELDS.keys()]) ?? '')
 }
 
 /** `true`, `"yes"`, `"Off"` and the like. Undefined for anything else. */

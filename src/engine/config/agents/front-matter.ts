@@ -1,5 +1,6 @@
+import { isRecord } from '../../../system/documents'
 import { KEY_LINE, splitDocument } from './document-parts'
-import { fieldOf, isRecord } from './fields'
+import { fieldOf } from './fields'
 
 export interface Document {
   /** Null when the file has no front matter. */

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml'
 import type { Agent } from '../../../protocol/agents'
-import { editJsonc } from '../settings/jsonc-edit'
+import { editJsonc } from '../../../system/jsonc-edit'
 import { KEY_LINE, splitDocument } from './document-parts'
 import { type Field, fieldOf } from './fields'
 

@@ -1,6 +1,7 @@
 import type { Action, RuleSet } from '../../../protocol/permissions'
-import { asSwitch, isRecord, quoted } from './fields'
-import { toolName, withoutEditAliases } from './tool-names'
+import { isRecord } from '../../../system/documents'
+import { toolName, withoutEditAliases } from '../rules/tool-names'
+import { asSwitch, quoted } from './fields'
 
 export interface Rule {
   tool: string

@@ -1,7 +1,7 @@
 import type { Agent } from '../../../protocol/agents'
+import { toolName, withoutEditAliases } from '../rules/tool-names'
 import { type Fields, itemsOf } from './fields'
 import { actionOf, type Rule } from './rules'
-import { toolName, withoutEditAliases } from './tool-names'
 import { sortTools } from './tool-shapes'
 
 export interface ToolChoice extends Pick<Agent, 'tools' | 'withTools' | 'withoutTools'> {

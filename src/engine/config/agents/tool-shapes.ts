@@ -1,6 +1,7 @@
-import { asSwitch, isRecord, itemsOf } from './fields'
+import { isRecord } from '../../../system/documents'
+import { toolName } from '../rules/tool-names'
+import { asSwitch, itemsOf } from './fields'
 import { actionOf } from './rules'
-import { toolName } from './tool-names'
 
 /** What a `tools` value says, whichever shape it was written in. */
 interface SortedTools {

@@ -1,9 +1,8 @@
 import { basename, dirname, join, resolve } from 'node:path'
 import { oneLine } from '../../../protocol/text'
+import { isRecord, readJsonObject } from '../../../system/documents'
+import { entriesOf, safeName, statOf } from '../../../system/files'
 import { isWithin } from '../../../system/paths'
-import { isRecord } from '../agents/fields'
-import { entriesOf, safeName, statOf } from '../agents/files'
-import { readObject } from './json-file'
 import { type Entry, readEntries } from './server-specs'
 
 export const MANIFEST = '.claude-plugin/plugin.json'
@@ -38,7 +37,7 @@ export function pluginsUnder(folder: string): Plugin[] {
 
 /** The plugin that a folder is, or those that it lists as a marketplace. Entries that are left out add to `skipped`. */
 export function pluginsAt(folder: string, skipped: string[]): Plugin[] {
-  const marketplace = readObject(join(folder, MARKETPLACE), skipped)
+  const marketplace = readJsonObject(join(folder, MARKETPLACE), skipped)
   if (!Array.isArray(marketplace?.plugins)) return [readPlugin(folder)]
   const base = String(Object(marketplace.metadata).pluginRoot ?? '.')
   const listed = marketplace.plugins.filter(isRecord).flatMap(({ source, ...entry }) => {
@@ -54,7 +53,7 @@ export function pluginsAt(folder: string, skipped: string[]): Plugin[] {
 
 function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
   const warnings: string[] = []
-  const own = readObject(join(root, MANIFEST), warnings) ?? readObject(join(root, 'plugin.json'), warnings)
+  const own = readJsonObject(join(root, MANIFEST), warnings) ?? readJsonObject(join(root, 'plugin.json'), warnings)
   const manifest = { ...entry, ...own }
   const text = (field: string) => (typeof manifest[field] === 'string' ? oneLine(manifest[field], 500) : undefined)
 
@@ -70,7 +69,7 @@ function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
 
   const files = new Set([join(root, '.mcp.json'), ...named('mcpServers')])
   const servers = new Map([
-    ...[...files].flatMap((file) => [...readEntries(readObject(file, warnings) ?? {}, file, warnings)]),
+    ...[...files].flatMap((file) => [...readEntries(readJsonObject(file, warnings) ?? {}, file, warnings)]),
     ...[manifest.mcpServers]
       .flat()
       .flatMap((block) => (isRecord(block) ? [...readEntries(block, 'plugin.json', warnings)] : [])),

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { McpServerView } from '../../../protocol/api/extensions'
 import { mcpSwitches } from '../../../protocol/settings'
-import { isRecord } from '../agents/fields'
+import { isRecord } from '../../../system/documents'
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
 const variables = z.record(z.string(), scalar).default({})

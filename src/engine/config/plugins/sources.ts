@@ -1,10 +1,15 @@
 import { join } from 'node:path'
+import type { SkillView } from '../../../protocol/api/extensions'
+import { readJsonObject } from '../../../system/documents'
 import { isQuarantined } from '../../../system/quarantine'
-import type { SkillFolder } from '../../features/extensions/skills/skills'
 import type { Config } from '../config'
-import { readObject } from './json-file'
 import { DELEGATION, type Plugin, pluginsUnder } from './plugin'
 import { type Entry, isSwitchedOff, readEntries, type ServerSpec } from './server-specs'
+
+export interface SkillFolder extends Pick<SkillView, 'source' | 'plugin'> {
+  path: string
+  pluginRoot?: string
+}
 
 export type PlacedPlugin = Plugin & { inProject: boolean }
 
@@ -64,7 +69,7 @@ export class Sources {
     }
     const file = trusted && join(trusted, '.mcp.json')
     if (file && !isQuarantined(this.home, file)) {
-      for (const [name, entry] of readEntries(readObject(file, problems) ?? {}, file, problems))
+      for (const [name, entry] of readEntries(readJsonObject(file, problems) ?? {}, file, problems))
         add(name, entry, '.mcp.json', true)
     }
     for (const plugin of this.plugins(project)) {

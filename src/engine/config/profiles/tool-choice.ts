@@ -2,8 +2,8 @@ import type { Agent } from '../../../protocol/agents'
 import { Refusal } from '../../../protocol/errors'
 import type { Profile } from '../../../protocol/runs'
 import type { Core } from '../../app/core'
-import { wildcard } from '../../policy/wildcard'
 import { DELEGATION as DELEGATION_PLUGIN } from '../plugins/plugin'
+import { wildcard } from '../rules/wildcard'
 
 /** In the order in which a model is offered them. */
 export const BUILT_IN_TOOLS =

@@ -1,9 +1,8 @@
 import { Refusal } from '../../../protocol/errors'
-import { listRules, type RuleSet, type WrittenRule } from '../../../protocol/permissions'
-import { coversName, impossibleName } from '../../policy/dead-rules'
-import { STRICTNESS } from '../../policy/rules'
-import { isLiteral } from '../../policy/wildcard'
+import { listRules, type RuleSet, STRICTNESS, type WrittenRule } from '../../../protocol/permissions'
 import { toolNameFaults } from '../agents/config-faults'
+import { coversName, impossibleName } from '../rules/dead-rules'
+import { isLiteral } from '../rules/wildcard'
 import type { SettingEdit } from './config-edit'
 
 /**

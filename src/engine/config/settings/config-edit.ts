@@ -1,13 +1,13 @@
 import { accessSync, constants, existsSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import { settingsSchema } from '../../../protocol/settings'
+import { saveFile } from '../../../system/atomic-write'
+import { MAX_FILE_BYTES } from '../../../system/files'
+import { editJsonc, moveLast } from '../../../system/jsonc-edit'
 import { readConfig } from './config-file'
 import { describeReason, parseConfig } from './config-parse'
-import { editJsonc, moveLast } from './jsonc-edit'
-import { MAX_FILE_BYTES } from './watched-files'
 
 const SCHEMA_FILE = 'config.schema.json'
 
@@ -40,8 +40,8 @@ export function editConfig(file: string, edits: SettingEdit[]): void {
     if (exists) accessSync(file, constants.W_OK)
     const schema = z.toJSONSchema(settingsSchema, { io: 'input', target: 'draft-7' })
     const forEditors = JSON.stringify({ ...schema, allowComments: true, allowTrailingCommas: true }, null, 2)
-    writeFileAtomic.sync(join(dirname(file), SCHEMA_FILE), `${forEditors}\n`, { fsync: false })
-    writeFileAtomic.sync(file, edited, exists ? {} : { mode: 0o600 })
+    saveFile(join(dirname(file), SCHEMA_FILE), `${forEditors}\n`, { flush: false })
+    saveFile(file, edited, exists ? {} : { mode: 0o600 })
   } catch (error) {
     throw new Refusal(`${file} could not be saved: ${messageOf(error)}`)
   }

@@ -1,7 +1,8 @@
 import { messageOf } from '../../../protocol/errors'
+import { readSmallFile } from '../../../system/files'
+import type { Watched, WatchedFiles } from '../../../system/watched-files'
 import { type ConfigFile, describeFault, parseConfig } from './config-parse'
 import { LastGood } from './last-good'
-import { readSmallFile, type Watched, type WatchedFiles } from './watched-files'
 
 export interface ConfigState {
   /** While there are problems, the last good one. Absent if the file sets nothing, or has never been good. */

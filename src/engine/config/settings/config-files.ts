@@ -1,13 +1,13 @@
-import { realpathSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import type { TrustView } from '../../../protocol/api/setup'
 import { type Settings, settingsSchema } from '../../../protocol/settings'
+import { realPathOf } from '../../../system/files'
+import type { Watched, WatchedFiles } from '../../../system/watched-files'
 import { editConfig, type SettingEdit } from './config-edit'
 import { type ConfigState, watchConfig } from './config-file'
 import type { ConfigFile } from './config-parse'
 import { applyProject } from './project-settings'
 import { PROJECT_CONFIG, TrustDecisions, trustItems } from './trust'
-import type { Watched, WatchedFiles } from './watched-files'
 
 interface Project {
   root: string
@@ -85,10 +85,10 @@ export class ConfigFiles {
 
   /** A real path is looked up without touching the disk. A link is resolved each time, since it may lead elsewhere now. */
   private project(folder: string): Project {
-    const root = this.projects.has(folder) ? folder : realPath(folder)
+    const root = this.projects.has(folder) ? folder : realPathOf(folder)
     let project = this.projects.get(root)
     if (!project) {
-      const ownConfig = !this.isUserHome(root) && realPath(join(root, '.offshoot')) !== realPath(this.home)
+      const ownConfig = !this.isUserHome(root) && realPathOf(join(root, '.offshoot')) !== realPathOf(this.home)
       project = { root, ownConfig }
       this.projects.set(root, project)
     }
@@ -96,19 +96,11 @@ export class ConfigFiles {
   }
 
   private isUserHome(root: string): boolean {
-    return !!this.userHome && root === realPath(this.userHome)
+    return !!this.userHome && root === realPathOf(this.userHome)
   }
 
   private defaultSettings(): Settings {
     this.defaults ??= settingsSchema.parse({})
     return this.defaults
-  }
-}
-
-function realPath(path: string): string {
-  try {
-    return realpathSync.native(path)
-  } catch {
-    return resolve(path)
   }
 }

@@ -1,19 +1,11 @@
-import {
-  findNodeAtLocation,
-  getLocation,
-  getNodeValue,
-  type JSONPath,
-  type Node,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from 'jsonc-parser'
+import type { JSONPath, Node } from 'jsonc-parser'
 import { z } from 'zod'
 import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { showInvisible } from '../../../protocol/text'
+import { type JsonErrorCode, lineAt, parseJson } from '../../../system/documents'
+import { closestMatch } from '../../../system/spelling'
 import { agentFaults, toolNameFaults } from '../agents/config-faults'
-import { BUILT_IN_PROVIDERS } from './built-in-providers'
-import { nearest } from './nearest'
+import { BUILT_IN_PROVIDERS } from '../models/built-in-providers'
 
 const MAX_PROBLEMS = 20
 
@@ -33,7 +25,7 @@ export interface Fault {
 
 type Reason = Omit<Fault, 'offset'>
 
-const SYNTAX_HINTS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
+const SYNTAX_HINTS: Partial<Record<JsonErrorCode, string>> = {
   InvalidSymbol: 'Unexpected text. Names and text go in straight double quotes.',
   PropertyNameExpected: 'A name in double quotes is missing.',
   ValueExpected: 'A value is missing.',
@@ -47,28 +39,16 @@ const SYNTAX_HINTS: Partial<Record<ReturnType<typeof printParseErrorCode>, strin
   InvalidEscapeCharacter: 'A backslash has to be written twice.',
 }
 
-/** Offsets count from the start of `text`, a byte order mark included. No root means that the text holds no value. */
-export function syntaxTree(text: string, errors: ParseError[] = []): Node | undefined {
-  return parseTree(text.replace(/^\uFEFF/, ' '), errors, { allowTrailingComma: true, allowEmptyContent: true })
-}
-
 /** Either a config or faults. Neither, if the text has nothing but comments. No fault quotes a value: it may be a key. */
 export function parseConfig(text: string): { config?: ConfigFile; faults: Fault[] } {
-  const errors: ParseError[] = []
-  const root = syntaxTree(text, errors)
-  // Later syntax errors mostly follow from the first.
-  if (errors[0]) {
-    const { error, offset } = errors[0]
-    const message = SYNTAX_HINTS[printParseErrorCode(error)] ?? 'This is not valid JSON.'
-    const path = getLocation(text, offset).path.filter((part) => part !== '')
-    return { faults: [{ offset, path, message }] }
-  }
+  const { root, value, error: syntax, offsetOf } = parseJson(text)
+  if (syntax) return { faults: [{ ...syntax, message: SYNTAX_HINTS[syntax.code] ?? 'This is not valid JSON.' }] }
   if (!root) return { faults: [] }
 
-  const given = getNodeValue(root)
+  const given = value as ConfigFile['given']
   const { data: settings, error } = settingsSchema.safeParse(given)
   const reasons = settings ? beyondSchema(settings) : error.issues.flatMap((issue) => explain(issue))
-  const faults = [...duplicates(root), ...reasons.map((reason) => ({ ...reason, offset: offsetOf(root, reason.path) }))]
+  const faults = [...duplicates(root), ...reasons.map((reason) => ({ ...reason, offset: offsetOf(reason.path) }))]
   if (settings && !faults.length) return { config: { given, settings }, faults }
   return { faults: faults.sort((a, b) => a.offset - b.offset).slice(0, MAX_PROBLEMS) }
 }
@@ -80,7 +60,7 @@ export function describeReason({ path, message }: Reason): string {
 
 /** `/path/config.json:7: subagents.maxDepth: Expected …` */
 export function describeFault(file: string, text: string, fault: Fault): string {
-  return `${file}:${text.slice(0, fault.offset).split(/\r\n?|\n/).length}: ${describeReason(fault)}`
+  return `${file}:${lineAt(text, fault.offset)}: ${describeReason(fault)}`
 }
 
 function explain(issue: z.core.$ZodIssue, above: JSONPath = []): Reason[] {
@@ -88,7 +68,7 @@ function explain(issue: z.core.$ZodIssue, above: JSONPath = []): Reason[] {
   if (issue.code === 'unrecognized_keys') {
     const known = keysAt(settingsSchema, path)
     return issue.keys.map((key) => {
-      const near = nearest(key, known)
+      const near = closestMatch(key, known)
       const hint = near ? `Did you mean "${near}"?` : `The keys here are ${known.join(', ')}.`
       return { path: [...path, key], message: `Unknown key. ${hint}` }
     })
@@ -128,7 +108,7 @@ function incompleteProviders({ providers }: Settings): Reason[] {
     const path = ['providers', id]
     if (!/^[^/\s]+$/.test(id)) return [{ path, message: 'The id of a provider has no slashes or spaces.' }]
     if (BUILT_IN_PROVIDERS.has(id) || (api && baseUrl)) return []
-    const near = nearest(id, [...BUILT_IN_PROVIDERS.keys()])
+    const near = closestMatch(id, [...BUILT_IN_PROVIDERS.keys()])
     const hint = near && !baseUrl ? ` Did you mean "${near}"?` : ''
     return [{ path, message: `A provider that is not built in needs both "api" and "baseUrl".${hint}` }]
   })
@@ -145,11 +125,4 @@ function duplicates(node: Node, path: JSONPath = []): Fault[] {
     seen.add(name?.value)
     return value ? duplicates(value, inner) : []
   })
-}
-
-/** Where the key is, or else the nearest thing around it. */
-function offsetOf(root: Node, path: JSONPath): number {
-  const node = findNodeAtLocation(root, [...path])
-  if (!node) return offsetOf(root, path.slice(0, -1))
-  return node.parent?.type === 'property' ? node.parent.offset : node.offset
 }

@@ -2,15 +2,9 @@ import { createHash } from 'node:crypto'
 import { mkdirSync, readFileSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { visit } from 'jsonc-parser'
-import writeFileAtomic from 'write-file-atomic'
+import { saveFile } from '../../../system/atomic-write'
+import { isWithheld, WITHHELD } from '../secrets/secrets'
 import { type ConfigFile, parseConfig } from './config-parse'
-
-const WITHHELD = '{withheld:'
-
-/** Whether this stands for a secret that could not be found again. */
-export function isWithheld(text: string): boolean {
-  return text.includes(WITHHELD)
-}
 
 /**
  * A copy of a config file as it was when last valid, so that its rules outlive a restart while it is broken. Secrets are
@@ -32,7 +26,7 @@ export class LastGood {
       rmSync(this.path, { force: true })
       if (!text) return
       mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 })
-      writeFileAtomic.sync(this.path, text, { mode: 0o600, fsync: false })
+      saveFile(this.path, text, { mode: 0o600, flush: false })
     } catch {
       // Valid settings still apply. With no copy, a broken file stops work instead.
     }

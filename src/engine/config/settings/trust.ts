@@ -1,13 +1,12 @@
 import { join } from 'node:path'
 import { z } from 'zod'
 import { oneLine, plural, showInvisible } from '../../../protocol/text'
-import { entriesOf, statOf } from '../agents/files'
-import { readObject } from '../plugins/json-file'
+import { readJsonObject } from '../../../system/documents'
+import { entriesOf, statOf } from '../../../system/files'
+import { RecordFile, type WatchedFiles } from '../../../system/watched-files'
 import { pluginsUnder } from '../plugins/plugin'
 import { type Entry, readEntries, targetOf } from '../plugins/server-specs'
 import { readConfig } from './config-file'
-import { RecordFile } from './record-file'
-import type { WatchedFiles } from './watched-files'
 
 const FOLDERS = [
   '.offshoot/agents',
@@ -57,7 +56,7 @@ export function trustItems(project: string, ownConfig: boolean): string[] {
 function serverItems(project: string, ownConfig: boolean): string[] {
   const file = join(project, '.mcp.json')
   const plugins = ownConfig ? pluginsUnder(join(project, '.offshoot/plugins')) : []
-  const servers = [readEntries(readObject(file, []) ?? {}, file, []), ...plugins.map((plugin) => plugin.servers)]
+  const servers = [readEntries(readJsonObject(file, []) ?? {}, file, []), ...plugins.map((plugin) => plugin.servers)]
   const listing = statOf(file)?.isFile() ? ['.mcp.json: MCP servers'] : []
   return [...listing, ...servers.flatMap((entries) => [...entries].map(serverLine))]
 }

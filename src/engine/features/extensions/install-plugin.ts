@@ -6,9 +6,9 @@ import { promisify } from 'node:util'
 import type { Installation } from '../../../protocol/api/extensions'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
+import { statOf } from '../../../system/files'
 import { isWithin } from '../../../system/paths'
 import type { Core } from '../../app/core'
-import { statOf } from '../../config/agents/files'
 import { DELEGATION, MANIFEST, MARKETPLACE, type Plugin, pluginsAt } from '../../config/plugins/plugin'
 
 const CLONE_MS = 120_000

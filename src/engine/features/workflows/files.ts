@@ -3,9 +3,10 @@ import { extname, join, parse } from 'node:path'
 import type { SavedWorkflow } from '../../../protocol/api/workflows'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import { findGraphFault, type Workflow, workflowSchema } from '../../../protocol/workflows'
+import { lineAt, parseJson, parseYaml } from '../../../system/documents'
 import type { Core } from '../../app/core'
 import { StepFault } from './check'
-import { explainIssue, type Path, parseJson, parseYaml, tidyWorkflow } from './file-format'
+import { explainIssue, type Path, tidyWorkflow } from './file-format'
 
 const MAX_FILE_BYTES = 2_000_000
 const FAULTS_SHOWN = 5
@@ -18,12 +19,12 @@ export async function readWorkflowFile(file: string, check?: (workflow: Workflow
   if (stats.size > MAX_FILE_BYTES) throw new Refusal(`${file} is too large: a workflow can have at most 2 MB.`)
   const text = new TextDecoder().decode(await readFile(file))
   if (text.includes('\0')) throw new Refusal(`${file} is not UTF-8 text. Save it as UTF-8.`)
-  const source = extname(file).toLowerCase().startsWith('.json') ? parseJson(text) : await parseYaml(text)
-  const faultAt = (offset: number, message: string) =>
-    new Refusal(`${file}:${text.slice(0, offset).split('\n').length}: ${message}`)
-  const nearest = (path: Path): number => source.offsetOf(path) ?? (path.length ? nearest(path.slice(0, -1)) : 0)
+  const source = extname(file).toLowerCase().startsWith('.json')
+    ? parseJson(text, { allowEmptyContent: false })
+    : await parseYaml(text)
+  const faultAt = (offset: number, message: string) => new Refusal(`${file}:${lineAt(text, offset)}: ${message}`)
   const faultIn = (path: Path, message: string) =>
-    faultAt(nearest(Array.isArray(source.value) ? path.slice(1) : path), message)
+    faultAt(source.offsetOf(Array.isArray(source.value) ? path.slice(1) : path), message)
 
   if (source.error) throw faultAt(source.error.offset, source.error.message)
   const tidied = tidyWorkflow(source.value)

@@ -1,5 +1,5 @@
+import { isLiteral, literalHead, wildcard } from '../../config/rules/wildcard'
 import type { Matcher } from '../rules'
-import { isLiteral, literalHead, wildcard } from '../wildcard'
 import { splitGit } from './git'
 import type { Invocation } from './line'
 import { type Arg, fixedArg, likelyName, spell, trustedName } from './words'

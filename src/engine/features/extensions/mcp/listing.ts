@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
+import { saveFile } from '../../../../system/atomic-write'
 
 const toolSchema = z.object({
   name: z.string(),
@@ -32,7 +32,7 @@ export function recallListing(file: string): Listing | undefined {
 export function rememberListing(file: string, listing: Listing): void {
   try {
     mkdirSync(dirname(file), { recursive: true })
-    writeFileAtomic.sync(file, JSON.stringify(listing), { mode: 0o600, fsync: false })
+    saveFile(file, JSON.stringify(listing), { mode: 0o600, flush: false })
   } catch {
     // Without it, the next engine waits for the server.
   }

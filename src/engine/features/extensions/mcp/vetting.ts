@@ -2,7 +2,7 @@ import { Ajv2020 } from 'ajv/dist/2020'
 import { z } from 'zod'
 import { messageOf } from '../../../../protocol/errors'
 import { oneLine, sliceWhole, stripEscapes } from '../../../../protocol/text'
-import { isRecord } from '../../../config/agents/fields'
+import { isRecord } from '../../../../system/documents'
 import { aliasOf } from './aliases'
 import type { Listing, McpTool } from './listing'
 

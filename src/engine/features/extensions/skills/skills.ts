@@ -2,19 +2,15 @@ import { basename, dirname, join } from 'node:path'
 import type { SkillView } from '../../../../protocol/api/extensions'
 import { messageOf } from '../../../../protocol/errors'
 import { oneLine } from '../../../../protocol/text'
+import { entriesOf, fingerprint, readText, statOf } from '../../../../system/files'
 import { firstSentence } from '../../../config/agents/definition'
 import { splitDocument } from '../../../config/agents/document-parts'
 import { Fields } from '../../../config/agents/fields'
-import { entriesOf, readText, stampOf, statOf } from '../../../config/agents/files'
 import { readDocument } from '../../../config/agents/front-matter'
+import type { SkillFolder } from '../../../config/plugins/sources'
 
 const MAX_DEPTH = 4
 const ONLY_BY_HAND = /^disable-model-invocation:\s*["']?true/im
-
-export interface SkillFolder extends Pick<SkillView, 'source' | 'plugin'> {
-  path: string
-  pluginRoot?: string
-}
 
 export type Skill = SkillView & Pick<SkillFolder, 'pluginRoot'>
 type Summary = Pick<Skill, 'name' | 'description' | 'problem'>
@@ -39,7 +35,7 @@ export class SkillReader {
 
   #summary(file: string): Promise<Summary> {
     const stats = statOf(file)
-    const stamp = stats ? stampOf(stats) : ''
+    const stamp = stats ? fingerprint(stats) : ''
     let read = this.#read.get(file)
     if (read?.stamp !== stamp) read = { stamp, summary: summarise(file, stats?.size ?? 0) }
     this.#read.set(file, read)

@@ -3,10 +3,10 @@ import { basename, dirname, join, resolve } from 'node:path'
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../../../protocol/errors'
 import { oneLine } from '../../../../protocol/text'
-import { head } from '../../../../system/clip'
+import { firstBytes } from '../../../../system/clip'
+import { entriesOf, readText, statOf } from '../../../../system/files'
 import { isWithin } from '../../../../system/paths'
 import { isSecretFile } from '../../../../system/sensitive-paths'
-import { entriesOf, readText, statOf } from '../../../config/agents/files'
 import { readDocument } from '../../../config/agents/front-matter'
 import { resource } from '../../../config/resources'
 import { authorize } from '../../../runtime/authorize'
@@ -51,7 +51,7 @@ export function skillTool(
       const skill = choose(await skillsOf(run), name)
       await authorize(call, { tool: 'skill', kind: 'plain', subject: skill.name })
       const whole = call.session.core.config.redact(file ? sideFile(skill, file) : await instructions(skill))
-      const text = head(whole.slice(offset), resultLimit(run) - NOTE_BYTES)
+      const text = firstBytes(whole.slice(offset), resultLimit(run) - NOTE_BYTES)
       const next = offset + text.length
       if (next < whole.length) return { text: `${text}\n[Cut here. Call again with offset ${next} for the rest.]` }
       return { text: text || '[There is no more.]' }
@@ -66,7 +66,7 @@ function listSkills(skills: Skill[]): string {
     list = skills.map(({ name, description }) => `- ${name}: ${oneLine(description, length)}`).join('\n')
     if (Buffer.byteLength(list) <= LIST_BYTES) return list
   }
-  const lines = head(list, LIST_BYTES).split('\n').slice(0, -1)
+  const lines = firstBytes(list, LIST_BYTES).split('\n').slice(0, -1)
   return [...lines, `${skills.length - lines.length} more are installed. Give keywords as the name to find one.`].join(
     '\n',
   )

@@ -1,5 +1,8 @@
-import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs'
+import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { Refusal } from '../protocol/errors'
 
+export const MAX_FILE_BYTES = 1024 * 1024
 const MAX_TEXT_BYTES = 512 * 1024
 
 /** Follows links. Undefined for whatever cannot be reached. */
@@ -11,9 +14,18 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
-/** Changes whenever the file's content does. */
-export function stampOf({ ino, size, ctimeMs }: Stats): string {
-  return `${ino}:${size}:${ctimeMs}`
+/** With links followed, if it exists. */
+export function realPathOf(path: string): string {
+  try {
+    return realpathSync.native(path)
+  } catch {
+    return resolve(path)
+  }
+}
+
+/** Differs whenever the file does, short of two changes within one tick of the file system's clock. Stores hold hashes of it. */
+export function fingerprint({ ino, size, mtimeMs, ctimeMs }: Stats): string {
+  return `${ino} ${size} ${mtimeMs} ${ctimeMs}`
 }
 
 /** Sorted, and without hidden entries and packages. None for a folder that cannot be read. */
@@ -48,4 +60,18 @@ export function safeName(name: string): string {
     .replace(/[^\p{L}\p{N}_.-]+/gu, '-')
     .slice(0, 64)
     .replace(/^[.-]+|[.-]+$/g, '')
+}
+
+/** Empty if there is no such file. A link that leads nowhere is an error, since what it held is unknown. */
+export function readSmallFile(path: string): string {
+  try {
+    lstatSync(path)
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return ''
+    throw error
+  }
+  const status = statSync(path)
+  if (!status.isFile()) throw new Refusal('It is not a regular file.')
+  if (status.size > MAX_FILE_BYTES) throw new Refusal('It is larger than the limit of 1 MB.')
+  return readFileSync(path, 'utf8')
 }

@@ -1,4 +1,5 @@
-import { slipFor } from '../settings/nearest'
+import { intendedWord } from '../../../system/spelling'
+import { wildcard } from './wildcard'
 
 /** Our tools, each with what other programs call it, in lower case and without `_` or `-`. */
 const ALIASES: Record<string, string[]> = {
@@ -43,7 +44,7 @@ export const RULE_SUBJECTS = [...Object.keys(ALIASES), ...OTHER_SUBJECTS]
 /** The tool or other subject of a rule that an unknown name seems to be a typing mistake for. */
 export function toolMeant(name: string): string | undefined {
   if (toolName(name) || OTHER_SUBJECTS.includes(name.toLowerCase())) return undefined
-  const meant = slipFor(name, [...OURS.keys(), ...OTHER_SUBJECTS])
+  const meant = intendedWord(name, [...OURS.keys(), ...OTHER_SUBJECTS])
   return meant && (OURS.get(meant) ?? meant)
 }
 
@@ -52,4 +53,12 @@ export function withoutEditAliases<T>(entries: T[], nameOf: (entry: T) => string
   const isEdit = (entry: T) => plainName(nameOf(entry)) === 'edit'
   if (!entries.some(isEdit)) return entries
   return entries.filter((entry) => isEdit(entry) || toolName(nameOf(entry)) !== 'edit')
+}
+
+/** Whether a rule or grant under `name` speaks about `tool`. */
+export function covers(name: string, tool: string): boolean {
+  const [key, subject] = [(toolName(name) ?? name).toLowerCase(), tool.toLowerCase()]
+  // Leaving the sandbox takes a rule that says so: allowing `*` does not.
+  if (subject === 'unsandboxed') return key === subject
+  return name === tool || wildcard(key, subject) || (key === 'edit' && subject === 'write')
 }

@@ -42,3 +42,11 @@ export class Secrets {
     return this.fromEnvironment
   }
 }
+
+/** How the stand-in for a secret begins, in the last good copy of a config file. */
+export const WITHHELD = '{withheld:'
+
+/** Whether this stands for a secret that could not be found again. */
+export function isWithheld(text: string): boolean {
+  return text.includes(WITHHELD)
+}

@@ -1,12 +1,12 @@
 const plain = (text: string) => text.toLowerCase().replace(/[-_ ]/g, '')
 
-/** The candidate that `word` is most likely a slip for, if any is close. Letter case and separators do not count. */
-export function nearest(word: string, candidates: readonly string[]): string | undefined {
+/** The candidate that `word` is most likely a typo for, if any is close. Letter case and separators do not count. */
+export function closestMatch(word: string, candidates: readonly string[]): string | undefined {
   return closest(word, candidates, (typed) => Math.ceil(typed.length / 3))
 }
 
-/** Stricter than `nearest`, for where unknown words are allowed: `hooks` is no slip for `tools`, nor `lsp` for `ls`. */
-export function slipFor(word: string, candidates: readonly string[]): string | undefined {
+/** Stricter than `closestMatch`, for where unknown words are allowed: `hooks` is no typo for `tools`, nor `lsp` for `ls`. */
+export function intendedWord(word: string, candidates: readonly string[]): string | undefined {
   return closest(word, candidates, (typed, meant) => {
     if (meant.length >= 10) return 2
     return meant.length >= 4 && typed[0] === meant[0] ? 1 : 0

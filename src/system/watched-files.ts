@@ -1,8 +1,10 @@
-import { lstatSync, readFileSync, statSync } from 'node:fs'
-import { Refusal } from '../../../protocol/errors'
+import { lstatSync, statSync } from 'node:fs'
+import { z } from 'zod'
+import { messageOf, Refusal } from '../protocol/errors'
+import { saveFile } from './atomic-write'
+import { fingerprint, readSmallFile } from './files'
 
 const POLL_MS = 400
-export const MAX_FILE_BYTES = 1024 * 1024
 const VACANT = 'vacant'
 
 /** What was made of a file when it was last read. */
@@ -67,22 +69,48 @@ export class WatchedFiles {
 function stampOf(path: string): string {
   try {
     const status = statSync(path, { throwIfNoEntry: false }) ?? lstatSync(path, { throwIfNoEntry: false })
-    return status?.size ? `${status.ino} ${status.size} ${status.ctimeMs}` : VACANT
+    return status?.size ? fingerprint(status) : VACANT
   } catch {
     return 'unreadable'
   }
 }
 
-/** Empty if there is no such file. A link that leads nowhere is an error, since what it held is unknown. */
-export function readSmallFile(path: string): string {
-  try {
-    lstatSync(path)
-  } catch (error) {
-    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return ''
-    throw error
+/** A private JSON file of named entries, shared with other processes. If it is damaged it counts as empty, and is kept. */
+export class RecordFile<T> {
+  private readonly watched: Watched<Map<string, T>>
+
+  constructor(
+    files: WatchedFiles,
+    private readonly path: string,
+    private readonly entry: z.ZodType<T>,
+  ) {
+    this.watched = files.watch(path, () => this.read() ?? new Map())
   }
-  const status = statSync(path)
-  if (!status.isFile()) throw new Refusal('It is not a regular file.')
-  if (status.size > MAX_FILE_BYTES) throw new Refusal('It is larger than the limit of 1 MB.')
-  return readFileSync(path, 'utf8')
+
+  get entries(): ReadonlyMap<string, T> {
+    return this.watched.current
+  }
+
+  /** No value removes the entry. */
+  set(name: string, value: T | undefined): void {
+    const entries = this.read()
+    if (!entries) throw new Refusal(`${this.path} is damaged. Repair or delete it, then try again.`)
+    if (value === undefined) entries.delete(name)
+    else entries.set(name, value)
+    try {
+      saveFile(this.path, `${JSON.stringify(Object.fromEntries(entries), null, 2)}\n`, { mode: 0o600 })
+    } catch (error) {
+      throw new Refusal(`${this.path} could not be saved: ${messageOf(error)}`)
+    }
+    this.watched.reload()
+  }
+
+  private read(): Map<string, T> | undefined {
+    try {
+      const text = readSmallFile(this.path).trim()
+      return new Map(text ? Object.entries(z.record(z.string(), this.entry).parse(JSON.parse(text))) : [])
+    } catch {
+      return undefined
+    }
+  }
 }

@@ -1,5 +1,5 @@
 import { applyEdits, createScanner, type Edit, findNodeAtLocation, type Node } from 'jsonc-parser'
-import { syntaxTree } from './config-parse'
+import { parseJson } from './documents'
 
 /**
  * Sets the value at `path` in a valid file, or removes it if there is none. A new key goes last. The library's own
@@ -7,7 +7,7 @@ import { syntaxTree } from './config-parse'
  */
 export function editJsonc(text: string, path: (string | number)[], value: unknown): string {
   const eol = text.includes('\r\n') ? '\r\n' : '\n'
-  const root = syntaxTree(text)
+  const { root } = parseJson(text)
   if (!root) return editJsonc(`${text}${/[^\n\uFEFF]$/.test(text) ? eol : ''}{}${eol}`, path, value)
 
   const node = findNodeAtLocation(root, path)
@@ -34,7 +34,7 @@ export function editJsonc(text: string, path: (string | number)[], value: unknow
 
 /** Puts a key after its siblings, with its value as it was written. */
 export function moveLast(text: string, path: (string | number)[]): string {
-  const nodeIn = (source: string) => findNodeAtLocation(syntaxTree(source) as Node, path) as Node
+  const nodeIn = (source: string) => findNodeAtLocation(parseJson(source).root as Node, path) as Node
   const node = nodeIn(text)
   if (node.parent?.parent?.children?.at(-1) === node.parent) return text
   const moved = editJsonc(editJsonc(text, path, undefined), path, null)

@@ -1,8 +1,8 @@
 import { Refusal } from '../../../protocol/errors'
 import { type Model, THINKING_LEVELS, type Thinking, TOUR } from '../../../protocol/models'
 import { oneLine } from '../../../protocol/text'
+import { closestMatch } from '../../../system/spelling'
 import { type Catalogue, loadCatalogue, TOUR_MODEL } from './catalogue'
-import { nearest } from './nearest'
 import { missingKey, type Provider } from './providers'
 
 export interface ModelChoice {
@@ -69,7 +69,7 @@ export class ModelFinder {
     const meant = models.find((model) => model.id === base)
     // Local servers and resellers have tags of their own, as in `llama3:instruct`.
     const hasTags = provider.builtIn ? provider.builtIn.reseller : meant?.api === 'openai-completions'
-    if (meant && (!hasTags || nearest(suffix, THINKING_LEVELS))) {
+    if (meant && (!hasTags || closestMatch(suffix, THINKING_LEVELS))) {
       throw new Refusal(`"${suffix}" is not a thinking level. Use one of ${THINKING_LEVELS.join(', ')}.`)
     }
     return unlisted(id)

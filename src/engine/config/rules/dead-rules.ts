@@ -1,7 +1,6 @@
-import type { DeadRule, WrittenRule } from '../../protocol/permissions'
-import { showInvisible } from '../../protocol/text'
-import { RULE_SUBJECTS, toolName } from '../config/agents/tool-names'
-import { covers } from './rules'
+import type { DeadRule, WrittenRule } from '../../../protocol/permissions'
+import { showInvisible } from '../../../protocol/text'
+import { covers, RULE_SUBJECTS, toolName } from './tool-names'
 import { isLiteral, literalHead, wildcard } from './wildcard'
 
 /** The names under these belong to other programs, so they cannot be known here. */

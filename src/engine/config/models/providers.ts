@@ -1,7 +1,7 @@
 import type { ProviderView } from '../../../protocol/api/setup'
 import type { ProviderSettings, Settings } from '../../../protocol/settings'
+import { isWithheld } from '../secrets/secrets'
 import { BUILT_IN_PROVIDERS, type BuiltInProvider, OTHER_KEY_VARIABLES } from './built-in-providers'
-import { isWithheld } from './last-good'
 import type { StoredKeys } from './stored-keys'
 
 export const VARIABLE = /\{env:([^}]+)\}/g

@@ -1,8 +1,8 @@
 import { join } from 'node:path'
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../../protocol/errors'
-import { RecordFile } from './record-file'
-import type { WatchedFiles } from './watched-files'
+import type { WatchedFiles } from '../../../system/watched-files'
+import { RecordFile } from '../../../system/watched-files'
 
 /** Time enough for the person to unlock the keychain. */
 const KEYCHAIN_TIMEOUT_MS = 60_000
