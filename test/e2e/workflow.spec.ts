@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from '@playwright/test'
-import { timeScale } from '../../src/renderer/timeline/time-scale'
+import { timeScale } from '../../src/renderer/features/timeline/time-scale'
 import { call, gate } from '../support/model-server'
 import { expectAccessible, test } from '../support/window'
 import { writeFiles } from '../support/world'

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { readCommandLine, readPairs, writeCommandLine } from '../../src/renderer/settings/entry-text'
+import { readCommandLine, readPairs, writeCommandLine } from '../../src/renderer/pages/settings/entry-text'
 
 test('any command is read back as it was written', () => {
   const word = (minLength) => fc.string({ unit: fc.constantFrom(...`ab "'\\$`), minLength })

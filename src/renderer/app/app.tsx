@@ -1,25 +1,25 @@
 import { type ComponentType, lazy, Suspense, useLayoutEffect } from 'react'
-import { useQuery, whenSetupChanges } from '../engine/use-query'
-import { Palette } from '../search/palette'
-import { Sidebar, SidebarRail } from '../sidebar/sidebar'
+import { useQuery, whenSetupChanges } from '../client/use-query'
+import { Palette } from './search/palette'
+import { Sidebar, SidebarRail } from './sidebar/sidebar'
 import { Toasts } from '../ui/toast'
-import { WelcomePage } from '../welcome/welcome-page'
+import { WelcomePage } from '../pages/welcome/welcome-page'
 import { Banners } from './banners'
-import { CHILD_MIN_WIDTH, ConversationPage, PAGE_MIN_WIDTH } from './conversation-page'
-import { ErrorBoundary } from './error-boundary'
+import { CHILD_MIN_WIDTH, ConversationPage, PAGE_MIN_WIDTH } from '../pages/conversation/conversation-page'
+import { ErrorBoundary } from '../ui/error-boundary'
 import { ExportDialog } from './export-dialog'
-import { useLayout } from './layout'
-import { type Page, useNavigation } from './navigation'
+import { useLayout } from '../state/layout'
+import { type Page, useNavigation } from '../state/navigation'
 import { ShortcutSheet } from './shortcut-sheet'
-import { Split } from './split'
+import { Split } from '../pages/split'
 
 const PAGES: Record<Page, ComponentType> = {
   new: WelcomePage,
   conversation: ConversationPage,
-  'needs-you': lazy(async () => ({ default: (await import('../needs-you/needs-you-page')).NeedsYouPage })),
-  agents: lazy(async () => ({ default: (await import('../agents/agents-page')).AgentsPage })),
-  usage: lazy(async () => ({ default: (await import('../usage/usage-page')).UsagePage })),
-  settings: lazy(async () => ({ default: (await import('../settings/settings-page')).SettingsPage })),
+  'needs-you': lazy(async () => ({ default: (await import('../pages/needs-you/needs-you-page')).NeedsYouPage })),
+  agents: lazy(async () => ({ default: (await import('../pages/agents/agents-page')).AgentsPage })),
+  usage: lazy(async () => ({ default: (await import('../pages/usage/usage-page')).UsagePage })),
+  settings: lazy(async () => ({ default: (await import('../pages/settings/settings-page')).SettingsPage })),
 }
 
 function useTheme(): void {

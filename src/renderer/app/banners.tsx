@@ -1,14 +1,14 @@
 import { TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { plural } from '../../protocol/text'
-import { desktop } from '../engine/client'
-import { useQuery, whenSetupChanges } from '../engine/use-query'
+import { desktop } from '../client/client'
+import { useQuery, whenSetupChanges } from '../client/use-query'
 import { Button, IconButton } from '../ui/button'
 import { showFailure } from '../ui/toast'
 import { useShellProblems } from './intents'
-import { resume, useInterrupted } from './interrupted'
-import { navigate, useNavigation, useProjectScope } from './navigation'
-import { useOverview } from './overview'
+import { resume, useInterrupted } from '../state/interrupted'
+import { navigate, useNavigation, useProjectScope } from '../state/navigation'
+import { useOverview } from '../state/overview'
 
 function Banner({ action, children }: { action?: ReactNode; children: ReactNode }) {
   return (

@@ -1,9 +1,9 @@
 import { create } from 'zustand'
 import type { Intent } from '../../protocol/desktop'
-import { desktop } from '../engine/client'
-import { runCommand, startIn } from './commands'
-import { showInterrupted } from './interrupted'
-import { navigate, useNavigation } from './navigation'
+import { desktop } from '../client/client'
+import { runCommand, startIn } from '../state/commands'
+import { showInterrupted } from '../state/interrupted'
+import { navigate, useNavigation } from '../state/navigation'
 
 /** Problems that the shell reported, for the banner. */
 export const useShellProblems = create<{ problems: string[] }>(() => ({ problems: [] }))

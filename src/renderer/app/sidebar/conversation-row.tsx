@@ -1,0 +1,110 @@
+import { Archive, ArchiveRestore, Download, Ellipsis, Pencil, Pin, PinOff, Trash2 } from 'lucide-react'
+import { type MouseEvent, memo, useState } from 'react'
+import type { ConversationSummary } from '../../../protocol/api/views'
+import { isLive, type Status } from '../../../protocol/runs'
+import { exportConversation } from '../../state/archive'
+import { navigate } from '../../state/navigation'
+import { useOverview } from '../../state/overview'
+import { engine } from '../../client/client'
+import { Age } from '../../ui/age'
+import { IconButton } from '../../ui/button'
+import { ContextMenu, Menu, MenuItem, MenuSeparator } from '../../ui/menu'
+import { StatusIcon } from '../../ui/status-icon'
+import { showFailure } from '../../ui/toast'
+import { DeleteDialog, RenameDialog } from './conversation-dialogs'
+import type { Row } from '../../state/groups'
+
+const DEEPEST_INDENT = 3
+
+/** The state of the conversation together with everything below it. */
+function treeStatus({ status, interrupted, liveChildren }: ConversationSummary, needsYou: boolean): Status {
+  if (needsYou) return 'blocked'
+  if (interrupted || status === 'paused') return 'paused'
+  return liveChildren > 0 ? 'running' : status
+}
+
+function Item({ conversation, depth, current }: Row & { current: boolean }) {
+  const { key: run, label, fork, pinned, archived, children, liveChildren, updatedAt } = conversation
+  const needsYou = useOverview(({ data }) => data?.requests.some((request) => request.conversation === run) ?? false)
+  const [dialog, setDialog] = useState<'rename' | 'delete' | null>(null)
+  const status = treeStatus(conversation, needsYou)
+
+  const organize = (change: { pinned: boolean } | { archived: boolean }) =>
+    engine.call('organize', { run, ...change }).catch(showFailure)
+
+  function open(event: MouseEvent) {
+    event.preventDefault()
+    navigate.toConversation(run)
+  }
+
+  const items = (
+    <>
+      <MenuItem icon={Pencil} onClick={() => setDialog('rename')}>
+        Rename…
+      </MenuItem>
+      <MenuItem icon={pinned ? PinOff : Pin} onClick={() => organize({ pinned: !pinned })}>
+        {pinned ? 'Unpin' : 'Pin'}
+      </MenuItem>
+      <MenuItem icon={archived ? ArchiveRestore : Archive} onClick={() => organize({ archived: !archived })}>
+        {archived ? 'Unarchive' : 'Archive'}
+      </MenuItem>
+      <MenuItem icon={Download} onClick={() => exportConversation(run)}>
+        Export…
+      </MenuItem>
+      <MenuSeparator />
+      <MenuItem icon={Trash2} danger onClick={() => setDialog('delete')}>
+        Delete…
+      </MenuItem>
+    </>
+  )
+
+  const link = (
+    <a
+      href={`#${run}`}
+      title={label}
+      draggable={false}
+      aria-current={current && 'page'}
+      onClick={open}
+      style={{ paddingLeft: 7 + 16 * Math.min(depth, DEEPEST_INDENT) }}
+      className="flex min-h-[30px] cursor-default select-none items-center gap-[7px] rounded-md py-1 pr-2 group-hover:bg-hover aria-[current=page]:bg-selected"
+    >
+      <StatusIcon status={status} />
+      <span className="min-w-0 flex-1">
+        <span className="flex items-center gap-1.5">
+          <span className="flex-1 truncate">{label}</span>
+          {pinned && <Pin size={11} role="img" aria-label="Pinned" className="shrink-0 text-muted" />}
+          <span className="min-w-5 shrink-0 text-right text-muted text-sm tabular-nums group-hover:opacity-0 group-has-[button:focus-visible,[data-popup-open]]:opacity-0">
+            {isLive({ status }) && children > 0 ? `${children - liveChildren}/${children}` : <Age at={updatedAt} />}
+          </span>
+        </span>
+        {fork && (
+          <span className="-mt-0.5 block truncate text-muted text-sm">
+            {fork.by === 'agent' ? 'Forked by the agent' : 'Forked by you'}
+          </span>
+        )}
+      </span>
+    </a>
+  )
+
+  return (
+    <li className="group relative">
+      <ContextMenu area={link}>{items}</ContextMenu>
+      <Menu
+        trigger={
+          <IconButton
+            icon={Ellipsis}
+            label="More actions"
+            className="absolute top-[3px] right-1 opacity-0 focus-visible:opacity-100 group-hover:opacity-100 group-has-data-popup-open:opacity-100"
+          />
+        }
+      >
+        {items}
+      </Menu>
+      {dialog === 'rename' && <RenameDialog conversation={conversation} onClose={() => setDialog(null)} />}
+      {dialog === 'delete' && <DeleteDialog conversation={conversation} onClose={() => setDialog(null)} />}
+    </li>
+  )
+}
+
+/** Every read of the overview makes new objects, several times a second while agents work, so rows compare by value. */
+export const ConversationRow = memo(Item, (before, after) => JSON.stringify(before) === JSON.stringify(after))

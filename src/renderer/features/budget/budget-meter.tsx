@@ -1,0 +1,69 @@
+import { useState } from 'react'
+import { explainEstimate, formatTokens, formatUsd, markEstimate } from '../../../protocol/format'
+import type { RunKey } from '../../../protocol/ids'
+import { budgetTokens } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import { engine } from '../../client/client'
+import { Popover } from '../../ui/popover'
+import { BudgetForm } from './budget-form'
+import { shortUsd } from '../../ui/short-forms'
+import { useTree } from '../../state/tree'
+
+export function BudgetMeter({ conversation }: { conversation: RunKey }) {
+  const { limitUsd, limitTokens, spend } = useTree((tree) => tree.budget)
+  const [open, setOpen] = useState(false)
+  const tokens = budgetTokens(spend)
+  const share = Math.min(1, Math.max(limitUsd && spend.costUsd / limitUsd, limitTokens && tokens / limitTokens))
+  const spent = spend.unpriced && !spend.costUsd ? 'Unpriced' : markEstimate(spend, formatUsd(spend.costUsd))
+  const limit = shortUsd(limitUsd)
+  const summary = spend.unpriced
+    ? `${spent}${spend.costUsd ? ' + unpriced' : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
+    : `${spent}${limitUsd ? ` of ${limit}` : ', no limit'}`
+
+  return (
+    <Popover
+      label="Budget"
+      align="end"
+      open={open}
+      onOpenChange={setOpen}
+      className="flex w-[350px] flex-col gap-2.5 p-3.5"
+      trigger={
+        <button
+          type="button"
+          aria-label={`Budget: ${summary}`}
+          title="Set a new budget"
+          className="flex h-[26px] min-w-0 items-center gap-2 rounded-md px-1.5 text-muted text-sm tabular-nums hover:bg-hover"
+        >
+          <span className="truncate">{summary}</span>
+          <span className="@max-lg:hidden h-[5px] w-[60px] shrink-0 overflow-hidden rounded-full bg-line">
+            <span
+              className={`block h-full ${share < 0.8 ? 'bg-accent' : 'bg-warn'}`}
+              style={{ width: `${share * 100}%` }}
+            />
+          </span>
+        </button>
+      }
+    >
+      <p className="font-semibold">Budget for this conversation</p>
+      <p className="text-muted text-sm">
+        It counts from a message until all work has ended, including messages sent meanwhile. At the limit, work pauses
+        and asks you. The amount stays for later messages; 0 means no limit. Tokens so far:{' '}
+        {markEstimate(spend, formatTokens(tokens))}
+        {limitTokens > 0 && ` of ${formatTokens(limitTokens)}`}.
+      </p>
+      {spend.unpriced > 0 && (
+        <p className="text-sm text-warn">
+          {plural(spend.unpriced, 'request has', 'requests have')} no known price, so only the token limit counts{' '}
+          {spend.unpriced === 1 ? 'it' : 'them'}.
+        </p>
+      )}
+      {spend.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(spend)}</p>}
+      <BudgetForm
+        unit="usd"
+        suggested={limitUsd}
+        action="Set"
+        onSet={(usd) => engine.call('setBudget', { run: conversation, usd }).then(() => setOpen(false))}
+      />
+    </Popover>
+  )
+}

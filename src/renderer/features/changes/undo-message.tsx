@@ -1,0 +1,60 @@
+import { Redo2, Undo2 } from 'lucide-react'
+import { useState } from 'react'
+import type { Restored } from '../../../protocol/api/changes'
+import type { RunKey } from '../../../protocol/ids'
+import { plural, showInvisible } from '../../../protocol/text'
+import { engine } from '../../client/client'
+import { Button } from '../../ui/button'
+import { ErrorText } from '../../ui/page'
+import { useAction } from '../../ui/use-action'
+import { useChangeSummary } from './use-change-summary'
+
+/** Takes back, or brings back, all that one message from the person changed. Nothing if it changed nothing. */
+export function UndoMessage({ conversation, messageId }: { conversation: RunKey; messageId: number }) {
+  const changes = useChangeSummary(conversation)?.messages.find((message) => message.messageId === messageId)
+  const [leftAlone, setLeftAlone] = useState<Restored['leftAlone']>([])
+  const restore = (direction: 'undo' | 'redo') => async () =>
+    setLeftAlone((await engine.call(direction, { run: conversation, messageId })).leftAlone)
+  const undo = useAction(restore('undo'))
+  const redo = useAction(restore('redo'))
+  if (!changes) return null
+
+  const { files, undone, problems } = changes
+  const counts = [files && `${plural(files, 'file')} changed`, undone && `${plural(undone, 'file')} put back`]
+  const notes = [
+    ...problems,
+    ...leftAlone.map(({ path, why }) => `${showInvisible(path)} was left alone because ${why}.`),
+  ]
+  return (
+    <div className="flex flex-col items-end text-right text-muted text-sm">
+      <div className="flex items-center">
+        <span role="status" className="mr-1">
+          {counts.filter(Boolean).join(' · ')}
+        </span>
+        {files > 0 && (
+          <Button
+            variant="ghost"
+            className="px-1.5!"
+            title="Put back the files that this message changed"
+            onClick={undo.run}
+          >
+            <Undo2 size={13} aria-hidden />
+            Undo
+          </Button>
+        )}
+        {undone > 0 && (
+          <Button variant="ghost" className="px-1.5!" title="Make those changes again" onClick={redo.run}>
+            <Redo2 size={13} aria-hidden />
+            Redo
+          </Button>
+        )}
+      </div>
+      <div aria-live="polite" className="wrap-anywhere text-warn">
+        {notes.map((note) => (
+          <p key={note}>{note}</p>
+        ))}
+      </div>
+      <ErrorText>{undo.error ?? redo.error}</ErrorText>
+    </div>
+  )
+}

@@ -1,0 +1,116 @@
+import { memo } from 'react'
+import type { RunKey } from '../../../protocol/ids'
+import type { Run } from '../../../protocol/runs'
+import { oneLine } from '../../../protocol/text'
+import { useNavigation } from '../../state/navigation'
+import { RunLink } from '../runs/run-link'
+import { useTree } from '../../state/tree'
+import { usePolled } from '../terminal/poll'
+import { Chevron } from '../../ui/fold'
+import { useUnfolded } from '../../ui/unfolded'
+import { StatusIcon } from '../../ui/status-icon'
+import { Badges } from '../runs/badges'
+import { Elapsed } from '../runs/elapsed'
+import { Exchanges } from './exchanges'
+import type { Review } from './results'
+import { Verdict } from './review'
+import { activityText } from '../runs/status'
+import { useReviews } from './use-reviews'
+
+interface RowProps {
+  /** The run whose transcript shows the row. */
+  within: RunKey
+  run: Run
+  level: number
+  review: Review | undefined
+}
+
+export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
+  const selected = useNavigation(({ child }) => child === run.key)
+  const below = useTree((tree) => tree.children.get(run.key)?.length ?? 0)
+  const asks = useTree((tree) => tree.requests.find((request) => request.run === run.key)?.ask.kind)
+  // While it is open at the right, its children are listed there.
+  const [open, toggle] = useUnfolded(`${within}:${run.key}:children`, !selected)
+  const [expanded, toggleExpanded] = useUnfolded(`${within}:${run.key}:exchanges`)
+  const verdict = run.status === 'completed' ? review : undefined
+  const activity =
+    asks === 'question'
+      ? 'Waiting for your answer'
+      : asks === 'approval' || asks === 'workflow'
+        ? 'Waiting for approval'
+        : (verdict?.summary ?? activityText(run))
+
+  return (
+    <li className="border-t first:border-t-0">
+      <div
+        className={`relative flex h-8 items-center gap-2 pr-1 text-sm ${selected ? 'bg-selected' : 'hover:bg-hover'}`}
+        style={{ paddingLeft: 11 + level * 18 }}
+      >
+        <StatusIcon status={run.status} />
+        <RunLink
+          run={run}
+          aria-current={selected || undefined}
+          title={run.task}
+          className="min-w-0 truncate font-medium text-accent text-base after:absolute after:inset-0"
+        >
+          Subagent {run.label}
+        </RunLink>
+        <Badges run={run} className="@max-md:hidden" />
+        {verdict && <Verdict verdict={verdict.verdict} />}
+        <span className={`min-w-0 flex-1 truncate ${run.status === 'failed' ? 'text-danger' : 'text-muted'}`}>
+          {run.status === 'running' && activity.startsWith('bash ') ? (
+            <CommandActivity run={run.key} activity={activity} />
+          ) : (
+            oneLine(activity, 200)
+          )}
+        </span>
+        {below > 0 && (
+          <button
+            type="button"
+            aria-expanded={open}
+            aria-label={`${below} below ${run.label}`}
+            onClick={toggle}
+            className="relative flex h-6 shrink-0 items-center gap-0.5 rounded-md px-1.5 text-muted hover:bg-selected hover:text-ink"
+          >
+            <Chevron open={open} />
+            {below} below
+          </button>
+        )}
+        <span className="shrink-0 text-muted tabular-nums">
+          <Elapsed runs={[run]} />
+        </span>
+        <button
+          type="button"
+          aria-expanded={expanded}
+          aria-label={`Exchanges with ${run.label}`}
+          title="Show what it was told and what it answered"
+          onClick={toggleExpanded}
+          className="relative -ml-1 flex size-6 shrink-0 items-center justify-center rounded-md hover:bg-selected"
+        >
+          <Chevron open={expanded} />
+        </button>
+      </div>
+      {expanded && <Exchanges run={run} />}
+      {open && below > 0 && <NestedRows within={within} parent={run.key} level={level + 1} />}
+    </li>
+  )
+})
+
+/** A command that seems to ask something says so in the row, since nobody may have its terminal open. */
+function CommandActivity({ run, activity }: { run: RunKey; activity: string }) {
+  const terminals = usePolled('terminals', run).data
+  const prompt = terminals?.find(({ background, prompt = '' }) => !background && /[?:>\])]$/.test(prompt))?.prompt
+  return prompt ? <span className="text-warn">Its command asks: {prompt}</span> : oneLine(activity, 200)
+}
+
+function NestedRows({ within, parent, level }: { within: RunKey; parent: RunKey; level: number }) {
+  const runs = useTree((tree) => tree.children.get(parent) ?? [])
+  const reviews = useReviews(runs)
+  return (
+    <ul className="border-t">
+      {runs.map((run) => (
+        <ChildRow key={run.key} within={within} run={run} level={level} review={reviews.get(run.key)} />
+      ))}
+    </ul>
+  )
+}

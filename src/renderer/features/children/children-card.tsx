@@ -1,0 +1,136 @@
+import { useState } from 'react'
+import { formatCost } from '../../../protocol/format'
+import { type RunKey, treeOf } from '../../../protocol/ids'
+import { addSpend, NO_SPEND } from '../../../protocol/models'
+import type { Run } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import { descendants, TreeProvider, useTree } from '../../state/tree'
+import { CallDetails, type Exchange } from '../calls/call-details'
+import { CallRow } from '../calls/call-row'
+import { Chevron } from '../../ui/fold'
+import type { History } from '../../state/history'
+import { useUnfolded } from '../../ui/unfolded'
+import { WorkflowCard } from '../workflow/workflow-card'
+import { ChildRow } from './child-rows'
+import { Elapsed } from '../runs/elapsed'
+import { mergeFindings } from './results'
+import { Findings } from './review'
+import { GROUPS } from '../runs/status'
+import { useReviews } from './use-reviews'
+
+/** Past this many rows the list scrolls by itself. */
+const TALL = 16
+
+interface Props {
+  /** The run that made the calls. */
+  run: RunKey
+  exchanges: Exchange[]
+  history: History
+}
+
+/** `subagent` calls as live rows, or a `workflow` call as its graph. One that started nothing is an ordinary row, which shows why. */
+export function ChildrenCard(props: Props) {
+  if (treeOf(props.run) === treeOf(props.history.run)) return <Started {...props} />
+  // The person's fork is a tree of its own, so the children of an inherited call are in its source's.
+  return (
+    <TreeProvider conversation={props.run}>
+      <Started {...props} />
+    </TreeProvider>
+  )
+}
+
+function Started({ run, exchanges, history }: Props) {
+  const calls = new Set<Run['callId']>(exchanges.map(({ call }) => call.id))
+  const runs = useTree((tree) => tree.children.get(run)?.filter(({ callId }) => calls.has(callId)) ?? [])
+  if (runs[0]?.kind === 'workflow')
+    return (
+      <div className="my-1.5">
+        <WorkflowCard run={runs[0].key} />
+      </div>
+    )
+  const fruitful = new Set(runs.map(({ callId }) => callId))
+  const { started = [], idle = [] } = Object.groupBy(exchanges, ({ call }) =>
+    fruitful.has(call.id) ? 'started' : 'idle',
+  )
+  return (
+    <>
+      {runs.length > 0 && <Card runs={runs} exchanges={started} history={history} />}
+      {idle.map(({ call, result, reply }) => (
+        <CallRow key={call.id} call={call} result={result} reply={reply} history={history} />
+      ))}
+    </>
+  )
+}
+
+function Card({ runs, exchanges, history }: Omit<Props, 'run'> & { runs: Run[] }) {
+  const { cost, tall } = useTree((tree) => {
+    const all = runs.flatMap((run) => [run, ...descendants(tree, run.key)])
+    return { cost: formatCost(all.map(({ spend }) => spend).reduce(addSpend, NO_SPEND)), tall: all.length > TALL }
+  })
+  const reviews = useReviews(runs)
+  const findings = mergeFindings(
+    runs.flatMap(({ key, label }) => {
+      const review = reviews.get(key)
+      return review ? { label, review } : []
+    }),
+  )
+  const [details, toggleDetails] = useUnfolded(`${history.run}:${exchanges[0]?.call.id}`)
+  const [filter, setFilter] = useState<string | null>(null)
+  const groups = Object.entries<Run['status'][]>(GROUPS)
+    .map(([name, statuses]) => ({ name, runs: runs.filter(({ status }) => statuses.includes(status)) }))
+    .filter((group) => group.runs.length > 0)
+  const shown = groups.find(({ name }) => name === filter)?.runs ?? runs
+
+  return (
+    <div className="@container card my-1.5 overflow-hidden">
+      <div className="flex min-h-8 flex-wrap items-center gap-x-1 border-b py-1 pr-1.5 pl-3 text-muted text-sm">
+        <span className="mr-0.5 font-semibold text-base text-ink">{plural(runs.length, 'subagent')}</span>
+        {groups.map(({ name, runs }) => (
+          <button
+            key={name}
+            type="button"
+            aria-pressed={filter === name}
+            title="Show only these"
+            onClick={() => setFilter(filter === name ? null : name)}
+            className="h-6 rounded-md px-1 tabular-nums hover:text-ink aria-pressed:bg-selected aria-pressed:text-ink"
+          >
+            {runs.length} {name}
+          </button>
+        ))}
+        <button
+          type="button"
+          aria-expanded={details}
+          title="Show the call and its result"
+          onClick={toggleDetails}
+          className="ml-auto flex h-6 items-center gap-1 rounded-md px-1.5 tabular-nums hover:text-ink"
+        >
+          <Chevron open={details} />
+          <span className="@max-sm:hidden after:content-['_·'] empty:hidden">
+            <Elapsed runs={runs} />
+          </span>
+          {cost}
+        </button>
+      </div>
+      {details && (
+        <div className="flex flex-col gap-2 border-b bg-canvas p-3">
+          {exchanges.map(({ call, result, reply }) => (
+            <CallDetails key={call.id} call={call} result={result} reply={reply} />
+          ))}
+        </div>
+      )}
+      <ul className={tall ? 'max-h-[412px] overflow-y-auto' : ''}>
+        {shown.map((run) => (
+          <ChildRow key={run.key} within={history.run} run={run} level={0} review={reviews.get(run.key)} />
+        ))}
+      </ul>
+      {findings.length > 0 && (
+        <>
+          <p className="border-y bg-canvas px-3 py-1.5 font-semibold text-sm">{plural(findings.length, 'finding')}</p>
+          <div className="max-h-80 overflow-y-auto">
+            <Findings findings={findings} cwd={runs[0]?.cwd ?? ''} />
+          </div>
+        </>
+      )}
+    </div>
+  )
+}

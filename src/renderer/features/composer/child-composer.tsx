@@ -1,0 +1,46 @@
+import { type KeyboardEvent, useState } from 'react'
+import { isLive, type Run } from '../../../protocol/runs'
+import { ChipButton } from '../../ui/chip'
+import { Composer } from './composer'
+import { callAndShow } from '../../state/sent'
+
+const DELIVERIES = [
+  ['steer', 'Steer now'],
+  ['followUp', 'When it finishes'],
+] as const
+
+/** A `modal` one has the keyboard to itself: it takes the focus, and Tab switches the delivery. */
+export function ChildComposer({ run, modal, onSent }: { run: Run; modal?: boolean; onSent?: () => void }) {
+  const [delivery, setDelivery] = useState<'steer' | 'followUp'>('steer')
+  function switchOnTab(event: KeyboardEvent) {
+    if (event.key !== 'Tab') return
+    event.preventDefault()
+    setDelivery(delivery === 'steer' ? 'followUp' : 'steer')
+  }
+  return (
+    <Composer
+      name={`Write to ${run.label}`}
+      placeholder={`Message ${run.label}`}
+      draftKey={run.key}
+      folder={run.cwd}
+      autoFocus={modal}
+      onOtherKey={modal ? switchOnTab : undefined}
+      onSend={(draft) => callAndShow('send', { run: run.key, delivery, ...draft }).then(onSent)}
+    >
+      {isLive(run) ? (
+        DELIVERIES.map(([value, label]) => (
+          <ChipButton
+            key={value}
+            aria-pressed={value === delivery}
+            className={value === delivery ? 'text-ink!' : 'bg-transparent!'}
+            onClick={() => setDelivery(value)}
+          >
+            {label}
+          </ChipButton>
+        ))
+      ) : (
+        <span className="text-muted text-sm">It picks up again with its history</span>
+      )}
+    </Composer>
+  )
+}

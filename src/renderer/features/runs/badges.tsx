@@ -1,0 +1,45 @@
+import { FolderGit2, Plug } from 'lucide-react'
+import type { Run } from '../../../protocol/runs'
+import { oneLine } from '../../../protocol/text'
+import type { Worktree } from '../../../protocol/worktrees'
+import { tildePath } from '../../client/client'
+import { Chip } from '../../ui/chip'
+
+/** What kind of agent a run is, and whether it works apart. */
+export function Badges({ run: { badge, kind, profile, worktree }, className }: { run: Run; className?: string }) {
+  const { color } = profile
+  const isExternal = kind === 'external'
+  return (
+    <>
+      <Chip className={className} title={isExternal ? 'An external agent: another program does this work' : undefined}>
+        {color && CSS.supports('color', color) && (
+          <span className="size-[7px] rounded-full" style={{ backgroundColor: `oklch(from ${color} 0.66 c h)` }} />
+        )}
+        {isExternal && <Plug size={11} aria-hidden />}
+        {oneLine(badge, 24)}
+        {isExternal && ' · external'}
+      </Chip>
+      {worktree && <WorktreeBadge worktree={worktree} className={className} />}
+    </>
+  )
+}
+
+export function WorktreeBadge({ worktree, className }: { worktree: Worktree; className?: string }) {
+  const { conflicts, problem, checkout } = worktree
+  return (
+    <Chip
+      className={className}
+      tone={conflicts || problem ? 'warn' : 'neutral'}
+      title={problem ?? (checkout ? tildePath(checkout.path) : undefined)}
+    >
+      <FolderGit2 size={11} aria-hidden />
+      {describe(worktree)}
+    </Chip>
+  )
+}
+
+function describe({ state, summary, conflicts }: Worktree): string {
+  if (conflicts) return 'worktree · conflicts'
+  if (state === 'applied' || state === 'discarded') return `worktree · ${state}`
+  return state === 'open' && summary ? `worktree · +${summary.added} −${summary.removed}` : 'worktree'
+}

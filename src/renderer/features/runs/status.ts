@@ -1,0 +1,38 @@
+import { formatCost, formatModel, formatTraffic } from '../../../protocol/format'
+import { promptTokens } from '../../../protocol/models'
+import type { Pause, Run } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import { STATUS_LABELS } from '../../ui/status-icon'
+
+const PAUSES: Record<Pause, string> = {
+  budget: 'Paused at the budget',
+  'rate-limit': 'Paused by a rate limit',
+  person: 'Paused by you',
+  restart: 'Interrupted by a restart',
+}
+
+export const statusText = (run: Run): string => (run.pause ? PAUSES[run.pause] : STATUS_LABELS[run.status])
+
+/** What a row says of a run: what it does now, the start of its answer, or why it has none. */
+export function activityText(run: Run): string {
+  if (run.status === 'running') return run.retrying ? `Trying again: ${run.retrying}` : run.activity || run.task
+  if (run.status === 'completed') return run.activity || statusText(run)
+  return run.reason ? `${statusText(run)}: ${run.reason}` : statusText(run)
+}
+
+export function statsText({ profile, turns, spend }: Pick<Run, 'profile' | 'turns' | 'spend'>): string {
+  if (profile.external) return 'Its own model · cost unknown'
+  const prompt = promptTokens(spend)
+  const usage = prompt > 0 ? [formatTraffic(spend), `${Math.round((100 * spend.cacheRead) / prompt)}% cached`] : []
+  return [formatModel(profile.model), plural(turns, 'turn'), ...usage, formatCost(spend)].join(' · ')
+}
+
+/** The groups that a call's children are counted and filtered by. */
+export const GROUPS = {
+  done: ['completed'],
+  working: ['running', 'waiting'],
+  queued: ['queued'],
+  'waiting for you': ['blocked'],
+  paused: ['paused'],
+  unfinished: ['incomplete', 'failed', 'cancelled'],
+} satisfies Record<string, Run['status'][]>

@@ -1,0 +1,44 @@
+import { ShieldQuestionMark } from 'lucide-react'
+import { showInvisible } from '../../../protocol/text'
+import { engine } from '../../client/client'
+import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { Button } from '../../ui/button'
+import { ErrorText } from '../../ui/page'
+import { showFailure } from '../../ui/toast'
+
+export function TrustItems({ items }: { items: string[] }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a long list scrolls, and the keyboard has to reach all of it
+    <ul tabIndex={0} aria-label="What would load" className="wrap-anywhere max-h-32 overflow-y-auto font-mono text-sm">
+      {[...new Set(items)].map((item) => (
+        <li key={item}>{showInvisible(item)}</li>
+      ))}
+    </ul>
+  )
+}
+
+/** Asks whether to load what a project brings, until the person has said yes or no. */
+export function TrustCard({ project }: { project: string }) {
+  const { data, error } = useQuery('trust', { project }, whenSetupChanges)
+  if (data?.state !== 'undecided') return <ErrorText>{error}</ErrorText>
+  const decide = (trusted: boolean) => engine.call('setTrust', { project, trusted }).catch(showFailure)
+  return (
+    <section
+      aria-label="Project trust"
+      className="flex flex-col gap-2 rounded-card border border-warn bg-warn-soft px-3.5 py-3"
+    >
+      <h2 className="flex items-center gap-2 font-semibold">
+        <ShieldQuestionMark size={15} aria-hidden className="shrink-0 text-warn" />
+        Do you trust this project?
+      </h2>
+      <p>It brings files that can steer agents, run code or change permissions. None of these loads until you agree.</p>
+      <TrustItems items={data.items} />
+      <div className="mt-1 flex gap-2">
+        <Button variant="primary" onClick={() => decide(true)}>
+          Trust this project
+        </Button>
+        <Button onClick={() => decide(false)}>Go on without them</Button>
+      </div>
+    </section>
+  )
+}

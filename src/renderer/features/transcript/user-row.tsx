@@ -1,0 +1,89 @@
+import type { RunKey } from '../../../protocol/ids'
+import type { UserMessage } from '../../../protocol/messages'
+import { oneLine } from '../../../protocol/text'
+import { UndoMessage } from '../changes/undo-message'
+import { splitFiles } from '../../state/attached-files'
+import { useTree } from '../../state/tree'
+import { EditIntoFork, ForkFromHere } from '../forks/fork-from-here'
+import { PlainText } from '../../ui/markdown/clipped'
+import { CopyButton } from '../../ui/markdown/copy-button'
+import { WorkflowCard } from '../workflow/workflow-card'
+import { Fold } from '../../ui/fold'
+import { Images } from '../../ui/images'
+
+export const SOURCES: Record<UserMessage['source'], string> = {
+  person: 'From you',
+  context: 'Context',
+  assignment: 'Task',
+  parent: 'From its parent',
+  report: 'Report',
+  fork: 'Fork note',
+  summary: 'Summary',
+  notice: 'Notice from Offshoot',
+}
+
+export const BUBBLE = 'min-w-0 max-w-[80%] rounded-xl px-[13px] py-2'
+
+interface Props {
+  run: RunKey
+  /** Differs from `run` in inherited history. */
+  writer: RunKey
+  id: number
+  message: UserMessage
+}
+
+/** Only the person's own words get a bubble. All else that the model read in the user role is a folded row. */
+export function UserRow({ run, writer, id, message }: Props) {
+  const reporters = useTree((tree) => message.runs?.flatMap((key) => tree.runs.get(key)?.label ?? []).join(', '))
+  const workflow = useTree(({ runs }) => message.runs?.find((key) => runs.get(key)?.kind === 'workflow'))
+  const text = message.shown ?? message.text
+  const forkedBy = useTree((tree) => tree.runs.get(writer)?.fork?.by)
+
+  if (message.source !== 'person' && !(message.source === 'fork' && forkedBy === 'person')) {
+    return (
+      <div className="text-muted">
+        <Fold
+          id={`${run}:${id}`}
+          title={<span className="font-medium">{SOURCES[message.source]}</span>}
+          preview={message.source === 'report' && reporters ? `from ${reporters}` : oneLine(text, 160)}
+        >
+          <PlainText text={text} className="text-[13px]" />
+        </Fold>
+      </div>
+    )
+  }
+  const { words, files } = splitFiles(text)
+  return (
+    <>
+      <div className="group flex items-end justify-end gap-1 py-1.5">
+        <span className="mb-1.5 flex opacity-0 focus-within:opacity-100 group-hover:opacity-100">
+          <EditIntoFork run={run} at={id} text={text} />
+          <ForkFromHere run={run} at={id} />
+          <CopyButton text={text} />
+        </span>
+        <div className={`${BUBBLE} bg-selected`}>
+          <Images images={message.images} />
+          <PlainText text={words} />
+          {files.map((file, index) => (
+            <Fold
+              key={index}
+              id={`${run}:${id}:${index}`}
+              title={<span className="font-medium">Attached</span>}
+              preview={file.name}
+            >
+              <PlainText text={file.text} className="font-mono text-sm" />
+            </Fold>
+          ))}
+        </div>
+      </div>
+      {message.messageId !== undefined && writer === run && (
+        <UndoMessage conversation={run} messageId={message.messageId} />
+      )}
+      {workflow && (
+        <div className="my-1.5">
+          <WorkflowCard run={workflow} />
+        </div>
+      )}
+    </>
+  )
+}

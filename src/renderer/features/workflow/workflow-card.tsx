@@ -1,0 +1,120 @@
+import { Maximize2, Save } from 'lucide-react'
+import { Suspense, useCallback, useMemo, useState } from 'react'
+import { type RunKey, treeOf } from '../../../protocol/ids'
+import { isLive, type Run } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import type { StepProgress } from '../../../protocol/workflows'
+import { statusText } from '../runs/status'
+import { useRun } from '../../state/tree'
+import { engine } from '../../client/client'
+import { useQuery } from '../../client/use-query'
+import { ForkChildDialog } from '../forks/fork-child-dialog'
+import { Button, IconButton } from '../../ui/button'
+import { Chip } from '../../ui/chip'
+import { Dialog } from '../../ui/dialog'
+import { ErrorText } from '../../ui/page'
+import { showFailure } from '../../ui/toast'
+import { Failures } from './failures'
+import { IdleBox } from './idle-box'
+import { Graph } from './lazy-graph'
+import { RunBox } from './run-box'
+import { SaveDialog } from './save-dialog'
+
+const THROTTLE_MS = 200
+
+function progressText(steps: StepProgress[]): string {
+  const count = (wanted: StepProgress['state']) => steps.filter(({ state }) => state === wanted).length
+  const [failed, held, added] = [count('failed'), count('held'), steps.filter((step) => step.added).length]
+  const parts = [
+    `${count('completed')} of ${plural(steps.length, 'step')} done`,
+    failed && `${failed} failed`,
+    held && `${held} held`,
+    added && `${added} added while running`,
+  ]
+  return parts.filter(Boolean).join(' · ')
+}
+
+function Controls({ workflow }: { workflow: Run }) {
+  const run = workflow.key
+  const paused = Boolean(workflow.workflow?.paused)
+  if (workflow.status === 'completed') return null
+  if (!isLive(workflow))
+    return <Button onClick={() => engine.call('resume', { run }).catch(showFailure)}>Run the rest</Button>
+  return (
+    <>
+      <Button
+        title={paused ? undefined : 'No more steps start. Those at work carry on.'}
+        onClick={() => engine.call('pauseWorkflow', { run, paused: !paused }).catch(showFailure)}
+      >
+        {paused ? 'Continue' : 'Pause'}
+      </Button>
+      <Button onClick={() => engine.call('stop', { run }).catch(showFailure)}>Cancel</Button>
+    </>
+  )
+}
+
+/** A workflow's live graph, with all that the person can do to it. */
+export function WorkflowCard({ run }: { run: RunKey }) {
+  const workflow = useRun(run)
+  const { data, error } = useQuery('steps', { run }, ({ trees }) => trees.includes(treeOf(run)), {
+    throttleMs: THROTTLE_MS,
+  })
+  const [dialog, setDialog] = useState<'large' | 'save' | null>(null)
+  const [forking, setForking] = useState<Run | null>(null)
+  const close = useCallback(() => setDialog(null), [])
+
+  const steps = useMemo(() => {
+    const all = new Map(data?.map((progress) => [progress.step.id, progress]))
+    return [...all.values()].map((progress) => {
+      const runs = progress.lines.flatMap((line) =>
+        line.map((key, place) => ({
+          key,
+          box: <RunBox run={key} isFork={place > 0} onOpen={close} onFork={setForking} />,
+        })),
+      )
+      const idle = { key: `step ${progress.step.id}`, box: <IdleBox progress={progress} all={all} /> }
+      return { step: progress.step, boxes: runs.length > 0 ? runs : [idle] }
+    })
+  }, [data, close])
+  if (!workflow) return null
+
+  const summary = data && progressText(data)
+  const isPaused = isLive(workflow) && workflow.workflow?.paused
+  const placeholder = <div className="h-24" />
+  return (
+    <section aria-label={`Workflow ${workflow.label}`} className="card min-w-0">
+      <div className="flex flex-wrap items-center gap-x-2 px-3 pt-1.5">
+        <h3 className="max-w-full truncate font-semibold leading-[26px]">
+          {workflow.label !== 'Workflow' && 'Workflow '}
+          {workflow.label}
+        </h3>
+        {isPaused && <Chip tone="warn">Paused</Chip>}
+        {workflow.status === 'cancelled' && <Chip>{statusText(workflow)}</Chip>}
+        <span className="text-muted text-sm">{summary}</span>
+        <span className="ml-auto flex items-center gap-1.5">
+          <IconButton icon={Save} label="Save as a file" onClick={() => setDialog('save')} />
+          <IconButton icon={Maximize2} label="Larger view" onClick={() => setDialog('large')} />
+          <Controls workflow={workflow} />
+        </span>
+      </div>
+      <div className="px-3">
+        <ErrorText>{error}</ErrorText>
+      </div>
+      <Suspense fallback={placeholder}>{steps.length > 0 ? <Graph steps={steps} /> : placeholder}</Suspense>
+      <Failures workflow={run} failed={data?.filter(({ state }) => state === 'failed') ?? []} />
+
+      {dialog === 'large' && (
+        <Dialog
+          title={workflow.label}
+          description={summary}
+          className="top-[5vh]! h-[90vh] max-h-none! w-[92vw]"
+          onClose={close}
+        >
+          <Suspense>{steps.length > 0 && <Graph steps={steps} large />}</Suspense>
+        </Dialog>
+      )}
+      {dialog === 'save' && <SaveDialog workflow={workflow} onClose={close} />}
+      {forking && <ForkChildDialog run={forking} onClose={() => setForking(null)} />}
+    </section>
+  )
+}

@@ -1,0 +1,85 @@
+import { ArrowLeft, ArrowRight, X } from 'lucide-react'
+import { Fragment, useState } from 'react'
+import { isLive, type Run, type Status } from '../../../../protocol/runs'
+import { navigate, useNavigation } from '../../../state/navigation'
+import { statusText } from '../../../features/runs/status'
+import { RunLink } from '../../../features/runs/run-link'
+import { type Tree, useTree } from '../../../state/tree'
+import { engine } from '../../../client/client'
+import { ForkChildDialog } from '../../../features/forks/fork-child-dialog'
+import { Button, IconButton } from '../../../ui/button'
+import { Chip } from '../../../ui/chip'
+import { Header } from '../../../ui/page'
+import { StatusIcon } from '../../../ui/status-icon'
+import { showFailure } from '../../../ui/toast'
+
+const CHIPS: Record<Status, [label: string, tone?: 'accent' | 'warn' | 'danger']> = {
+  queued: ['Queued'],
+  running: ['Running'],
+  waiting: ['Waiting'],
+  blocked: ['Needs you', 'warn'],
+  paused: ['Paused', 'warn'],
+  completed: ['Completed', 'accent'],
+  incomplete: ['Incomplete', 'warn'],
+  failed: ['Failed', 'danger'],
+  cancelled: ['Cancelled'],
+}
+
+function ancestors(tree: Tree, { parent }: Run): Run[] {
+  const above = parent && tree.runs.get(parent)
+  return above ? [...ancestors(tree, above), above] : []
+}
+
+export function PanelHeader({ run }: { run: Run }) {
+  const trail = useTree((tree) => ancestors(tree, run))
+  const canGoBack = useNavigation(({ back }) => back.length > 0)
+  const canGoForward = useNavigation(({ forward }) => forward.length > 0)
+  const [forking, setForking] = useState(false)
+  const act = (name: 'stop' | 'resume') => () => engine.call(name, { run: run.key }).catch(showFailure)
+  const hasHistory = canGoBack || canGoForward
+  const canContinue = isLive(run) ? run.pause === 'restart' : run.status !== 'completed'
+  const [label, tone] = CHIPS[run.status]
+
+  return (
+    <Header>
+      {hasHistory && (
+        <span className="-mr-1 -ml-2 flex">
+          <IconButton icon={ArrowLeft} label="Back" disabled={!canGoBack} onClick={navigate.childBack} />
+          <IconButton icon={ArrowRight} label="Forward" disabled={!canGoForward} onClick={navigate.childForward} />
+        </span>
+      )}
+      <nav aria-label="Breadcrumbs" className="flex min-w-0 items-center gap-1 text-muted">
+        {trail.map((above) => (
+          <Fragment key={above.key}>
+            <RunLink
+              run={above}
+              title={above.label}
+              onClick={above.parent ? undefined : navigate.closeChild}
+              className="min-w-4 max-w-fit flex-1 truncate hover:text-ink"
+            >
+              {above.label}
+            </RunLink>
+            <span aria-hidden>›</span>
+          </Fragment>
+        ))}
+        <h2 className="ml-0.5 truncate font-semibold text-ink" title={`${run.label} (${run.id})`}>
+          {run.label}
+        </h2>
+      </nav>
+      {/* Where room is short, the status is only an icon. */}
+      <span className={`flex ${hasHistory ? '@md:hidden' : '@sm:hidden'}`}>
+        <StatusIcon status={run.status} />
+      </span>
+      <Chip tone={tone} title={statusText(run)} className={hasHistory ? '@max-md:hidden' : '@max-sm:hidden'}>
+        {label}
+      </Chip>
+      <span className="-mr-2 ml-auto flex items-center gap-1.5">
+        {run.kind === 'subagent' && <Button onClick={() => setForking(true)}>Fork</Button>}
+        {canContinue && <Button onClick={act('resume')}>Continue</Button>}
+        {isLive(run) && <Button onClick={act('stop')}>Stop</Button>}
+        <IconButton icon={X} label="Close panel" onClick={navigate.closeChild} />
+      </span>
+      {forking && <ForkChildDialog run={run} onForked={navigate.openChild} onClose={() => setForking(false)} />}
+    </Header>
+  )
+}

@@ -1,0 +1,102 @@
+import { CircleStop } from 'lucide-react'
+import { useState } from 'react'
+import { formatTokens } from '../../../protocol/format'
+import type { Run } from '../../../protocol/runs'
+import { navigate } from '../../state/navigation'
+import { SubagentsDialog } from './subagents-dialog'
+import { useTree } from '../../state/tree'
+import { engine } from '../../client/client'
+import { forkConversation } from '../../features/forks/fork-from-here'
+import { IconButton } from '../../ui/button'
+import type { Command } from '../../features/composer/commands'
+import { Composer } from '../../features/composer/composer'
+import { callAndShow } from '../../state/sent'
+import { type SetupChange, SetupChips, setupCommands, useCatalogue } from '../../features/composer/setup'
+import { useInterrupt } from './use-interrupt'
+import { useWorkflowCommand } from '../../features/workflow/use-workflow-command'
+
+export function ConversationComposer({ run }: { run: Run }) {
+  const { key, profile } = run
+  const catalogue = useCatalogue(run.project)
+  const mode = useTree((tree) => tree.mode)
+  const interrupt = useInterrupt(run)
+  const workflow = useWorkflowCommand(run.project, { conversation: key })
+  const [listing, setListing] = useState(false)
+
+  const controls = {
+    catalogue,
+    setup: { ...profile, mode, supervise: profile.supervise ?? false },
+    change: (change: SetupChange) => engine.call('configure', { run: key, ...change }),
+  }
+  const showUsage = () => navigate.toUsage('conversation')
+  const commands: Command[] = [
+    ...setupCommands(controls),
+    workflow.command,
+    {
+      name: 'subagents',
+      description: 'List every subagent, live',
+      run: (argument) => (argument === 'usage' ? showUsage() : setListing(true)),
+    },
+    {
+      name: 'fork',
+      argument: '[note]',
+      description: 'Branch off a new conversation from here',
+      run: (note) => forkConversation({ run: key, note: note || undefined }),
+    },
+    {
+      name: 'compact',
+      description: 'Sum up the history to free context',
+      run: () => callAndShow('compact', { run: key }),
+    },
+    { name: 'usage', description: 'Show tokens and cost', run: showUsage },
+  ]
+
+  return (
+    <>
+      <Composer
+        name="Message"
+        placeholder={
+          interrupt
+            ? 'Message it while it works, or Esc to interrupt'
+            : 'Message, or @ for a file or agent, / for commands'
+        }
+        draftKey={key}
+        autoFocus
+        commands={commands}
+        folder={run.cwd}
+        agents={catalogue.subagents}
+        onSend={(draft) => callAndShow('send', { run: key, ...draft })}
+        aside={
+          <>
+            <ContextMeter run={run} />
+            {interrupt && (
+              <IconButton
+                icon={CircleStop}
+                label="Interrupt this turn"
+                title="Interrupt this turn (Esc). Subagents carry on."
+                onClick={interrupt}
+              />
+            )}
+          </>
+        }
+      >
+        <SetupChips {...controls} />
+      </Composer>
+      {workflow.dialog}
+      {listing && <SubagentsDialog conversation={key} onClose={() => setListing(false)} />}
+    </>
+  )
+}
+
+function ContextMeter({ run: { contextTokens, contextWindow } }: { run: Run }) {
+  if (!contextTokens || !contextWindow) return null
+  const percent = Math.ceil((100 * contextTokens) / contextWindow)
+  return (
+    <span
+      title={`${formatTokens(contextTokens)} of ${formatTokens(contextWindow)} tokens of context. /compact frees some.`}
+      className={`shrink-0 text-sm tabular-nums leading-6 ${percent < 80 ? 'text-muted' : 'text-warn'}`}
+    >
+      {percent}%<span className="@max-md:hidden"> of context</span>
+    </span>
+  )
+}

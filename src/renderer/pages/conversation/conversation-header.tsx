@@ -1,0 +1,70 @@
+import { ChartGantt, FileDiff, type LucideIcon } from 'lucide-react'
+import { type ComponentProps, useState } from 'react'
+import { TOUR } from '../../../protocol/models'
+import { isLive, type Run } from '../../../protocol/runs'
+import { ConversationChanges } from '../../features/changes/conversation-changes'
+import { WorktreeBadge } from '../../features/runs/badges'
+import { engine } from '../../client/client'
+import { Button } from '../../ui/button'
+import { Chip } from '../../ui/chip'
+import { Dialog } from '../../ui/dialog'
+import { Header } from '../../ui/page'
+import { showFailure } from '../../ui/toast'
+import { BudgetMeter } from '../../features/budget/budget-meter'
+import { useTree, workOf } from '../../state/tree'
+
+interface Props {
+  run: Run
+  timeline: boolean
+  onToggleTimeline: () => void
+}
+
+export function ConversationHeader({ run, timeline, onToggleTimeline }: Props) {
+  const working = useTree((tree) => workOf(tree, run.key).some(isLive))
+  const [changes, setChanges] = useState(false)
+  return (
+    <Header>
+      <h1 className="min-w-12 flex-1 truncate font-semibold" title={run.label}>
+        {run.label}
+      </h1>
+      {run.profile.model === TOUR && (
+        <Chip
+          tone="accent"
+          className="@max-md:hidden"
+          title="The model's choices are scripted. The tools, subagents and reports are real."
+        >
+          Scripted tour
+        </Chip>
+      )}
+      {run.worktree && <WorktreeBadge worktree={run.worktree} className="@max-lg:hidden" />}
+      <BudgetMeter conversation={run.key} />
+      <ViewButton icon={ChartGantt} label="Timeline" aria-pressed={timeline} onClick={onToggleTimeline} />
+      <ViewButton icon={FileDiff} label="Changes" onClick={() => setChanges(true)} />
+      <Button disabled={!working} onClick={() => engine.call('stop', { run: run.key }).catch(showFailure)}>
+        Stop all
+      </Button>
+      {changes && (
+        <Dialog title="Changes" className="top-[5vh]! max-h-[90vh]! w-[920px]" onClose={() => setChanges(false)}>
+          {/* A link opens its run behind the dialog. */}
+          <div onClickCapture={({ target }) => target instanceof HTMLAnchorElement && setChanges(false)}>
+            <ConversationChanges run={run.key} />
+          </div>
+        </Dialog>
+      )}
+    </Header>
+  )
+}
+
+/** Its word, or where room is short its icon. */
+function ViewButton({ icon: Icon, label, ...props }: { icon: LucideIcon; label: string } & ComponentProps<'button'>) {
+  return (
+    <Button
+      title={label}
+      className="@max-lg:px-1.5 aria-pressed:border-line-strong aria-pressed:bg-selected"
+      {...props}
+    >
+      <Icon size={14} aria-hidden className="@lg:hidden" />
+      <span className="@max-lg:sr-only">{label}</span>
+    </Button>
+  )
+}

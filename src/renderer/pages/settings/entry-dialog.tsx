@@ -1,0 +1,112 @@
+import type { Settings } from '../../../protocol/settings'
+import { Dialog, FormActions } from '../../ui/dialog'
+import { Labelled } from '../../ui/rows'
+import { Segmented } from '../../ui/segmented'
+import { useAction } from '../../ui/use-action'
+import { useForm } from '../../ui/use-form'
+import { readAddress } from '../../features/setup/address'
+import { readCommandLine, readPairs, writeCommandLine, writePairs } from './entry-text'
+import { readNewName } from './new-name'
+import { saveSetting } from './save'
+
+type Entry = Partial<Settings['mcp'][string] & Settings['acp'][string]>
+
+const BLOCKS = {
+  mcp: { noun: 'MCP server', name: 'docs', command: 'npx -y some-mcp-server' },
+  acp: { noun: 'external agent', name: 'gemini', command: 'gemini --acp' },
+}
+const KINDS = [
+  { value: 'command', label: 'Local command' },
+  { value: 'url', label: 'Remote address' },
+]
+const LINES = 'field field-sizing-content h-auto max-h-32 min-h-12 resize-none py-1 font-mono text-sm'
+const LINES_HINT = 'One on each line. Write {env:NAME} to keep a secret out of config.json.'
+
+function formOf(name: string, entry: Entry) {
+  const { url = '', description = '' } = entry
+  const [env, headers] = [writePairs(entry.env, '='), writePairs(entry.headers, ': ')]
+  return { name, kind: url ? 'url' : 'command', line: writeCommandLine(entry), env, url, headers, description }
+}
+
+/** Fields that are empty are left out, so that the file stays short. */
+function entryOf(form: ReturnType<typeof formOf>) {
+  // An address may take its host from a variable.
+  const address = () => (form.url.includes('{env:') ? form.url.trim() : readAddress(form.url))
+  const fields =
+    form.kind === 'url'
+      ? { url: address(), headers: readPairs(form.headers, ': ') }
+      : { ...readCommandLine(form.line), env: readPairs(form.env, '='), description: form.description.trim() }
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => Object.keys(value).length > 0))
+}
+
+interface EntryDialogProps {
+  block: keyof typeof BLOCKS
+  settings: Settings
+  /** The entry to edit. Without it, one is added. */
+  name?: string
+  onClose: () => void
+}
+
+/** Adds or edits an MCP server or an external agent in the user's config. */
+export function EntryDialog({ block, settings, name, onClose }: EntryDialogProps) {
+  const words = BLOCKS[block]
+  const before = formOf(name ?? '', (name && settings[block][name]) || {})
+  const { form, set, bind } = useForm(before)
+
+  const save = useAction(async () => {
+    const path = [block, name ?? readNewName(form.name, Object.keys(settings[block]), words.name)]
+    const entry = entryOf(form)
+    if (!name || form.kind !== before.kind) await saveSetting(path, entry)
+    else {
+      // Field by field, what the person left alone keeps its comments.
+      const old = entryOf(before)
+      for (const field of Object.keys({ ...old, ...entry })) {
+        if (JSON.stringify(entry[field]) !== JSON.stringify(old[field]))
+          await saveSetting([...path, field], entry[field])
+      }
+    }
+    onClose()
+  })
+
+  return (
+    <Dialog title={name ? `Edit ${name}` : `Add an ${words.noun}`} onClose={onClose} className="w-[500px]">
+      <form onSubmit={save.run} className="flex flex-col gap-3">
+        <div className="flex items-end gap-3 empty:hidden *:min-w-0 *:first:has-[label]:flex-1">
+          {!name && (
+            <Labelled label="Name">
+              <input className="field" placeholder={words.name} {...bind('name')} />
+            </Labelled>
+          )}
+          {block === 'mcp' && (
+            <Segmented label="Kind" value={form.kind} choices={KINDS} onChange={(kind) => set('kind', kind)} />
+          )}
+        </div>
+        {form.kind === 'url' ? (
+          <>
+            <Labelled label="Address">
+              <input className="field" placeholder="https://example.com/mcp" {...bind('url')} />
+            </Labelled>
+            <Labelled label="Headers" hint={LINES_HINT}>
+              <textarea className={LINES} placeholder="Authorization: Bearer {env:TOKEN}" {...bind('headers')} />
+            </Labelled>
+          </>
+        ) : (
+          <>
+            <Labelled label="Command" hint="With its arguments. Put quotes around any that have spaces.">
+              <input className="field font-mono text-sm" placeholder={words.command} {...bind('line')} />
+            </Labelled>
+            <Labelled label="Environment variables" hint={LINES_HINT}>
+              <textarea className={LINES} placeholder="TOKEN={env:TOKEN}" {...bind('env')} />
+            </Labelled>
+          </>
+        )}
+        {block === 'acp' && (
+          <Labelled label="Description" hint="Tells the delegating agent when to use it.">
+            <input className="field" {...bind('description')} />
+          </Labelled>
+        )}
+        <FormActions verb={name ? 'Save' : 'Add'} action={save} onCancel={onClose} />
+      </form>
+    </Dialog>
+  )
+}

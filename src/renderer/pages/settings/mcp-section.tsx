@@ -1,0 +1,96 @@
+import { useState } from 'react'
+import type { McpServerView } from '../../../protocol/api/extensions'
+import type { Settings } from '../../../protocol/settings'
+import { oneLine, plural, showInvisible } from '../../../protocol/text'
+import { sourceLabel } from '../../features/setup/words'
+import { useProjectScope } from '../../state/navigation'
+import { engine } from '../../client/client'
+import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { Button } from '../../ui/button'
+import { Chip } from '../../ui/chip'
+import { ErrorText } from '../../ui/page'
+import { ActionsRow, Details, EmptyRow, Group, Row } from '../../ui/rows'
+import { useAction } from '../../ui/use-action'
+import { Warnings } from '../../ui/warnings'
+import { EntryActions } from './entry-actions'
+import { EntryDialog } from './entry-dialog'
+
+const STATUSES = {
+  idle: { tone: 'neutral', word: 'Not started' },
+  starting: { tone: 'warn', word: 'Starting…' },
+  ready: { tone: 'accent', word: 'Ready' },
+  failed: { tone: 'danger', word: 'Failed' },
+} as const
+
+function Tools({ tools, leftOut }: McpServerView) {
+  return (
+    <>
+      {tools.length > 0 && (
+        <Details summary={plural(tools.length, 'tool')}>
+          {tools.map(({ alias, description, readOnly }) => (
+            <li key={alias}>
+              <code>{alias}</code> {readOnly && <Chip>Only reads</Chip>}
+              <p className="text-muted">{oneLine(description, 200)}</p>
+            </li>
+          ))}
+        </Details>
+      )}
+      <Warnings items={leftOut.map(({ name, reason }) => `The tool ${oneLine(name, 80)} is left out. ${reason}`)} />
+    </>
+  )
+}
+
+function ServerRow({ server, settings }: { server: McpServerView; settings: Settings }) {
+  const { name, source, target, status, error } = server
+  const scope = useProjectScope()
+  const restart = useAction(() => engine.call('restartMcpServer', { name, ...scope }))
+  const verb = status === 'idle' ? 'Start' : 'Restart'
+  return (
+    <Row
+      title={name}
+      chips={
+        <>
+          <Chip role="status" tone={STATUSES[status].tone}>
+            {STATUSES[status].word}
+          </Chip>
+          {source !== 'user' && <Chip>{sourceLabel(server)}</Chip>}
+        </>
+      }
+      description={<code>{showInvisible(target)}</code>}
+      below={
+        <>
+          <ErrorText>{restart.error ?? error}</ErrorText>
+          <Tools {...server} />
+        </>
+      }
+    >
+      <Button aria-label={`${verb} ${name}`} aria-busy={restart.pending} onClick={restart.run}>
+        {verb}
+      </Button>
+      {source === 'user' && <EntryActions block="mcp" name={name} settings={settings} />}
+    </Row>
+  )
+}
+
+export function McpSection({ settings }: { settings: Settings }) {
+  const { data, error } = useQuery('mcpServers', useProjectScope(), whenSetupChanges)
+  const [adding, setAdding] = useState(false)
+  if (!data) return <ErrorText>{error}</ErrorText>
+  return (
+    <>
+      <Warnings items={data.problems} />
+      <Group title="Servers" note="Each starts when an agent first needs it, and all agents share it.">
+        {data.servers.length === 0 && (
+          <EmptyRow>There are none yet. Those in a trusted project's .mcp.json show here too.</EmptyRow>
+        )}
+        {data.servers.map((server) => (
+          <ServerRow key={server.name} server={server} settings={settings} />
+        ))}
+        <ActionsRow>
+          <Button onClick={() => setAdding(true)}>Add a server…</Button>
+        </ActionsRow>
+      </Group>
+      {adding && <EntryDialog block="mcp" settings={settings} onClose={() => setAdding(false)} />}
+    </>
+  )
+}

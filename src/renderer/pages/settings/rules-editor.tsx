@@ -1,0 +1,149 @@
+import { ArrowDown, ArrowUp, TriangleAlert, X } from 'lucide-react'
+import { useId, useState } from 'react'
+import { type Action, listRules, type RuleSet, type WrittenRule } from '../../../protocol/permissions'
+import { useProjectScope } from '../../state/navigation'
+import { engine } from '../../client/client'
+import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { Button, IconButton } from '../../ui/button'
+import { ErrorText } from '../../ui/page'
+import { EmptyRow, Group } from '../../ui/rows'
+import { Select } from '../../ui/select'
+import { showFailure } from '../../ui/toast'
+import { useAction } from '../../ui/use-action'
+import { Warnings } from '../../ui/warnings'
+import { changeAction, type RuleEdit, removeRule, swapRules } from './rule-edits'
+import { saveSetting } from './save'
+
+const COMMON_TOOLS = ['bash', 'read', 'edit', 'fetch', 'subagent', 'external_directory', '*']
+
+const apply = ({ path, value }: RuleEdit) => saveSetting(['permission', ...path], value)
+
+function ActionSelect({ label, value, onChange }: { label: string; value: Action; onChange(action: Action): void }) {
+  return (
+    <Select
+      aria-label={label}
+      value={value}
+      onChange={(event) => onChange(event.target.value as Action)}
+      className="w-20"
+    >
+      <option value="allow">Allow</option>
+      <option value="ask">Ask</option>
+      <option value="deny">Deny</option>
+    </Select>
+  )
+}
+
+interface RowProps {
+  rules: RuleSet
+  rule: WrittenRule
+  above?: WrittenRule
+  below?: WrittenRule
+  /** Why it can never decide anything. */
+  dead?: string
+}
+
+function RuleRow({ rules, rule, above, below, dead }: RowProps) {
+  const name = `${rule.tool} ${rule.pattern ?? '*'}`
+  const edit = (change: RuleEdit) => apply(change).catch(showFailure)
+  const swapWith = (other?: WrittenRule) => ({
+    disabled: !other,
+    onClick: () => other && edit(swapRules(rules, rule, other)),
+  })
+  return (
+    <li className="flex flex-wrap items-center gap-x-2 gap-y-1 px-4 py-2">
+      <code className="wrap-anywhere w-1/4 shrink-0 font-semibold text-sm">{rule.tool}</code>
+      <code className="wrap-anywhere min-w-0 flex-1 text-sm">{rule.pattern ?? '*'}</code>
+      <ActionSelect
+        label={`Action for ${name}`}
+        value={rule.action}
+        onChange={(action) => edit(changeAction(rule, action))}
+      />
+      <div className="flex">
+        <IconButton icon={ArrowUp} label={`Move ${name} up`} {...swapWith(above)} />
+        <IconButton icon={ArrowDown} label={`Move ${name} down`} {...swapWith(below)} />
+        <IconButton icon={X} label={`Remove ${name}`} onClick={() => edit(removeRule(rules, rule))} />
+      </div>
+      {dead && (
+        <p className="flex w-full gap-1.5 text-sm text-warn">
+          <TriangleAlert size={13} aria-hidden className="mt-[3px] shrink-0" />
+          <span className="wrap-anywhere min-w-0">This rule has no effect: {dead}.</span>
+        </p>
+      )}
+    </li>
+  )
+}
+
+function NewRule() {
+  const [tool, setTool] = useState('')
+  const [pattern, setPattern] = useState('')
+  const [action, setAction] = useState<Action>('ask')
+  const tools = useId()
+  const add = useAction(async () => {
+    await engine.call('addRule', { tool, pattern: pattern.trim() || null, action })
+    setTool('')
+    setPattern('')
+  })
+  return (
+    <form aria-label="New rule" onSubmit={add.run} className="flex flex-col gap-2 px-4 py-3">
+      <div className="flex items-center gap-2">
+        <input
+          aria-label="Tool"
+          placeholder="Tool"
+          list={tools}
+          value={tool}
+          onChange={(event) => setTool(event.target.value)}
+          className="field w-1/4 shrink-0"
+        />
+        <datalist id={tools}>
+          {COMMON_TOOLS.map((name) => (
+            <option key={name} value={name} />
+          ))}
+        </datalist>
+        <input
+          aria-label="Pattern"
+          placeholder="Pattern: git push*"
+          value={pattern}
+          onChange={(event) => setPattern(event.target.value)}
+          className="field flex-1"
+        />
+        <ActionSelect label="Action" value={action} onChange={setAction} />
+        <Button type="submit" disabled={!tool.trim()} className="w-[72px]">
+          Add
+        </Button>
+      </div>
+      <ErrorText>{add.error}</ErrorText>
+    </form>
+  )
+}
+
+export function RulesEditor({ rules }: { rules: RuleSet }) {
+  const list = listRules(rules)
+  const { project } = useProjectScope()
+  const view = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data
+  const deadReason = ({ tool, pattern }: WrittenRule) =>
+    view?.deadRules.find((dead) => dead.tool === tool && dead.pattern === pattern)?.reason
+  return (
+    <>
+      <Group title="Rules" note="The last rule that matches wins. A deny holds in every mode and for every subagent.">
+        {list.length === 0 ? (
+          <EmptyRow>There are no rules, so the mode decides.</EmptyRow>
+        ) : (
+          <ol className="divide-y">
+            {list.map((rule, index) => (
+              <RuleRow
+                key={`${rule.tool} ${rule.pattern}`}
+                rules={rules}
+                rule={rule}
+                above={list[index - 1]}
+                below={list[index + 1]}
+                dead={deadReason(rule)}
+              />
+            ))}
+          </ol>
+        )}
+        <NewRule />
+      </Group>
+      <Warnings items={view?.ruleWarnings.project ?? []} />
+    </>
+  )
+}

@@ -1,0 +1,72 @@
+import type { ComponentType } from 'react'
+import type { Settings } from '../../../protocol/settings'
+import { navigate, type SettingsSection, useNavigation, useProjectScope } from '../../state/navigation'
+import { folderName } from '../../client/client'
+import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { FileLink } from '../../ui/file-link'
+import { ErrorText } from '../../ui/page'
+import { Warnings } from '../../ui/warnings'
+import { AppearanceSection } from './appearance-section'
+import { ExecutionSection } from './execution-section'
+import { ExternalSection } from './external-section'
+import { McpSection } from './mcp-section'
+import { ModelsSection } from './models-section'
+import { PermissionsSection } from './permissions-section'
+import { PluginsSection } from './plugins-section'
+import { SECTION_TITLES } from './sections'
+
+const SECTIONS: Record<SettingsSection, ComponentType<{ settings: Settings }>> = {
+  models: ModelsSection,
+  permissions: PermissionsSection,
+  execution: ExecutionSection,
+  plugins: PluginsSection,
+  mcp: McpSection,
+  external: ExternalSection,
+  appearance: AppearanceSection,
+}
+
+function IgnoredKeys() {
+  const { project } = useProjectScope()
+  const ignored = useQuery('settings', project ? { project } : null, whenSetupChanges).data?.ignored
+  if (!project || !ignored?.length) return null
+  const why = 'A project can only tighten the mode and limits, and cannot define providers.'
+  return <Warnings items={[`Ignored in ${folderName(project)}/.offshoot/config.json: ${ignored.join(', ')}. ${why}`]} />
+}
+
+export function SettingsPage() {
+  const section = useNavigation((now) => now.settingsSection)
+  const { data, error } = useQuery('settings', {}, whenSetupChanges)
+  const Section = SECTIONS[section]
+  return (
+    <div className="@container flex min-h-0 flex-1">
+      <nav aria-label="Sections" className="flex @4xl:w-[210px] w-[168px] shrink-0 flex-col border-r px-2.5 py-[18px]">
+        {Object.entries(SECTION_TITLES).map(([id, title]) => (
+          <button
+            key={id}
+            type="button"
+            aria-current={id === section && 'page'}
+            onClick={() => navigate.toSettings(id as SettingsSection)}
+            className="h-[30px] truncate rounded-md px-2.5 text-left text-[13px] hover:bg-hover aria-[current=page]:bg-selected"
+          >
+            {title}
+          </button>
+        ))}
+      </nav>
+      <div key={section} className="relative min-w-0 flex-1 overflow-y-auto @4xl:px-9 px-5 py-6">
+        <div className="flex max-w-[688px] flex-col gap-4">
+          <h1 className="-mb-0.5 font-semibold text-lg">{SECTION_TITLES[section]}</h1>
+          <ErrorText>{error}</ErrorText>
+          <IgnoredKeys />
+          {data && (
+            <>
+              <Section settings={data.settings} />
+              <p className="wrap-anywhere text-muted text-sm">
+                Changes apply at once, and are saved in <FileLink path={data.file} />
+              </p>
+            </>
+          )}
+        </div>
+      </div>
+    </div>
+  )
+}

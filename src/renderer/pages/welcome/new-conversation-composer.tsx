@@ -1,0 +1,73 @@
+import { useState } from 'react'
+import { whenSetupChanges } from '../../../protocol/follow'
+import { THINKING_LEVELS } from '../../../protocol/models'
+import { navigate } from '../../state/navigation'
+import { desktop, engine } from '../../client/client'
+import { useQuery } from '../../client/use-query'
+import { BudgetChip } from '../../features/budget/budget-chip'
+import { Composer } from '../../features/composer/composer'
+import { type SetupChange, SetupChips, setupCommands, useCatalogue } from '../../features/composer/setup'
+import type { Outgoing } from '../../state/use-draft'
+import { useWorkflowCommand } from '../../features/workflow/use-workflow-command'
+
+/** Starts a conversation and opens it. With no project it first asks for a folder. */
+export function NewConversationComposer({ project }: { project: string | null }) {
+  const catalogue = useCatalogue(project)
+  const settings = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data?.settings
+  const [chosen, setChosen] = useState<SetupChange & { budgetUsd?: number }>({})
+  const [starting, setStarting] = useState(false)
+  const workflow = useWorkflowCommand(project, { setup: chosen })
+
+  const limitUsd = chosen.budgetUsd ?? settings?.subagents.budgetUsd
+  const reference = chosen.model ?? catalogue.defaultModel
+  const thinking = THINKING_LEVELS.find((level) => reference?.endsWith(`:${level}`))
+  const controls = {
+    catalogue,
+    setup: {
+      agent: chosen.agent ?? 'build',
+      model: reference && thinking ? reference.slice(0, -thinking.length - 1) : reference,
+      thinking,
+      mode: chosen.mode ?? settings?.mode ?? 'ask',
+      supervise: chosen.supervise ?? false,
+    },
+    change: async (change: SetupChange) => setChosen((now) => ({ ...now, ...change })),
+  }
+
+  async function start(draft: Outgoing) {
+    setStarting(true)
+    try {
+      const folder = project ?? (await desktop.pickFolder('Choose a project folder'))
+      if (!folder) throw new Error('Choose a folder for the agent to work in, then send again.')
+      navigate.chooseProject(folder)
+      navigate.toConversation(await engine.call('start', { project: folder, ...draft, ...chosen }))
+    } finally {
+      setStarting(false)
+    }
+  }
+
+  return (
+    <>
+      <Composer
+        name="Message"
+        placeholder="Message, or @ for a file or agent, / for commands"
+        draftKey="new"
+        autoFocus
+        readOnly={starting}
+        commands={[
+          ...setupCommands(controls),
+          workflow.command,
+          { name: 'usage', description: 'Show tokens and cost', run: () => navigate.toPage('usage') },
+        ]}
+        folder={project}
+        agents={catalogue.subagents}
+        onSend={start}
+      >
+        <SetupChips {...controls} />
+        {limitUsd !== undefined && (
+          <BudgetChip limitUsd={limitUsd} onSet={(budgetUsd) => setChosen((now) => ({ ...now, budgetUsd }))} />
+        )}
+      </Composer>
+      {workflow.dialog}
+    </>
+  )
+}

@@ -1,8 +1,0 @@
-import { Refusal } from '../../protocol/errors'
-
-/** A server's address as it was typed. Throws if it is not one. */
-export function readAddress(typed: string): string {
-  const address = typed.trim()
-  if (/^https?:\/\//i.test(address) && URL.canParse(address)) return address
-  throw new Refusal('Enter a whole address, starting with http:// or https://.')
-}
