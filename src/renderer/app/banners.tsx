@@ -3,12 +3,12 @@ import { type ReactNode, useState } from 'react'
 import { plural } from '../../protocol/text'
 import { desktop } from '../client/client'
 import { useQuery, whenSetupChanges } from '../client/use-query'
-import { Button, IconButton } from '../ui/button'
-import { showFailure } from '../ui/toast'
-import { useShellProblems } from './intents'
 import { resume, useInterrupted } from '../state/interrupted'
 import { navigate, useNavigation, useProjectScope } from '../state/navigation'
 import { useOverview } from '../state/overview'
+import { Button, IconButton } from '../ui/button'
+import { showFailure } from '../ui/toast'
+import { useShellProblems } from './intents'
 
 function Banner({ action, children }: { action?: ReactNode; children: ReactNode }) {
   return (

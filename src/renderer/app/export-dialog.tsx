@@ -3,11 +3,11 @@ import { EXPORT_FORMATS, type ExportFormat } from '../../protocol/api/archive'
 import { FORMAT_NAMES } from '../../protocol/desktop'
 import type { RunKey } from '../../protocol/ids'
 import { desktop, engine } from '../client/client'
+import { closeOverlay } from '../state/layout'
+import { summaryOf, useOverview } from '../state/overview'
 import { Dialog, FormActions } from '../ui/dialog'
 import { showSaved } from '../ui/toast'
 import { useAction } from '../ui/use-action'
-import { closeOverlay } from '../state/layout'
-import { summaryOf, useOverview } from '../state/overview'
 
 const HINTS: Record<ExportFormat, string> = {
   html: 'One page that opens in any browser, with nothing to load.',

@@ -1,9 +1,9 @@
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
-import { App } from './app'
 import { listenForShortcuts } from '../state/commands'
-import { followIntents } from './intents'
 import { followOverview } from '../state/overview'
+import { App } from './app'
+import { followIntents } from './intents'
 
 const root = document.getElementById('root')
 if (!root) throw new Error('The page has no root element.')

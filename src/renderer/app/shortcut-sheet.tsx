@@ -1,7 +1,7 @@
 import { COMMANDS } from '../../protocol/desktop'
-import { Dialog } from '../ui/dialog'
 import { COMMAND_NAMES, MODIFIER, shortcutOf } from '../state/commands'
 import { closeOverlay } from '../state/layout'
+import { Dialog } from '../ui/dialog'
 
 const GROUPS: Record<string, [does: string, keys: string][]> = {
   Anywhere: COMMAND_NAMES.filter(shortcutOf).map((name) => [COMMANDS[name].title, shortcutOf(name)]),

@@ -1,3 +1,5 @@
+import type { ApiInput } from '../../protocol/api'
+
 export interface AttachedFile {
   name: string
   text: string
@@ -20,3 +22,6 @@ export function splitFiles(message: string): { words: string; files: AttachedFil
   })
   return files.length === parts.length ? { words, files } : { words: message, files: [] }
 }
+
+export type AttachedImage = NonNullable<ApiInput<'send'>['images']>[number]
+export type Attachment = AttachedImage | AttachedFile

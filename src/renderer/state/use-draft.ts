@@ -3,8 +3,8 @@ import { useEffect } from 'react'
 import { create } from 'zustand'
 import type { Image } from '../../protocol/messages'
 import { showFailure } from '../ui/toast'
+import type { AttachedImage, Attachment } from './attached-files'
 import { splitFiles, withFiles } from './attached-files'
-import type { AttachedImage, Attachment } from '../features/composer/attachments'
 
 interface Draft {
   text: string

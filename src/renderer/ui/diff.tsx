@@ -1,7 +1,7 @@
 import { memo, type ReactNode, useMemo, useState } from 'react'
 import { plural, showInvisible } from '../../protocol/text'
-import { Clipped } from './markdown/clipped'
 import { type DiffLine, diffLines, diffSize } from './diff-lines'
+import { Clipped } from './markdown/clipped'
 
 const LOOKS: Record<DiffLine['kind'], [sign: string, className: string]> = {
   same: ['', 'text-muted'],

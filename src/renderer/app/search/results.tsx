@@ -2,10 +2,10 @@ import type { ReactNode } from 'react'
 import type { ConversationSummary, SearchHit } from '../../../protocol/api/views'
 import { COMMANDS } from '../../../protocol/desktop'
 import { oneLine } from '../../../protocol/text'
-import { COMMAND_NAMES, runCommand, shortcutOf } from '../../state/commands'
-import { navigate, type SettingsSection } from '../../state/navigation'
 import { folderName } from '../../client/client'
 import { SECTION_TITLES } from '../../pages/settings/sections'
+import { COMMAND_NAMES, runCommand, shortcutOf } from '../../state/commands'
+import { navigate, type SettingsSection } from '../../state/navigation'
 import { Age } from '../../ui/age'
 
 export interface Result {

@@ -1,13 +1,13 @@
 import { Plus } from 'lucide-react'
 import { type ComponentProps, useState } from 'react'
 import type { ConversationSummary } from '../../../protocol/api/views'
+import { folderName, tildePath } from '../../client/client'
 import { startIn } from '../../state/commands'
+import { groupByProject, type Row } from '../../state/groups'
 import { useNavigation } from '../../state/navigation'
 import { loadOlderConversations, useOverview } from '../../state/overview'
-import { folderName, tildePath } from '../../client/client'
 import { IconButton } from '../../ui/button'
 import { ConversationRow } from './conversation-row'
-import { groupByProject, type Row } from '../../state/groups'
 
 /** So that one busy project does not bury the others. */
 const ROWS_AT_FIRST = 15

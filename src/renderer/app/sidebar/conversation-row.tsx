@@ -2,17 +2,17 @@ import { Archive, ArchiveRestore, Download, Ellipsis, Pencil, Pin, PinOff, Trash
 import { type MouseEvent, memo, useState } from 'react'
 import type { ConversationSummary } from '../../../protocol/api/views'
 import { isLive, type Status } from '../../../protocol/runs'
+import { engine } from '../../client/client'
 import { exportConversation } from '../../state/archive'
+import type { Row } from '../../state/groups'
 import { navigate } from '../../state/navigation'
 import { useOverview } from '../../state/overview'
-import { engine } from '../../client/client'
 import { Age } from '../../ui/age'
 import { IconButton } from '../../ui/button'
 import { ContextMenu, Menu, MenuItem, MenuSeparator } from '../../ui/menu'
 import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
 import { DeleteDialog, RenameDialog } from './conversation-dialogs'
-import type { Row } from '../../state/groups'
 
 const DEEPEST_INDENT = 3
 

@@ -1,8 +1,8 @@
 import { useState } from 'react'
-import { BudgetForm } from './budget-form'
-import { shortUsd } from '../../ui/short-forms'
 import { ChipButton } from '../../ui/chip'
 import { Popover } from '../../ui/popover'
+import { shortUsd } from '../../ui/short-forms'
+import { BudgetForm } from './budget-form'
 
 /** Sets the cap of a conversation that has not begun. Afterwards the meter in its header does. */
 export function BudgetChip({ limitUsd, onSet }: { limitUsd: number; onSet: (usd: number) => void }) {

@@ -4,10 +4,10 @@ import type { RunKey } from '../../../protocol/ids'
 import { budgetTokens } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { engine } from '../../client/client'
-import { Popover } from '../../ui/popover'
-import { BudgetForm } from './budget-form'
-import { shortUsd } from '../../ui/short-forms'
 import { useTree } from '../../state/tree'
+import { Popover } from '../../ui/popover'
+import { shortUsd } from '../../ui/short-forms'
+import { BudgetForm } from './budget-form'
 
 export function BudgetMeter({ conversation }: { conversation: RunKey }) {
   const { limitUsd, limitTokens, spend } = useTree((tree) => tree.budget)

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react'
 import type { AssistantMessage, ResultMessage, ToolCall } from '../../../protocol/messages'
-import { Facts } from '../../ui/section'
 import { Clipped, PlainText } from '../../ui/markdown/clipped'
 import { FileLink } from '../../ui/markdown/file-link'
 import { Markdown } from '../../ui/markdown/markdown'
 import { linkPlaces } from '../../ui/markdown/places'
+import { Facts } from '../../ui/section'
 import { Coloured } from '../terminal/coloured'
 import { ReplyCost } from './reply-cost'
 

@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from 'react'
 import type { FileDiff, RunChanges } from '../../../protocol/api/changes'
 import { plural, showInvisible } from '../../../protocol/text'
-import { DiffCard } from '../../ui/diff'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
+import { DiffCard } from '../../ui/diff'
 
 const PAGE = 20
 const OMITTED = {

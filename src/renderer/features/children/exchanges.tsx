@@ -4,13 +4,13 @@ import type { RunKey } from '../../../protocol/ids'
 import { callsOf, type StoredMessage, type ToolCall, textOf } from '../../../protocol/messages'
 import type { Run } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
+import { useHistory } from '../../state/history'
 import { PlainText } from '../../ui/markdown/clipped'
 import { FolderContext } from '../../ui/markdown/file-link'
 import { Markdown } from '../../ui/markdown/markdown'
-import { ToolName } from '../calls/call-row'
-import { useHistory } from '../../state/history'
-import { SOURCES } from '../transcript/user-row'
 import { ErrorText } from '../../ui/page'
+import { ToolName } from '../calls/call-row'
+import { SOURCES } from '../runs/status'
 
 const STEPS_SHOWN = 3
 

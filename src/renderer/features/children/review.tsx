@@ -1,7 +1,7 @@
 import { stripEscapes } from '../../../protocol/text'
+import { Chip } from '../../ui/chip'
 import { FileLink, FolderContext } from '../../ui/markdown/file-link'
 import { linkPlaces } from '../../ui/markdown/places'
-import { Chip } from '../../ui/chip'
 import type { Finding, Review } from './results'
 
 const VERDICTS = {

@@ -1,6 +1,6 @@
 import type { Step } from '../../../protocol/workflows'
-import { PlainText } from '../../ui/markdown/clipped'
 import { Chip } from '../../ui/chip'
+import { PlainText } from '../../ui/markdown/clipped'
 
 export function Steps({ steps }: { steps: Pick<Step, 'id' | 'task' | 'needs' | 'agent'>[] }) {
   return (

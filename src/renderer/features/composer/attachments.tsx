@@ -1,13 +1,9 @@
 import { FileText, X } from 'lucide-react'
-import type { ApiInput } from '../../../protocol/api'
 import { api } from '../../../protocol/api'
 import { plural } from '../../../protocol/text'
-import { imageUrl } from '../../ui/images'
+import type { Attachment } from '../../state/attached-files'
 import { IconButton } from '../../ui/button'
-import type { AttachedFile } from '../../state/attached-files'
-
-export type AttachedImage = NonNullable<ApiInput<'send'>['images']>[number]
-export type Attachment = AttachedImage | AttachedFile
+import { imageUrl } from '../../ui/images'
 
 export const MAX_ATTACHMENTS = 20
 const MAX_IMAGE_BYTES = 5_000_000

@@ -1,8 +1,8 @@
 import { type KeyboardEvent, useState } from 'react'
 import { isLive, type Run } from '../../../protocol/runs'
+import { callAndShow } from '../../state/sent'
 import { ChipButton } from '../../ui/chip'
 import { Composer } from './composer'
-import { callAndShow } from '../../state/sent'
 
 const DELIVERIES = [
   ['steer', 'Steer now'],

@@ -1,8 +1,8 @@
 import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
-import { useChangeCount } from '../changes/use-change-count'
-import { useTree } from '../../state/tree'
 import { engine } from '../../client/client'
+import { useTree } from '../../state/tree'
+import { useChangeCount } from '../changes/use-change-count'
 import { NoteDialog } from './note-dialog'
 
 interface Props {

@@ -1,10 +1,10 @@
 import { useState } from 'react'
 import type { Isolation } from '../../../protocol/jobs'
-import { sendsOnEnter } from '../composer/composer'
 import { Button } from '../../ui/button'
 import { Dialog, DialogActions } from '../../ui/dialog'
 import { ErrorText } from '../../ui/page'
 import { useAction } from '../../ui/use-action'
+import { sendsOnEnter } from '../composer/composer'
 
 interface Props {
   title: string

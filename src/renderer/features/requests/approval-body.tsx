@@ -2,11 +2,11 @@ import { accessSubject, describeGrant } from '../../../protocol/format'
 import type { Grant } from '../../../protocol/permissions'
 import type { Answer, Approval } from '../../../protocol/requests'
 import { showInvisible } from '../../../protocol/text'
-import { shortPath } from '../../ui/short-forms'
-import { ToolName } from '../calls/call-row'
-import { DiffCard } from '../../ui/diff'
 import { Button } from '../../ui/button'
 import { Decision } from '../../ui/decision'
+import { DiffCard } from '../../ui/diff'
+import { shortPath } from '../../ui/short-forms'
+import { ToolName } from '../calls/call-row'
 
 export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAnswer: (answer: Answer) => void }) {
   const { access, cwd, diff, why, grants } = approval

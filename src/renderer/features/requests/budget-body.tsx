@@ -1,12 +1,12 @@
 import { limitFigures } from '../../../protocol/budget'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import type { BudgetPause } from '../../../protocol/requests'
-import { BudgetForm } from '../budget/budget-form'
 import { engine } from '../../client/client'
 import { useQuery } from '../../client/use-query'
 import { Button } from '../../ui/button'
 import { ErrorText } from '../../ui/page'
 import { showFailure } from '../../ui/toast'
+import { BudgetForm } from '../budget/budget-form'
 
 export function BudgetBody({ conversation, pause }: { conversation: RunKey; pause: BudgetPause }) {
   // The card also shows away from its conversation. No run is newer than this, so only the budget is read.

@@ -1,8 +1,8 @@
 import type { Answer, Question } from '../../../protocol/requests'
 import { stripEscapes } from '../../../protocol/text'
 import { useDraft } from '../../state/use-draft'
-import { Markdown } from '../../ui/markdown/markdown'
 import { Button } from '../../ui/button'
+import { Markdown } from '../../ui/markdown/markdown'
 
 interface Props {
   id: number

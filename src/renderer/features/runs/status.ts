@@ -1,4 +1,5 @@
 import { formatCost, formatModel, formatTraffic } from '../../../protocol/format'
+import type { UserMessage } from '../../../protocol/messages'
 import { promptTokens } from '../../../protocol/models'
 import type { Pause, Run } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
@@ -36,3 +37,14 @@ export const GROUPS = {
   paused: ['paused'],
   unfinished: ['incomplete', 'failed', 'cancelled'],
 } satisfies Record<string, Run['status'][]>
+
+export const SOURCES: Record<UserMessage['source'], string> = {
+  person: 'From you',
+  context: 'Context',
+  assignment: 'Task',
+  parent: 'From its parent',
+  report: 'Report',
+  fork: 'Fork note',
+  summary: 'Summary',
+  notice: 'Notice from Offshoot',
+}

@@ -1,9 +1,9 @@
 import { useMemo } from 'react'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive } from '../../../protocol/runs'
-import { useNow } from '../runs/elapsed'
-import { useTree } from '../../state/tree'
 import { useQuery } from '../../client/use-query'
+import { useTree } from '../../state/tree'
+import { useNow } from '../runs/elapsed'
 import type { RunLane } from './lane-row'
 import { isWork, lengthOf, timeScale } from './time-scale'
 

@@ -1,14 +1,14 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
 import { memo, type RefObject, useCallback, useEffect, useMemo, useState } from 'react'
 import { useStore } from 'zustand'
+import type { History } from '../../state/history'
 import { navigate, useNavigation } from '../../state/navigation'
 import { useTree } from '../../state/tree'
+import { useUnfolded } from '../../ui/unfolded'
 import { inheritedKey } from '../forks/fork-lines'
 import { useForks } from '../forks/use-forks'
-import type { History } from '../../state/history'
 import { RowView } from './row-view'
 import { type Row, toRows } from './rows'
-import { useUnfolded } from '../../ui/unfolded'
 
 const OVERSCAN = 14
 /** A history of no more rows is drawn whole, so that it can be selected, and read by a screen reader, from end to end. */

@@ -1,7 +1,13 @@
 import type { RunKey } from '../../../protocol/ids'
-import type { AssistantMessage, EpochMessage, ResultMessage, StoredMessage, UserMessage } from '../../../protocol/messages'
-import type { Fork } from '../forks/use-forks'
+import type {
+  AssistantMessage,
+  EpochMessage,
+  ResultMessage,
+  StoredMessage,
+  UserMessage,
+} from '../../../protocol/messages'
 import type { Exchange } from '../calls/call-details'
+import type { Fork } from '../forks/use-forks'
 
 /** `id` and `run` are those of the message that the row comes from. */
 export type Row = { key: string; id: number; run: RunKey } & (

@@ -1,13 +1,14 @@
 import type { Transcript } from '../../../protocol/api/views'
 import { isLive, type Run } from '../../../protocol/runs'
+import { engine } from '../../client/client'
 import { splitFiles } from '../../state/attached-files'
 import { returnToBox } from '../../state/use-draft'
-import { engine } from '../../client/client'
-import { PlainText } from '../../ui/markdown/clipped'
 import { Button } from '../../ui/button'
+import { PlainText } from '../../ui/markdown/clipped'
 import { showFailure } from '../../ui/toast'
 import { useAction } from '../../ui/use-action'
-import { BUBBLE, SOURCES } from './user-row'
+import { SOURCES } from '../runs/status'
+import { BUBBLE } from './user-row'
 
 type Unread = Transcript['undelivered'][number]
 

@@ -1,26 +1,16 @@
 import type { RunKey } from '../../../protocol/ids'
 import type { UserMessage } from '../../../protocol/messages'
 import { oneLine } from '../../../protocol/text'
-import { UndoMessage } from '../changes/undo-message'
 import { splitFiles } from '../../state/attached-files'
 import { useTree } from '../../state/tree'
-import { EditIntoFork, ForkFromHere } from '../forks/fork-from-here'
-import { PlainText } from '../../ui/markdown/clipped'
-import { CopyButton } from '../../ui/markdown/copy-button'
-import { WorkflowCard } from '../workflow/workflow-card'
 import { Fold } from '../../ui/fold'
 import { Images } from '../../ui/images'
-
-export const SOURCES: Record<UserMessage['source'], string> = {
-  person: 'From you',
-  context: 'Context',
-  assignment: 'Task',
-  parent: 'From its parent',
-  report: 'Report',
-  fork: 'Fork note',
-  summary: 'Summary',
-  notice: 'Notice from Offshoot',
-}
+import { PlainText } from '../../ui/markdown/clipped'
+import { CopyButton } from '../../ui/markdown/copy-button'
+import { UndoMessage } from '../changes/undo-message'
+import { EditIntoFork, ForkFromHere } from '../forks/fork-from-here'
+import { SOURCES } from '../runs/status'
+import { WorkflowCard } from '../workflow/workflow-card'
 
 export const BUBBLE = 'min-w-0 max-w-[80%] rounded-xl px-[13px] py-2'
 

@@ -1,12 +1,12 @@
 import type { RunKey } from '../../../protocol/ids'
 import { oneLine } from '../../../protocol/text'
 import type { StepProgress } from '../../../protocol/workflows'
-import { activityText } from '../runs/status'
-import { useTree } from '../../state/tree'
 import { engine } from '../../client/client'
+import { useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
+import { activityText } from '../runs/status'
 
 function Failure({ workflow, progress: { step, error, lines } }: { workflow: RunKey; progress: StepProgress }) {
   const unfinished = useTree(({ runs }) =>

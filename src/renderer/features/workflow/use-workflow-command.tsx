@@ -1,8 +1,8 @@
 import { type ComponentProps, useState } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import { useQuery } from '../../client/use-query'
-import { StartWorkflowDialog } from './start-workflow-dialog'
 import type { Command } from '../composer/commands'
+import { StartWorkflowDialog } from './start-workflow-dialog'
 
 type Where = Pick<ComponentProps<typeof StartWorkflowDialog>, 'conversation' | 'setup'>
 

@@ -1,20 +1,20 @@
 import { useState } from 'react'
 import type { Agent } from '../../../protocol/agents'
 import { oneLine } from '../../../protocol/text'
-import { navigate, useProjectScope } from '../../state/navigation'
 import { engine, tildePath } from '../../client/client'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
-import { PlainText } from '../../ui/markdown/clipped'
+import { PluginSwitch } from '../../features/setup/plugin-switch'
+import { navigate, useProjectScope } from '../../state/navigation'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
 import { ConfirmDialog } from '../../ui/confirm-dialog'
+import { PlainText } from '../../ui/markdown/clipped'
 import { EmptyRow, Group, Row } from '../../ui/rows'
 import { Warnings } from '../../ui/warnings'
 import { AgentTools } from './agent-access'
 import { AgentFacts } from './agent-facts'
 import { DuplicateDialog } from './duplicate-dialog'
 import { startDraft } from './place'
-import { PluginSwitch } from '../../features/setup/plugin-switch'
 
 function AgentPlugins({ agent, editable }: { agent: Agent; editable: boolean }) {
   const { data: plugins, error } = useQuery('plugins', useProjectScope(), whenSetupChanges)

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import type { Agent } from '../../../protocol/agents'
-import { FileLink } from '../../ui/file-link'
 import { describeUse, sourceLabel } from '../../features/setup/words'
+import { FileLink } from '../../ui/file-link'
 
 function describeModel({ model, mode, external }: Agent): string {
   if (external) return 'Its own'

@@ -3,8 +3,8 @@ import { TriangleAlert } from 'lucide-react'
 import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef } from 'react'
 import type { Agent } from '../../../protocol/agents'
 import { oneLine } from '../../../protocol/text'
-import { selectAgent } from './place'
 import { sourceLabel } from '../../features/setup/words'
+import { selectAgent } from './place'
 
 const ROW_HEIGHT = 50
 const STEPS: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10 }

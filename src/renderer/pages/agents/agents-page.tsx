@@ -2,15 +2,15 @@ import { Plus, Search, SearchX } from 'lucide-react'
 import { useMemo, useState } from 'react'
 import type { Agent } from '../../../protocol/agents'
 import { plural } from '../../../protocol/text'
-import { useProjectScope } from '../../state/navigation'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { findAgents } from '../../features/setup/words'
+import { useProjectScope } from '../../state/navigation'
 import { Button } from '../../ui/button'
 import { EmptyState, ErrorText, Header } from '../../ui/page'
 import { AgentDetail } from './agent-detail'
 import { AgentEditor, NEW_AGENT } from './agent-editor'
 import { AgentList } from './agent-list'
 import { selectAgent, startDraft, useAgentsPlace } from './place'
-import { findAgents } from '../../features/setup/words'
 
 function Browser({ agents }: { agents: Agent[] }) {
   const [query, setQuery] = useState('')

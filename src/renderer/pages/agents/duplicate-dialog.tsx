@@ -1,7 +1,7 @@
 import { useState } from 'react'
 import type { Agent } from '../../../protocol/agents'
-import { useProjectScope } from '../../state/navigation'
 import { engine } from '../../client/client'
+import { useProjectScope } from '../../state/navigation'
 import { Dialog, FormActions } from '../../ui/dialog'
 import { Labelled } from '../../ui/rows'
 import { useAction } from '../../ui/use-action'

@@ -3,9 +3,9 @@ import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive, type Status } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { resume, useInterrupted } from '../../state/interrupted'
+import { descendants, useTree, workOf } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { StatusIcon } from '../../ui/status-icon'
-import { descendants, useTree, workOf } from '../../state/tree'
 
 function Banner({ status, action, children }: { status: Status; action?: ReactNode; children: ReactNode }) {
   return (

@@ -1,10 +1,10 @@
 import { useEffect } from 'react'
-import { ChildPanel } from './child-panel/child-panel'
-import { ConversationView } from './conversation-view'
-import { ErrorBoundary } from '../../ui/error-boundary'
 import { navigate, useNavigation } from '../../state/navigation'
 import { summaryOf, useOverview } from '../../state/overview'
+import { ErrorBoundary } from '../../ui/error-boundary'
 import { Split } from '../split'
+import { ChildPanel } from './child-panel/child-panel'
+import { ConversationView } from './conversation-view'
 
 export const PAGE_MIN_WIDTH = 356
 export const CHILD_MIN_WIDTH = 350

@@ -1,15 +1,15 @@
 import { MessageSquareOff } from 'lucide-react'
 import { useState } from 'react'
 import type { RunKey } from '../../../protocol/ids'
-import { navigate } from '../../state/navigation'
-import { ConversationComposer } from './conversation-composer'
 import { Timeline } from '../../features/timeline/timeline'
 import { COLUMN, Transcript } from '../../features/transcript/transcript'
+import { navigate } from '../../state/navigation'
+import { TreeProvider, useRun, useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { EmptyState, Header } from '../../ui/page'
 import { Banners } from './banners'
+import { ConversationComposer } from './conversation-composer'
 import { ConversationHeader } from './conversation-header'
-import { TreeProvider, useRun, useTree } from '../../state/tree'
 
 export function ConversationView({ run }: { run: RunKey }) {
   return (

@@ -1,10 +1,10 @@
 import { CircleCheck } from 'lucide-react'
 import { type KeyboardEvent, useEffect, useRef } from 'react'
 import type { Request } from '../../../protocol/requests'
-import { navigate } from '../../state/navigation'
-import { summaryOf, useOverview } from '../../state/overview'
 import { folderName } from '../../client/client'
 import { RequestCard } from '../../features/requests/request-card'
+import { navigate } from '../../state/navigation'
+import { summaryOf, useOverview } from '../../state/overview'
 import { Age } from '../../ui/age'
 import { EmptyState, Header } from '../../ui/page'
 

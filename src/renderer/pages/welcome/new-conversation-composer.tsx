@@ -1,14 +1,14 @@
 import { useState } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import { THINKING_LEVELS } from '../../../protocol/models'
-import { navigate } from '../../state/navigation'
 import { desktop, engine } from '../../client/client'
 import { useQuery } from '../../client/use-query'
 import { BudgetChip } from '../../features/budget/budget-chip'
 import { Composer } from '../../features/composer/composer'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from '../../features/composer/setup'
-import type { Outgoing } from '../../state/use-draft'
 import { useWorkflowCommand } from '../../features/workflow/use-workflow-command'
+import { navigate } from '../../state/navigation'
+import type { Outgoing } from '../../state/use-draft'
 
 /** Starts a conversation and opens it. With no project it first asks for a folder. */
 export function NewConversationComposer({ project }: { project: string | null }) {

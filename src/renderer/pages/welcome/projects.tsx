@@ -1,8 +1,8 @@
 import { ChevronDown, Folder, FolderOpen } from 'lucide-react'
+import { folderName, tildePath } from '../../client/client'
 import { runCommand } from '../../state/commands'
 import { navigate, useNavigation } from '../../state/navigation'
 import { useOverview } from '../../state/overview'
-import { folderName, tildePath } from '../../client/client'
 import { Button } from '../../ui/button'
 import { Menu, MenuChoices, MenuItem, MenuSeparator } from '../../ui/menu'
 

@@ -1,7 +1,7 @@
 import { TOUR } from '../../../protocol/models'
+import { engine } from '../../client/client'
 import { openFolder } from '../../state/commands'
 import { navigate, useNavigation } from '../../state/navigation'
-import { engine } from '../../client/client'
 
 /** Starts the scripted tour on the chosen project, asking for a folder first if there is none. */
 export async function startTour(): Promise<void> {

@@ -1,17 +1,17 @@
 import { FolderOpen } from 'lucide-react'
 import icon from '../../../../resources/icon.svg'
-import { runCommand } from '../../state/commands'
-import { useNavigation } from '../../state/navigation'
-import { NewConversationComposer } from './new-conversation-composer'
 import { folderName } from '../../client/client'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { TrustCard } from '../../features/setup/trust-card'
+import { runCommand } from '../../state/commands'
+import { useNavigation } from '../../state/navigation'
 import { Button } from '../../ui/button'
 import { ErrorText, Header } from '../../ui/page'
 import { useAction } from '../../ui/use-action'
 import { FirstRun } from './first-run'
+import { NewConversationComposer } from './new-conversation-composer'
 import { ProjectMenu, RecentProjects } from './projects'
 import { startTour } from './tour'
-import { TrustCard } from '../../features/setup/trust-card'
 
 /** Where a conversation begins: the project, what is still missing for it, and the first message. */
 export function WelcomePage() {

@@ -4,13 +4,13 @@ import type { RunKey } from '../../../../protocol/ids'
 import { isLive, type Run } from '../../../../protocol/runs'
 import type { TerminalView } from '../../../../protocol/terminals'
 import { plural } from '../../../../protocol/text'
-import { PlainText } from '../../../ui/markdown/clipped'
 import { LiveTerminal } from '../../../features/terminal/live-terminal'
 import { usePolled } from '../../../features/terminal/poll'
 import { Chip } from '../../../ui/chip'
+import { PlainText } from '../../../ui/markdown/clipped'
 import { EmptyState, ErrorText } from '../../../ui/page'
-import { StatusIcon } from '../../../ui/status-icon'
 import { Facts, Section, TabBody } from '../../../ui/section'
+import { StatusIcon } from '../../../ui/status-icon'
 
 export function ProcessTab({ run }: { run: Run }) {
   const { data, error } = usePolled('process', run.key)

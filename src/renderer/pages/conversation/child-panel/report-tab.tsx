@@ -9,9 +9,9 @@ import { CopyButton } from '../../../ui/markdown/copy-button'
 import { FolderContext } from '../../../ui/markdown/file-link'
 import { Markdown } from '../../../ui/markdown/markdown'
 import { EmptyState, ErrorText } from '../../../ui/page'
+import { Facts, TabBody } from '../../../ui/section'
 import { STATUS_LABELS, StatusIcon } from '../../../ui/status-icon'
 import { Result } from './result'
-import { Facts, TabBody } from '../../../ui/section'
 
 /** Every report that the run has made, the latest first. */
 export function ReportTab({ run }: { run: Run }) {
