@@ -4,7 +4,7 @@ import { type Budget, limitFigures } from '../protocol/budget'
 import { accessSubject, formatGrants, formatUsd } from '../protocol/format'
 import type { Answer, Approval, BudgetPause, Question, Request, WorkflowApproval } from '../protocol/requests'
 import { oneLine, plural, showInvisible } from '../protocol/text'
-import { parseAmount } from './amounts'
+import { parseAmount } from './input'
 import { indent, note } from './output'
 
 type Reply = Answer | { kind: 'budget'; limit: { usd: number } | { tokens: number } } | { kind: 'leave' }
@@ -86,13 +86,13 @@ function approvalDialog({ access, cwd, why, diff, grants }: Approval, label: str
 }
 
 function workflowDialog({ name, steps, existing, forkOf }: WorkflowApproval, label: string): Dialog {
-  const wish = forkOf ? `Fork ${forkOf} in` : existing.length ? 'Add steps to' : 'Start'
+  const choices = forkOf ? `Fork ${forkOf} in` : existing.length ? 'Add steps to' : 'Start'
   const described = steps.map(({ id, task, ...rest }) => {
     const fields = Object.entries(rest).map(([field, value]) => `${field}: ${JSON.stringify(value)}`)
     return `${[id, ...fields].join(' · ')}\n${indent(task)}`
   })
   return {
-    text: `Approval from ${label}\n${indent(showInvisible([`${wish} the workflow "${name}"`, '', ...described].join('\n')))}`,
+    text: `Approval from ${label}\n${indent(showInvisible([`${choices} the workflow "${name}"`, '', ...described].join('\n')))}`,
     prompt: 'Allow? [y/n] ',
     read: (line) =>
       denial(line) ?? (/^y(es)?$/i.test(line) ? { kind: 'allow' } : 'Type y, or n with a note if you like.'),

@@ -1,6 +1,5 @@
 import type { Check } from '../protocol/api/doctor'
-import { EXIT } from './exit-codes'
-import { print, printJson, table } from './output'
+import { EXIT, print, printJson, table } from './output'
 import { projectAt, withEngine } from './session'
 
 /** `offshoot doctor`. Resolves to the exit code. */

@@ -4,7 +4,7 @@ import { type RunKey, treeOf } from '../protocol/ids'
 import { isLive, type Run } from '../protocol/runs'
 import { EventWriter } from './events'
 import { openProgress } from './progress'
-import { RequestDesk } from './request-desk'
+import { RequestAnswerer } from './request-answerer'
 
 export interface Followed {
   key: RunKey
@@ -30,7 +30,7 @@ export async function follow(client: Client, key: RunKey, { began, json, signal 
 
   let changed = Promise.withResolvers<void>()
   const wake = () => changed.resolve()
-  const desk = new RequestDesk(client, progress, wake)
+  const answerer = new RequestAnswerer(client, progress, wake)
   const unsubscribe = client.subscribe((changes) => {
     if (changes.everything || changes.trees.includes(treeOf(key))) wake()
   })
@@ -48,13 +48,13 @@ export async function follow(client: Client, key: RunKey, { began, json, signal 
       await events?.write(current, moved, view.requests)
 
       if (signal.aborted) return { key, runs, view, interrupted: true }
-      const answering = await desk.attend(view)
+      const answering = await answerer.attend(view)
       if (view.settled && !answering) return { key, runs, view, interrupted: false }
       if (!signal.aborted) await changed.promise
     }
   } finally {
     unsubscribe()
-    desk.close()
+    answerer.close()
     progress.close()
   }
 }

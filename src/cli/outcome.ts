@@ -3,9 +3,8 @@ import { limitFigures, reachedLimits } from '../protocol/budget'
 import { explainEstimate, formatCost, formatModel, formatTraffic } from '../protocol/format'
 import { isLive, type Run } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
-import { EXIT } from './exit-codes'
 import type { Followed } from './follow'
-import { note, print, printJson } from './output'
+import { EXIT, note, print, printJson } from './output'
 
 interface Ending {
   status: string

@@ -1,5 +1,7 @@
 import { stripEscapes } from '../protocol/text'
 
+export const EXIT = { completed: 0, failed: 1, badUsage: 2, overBudget: 3, interrupted: 130 } as const
+
 /** Writes lines to stdout. Models and files can hold terminal escapes, so they are removed. */
 export function print(text: string): void {
   process.stdout.write(`${stripEscapes(text)}\n`)

@@ -91,6 +91,6 @@ export async function agents(options: { json?: boolean; cwd?: string; trust?: bo
 
 /** `tools` is always a list: the agent's own, or what the default set comes to for it. */
 function agentJson({ prompt: _prompt, ...agent }: Agent) {
-  const wishes = { agent, child: agent.mode === 'subagent', readOnly: agent.readOnly }
-  return { ...agent, tools: agent.tools ?? [...new Set([...chooseTools(BUILT_IN_TOOLS, wishes), ...agent.withTools])] }
+  const options = { agent, child: agent.mode === 'subagent', readOnly: agent.readOnly }
+  return { ...agent, tools: agent.tools ?? [...new Set([...chooseTools(BUILT_IN_TOOLS, options), ...agent.withTools])] }
 }

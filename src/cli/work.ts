@@ -5,9 +5,8 @@ import type { RunKey } from '../protocol/ids'
 import type { Mode } from '../protocol/permissions'
 import type { Request } from '../protocol/requests'
 import { isLive } from '../protocol/runs'
-import { EXIT } from './exit-codes'
-
-import { readPrompt } from './prompt-input'
+import { readPrompt } from './input'
+import { EXIT } from './output'
 import { enterProject, findRun, noteServerTrouble, projectAt, withEngine } from './session'
 
 interface WorkOptions {
@@ -46,10 +45,10 @@ export async function run(words: string[], options: RunOptions): Promise<number>
   return work(options, options.save, async (client) => {
     if (!adds) {
       await enterProject(client, here, options.trust)
-      const wish = { project: here, model, agent, mode }
-      if (options.workflow === undefined) return client.call('start', { ...wish, text, budgetUsd })
-      const workflow = await client.call('readWorkflow', { ...wish, file: options.workflow })
-      return (await client.call('startWorkflow', { ...wish, workflow, input: text, budgetUsd })).conversation
+      const choices = { project: here, model, agent, mode }
+      if (options.workflow === undefined) return client.call('start', { ...choices, text, budgetUsd })
+      const workflow = await client.call('readWorkflow', { ...choices, file: options.workflow })
+      return (await client.call('startWorkflow', { ...choices, workflow, input: text, budgetUsd })).conversation
     }
     const { key, project } =
       options.conversation === undefined

@@ -1,14 +1,53 @@
-import { clipboard, type IpcMainInvokeEvent, ipcMain, shell } from 'electron'
+import { realpath } from 'node:fs/promises'
+import { join } from 'node:path'
+import { app, type BrowserWindow, clipboard, dialog, type IpcMainInvokeEvent, ipcMain, shell } from 'electron'
 import type { Engine } from '../engine/app/engine'
 import { type ApiInput, type ApiName, api } from '../protocol/api'
 import type { Served } from '../protocol/api/endpoint'
 import { CHANNELS } from '../protocol/channels'
-import { type DesktopName, desktopApi, type Outcome } from '../protocol/desktop'
+import { type DesktopName, desktopApi, FORMAT_NAMES, type Outcome } from '../protocol/desktop'
 import { messageOf, Refusal } from '../protocol/errors'
+import { sliceWhole } from '../protocol/text'
 import type { AppWindow } from './app-window'
 import { openInEditor } from './editor'
 import { isOurs } from './lock-down'
-import { pickers } from './pickers'
+
+type Pickers = Pick<Served<typeof desktopApi>, 'pickFolder' | 'pickExportFile' | 'pickImportFile'>
+
+function fileNameOf(title: string): string {
+  const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['conversation']
+  return sliceWhole(words.join('-'), 60)
+}
+
+/** The system's own dialogs for choosing a file or folder. */
+export function pickers(window: BrowserWindow): Pickers {
+  return {
+    async pickFolder({ title }) {
+      const { canceled, filePaths } = await dialog.showOpenDialog(window, {
+        title,
+        properties: ['openDirectory', 'createDirectory'],
+      })
+      return canceled || !filePaths[0] ? null : realpath(filePaths[0])
+    },
+    async pickExportFile({ title, format }) {
+      const { canceled, filePath } = await dialog.showSaveDialog(window, {
+        title: 'Export the conversation',
+        defaultPath: join(app.getPath('downloads'), `${fileNameOf(title)}.${format}`),
+        filters: [{ name: FORMAT_NAMES[format], extensions: [format] }],
+        properties: ['createDirectory', 'showOverwriteConfirmation'],
+      })
+      return canceled ? null : filePath
+    },
+    async pickImportFile() {
+      const { canceled, filePaths } = await dialog.showOpenDialog(window, {
+        title: 'Import a conversation',
+        filters: [{ name: FORMAT_NAMES.json, extensions: ['json'] }],
+        properties: ['openFile'],
+      })
+      return canceled ? null : (filePaths[0] ?? null)
+    },
+  }
+}
 
 function desktopCalls(engine: Engine, window: AppWindow): Served<typeof desktopApi> {
   return {

@@ -5,14 +5,13 @@ import { type Engine, openEngine } from '../engine/app/engine'
 import { homeOf } from '../engine/config/home'
 import { messageOf } from '../protocol/errors'
 import { AppWindow } from './app-window'
-import { announceRequests } from './attention'
 import { serveBridge } from './bridge'
-import { Leaving } from './leaving'
+import { followTheme, stayAwakeWhileBusy } from './engine-state'
 import { lockDown } from './lock-down'
 import { installMenus } from './menus'
+import { announceRequests } from './notifications'
 import { folderArgument, intentToOpen } from './project-argument'
-import { stayAwakeWhileBusy } from './stay-awake'
-import { followTheme } from './theme'
+import { Quitting } from './quitting'
 
 async function start(): Promise<void> {
   // Keeping Chromium's data in our home makes drafts, and the lock that allows one instance, belong to that home.
@@ -30,8 +29,8 @@ async function start(): Promise<void> {
   ])
   const stopTheme = await followTheme(engine)
   const window = new AppWindow()
-  const leaving = new Leaving(engine, window)
-  installMenus(window, () => leaving.quitFromMenu())
+  const quitting = new Quitting(engine, window)
+  installMenus(window, () => quitting.quitFromMenu())
   closeOnQuit(engine, [
     stopTheme,
     serveBridge(engine, window),

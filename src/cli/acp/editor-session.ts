@@ -12,11 +12,11 @@ import { Refusal } from '../../protocol/errors'
 import { follow } from '../../protocol/follow'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { MODE_TEXTS, MODES, type Mode } from '../../protocol/permissions'
-import { ApprovalDesk } from './approval-desk'
+import { Approvals } from './approvals'
 import { toMessage } from './content'
 import { Feed } from './feed'
-import { answerHoldUp, BUDGET_COMMAND, describeHoldUp } from './hold-ups'
 import type { SessionIds } from './session-ids'
+import { answerTextRequest, BUDGET_COMMAND, describeTextRequest } from './text-requests'
 
 interface Setting {
   engine: Client
@@ -90,8 +90,8 @@ export class EditorSession {
     const view = await this.setting.engine.call('tree', { run: key })
     const { feed } = this.attach(key, cwd, view.rev)
     await feed.readTranscript(true)
-    const holdUp = describeHoldUp(view)
-    if (holdUp) feed.say(holdUp.text)
+    const request = describeTextRequest(view)
+    if (request) feed.say(request.text)
     return view.mode
   }
 
@@ -105,7 +105,7 @@ export class EditorSession {
     // The engine refuses an image of any other type.
     const message = said as Pick<ApiInput<'send'>, 'text' | 'images'>
     const run = this.conversation?.key
-    const answered = await answerHoldUp(engine, run, message.text)
+    const answered = await answerTextRequest(engine, run, message.text)
     if (this.conversation) {
       if (!answered) await engine.call('send', { run: this.conversation.key, ...message })
       return this.conversation
@@ -120,10 +120,10 @@ export class EditorSession {
     if (signal.aborted) return undefined
     const { key } = conversation
     const { promise, resolve, reject } = Promise.withResolvers<TreeView | undefined>()
-    const desk = new ApprovalDesk(this.setting, key, reject)
+    const answerer = new Approvals(this.setting, key, reject)
     const look = async () => {
       const view = await this.catchUp(conversation)
-      if (!signal.aborted && !desk.attend(view.requests) && view.settled) resolve(view)
+      if (!signal.aborted && !answerer.attend(view.requests) && view.settled) resolve(view)
     }
     signal.addEventListener('abort', () => resolve(undefined))
     const stop = follow(
@@ -135,7 +135,7 @@ export class EditorSession {
       return await promise
     } finally {
       stop()
-      desk.attend([])
+      answerer.attend([])
     }
   }
 
@@ -149,10 +149,10 @@ export class EditorSession {
   }
 
   private async conclude({ key, feed }: Conversation, view: TreeView): Promise<StopReason> {
-    const holdUp = describeHoldUp(view)
-    if (holdUp) {
-      feed.say(holdUp.text)
-      return holdUp.stopReason
+    const request = describeTextRequest(view)
+    if (request) {
+      feed.say(request.text)
+      return request.stopReason
     }
     const { status, reason } = await this.setting.engine.call('find', { id: key })
     if (status === 'completed') return 'end_turn'

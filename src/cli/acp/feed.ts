@@ -9,7 +9,7 @@ import { stripEscapes } from '../../protocol/text'
 import { diffContent, kindOf, textContent } from './content'
 
 const CHUNKS = { thinking: 'agent_thought_chunk', text: 'agent_message_chunk' } as const
-const STRANDS = ['thinking', 'text'] as const
+const STREAMS = ['thinking', 'text'] as const
 
 /** Tells an editor, once each, what a conversation says and does, and how the runs that work for it are getting on. */
 export class Feed {
@@ -47,7 +47,7 @@ export class Feed {
     }
     // For a moment, a reply that was just stored still shows as streaming.
     if (streaming && !messages.some(({ message }) => message.role === 'assistant'))
-      for (const strand of STRANDS) this.extend(strand, streaming[strand])
+      for (const stream of STREAMS) this.extend(stream, streaming[stream])
     for (const [toolCallId, text] of Object.entries(output)) {
       if (this.outputs.get(toolCallId) === text) continue
       this.outputs.set(toolCallId, text)
@@ -78,21 +78,21 @@ export class Feed {
 
   private reply({ blocks, stop }: AssistantMessage): void {
     this.stop = stop
-    for (const strand of STRANDS)
-      this.extend(strand, blocks.map((block) => (block.type === strand ? block.text : '')).join(''))
+    for (const stream of STREAMS)
+      this.extend(stream, blocks.map((block) => (block.type === stream ? block.text : '')).join(''))
     this.sent = { thinking: '', text: '' }
     for (const block of blocks) if (block.type === 'call') this.toolCall(block)
   }
 
-  private extend(strand: keyof typeof CHUNKS, whole: string): void {
-    const sent = this.sent[strand]
+  private extend(stream: keyof typeof CHUNKS, whole: string): void {
+    const sent = this.sent[stream]
     if (sent.startsWith(whole)) return
     // A request that is tried again starts its reply anew.
     const goesOn = sent !== '' && whole.startsWith(sent)
-    const text = goesOn ? whole.slice(sent.length) : `${this.midText && strand === 'text' ? '\n\n' : ''}${whole}`
-    this.sent[strand] = whole
-    this.midText = strand === 'text'
-    this.send({ sessionUpdate: CHUNKS[strand], content: { type: 'text', text } })
+    const text = goesOn ? whole.slice(sent.length) : `${this.midText && stream === 'text' ? '\n\n' : ''}${whole}`
+    this.sent[stream] = whole
+    this.midText = stream === 'text'
+    this.send({ sessionUpdate: CHUNKS[stream], content: { type: 'text', text } })
   }
 
   private toolCall(call: ToolCall): void {

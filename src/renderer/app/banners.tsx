@@ -1,7 +1,7 @@
 import { TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { plural } from '../../protocol/text'
-import { desktop } from '../client/client'
+import { desktop } from '../client/engine'
 import { useQuery, whenSetupChanges } from '../client/use-query'
 import { resume, useInterrupted } from '../state/interrupted'
 import { navigate, useNavigation, useProjectScope } from '../state/navigation'

@@ -2,12 +2,12 @@ import { useState } from 'react'
 import { EXPORT_FORMATS, type ExportFormat } from '../../protocol/api/archive'
 import { FORMAT_NAMES } from '../../protocol/desktop'
 import type { RunKey } from '../../protocol/ids'
-import { desktop, engine } from '../client/client'
+import { desktop, engine } from '../client/engine'
 import { closeOverlay } from '../state/layout'
 import { summaryOf, useOverview } from '../state/overview'
 import { Dialog, FormActions } from '../ui/dialog'
+import { useAction } from '../ui/forms'
 import { showSaved } from '../ui/toast'
-import { useAction } from '../ui/use-action'
 
 const HINTS: Record<ExportFormat, string> = {
   html: 'One page that opens in any browser, with nothing to load.',

@@ -1,7 +1,7 @@
 import { create } from 'zustand'
 import type { Intent } from '../../protocol/desktop'
-import { desktop } from '../client/client'
-import { runCommand, startIn } from '../state/commands'
+import { desktop } from '../client/engine'
+import { runCommand, startIn } from '../state/actions'
 import { showInterrupted } from '../state/interrupted'
 import { navigate, useNavigation } from '../state/navigation'
 

@@ -1,6 +1,6 @@
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
-import { listenForShortcuts } from '../state/commands'
+import { listenForShortcuts } from '../state/actions'
 import { followOverview } from '../state/overview'
 import { App } from './app'
 import { followIntents } from './intents'

@@ -1,5 +1,5 @@
 import { COMMANDS } from '../../protocol/desktop'
-import { COMMAND_NAMES, MODIFIER, shortcutOf } from '../state/commands'
+import { COMMAND_NAMES, MODIFIER, shortcutOf } from '../state/actions'
 import { closeOverlay } from '../state/layout'
 import { Dialog } from '../ui/dialog'
 

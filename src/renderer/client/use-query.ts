@@ -1,8 +1,7 @@
 import { useEffect, useEffectEvent, useState } from 'react'
 import type { ApiInput, ApiName, ApiOutput } from '../../protocol/api'
 import { messageOf } from '../../protocol/errors'
-import { engine } from './client'
-import { follow, type IsStale } from './follow'
+import { engine, follow, type IsStale } from './engine'
 
 /** Both are undefined until the first answer. A failed refresh keeps the last `data`. */
 export interface Query<Data> {

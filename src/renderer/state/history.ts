@@ -4,7 +4,7 @@ import type { Transcript } from '../../protocol/api/views'
 import { messageOf } from '../../protocol/errors'
 import { follow } from '../../protocol/follow'
 import type { RunKey } from '../../protocol/ids'
-import { engine } from '../client/client'
+import { engine } from '../client/engine'
 
 export interface HistoryState extends Transcript {
   loaded: boolean

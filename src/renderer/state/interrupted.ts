@@ -1,6 +1,6 @@
 import { useShallow } from 'zustand/react/shallow'
 import type { RunKey } from '../../protocol/ids'
-import { engine } from '../client/client'
+import { engine } from '../client/engine'
 import { showFailure } from '../ui/toast'
 import { navigate, useNavigation } from './navigation'
 import { firstOverview, useOverview } from './overview'

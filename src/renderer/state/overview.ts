@@ -1,8 +1,7 @@
 import { create } from 'zustand'
-import type { Overview } from '../../protocol/api/views'
+import type { ConversationSummary, Overview } from '../../protocol/api/views'
 import { messageOf } from '../../protocol/errors'
-import { engine } from '../client/client'
-import { follow } from '../client/follow'
+import { engine, follow } from '../client/engine'
 import { type Query, whenTreesChange } from '../client/use-query'
 
 const PAGE_SIZE = 200
@@ -44,4 +43,27 @@ export function loadOlderConversations(): void {
 
 export function summaryOf(overview: Overview | undefined, conversation: string | null) {
   return overview?.conversations.find(({ key }) => key === conversation)
+}
+
+export interface Row {
+  conversation: ConversationSummary
+  /** How many forks away it is from a conversation at the margin. */
+  depth: number
+}
+
+/**
+ * Groups conversations by project, keeping their order, with each fork under its source. A fork whose source is not
+ * listed, or that is pinned, stands by itself.
+ */
+export function groupByProject(conversations: ConversationSummary[]): { project: string; rows: Row[] }[] {
+  const listed = new Set(conversations.map(({ key }) => key))
+  const bySource = Map.groupBy(conversations, ({ fork, pinned }) =>
+    fork && !pinned && listed.has(fork.source) ? fork.source : null,
+  )
+  const withForks = (conversation: ConversationSummary, depth: number): Row[] => [
+    { conversation, depth },
+    ...(bySource.get(conversation.key) ?? []).flatMap((fork) => withForks(fork, depth + 1)),
+  ]
+  const byProject = Map.groupBy(bySource.get(null) ?? [], ({ project }) => project)
+  return [...byProject].map(([project, roots]) => ({ project, rows: roots.flatMap((root) => withForks(root, 0)) }))
 }

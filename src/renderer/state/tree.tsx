@@ -7,7 +7,7 @@ import { follow } from '../../protocol/follow'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { NO_SPEND } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
-import { engine } from '../client/client'
+import { engine } from '../client/engine'
 
 export interface Tree extends Omit<TreeView, 'runs'> {
   /** In launch order. A run keeps its identity until it changes. */

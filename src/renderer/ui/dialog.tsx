@@ -2,6 +2,7 @@ import { Dialog as Base } from '@base-ui/react/dialog'
 import { X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Button, IconButton } from './button'
+import { useAction } from './forms'
 import { ErrorText } from './page'
 
 interface ModalProps {
@@ -77,5 +78,30 @@ export function FormActions({ verb, action, disabled, danger, onCancel }: FormAc
         </Button>
       </DialogActions>
     </>
+  )
+}
+
+interface ConfirmDialogProps {
+  title: string
+  description: string
+  /** The word on the button that goes ahead. */
+  verb: string
+  onConfirm: () => Promise<unknown>
+  onClose: () => void
+}
+
+/** Asks before something that cannot be undone. Focus starts on Cancel. */
+export function ConfirmDialog({ verb, onConfirm, ...dialog }: ConfirmDialogProps) {
+  const confirm = useAction(() => onConfirm().then(dialog.onClose))
+  return (
+    <Dialog {...dialog}>
+      <ErrorText>{confirm.error}</ErrorText>
+      <DialogActions>
+        <Button onClick={dialog.onClose}>Cancel</Button>
+        <Button variant="danger" onClick={confirm.run}>
+          {verb}
+        </Button>
+      </DialogActions>
+    </Dialog>
   )
 }

@@ -1,4 +1,4 @@
-import { desktop, tildePath } from '../client/client'
+import { desktop, tildePath } from '../client/engine'
 import { showFailure } from './toast'
 
 /** A path that opens in the user's editor, or for a folder in the file manager. */

@@ -1,4 +1,4 @@
-import type { LucideIcon } from 'lucide-react'
+import { type LucideIcon, TriangleAlert } from 'lucide-react'
 import type { ReactNode } from 'react'
 
 /** The bar along the top of a page or panel. */
@@ -24,5 +24,28 @@ export function ErrorText({ children }: { children?: string | null }) {
     <p role="alert" className="wrap-anywhere whitespace-pre-wrap text-danger text-sm">
       {children}
     </p>
+  )
+}
+
+/** Things that work less well than the person may think. It renders nothing without any. */
+export function Warnings({ items }: { items: string[] }) {
+  if (items.length === 0) return null
+  return (
+    <ul aria-label="Warnings" className="flex flex-col gap-1 rounded-lg bg-warn-soft px-3 py-2 text-[13px]">
+      {[...new Set(items)].map((text) => (
+        <li key={text} className="flex gap-2">
+          <TriangleAlert size={13} aria-hidden className="mt-[3px] shrink-0 text-warn" />
+          <span className="wrap-anywhere min-w-0 whitespace-pre-wrap">{text}</span>
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+export function Divider({ children }: { children: ReactNode }) {
+  return (
+    <div className="flex items-center gap-3 py-2.5 text-muted text-sm before:min-w-3 before:flex-1 before:border-line before:border-t after:min-w-3 after:flex-1 after:border-line after:border-t">
+      <span className="wrap-anywhere text-center">{children}</span>
+    </div>
   )
 }

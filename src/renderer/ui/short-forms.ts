@@ -1,5 +1,5 @@
 import { formatUsd } from '../../protocol/format'
-import { tildePath } from '../client/client'
+import { tildePath } from '../client/engine'
 
 /** `$3` for a round amount, such as a limit or a price. */
 export const shortUsd = (usd: number): string => formatUsd(usd).replace(/\.00$/, '')

@@ -1,7 +1,7 @@
 import { Toast } from '@base-ui/react/toast'
 import { CircleAlert, CircleCheck, X } from 'lucide-react'
 import { messageOf } from '../../protocol/errors'
-import { desktop, tildePath } from '../client/client'
+import { desktop, tildePath } from '../client/engine'
 import { Button, IconButton } from './button'
 
 const manager = Toast.createToastManager()

@@ -5,8 +5,23 @@ import { useQuery } from '../../client/use-query'
 import { closeOverlay } from '../../state/layout'
 import { useOverview } from '../../state/overview'
 import { Modal } from '../../ui/dialog'
-import { Marked } from './marked'
 import { type Result, type ResultGroup, resultGroups } from './results'
+
+/** `text` with every occurrence of the words picked out. */
+export function Marked({ text, words }: { text: string; words: string[] }) {
+  if (words.length === 0) return text
+  const literals = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
+  // Splitting on a captured pattern puts the matches at the odd places.
+  return text.split(new RegExp(`(${literals.join('|')})`, 'i')).map((part, index) =>
+    index % 2 === 0 ? (
+      part
+    ) : (
+      <mark key={index} className="bg-transparent font-semibold text-ink">
+        {part}
+      </mark>
+    ),
+  )
+}
 
 /** A search box takes no more than the engine does. */
 const LONGEST_QUERY = 1000

@@ -1,12 +1,24 @@
 import type { ReactNode } from 'react'
+import { formatCost, formatModel, formatTraffic } from '../../../protocol/format'
 import type { AssistantMessage, ResultMessage, ToolCall } from '../../../protocol/messages'
+import { NO_SPEND } from '../../../protocol/models'
 import { Clipped, PlainText } from '../../ui/markdown/clipped'
-import { FileLink } from '../../ui/markdown/file-link'
 import { Markdown } from '../../ui/markdown/markdown'
-import { linkPlaces } from '../../ui/markdown/places'
+import { FileLink, linkPlaces } from '../../ui/markdown/places'
 import { Facts } from '../../ui/section'
 import { Coloured } from '../terminal/coloured'
-import { ReplyCost } from './reply-cost'
+
+export function ReplyCost({ reply: { model, usage, costUsd, estimated } }: { reply: AssistantMessage }) {
+  const spend = {
+    ...NO_SPEND,
+    ...usage,
+    costUsd: costUsd ?? 0,
+    unpriced: Number(costUsd === null),
+    estimated: estimated ? 1 : 0,
+  }
+  const parts = [formatModel(model), usage && formatTraffic(spend), formatCost(spend)]
+  return <span className="truncate text-muted text-xs">{parts.filter(Boolean).join(' · ')}</span>
+}
 
 const MAX_ARGUMENT = 20_000
 const ROW_CHARS = 24

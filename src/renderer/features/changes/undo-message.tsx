@@ -3,11 +3,11 @@ import { useState } from 'react'
 import type { Restored } from '../../../protocol/api/changes'
 import type { RunKey } from '../../../protocol/ids'
 import { plural, showInvisible } from '../../../protocol/text'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import { Button } from '../../ui/button'
+import { useAction } from '../../ui/forms'
 import { ErrorText } from '../../ui/page'
-import { useAction } from '../../ui/use-action'
-import { useChangeSummary } from './use-change-summary'
+import { useChangeSummary } from './use-changes'
 
 /** Takes back, or brings back, all that one message from the person changed. Nothing if it changed nothing. */
 export function UndoMessage({ conversation, messageId }: { conversation: RunKey; messageId: number }) {

@@ -4,13 +4,13 @@ import type { RunKey } from '../../../protocol/ids'
 import { isLive } from '../../../protocol/runs'
 import { showInvisible } from '../../../protocol/text'
 import type { Worktree } from '../../../protocol/worktrees'
-import { desktop, engine } from '../../client/client'
+import { desktop, engine } from '../../client/engine'
 import { useRun } from '../../state/tree'
 import { Button, IconButton } from '../../ui/button'
-import { ConfirmDialog } from '../../ui/confirm-dialog'
+import { ConfirmDialog } from '../../ui/dialog'
+import { useAction } from '../../ui/forms'
 import { ErrorText } from '../../ui/page'
 import { showFailure } from '../../ui/toast'
-import { useAction } from '../../ui/use-action'
 
 const STATES: Record<Worktree['state'], string> = {
   pending: 'Its worktree is not ready yet.',

@@ -1,6 +1,6 @@
 import { type KeyboardEvent, useState } from 'react'
 import { isLive, type Run } from '../../../protocol/runs'
-import { callAndShow } from '../../state/sent'
+import { callAndShow } from '../../state/drafts'
 import { ChipButton } from '../../ui/chip'
 import { Composer } from './composer'
 

@@ -3,13 +3,12 @@ import { createElement, type KeyboardEvent, type ReactNode, useRef, useState } f
 import { flushSync } from 'react-dom'
 import { messageOf } from '../../../protocol/errors'
 import { useQuery } from '../../client/use-query'
-import { type Outgoing, toOutgoing, useDraft } from '../../state/use-draft'
+import { type Outgoing, toOutgoing, useDraft } from '../../state/drafts'
 import { IconButton } from '../../ui/button'
 import { ErrorText } from '../../ui/page'
-import { Attachments, MAX_ATTACHMENTS, readAttachment } from './attachments'
+import { Attachments, MAX_ATTACHMENTS, readAttachment, useFileDrop } from './attachments'
 import { type Command, mentionAt, type Named, parseCommand, type Suggestion, suggest } from './commands'
 import { OptionList, useOptions } from './options'
-import { useFileDrop } from './use-file-drop'
 
 interface Props {
   /** The text box's accessible name. */

@@ -1,15 +1,147 @@
-import { memo, useState } from 'react'
+import { memo, useLayoutEffect, useRef, useState } from 'react'
+import { limitFigures } from '../../../protocol/budget'
 import { messageOf } from '../../../protocol/errors'
-import type { Answer, Request } from '../../../protocol/requests'
-import { showInvisible } from '../../../protocol/text'
-import { engine, tildePath } from '../../client/client'
+import { type RunKey, treeOf } from '../../../protocol/ids'
+import type { Answer, BudgetPause, Question, Request } from '../../../protocol/requests'
+import type { Run } from '../../../protocol/runs'
+import { showInvisible, stripEscapes } from '../../../protocol/text'
+import { engine, tildePath } from '../../client/engine'
+import { useQuery } from '../../client/use-query'
+import { useDraft } from '../../state/drafts'
+import { useTree, workOf } from '../../state/tree'
+import { Button } from '../../ui/button'
+import { Markdown } from '../../ui/markdown/markdown'
 import { ErrorText } from '../../ui/page'
+import { showFailure } from '../../ui/toast'
+import { BudgetForm } from '../budget/budget'
 import { RunLink } from '../runs/run-link'
 import { WorkflowApprovalBody } from '../workflow/workflow-approval'
 import { ApprovalBody } from './approval-body'
-import { BudgetBody } from './budget-body'
-import { QuestionBody } from './question-body'
-import { useClickGuard } from './use-click-guard'
+
+/** The open requests of all the work that a conversation set off, oldest first. A child has none: its conversation shows them. */
+export function useRequests({ key, kind }: Run): Request[] {
+  return useTree((tree) => {
+    if (kind !== 'conversation' || tree.requests.length === 0) return []
+    const work = new Set(workOf(tree, key).map((run) => run.key))
+    return tree.requests.filter(({ conversation, ask }) => work.has(conversation) || ask.kind === 'budget')
+  })
+}
+
+/** About how long a person needs to notice that what is under the pointer has changed. */
+const GUARD_MS = 400
+
+/**
+ * Makes an element ignore the pointer for a moment after it appears or the layout moves it, so that a click aimed at
+ * what was there before cannot land on it. Scrolling by itself does not count as moving.
+ */
+export function useClickGuard<Target extends HTMLElement>() {
+  const ref = useRef<Target>(null)
+  useLayoutEffect(() => {
+    const element = ref.current
+    if (!element) return
+    let timer: ReturnType<typeof setTimeout> | undefined
+    let last: DOMRect | undefined
+    const note = () => {
+      last = element.getBoundingClientRect()
+    }
+
+    function guardIfMoved() {
+      const before = last
+      note()
+      if (!element || (before && last && Math.hypot(before.x - last.x, before.y - last.y) < 4)) return
+      element.style.pointerEvents = 'none'
+      clearTimeout(timer)
+      timer = setTimeout(() => element.style.removeProperty('pointer-events'), GUARD_MS)
+    }
+
+    // Whatever moves it changes the size of an ancestor, or swaps one of its siblings for another.
+    const sizes = new ResizeObserver(guardIfMoved)
+    for (let node = element.parentElement; node; node = node.parentElement) sizes.observe(node)
+    const siblings = new MutationObserver(guardIfMoved)
+    if (element.parentElement) siblings.observe(element.parentElement, { childList: true })
+    addEventListener('scroll', note, true)
+    guardIfMoved()
+    return () => {
+      sizes.disconnect()
+      siblings.disconnect()
+      removeEventListener('scroll', note, true)
+      clearTimeout(timer)
+    }
+  }, [])
+  return ref
+}
+
+export function BudgetBody({ conversation, pause }: { conversation: RunKey; pause: BudgetPause }) {
+  // The card also shows away from its conversation. No run is newer than this, so only the budget is read.
+  const { data, error } = useQuery('tree', { run: conversation, since: Number.MAX_SAFE_INTEGER }, ({ trees }) =>
+    trees.includes(treeOf(conversation)),
+  )
+  if (!data) return <ErrorText>{error}</ErrorText>
+  const { spent, usedOfLimit, suggested } = limitFigures(data.budget, pause.exceeded)
+
+  return (
+    <>
+      <p>
+        This work has used {usedOfLimit}, so it is paused. Nothing is lost. A new amount also holds for later messages.
+      </p>
+      <BudgetForm
+        unit={pause.exceeded}
+        spent={spent}
+        suggested={suggested}
+        onSet={(total) => engine.call('setBudget', { run: conversation, [pause.exceeded]: total })}
+        action="Continue"
+      >
+        <Button onClick={() => engine.call('stop', { run: conversation }).catch(showFailure)}>Stop here</Button>
+      </BudgetForm>
+    </>
+  )
+}
+
+interface Props {
+  id: number
+  question: Question
+  onAnswer: (answer: Answer) => void
+}
+
+export function QuestionBody({ id, question: { question, options }, onAnswer }: Props) {
+  const [draft, setDraft] = useDraft(`answer:${id}`, { durable: false })
+  return (
+    <>
+      <Markdown text={question} />
+      <form
+        className="flex flex-wrap items-center gap-2"
+        onSubmit={(event) => {
+          event.preventDefault()
+          if (draft.text.trim()) onAnswer({ kind: 'text', text: draft.text })
+        }}
+      >
+        {[...new Set(options)].map((text) => (
+          <Button
+            key={text}
+            className="wrap-anywhere max-w-full py-0.5 text-left"
+            onClick={() => onAnswer({ kind: 'text', text })}
+          >
+            {stripEscapes(text)}
+          </Button>
+        ))}
+        <span className="flex min-w-44 flex-1 gap-2">
+          <input
+            aria-label="Answer"
+            placeholder={options.length > 0 ? 'or type an answer…' : 'Type an answer…'}
+            value={draft.text}
+            onChange={({ target }) => setDraft({ text: target.value })}
+            className={`field h-[26px] flex-1 ${options.length > 0 ? 'not-focus:placeholder-shown:border-transparent not-focus:placeholder-shown:bg-transparent' : ''}`}
+          />
+          {draft.text.trim() && (
+            <Button type="submit" variant="primary">
+              Reply
+            </Button>
+          )}
+        </span>
+      </form>
+    </>
+  )
+}
 
 const TITLES = { question: 'Question', approval: 'Approval', workflow: 'Approval', budget: 'Budget reached' }
 

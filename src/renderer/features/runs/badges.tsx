@@ -2,7 +2,7 @@ import { FolderGit2, Plug } from 'lucide-react'
 import type { Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import type { Worktree } from '../../../protocol/worktrees'
-import { tildePath } from '../../client/client'
+import { tildePath } from '../../client/engine'
 import { Chip } from '../../ui/chip'
 
 /** What kind of agent a run is, and whether it works apart. */

@@ -1,7 +1,23 @@
-import type { ComponentProps } from 'react'
+import type { ComponentProps, KeyboardEvent } from 'react'
 import type { Run } from '../../../protocol/runs'
-import { navigate } from '../../state/navigation'
-import { focusPanel } from './focus'
+import { navigate, useNavigation } from '../../state/navigation'
+
+/** Takes the keyboard into the panel that is about to open, which may be hundreds of tab stops away. */
+export function focusPanel(): void {
+  requestAnimationFrame(() =>
+    document.querySelector<HTMLElement>('[data-child-panel] [role=tab][aria-selected=true]')?.focus(),
+  )
+}
+
+/** Escape closes the panel and goes back to the child's link, unless something in the panel had a use for the key. */
+export function closeOnEscape({ key, defaultPrevented, nativeEvent, currentTarget, target }: KeyboardEvent): void {
+  // A dialog that the panel opens is drawn elsewhere, but its keys bubble to here too.
+  const inside = currentTarget.contains(target as Node)
+  if (key !== 'Escape' || defaultPrevented || nativeEvent.isComposing || !inside) return
+  const { child } = useNavigation.getState()
+  navigate.closeChild()
+  requestAnimationFrame(() => document.querySelector<HTMLElement>(`a[href="#${child}"]`)?.focus())
+}
 
 /** Opens a conversation in the middle, or a child beside its conversation. */
 export function RunLink({

@@ -1,10 +1,10 @@
 import { useState } from 'react'
 import type { ProviderView } from '../../../protocol/api/setup'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import { Dialog, FormActions } from '../../ui/dialog'
+import { useAction } from '../../ui/forms'
+import { Select } from '../../ui/inputs'
 import { Labelled } from '../../ui/rows'
-import { Select } from '../../ui/select'
-import { useAction } from '../../ui/use-action'
 
 const BEST_KNOWN = ['anthropic', 'openai', 'google', 'openrouter']
 

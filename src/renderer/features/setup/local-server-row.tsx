@@ -1,10 +1,10 @@
 import { useState } from 'react'
 import type { ModelsView } from '../../../protocol/api/setup'
 import { plural } from '../../../protocol/text'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import { Button } from '../../ui/button'
+import { useAction } from '../../ui/forms'
 import { Row } from '../../ui/rows'
-import { useAction } from '../../ui/use-action'
 import { readAddress } from './address'
 
 /** `saved` is the address that it was last connected at. Nothing is contacted until the person asks. */

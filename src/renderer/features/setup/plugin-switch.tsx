@@ -1,7 +1,7 @@
 import type { Agent } from '../../../protocol/agents'
 import type { PluginView } from '../../../protocol/api/extensions'
-import { engine } from '../../client/client'
-import { Switch } from '../../ui/switch'
+import { engine } from '../../client/engine'
+import { Switch } from '../../ui/inputs'
 import { showFailure } from '../../ui/toast'
 
 interface PluginSwitchProps {

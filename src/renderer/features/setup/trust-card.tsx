@@ -1,6 +1,6 @@
 import { ShieldQuestionMark } from 'lucide-react'
 import { showInvisible } from '../../../protocol/text'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { Button } from '../../ui/button'
 import { ErrorText } from '../../ui/page'

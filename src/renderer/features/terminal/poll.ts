@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'react'
 import type { ApiInput, ApiOutput } from '../../../protocol/api'
 import { messageOf } from '../../../protocol/errors'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import type { Query } from '../../client/use-query'
 
 const REFRESH_MS = 600

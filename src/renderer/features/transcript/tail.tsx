@@ -1,16 +1,19 @@
 import { useStore } from 'zustand'
-import type { Run } from '../../../protocol/runs'
-import { engine } from '../../client/client'
+import type { Transcript } from '../../../protocol/api/views'
+import { isLive, type Run } from '../../../protocol/runs'
+import { engine } from '../../client/engine'
+import { returnToBox, splitFiles } from '../../state/drafts'
 import type { History } from '../../state/history'
 import { navigate } from '../../state/navigation'
 import { Button } from '../../ui/button'
+import { useAction } from '../../ui/forms'
 import { PlainText } from '../../ui/markdown/clipped'
 import { ErrorText } from '../../ui/page'
 import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
-import { statusText } from '../runs/status'
+import { SOURCES, statusText } from '../runs/status'
 import { ReplyText, Thinking } from './row-view'
-import { UnreadMessage } from './unread-message'
+import { BUBBLE } from './user-row'
 
 /** All that follows the stored history: the reply as it streams, how the run stands, and messages it has not read. */
 export function Tail({ run, history }: { run: Run; history: History }) {
@@ -68,6 +71,42 @@ function Unfinished({ run }: { run: Run }) {
         <Button onClick={() => navigate.toSettings(failed ? 'models' : 'execution')}>
           {failed ? 'Check models and keys' : 'Change limits'}
         </Button>
+      </div>
+    </div>
+  )
+}
+
+type Unread = Transcript['undelivered'][number]
+
+function prospect(run: Run, { delivery }: Unread): string {
+  if (delivery === 'never') return 'Undelivered: it will not be sent'
+  if (!isLive(run)) return 'Undelivered: sent only if you retry'
+  return `Not read yet: arrives ${delivery === 'steer' ? 'at its next turn' : 'when it finishes'}`
+}
+
+export function UnreadMessage({ run, message }: { run: Run; message: Unread }) {
+  const { id, source, text, delivery } = message
+  const take = () => engine.call('withdraw', { run: run.key, id })
+  // A toast, because a message that was read meanwhile has no row left to show the refusal in.
+  const withdraw = useAction(() => take().catch(showFailure))
+  const edit = useAction(() => take().then((taken) => returnToBox(run.key, taken), showFailure))
+  return (
+    <div className="flex flex-col items-end gap-1 py-1.5">
+      <div className={`${BUBBLE} border border-line-strong border-dashed`}>
+        <PlainText text={splitFiles(text).words} />
+      </div>
+      <div className="flex flex-wrap items-center justify-end gap-x-1">
+        <span className="mr-1 text-muted text-xs">
+          {SOURCES[source]} · {prospect(run, message)}
+        </span>
+        <span className="flex gap-1">
+          {source === 'person' && (
+            <Button title="Take it back into the message box" onClick={edit.run}>
+              Take back
+            </Button>
+          )}
+          {(source === 'person' || delivery === 'never') && <Button onClick={withdraw.run}>Withdraw</Button>}
+        </span>
       </div>
     </div>
   )

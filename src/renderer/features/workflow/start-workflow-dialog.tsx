@@ -1,22 +1,22 @@
 import { Workflow as WorkflowIcon } from 'lucide-react'
-import { Suspense, useState } from 'react'
+import { type ComponentProps, Suspense, useState } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import type { RunKey } from '../../../protocol/ids'
 import type { Step, Workflow } from '../../../protocol/workflows'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
 import { navigate } from '../../state/navigation'
 import { Button } from '../../ui/button'
 import { Dialog, DialogActions } from '../../ui/dialog'
+import { useAction } from '../../ui/forms'
+import { Select } from '../../ui/inputs'
 import { EmptyState, ErrorText } from '../../ui/page'
 import { Labelled } from '../../ui/rows'
-import { Select } from '../../ui/select'
-import { useAction } from '../../ui/use-action'
+import type { Command } from '../composer/commands'
 import type { SetupChange } from '../composer/setup'
-import { findFault } from './step-edits'
-import { StepsEditor } from './steps-editor'
+import { TextField } from './step-form'
+import { findFault, StepsEditor } from './steps-editor'
 import { type Terms, TermsFields, termsFault } from './terms'
-import { TextField } from './text-field'
 
 interface Props {
   project: string
@@ -111,4 +111,30 @@ export function StartWorkflowDialog(props: Props) {
       )}
     </Dialog>
   )
+}
+
+type Where = Pick<ComponentProps<typeof StartWorkflowDialog>, 'conversation' | 'setup'>
+
+/** The command `/workflow`, and the dialog that it opens. */
+export function useWorkflowCommand(project: string | null, where: Where) {
+  const [name, setName] = useState<string | null>(null)
+  const saved = useQuery('savedWorkflows', project ? { project } : null, whenSetupChanges).data
+  const command: Command = {
+    name: 'workflow',
+    argument: '[name]',
+    description: 'Start a saved workflow',
+    choices: saved?.map((file) => ({
+      name: file.name,
+      description: 'workflow' in file ? (file.workflow.description ?? '') : file.problem,
+    })),
+    optional: true,
+    run(argument) {
+      if (!project) throw new Error('Choose a folder for the workflow to work in first.')
+      setName(argument)
+    },
+  }
+  const dialog = project && name !== null && (
+    <StartWorkflowDialog project={project} initialName={name} onClose={() => setName(null)} {...where} />
+  )
+  return { command, dialog }
 }

@@ -4,11 +4,29 @@ import { showInvisible } from '../../../protocol/text'
 import type { Step } from '../../../protocol/workflows'
 import { Button, IconButton } from '../../ui/button'
 import { ChipButton } from '../../ui/chip'
+import { Select } from '../../ui/inputs'
 import { Labelled } from '../../ui/rows'
 import { Facts } from '../../ui/section'
-import { Select } from '../../ui/select'
 import { useCatalogue } from '../composer/setup'
-import { TextField } from './text-field'
+
+interface TextFieldProps {
+  label: string
+  value: string
+  onChange: (text: string) => void
+}
+
+/** A labelled text area that grows with its text. */
+export function TextField({ label, value, onChange }: TextFieldProps) {
+  return (
+    <Labelled label={label}>
+      <textarea
+        value={value}
+        onChange={({ target }) => onChange(target.value)}
+        className="field field-sizing-content h-auto! max-h-60 min-h-12 resize-none py-1.5"
+      />
+    </Labelled>
+  )
+}
 
 interface ChoiceProps {
   label: string

@@ -1,7 +1,7 @@
 import { MODES, type Mode } from '../../../protocol/permissions'
+import { Select } from '../../ui/inputs'
 import { MODE_CHOICES } from '../../ui/mode-choices'
 import { Labelled } from '../../ui/rows'
-import { Select } from '../../ui/select'
 
 /** The mode and budget that the person chose for a workflow. What is absent stays as it is. */
 export interface Terms {

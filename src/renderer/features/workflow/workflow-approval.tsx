@@ -2,16 +2,53 @@ import { Suspense, useState } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import { treeOf } from '../../../protocol/ids'
 import type { Answer, Request, WorkflowApproval } from '../../../protocol/requests'
-import { plural } from '../../../protocol/text'
+import { oneLine, plural } from '../../../protocol/text'
 import type { Step } from '../../../protocol/workflows'
 import { useQuery } from '../../client/use-query'
 import { Button } from '../../ui/button'
 import { Decision } from '../../ui/decision'
 import { ErrorText } from '../../ui/page'
-import { ForkEditor } from './fork-editor'
-import { findFault } from './step-edits'
-import { StepsEditor } from './steps-editor'
+import { Graph } from './lazy-graph'
+import { StepBox } from './step-box'
+import { TextField } from './step-form'
+import { existingStep, findFault, StepsEditor } from './steps-editor'
 import { type Terms, TermsFields, termsFault } from './terms'
+
+/** A run's label is its step's, then its item's if it has one, then `~1` if it is a fork. */
+function stepOf(label: string, steps: Step[]): Step | undefined {
+  const name = (step: Step) => step.label ?? step.id
+  const unforked = label.replace(/(~\d+)+$/, '')
+  return steps.find((step) => name(step) === unforked) ?? steps.find((step) => unforked.startsWith(`${name(step)} `))
+}
+
+interface ForkEditorProps {
+  existing: Step[]
+  /** The label of the run to be forked. */
+  forkOf: string
+  note: string
+  onChange: (note: string) => void
+}
+
+/** The graph with a proposed fork beside its source. Only the fork's note can be edited. It suspends while it loads. */
+export function ForkEditor({ existing, forkOf, note, onChange }: ForkEditorProps) {
+  const source = stepOf(forkOf, existing)
+  const box = (
+    <StepBox tone="fork" title={oneLine(note, 300)} detail={oneLine(note, 60)}>
+      <span className="truncate">fork of {forkOf}</span>
+    </StepBox>
+  )
+  const steps = existing
+    .map(existingStep)
+    .map(({ step, boxes }) => ({ step, boxes: step === source ? [...boxes, { key: '~', box }] : boxes }))
+  return (
+    <div className="card">
+      <Graph steps={steps} />
+      <div className="border-t p-3 pt-2">
+        <TextField label="What the fork should do differently" value={note} onChange={onChange} />
+      </div>
+    </div>
+  )
+}
 
 function question({ name, existing, forkOf }: WorkflowApproval, steps: Step[]): string {
   const count = plural(steps.length, 'step')

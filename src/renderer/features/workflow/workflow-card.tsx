@@ -2,23 +2,107 @@ import { Maximize2, Save } from 'lucide-react'
 import { Suspense, useCallback, useMemo, useState } from 'react'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
-import { plural } from '../../../protocol/text'
+import { oneLine, plural } from '../../../protocol/text'
 import type { StepProgress } from '../../../protocol/workflows'
-import { engine } from '../../client/client'
+import { desktop, engine, tildePath } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
-import { useRun } from '../../state/tree'
+import { useRun, useTree } from '../../state/tree'
 import { Button, IconButton } from '../../ui/button'
 import { Chip } from '../../ui/chip'
-import { Dialog } from '../../ui/dialog'
+import { Dialog, DialogActions, FormActions } from '../../ui/dialog'
+import { useAction } from '../../ui/forms'
 import { ErrorText } from '../../ui/page'
+import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
-import { ForkChildDialog } from '../forks/fork-child-dialog'
-import { statusText } from '../runs/status'
-import { Failures } from './failures'
-import { IdleBox } from './idle-box'
+import { ForkChildDialog } from '../forks/fork-actions'
+import { activityText, statusText } from '../runs/status'
 import { Graph } from './lazy-graph'
 import { RunBox } from './run-box'
-import { SaveDialog } from './save-dialog'
+import { IdleBox } from './step-box'
+
+function Failure({ workflow, progress: { step, error, lines } }: { workflow: RunKey; progress: StepProgress }) {
+  const unfinished = useTree(({ runs }) =>
+    lines
+      .map((line) => line.flatMap((key) => runs.get(key) ?? []))
+      .find((attempts) => attempts.every(({ status }) => status !== 'completed'))
+      ?.at(0),
+  )
+  return (
+    <li className="flex items-center gap-2 px-3 py-1.5 text-sm">
+      <StatusIcon status={unfinished?.status ?? 'failed'} decorative />
+      <p className="wrap-anywhere min-w-0 flex-1 text-muted">
+        <span className="mr-1 font-semibold text-ink">{unfinished?.label ?? step.id}</span>{' '}
+        {oneLine(error ?? (unfinished ? activityText(unfinished) : ''), 400)}
+      </p>
+      <Button
+        aria-label={`Retry ${step.id}`}
+        onClick={() => engine.call('retryStep', { run: workflow, step: step.id }).catch(showFailure)}
+      >
+        Retry
+      </Button>
+    </li>
+  )
+}
+
+/** Each failed step with its whole reason, for which a box has no room. */
+export function Failures({ workflow, failed }: { workflow: RunKey; failed: StepProgress[] }) {
+  if (failed.length === 0) return null
+  return (
+    <ul aria-label="Failed steps" className="max-h-40 divide-y overflow-y-auto border-t">
+      {failed.map((progress) => (
+        <Failure key={progress.step.id} workflow={workflow} progress={progress} />
+      ))}
+    </ul>
+  )
+}
+
+export function SaveDialog({ workflow, onClose }: { workflow: Run; onClose: () => void }) {
+  const [name, setName] = useState(workflow.label.slice(0, 60))
+  const [overwrite, setOverwrite] = useState(false)
+  const [file, setFile] = useState<string | null>(null)
+  const save = useAction(() => engine.call('saveWorkflow', { run: workflow.key, name, overwrite }).then(setFile))
+
+  if (file) {
+    return (
+      <Dialog
+        key="saved"
+        title="Workflow saved"
+        description={`It is in ${tildePath(file)}, and every project can start it.`}
+        onClose={onClose}
+      >
+        <DialogActions>
+          <Button onClick={() => desktop.showInFolder(file).catch(showFailure)}>Show in folder</Button>
+          <Button variant="primary" onClick={onClose}>
+            Done
+          </Button>
+        </DialogActions>
+      </Dialog>
+    )
+  }
+  return (
+    <Dialog
+      title="Save as a file"
+      description="Its steps become a YAML file that you can edit and start again."
+      onClose={onClose}
+    >
+      <form className="flex flex-col gap-3" onSubmit={save.run}>
+        <input
+          aria-label="Name"
+          required
+          maxLength={60}
+          value={name}
+          onChange={({ target }) => setName(target.value)}
+          className="field"
+        />
+        <label className="flex items-center gap-2 text-muted text-sm">
+          <input type="checkbox" checked={overwrite} onChange={({ target }) => setOverwrite(target.checked)} />
+          Replace a file of that name
+        </label>
+        <FormActions verb="Save" action={save} disabled={!name.trim()} onCancel={onClose} />
+      </form>
+    </Dialog>
+  )
+}
 
 const THROTTLE_MS = 200
 

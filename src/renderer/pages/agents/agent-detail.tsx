@@ -1,20 +1,125 @@
 import { useState } from 'react'
 import type { Agent } from '../../../protocol/agents'
-import { oneLine } from '../../../protocol/text'
-import { engine, tildePath } from '../../client/client'
+import type { AgentAccess } from '../../../protocol/api/extensions'
+import { type Action, MODE_TEXTS } from '../../../protocol/permissions'
+import { oneLine, showInvisible } from '../../../protocol/text'
+import { engine, tildePath } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { PluginSwitch } from '../../features/setup/plugin-switch'
 import { navigate, useProjectScope } from '../../state/navigation'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
-import { ConfirmDialog } from '../../ui/confirm-dialog'
+import { ConfirmDialog, Dialog, FormActions } from '../../ui/dialog'
+import { useAction } from '../../ui/forms'
 import { PlainText } from '../../ui/markdown/clipped'
-import { EmptyRow, Group, Row } from '../../ui/rows'
-import { Warnings } from '../../ui/warnings'
-import { AgentTools } from './agent-access'
+import { Warnings } from '../../ui/page'
+import { EmptyRow, Group, Labelled, Row } from '../../ui/rows'
 import { AgentFacts } from './agent-facts'
-import { DuplicateDialog } from './duplicate-dialog'
 import { startDraft } from './place'
+
+interface DuplicateDialogProps {
+  agent: Agent
+  onDone: (copy: Agent) => void
+  onClose: () => void
+}
+
+export function DuplicateDialog({ agent, onDone, onClose }: DuplicateDialogProps) {
+  const scope = useProjectScope()
+  const [name, setName] = useState(`${agent.name.split(':').at(-1)}-copy`)
+  const duplicate = useAction(async () => {
+    onDone(await engine.call('duplicateAgent', { name: agent.name, as: name.trim(), ...scope }))
+    onClose()
+  })
+  return (
+    <Dialog
+      title={`Duplicate ${agent.name}`}
+      description="The copy is a file of your own, which you can edit and use in every project."
+      onClose={onClose}
+    >
+      <form onSubmit={duplicate.run} className="flex flex-col gap-3">
+        <Labelled label="Name">
+          <input
+            value={name}
+            maxLength={200}
+            onChange={(event) => setName(event.target.value)}
+            onFocus={(event) => event.target.select()}
+            className="field"
+          />
+        </Labelled>
+        <FormActions verb="Duplicate" action={duplicate} disabled={!name.trim()} onCancel={onClose} />
+      </form>
+    </Dialog>
+  )
+}
+
+const VERDICTS = {
+  allow: { tone: 'accent', word: 'Allowed' },
+  ask: { tone: 'warn', word: 'Asks' },
+  deny: { tone: 'danger', word: 'Denied' },
+} as const
+
+function Verdict({ action }: { action: Action | null }) {
+  return action ? <Chip tone={VERDICTS[action].tone}>{VERDICTS[action].word}</Chip> : <Chip>Otherwise by the mode</Chip>
+}
+
+function RuledTool({ name, action, rules }: AgentAccess['tools'][number]) {
+  return (
+    <li className="px-4 py-2.5 text-sm">
+      <div className="flex items-center justify-between gap-3">
+        <code className="wrap-anywhere font-semibold">{name}</code>
+        <Verdict action={action} />
+      </div>
+      {rules.map((rule, index) => (
+        <p key={index} className="wrap-anywhere mt-1 text-muted">
+          <code className={rule.ignored ? 'line-through' : 'text-ink'}>
+            {rule.action} {showInvisible(rule.pattern)}
+          </code>{' '}
+          from {rule.set}
+          {rule.ignored && ', which can only tighten'}
+        </p>
+      ))}
+    </li>
+  )
+}
+
+/** The tools that an agent really gets, and what decides each use of one. */
+export function AgentTools({ agent }: { agent: Agent }) {
+  const { data, error } = useQuery('agentAccess', { name: agent.name, ...useProjectScope() }, whenSetupChanges)
+  const plain = data?.tools.filter(({ rules }) => rules.length === 0) ?? []
+  const ruled = data?.tools.filter(({ rules }) => rules.length > 0) ?? []
+  const note = agent.mode === 'primary' ? undefined : 'As a subagent, it is also held to the rules of those above it.'
+  return (
+    <Group title="Tools and permissions" note={note}>
+      {!data?.tools.length && (
+        <EmptyRow>{error ?? (data ? 'It has no tools, so it can only answer.' : 'Loading…')}</EmptyRow>
+      )}
+      {data && data.tools.length > 0 && (
+        <Row
+          title={`Mode: ${MODE_TEXTS[data.mode].label}`}
+          description={`${MODE_TEXTS[data.mode].hint}. The mode decides where no rule does.`}
+          below={
+            plain.length > 0 && (
+              <ul aria-label="Tools with no rules" className="flex flex-wrap gap-1.5">
+                {plain.map(({ name }) => (
+                  <li key={name} className="wrap-anywhere rounded-md bg-selected px-1.5 py-px font-mono text-sm">
+                    {name}
+                  </li>
+                ))}
+              </ul>
+            )
+          }
+        />
+      )}
+      {ruled.length > 0 && (
+        <ul aria-label="Tools with rules" className="divide-y">
+          {ruled.map((tool) => (
+            <RuledTool key={tool.name} {...tool} />
+          ))}
+        </ul>
+      )}
+    </Group>
+  )
+}
 
 function AgentPlugins({ agent, editable }: { agent: Agent; editable: boolean }) {
   const { data: plugins, error } = useQuery('plugins', useProjectScope(), whenSetupChanges)

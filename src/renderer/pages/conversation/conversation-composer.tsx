@@ -1,19 +1,40 @@
 import { CircleStop } from 'lucide-react'
-import { useState } from 'react'
+import { useEffect, useEffectEvent, useState } from 'react'
 import { formatTokens } from '../../../protocol/format'
-import type { Run } from '../../../protocol/runs'
-import { engine } from '../../client/client'
+import { isLive, type Run } from '../../../protocol/runs'
+import { engine } from '../../client/engine'
 import type { Command } from '../../features/composer/commands'
 import { Composer } from '../../features/composer/composer'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from '../../features/composer/setup'
-import { forkConversation } from '../../features/forks/fork-from-here'
-import { useWorkflowCommand } from '../../features/workflow/use-workflow-command'
+import { forkConversation } from '../../features/forks/fork-actions'
+import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
+import { callAndShow } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
-import { callAndShow } from '../../state/sent'
 import { useTree } from '../../state/tree'
 import { IconButton } from '../../ui/button'
+import { showFailure } from '../../ui/toast'
 import { SubagentsDialog } from './subagents-dialog'
-import { useInterrupt } from './use-interrupt'
+
+/** Places where Escape has a meaning of its own. */
+const OWN_ESCAPE = '[role=dialog], [role=menu], [aria-haspopup][aria-expanded=true], [data-child-panel], input'
+
+/** Lets Escape end a conversation's turn. Returns the same action, or null while there is no turn to end. */
+export function useInterrupt(run: Run): (() => void) | null {
+  const interrupt =
+    isLive(run) && !run.ignoresReports && run.pause !== 'restart'
+      ? () => void engine.call('interrupt', { run: run.key }).catch(showFailure)
+      : null
+
+  const onKeyDown = useEffectEvent(({ key, defaultPrevented, isComposing, target }: KeyboardEvent) => {
+    if (key !== 'Escape' || defaultPrevented || isComposing) return
+    if (!(target instanceof Element && target.closest(OWN_ESCAPE))) interrupt?.()
+  })
+  useEffect(() => {
+    addEventListener('keydown', onKeyDown)
+    return () => removeEventListener('keydown', onKeyDown)
+  }, [])
+  return interrupt
+}
 
 export function ConversationComposer({ run }: { run: Run }) {
   const { key, profile } = run

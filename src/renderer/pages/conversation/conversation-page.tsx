@@ -1,10 +1,108 @@
-import { useEffect } from 'react'
+import { MessageSquareOff } from 'lucide-react'
+import { type ReactNode, useEffect, useState } from 'react'
+import { type RunKey, treeOf } from '../../../protocol/ids'
+import { isLive, type Status } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import { Timeline } from '../../features/timeline/timeline'
+import { COLUMN, Transcript } from '../../features/transcript/transcript'
+import { resume, useInterrupted } from '../../state/interrupted'
 import { navigate, useNavigation } from '../../state/navigation'
 import { summaryOf, useOverview } from '../../state/overview'
+import { descendants, TreeProvider, useRun, useTree, workOf } from '../../state/tree'
+import { Button } from '../../ui/button'
 import { ErrorBoundary } from '../../ui/error-boundary'
+import { EmptyState, Header } from '../../ui/page'
+import { StatusIcon } from '../../ui/status-icon'
 import { Split } from '../split'
 import { ChildPanel } from './child-panel/child-panel'
-import { ConversationView } from './conversation-view'
+import { ConversationComposer } from './conversation-composer'
+import { ConversationHeader } from './conversation-header'
+
+function Banner({ status, action, children }: { status: Status; action?: ReactNode; children: ReactNode }) {
+  return (
+    <div role="status" className="card mb-2 flex min-h-10 items-center gap-2.5 px-3 py-1.5 text-[13px]">
+      <StatusIcon status={status} decorative />
+      <p className="flex-1">{children}</p>
+      {action}
+    </div>
+  )
+}
+
+function Interrupted({ conversation, runs }: { conversation: RunKey; runs: number }) {
+  const elsewhere = useInterrupted().filter((key) => treeOf(key) !== treeOf(conversation))
+  const actions = (
+    <>
+      {elsewhere.length > 0 && <Button onClick={() => resume([conversation])}>Only this one</Button>}
+      <Button variant="primary" onClick={() => resume([conversation, ...elsewhere])}>
+        Resume
+      </Button>
+    </>
+  )
+  return (
+    <Banner status="paused" action={actions}>
+      Offshoot closed while {plural(runs, 'run was', 'runs were')} at work
+      {elsewhere.length > 0 && ` here, and more in ${plural(elsewhere.length, 'other conversation')}`}. Finished steps
+      are saved.
+    </Banner>
+  )
+}
+
+/** What holds for the conversation as a whole, kept in view above the composer. */
+export function Banners({ conversation }: { conversation: RunKey }) {
+  const { interrupted, carryingOn } = useTree((tree) => ({
+    interrupted: workOf(tree, conversation).filter(({ pause }) => pause === 'restart').length,
+    carryingOn: tree.runs.get(conversation)?.ignoresReports ? descendants(tree, conversation).filter(isLive).length : 0,
+  }))
+
+  if (interrupted > 0) return <Interrupted conversation={conversation} runs={interrupted} />
+  if (carryingOn === 0) return null
+  return (
+    <Banner status="waiting">
+      Turn interrupted. {plural(carryingOn, 'subagent carries', 'subagents carry')} on, and reports wait for your next
+      message.
+    </Banner>
+  )
+}
+
+export function ConversationView({ run }: { run: RunKey }) {
+  return (
+    <TreeProvider key={run} conversation={run}>
+      <div className="@container flex h-full min-h-0 min-w-0 flex-1 flex-col">
+        <Conversation conversation={run} />
+      </div>
+    </TreeProvider>
+  )
+}
+
+function Conversation({ conversation }: { conversation: RunKey }) {
+  const run = useRun(conversation)
+  const error = useTree((tree) => tree.error)
+  const [timeline, setTimeline] = useState(false)
+  if (error) {
+    return (
+      <EmptyState icon={MessageSquareOff} title="This conversation cannot be shown">
+        {error}
+        <Button onClick={navigate.forgetConversation}>Close it</Button>
+      </EmptyState>
+    )
+  }
+  if (!run) return <Header>{null}</Header>
+  return (
+    <>
+      <ConversationHeader run={run} timeline={timeline} onToggleTimeline={() => setTimeline(!timeline)} />
+      <Transcript run={run} />
+      <div className={`shrink-0 pb-4 ${COLUMN}`}>
+        {timeline && (
+          <div className="mb-2">
+            <Timeline run={conversation} />
+          </div>
+        )}
+        <Banners conversation={conversation} />
+        <ConversationComposer run={run} />
+      </div>
+    </>
+  )
+}
 
 export const PAGE_MIN_WIDTH = 356
 export const CHILD_MIN_WIDTH = 350

@@ -4,7 +4,7 @@ import { formatCost } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine, plural } from '../../../protocol/text'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import { ChildComposer } from '../../features/composer/child-composer'
 import { Badges } from '../../features/runs/badges'
 import { Elapsed } from '../../features/runs/elapsed'
@@ -13,11 +13,40 @@ import { Transcript } from '../../features/transcript/transcript'
 import { navigate } from '../../state/navigation'
 import { descendants, useTree } from '../../state/tree'
 import { Modal } from '../../ui/dialog'
+import { toggleAll } from '../../ui/fold'
 import { EmptyState, Header } from '../../ui/page'
 import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
-import { toggleAll } from '../../ui/unfolded'
-import { keyName, STEPS, scrollByKey } from './scroll-keys'
+
+const LINE = 40
+
+/** Pager keys, as a share of a page or a whole jump. */
+const PAGES: Record<string, number> = {
+  ' ': 1,
+  PageDown: 1,
+  'Ctrl+f': 1,
+  b: -1,
+  PageUp: -1,
+  'Ctrl+b': -1,
+  'Ctrl+d': 0.5,
+  'Ctrl+u': -0.5,
+  G: 1e6,
+  End: 1e6,
+  g: -1e6,
+  Home: -1e6,
+}
+
+/** Keys that move by one line or row. */
+export const STEPS: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 }
+
+export const keyName = (event: KeyboardEvent) => (event.ctrlKey || event.metaKey ? `Ctrl+${event.key}` : event.key)
+
+/** Returns whether the key was one that scrolls. */
+export function scrollByKey(element: Element, key: string): boolean {
+  const top = (STEPS[key] ?? 0) * LINE + (PAGES[key] ?? 0) * (element.clientHeight - LINE)
+  if (top) element.scrollBy({ top })
+  return top !== 0
+}
 
 const HINTS = {
   list: { 'j k': 'select', '⏎': 'open', m: 'message', c: 'cancel', x: 'cancel all', u: 'usage', q: 'close' },

@@ -1,7 +1,7 @@
 import { CircleCheck } from 'lucide-react'
 import { type KeyboardEvent, useEffect, useRef } from 'react'
 import type { Request } from '../../../protocol/requests'
-import { folderName } from '../../client/client'
+import { folderName } from '../../client/engine'
 import { RequestCard } from '../../features/requests/request-card'
 import { navigate } from '../../state/navigation'
 import { summaryOf, useOverview } from '../../state/overview'

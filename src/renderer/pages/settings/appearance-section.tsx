@@ -1,11 +1,11 @@
 import { type Settings, settingsSchema } from '../../../protocol/settings'
-import { MODIFIER, runCommand } from '../../state/commands'
+import { MODIFIER, runCommand } from '../../state/actions'
 import { Button } from '../../ui/button'
+import { Segmented } from '../../ui/inputs'
 import { Group, Row } from '../../ui/rows'
-import { Segmented } from '../../ui/segmented'
 import { showFailure } from '../../ui/toast'
 import { saveSetting } from './save'
-import { choiceLabel } from './schema-row'
+import { choiceLabel } from './setting-rows'
 
 const THEMES = settingsSchema.shape.theme.unwrap().options.map((value) => ({ value, label: choiceLabel(value) }))
 

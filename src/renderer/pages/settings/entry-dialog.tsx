@@ -1,13 +1,14 @@
+import { Pencil, Trash2 } from 'lucide-react'
+import { useState } from 'react'
 import type { Settings } from '../../../protocol/settings'
 import { readAddress } from '../../features/setup/address'
-import { Dialog, FormActions } from '../../ui/dialog'
+import { IconButton } from '../../ui/button'
+import { ConfirmDialog, Dialog, FormActions } from '../../ui/dialog'
+import { useAction, useForm } from '../../ui/forms'
+import { Segmented } from '../../ui/inputs'
 import { Labelled } from '../../ui/rows'
-import { Segmented } from '../../ui/segmented'
-import { useAction } from '../../ui/use-action'
-import { useForm } from '../../ui/use-form'
 import { readCommandLine, readPairs, writeCommandLine, writePairs } from './entry-text'
-import { readNewName } from './new-name'
-import { saveSetting } from './save'
+import { readNewName, saveSetting } from './save'
 
 type Entry = Partial<Settings['mcp'][string] & Settings['acp'][string]>
 
@@ -108,5 +109,28 @@ export function EntryDialog({ block, settings, name, onClose }: EntryDialogProps
         <FormActions verb={name ? 'Save' : 'Add'} action={save} onCancel={onClose} />
       </form>
     </Dialog>
+  )
+}
+
+/** Edit and Remove, for an MCP server or an external agent in the user's config. */
+export function EntryActions(entry: { block: 'mcp' | 'acp'; name: string; settings: Settings }) {
+  const { block, name } = entry
+  const [dialog, setDialog] = useState<'edit' | 'remove' | null>(null)
+  const close = () => setDialog(null)
+  return (
+    <div className="-mr-1.5 flex">
+      <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setDialog('edit')} />
+      <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setDialog('remove')} />
+      {dialog === 'edit' && <EntryDialog {...entry} onClose={close} />}
+      {dialog === 'remove' && (
+        <ConfirmDialog
+          title={`Remove ${name}?`}
+          description="Its entry is deleted from config.json, and agents can no longer use it. Nothing is uninstalled."
+          verb="Remove"
+          onConfirm={() => saveSetting([block, name])}
+          onClose={close}
+        />
+      )}
+    </div>
   )
 }

@@ -1,20 +1,121 @@
 import { useState } from 'react'
-import type { ProviderView } from '../../../protocol/api/setup'
+import type { ModelsView, ProviderView } from '../../../protocol/api/setup'
+import { Refusal } from '../../../protocol/errors'
 import { formatModel } from '../../../protocol/format'
+import { MODEL_APIS } from '../../../protocol/models'
 import type { Settings } from '../../../protocol/settings'
 import { plural } from '../../../protocol/text'
-import { engine } from '../../client/client'
+import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { readAddress } from '../../features/setup/address'
 import { KeyDialog } from '../../features/setup/key-dialog'
 import { LocalServerRow } from '../../features/setup/local-server-row'
 import { Button } from '../../ui/button'
-import { ConfirmDialog } from '../../ui/confirm-dialog'
+import { ConfirmDialog, Dialog, FormActions } from '../../ui/dialog'
+import { useAction, useForm } from '../../ui/forms'
+import { Select } from '../../ui/inputs'
 import { ErrorText } from '../../ui/page'
-import { ActionsRow, EmptyRow, Group, Row } from '../../ui/rows'
-import { ContextWindows } from './context-windows'
-import { CustomProviderDialog } from './custom-provider-dialog'
-import { ModelRow } from './model-row'
-import { saveSetting } from './save'
+import { ActionsRow, EmptyRow, Group, Labelled, Row } from '../../ui/rows'
+import { readNewName, saveSetting } from './save'
+import { ModelRow, NumberRow, splitList } from './setting-rows'
+
+/** Below this, the system prompt, the tools and a file or two leave an agent no room to work. */
+const CRAMPED_TOKENS = 16_000
+
+const problemWith = (tokens: number) =>
+  Number.isSafeInteger(tokens) && tokens > 0 ? undefined : 'Enter a whole number of tokens above 0.'
+
+/** For the models that the user's config lists, whose real window only the person may know. */
+export function ContextWindows({ settings, view }: { settings: Settings; view: ModelsView }) {
+  const rows = Object.entries(settings.providers).flatMap(([provider, { models }]) =>
+    models.flatMap(({ id, contextWindow }, index) => {
+      const ref = `${provider}/${id}`
+      const tokens = contextWindow ?? view.models.find((model) => model.ref === ref)?.contextWindow
+      if (!tokens) return []
+      return (
+        <NumberRow
+          key={ref}
+          path={['providers', provider, 'models', index, 'contextWindow']}
+          title={ref}
+          description={
+            tokens < CRAMPED_TOKENS && 'Small for an agent. If the server allows more, raise it there and here.'
+          }
+          value={tokens}
+          whole
+          problemWith={problemWith}
+        />
+      )
+    }),
+  )
+  if (rows.length === 0) return null
+  return (
+    <Group
+      title="Context windows"
+      note="In tokens. Enter what each model really runs with. If a local server does not tell, 4,096 is assumed."
+    >
+      {rows}
+    </Group>
+  )
+}
+
+const API_NAMES: Record<(typeof MODEL_APIS)[number], string> = {
+  'anthropic-messages': 'Anthropic Messages',
+  'openai-completions': 'OpenAI Chat Completions',
+  'openai-responses': 'OpenAI Responses',
+  'google-generative-ai': 'Google Gemini',
+}
+
+/** `taken` are the ids of the providers that exist. */
+export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onClose: () => void }) {
+  const { form, bind } = useForm({ id: '', api: 'openai-completions', baseUrl: '', models: '', key: '' })
+  // If only the key fails to save, a second try must not be refused for a name that the first one took.
+  const [takenAtFirst] = useState(taken)
+
+  const add = useAction(async () => {
+    const id = readNewName(form.id, takenAtFirst, 'work')
+    const models = splitList(form.models).map((model) => ({ id: model }))
+    const baseUrl = readAddress(form.baseUrl)
+    if (models.length === 0) throw new Refusal('Name at least one model.')
+    await saveSetting(['providers', id], { api: form.api, baseUrl, models })
+    if (form.key.trim()) await engine.call('setKey', { provider: id, key: form.key })
+    onClose()
+  })
+
+  return (
+    <Dialog
+      title="Add a custom provider"
+      description="Any server or gateway that speaks one of these APIs."
+      onClose={onClose}
+    >
+      <form onSubmit={add.run} className="flex flex-col gap-3">
+        <div className="grid grid-cols-2 gap-3">
+          <Labelled label="Name">
+            <input className="field" placeholder="work" {...bind('id')} />
+          </Labelled>
+          <Labelled label="API">
+            <Select {...bind('api')}>
+              {MODEL_APIS.map((api) => (
+                <option key={api} value={api}>
+                  {API_NAMES[api]}
+                </option>
+              ))}
+            </Select>
+          </Labelled>
+        </div>
+        <Labelled label="Address">
+          <input className="field" placeholder="https://gateway.example.com/v1" {...bind('baseUrl')} />
+        </Labelled>
+        <Labelled label="Models" hint="Their ids, with commas between. Prices go in config.json.">
+          <input className="field" {...bind('models')} />
+        </Labelled>
+        <Labelled label="API key">
+          <input className="field" type="password" placeholder="If it needs one" {...bind('key')} />
+        </Labelled>
+        <FormActions verb="Add" action={add} onCancel={onClose} />
+      </form>
+    </Dialog>
+  )
+}
 
 function whereKeyIs({ key, variable }: ProviderView): string {
   if (key === null) return 'No key yet'

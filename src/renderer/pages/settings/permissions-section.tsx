@@ -1,7 +1,7 @@
 import { MODE_TEXTS, type StoredGrant } from '../../../protocol/permissions'
 import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { showInvisible } from '../../../protocol/text'
-import { engine, tildePath } from '../../client/client'
+import { engine, tildePath } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { TrustItems } from '../../features/setup/trust-card'
 import { useNavigation } from '../../state/navigation'
@@ -11,8 +11,7 @@ import { MODE_CHOICES } from '../../ui/mode-choices'
 import { EmptyRow, Group, Row } from '../../ui/rows'
 import { showFailure } from '../../ui/toast'
 import { RulesEditor } from './rules-editor'
-import { SchemaRow } from './schema-row'
-import { SelectRow } from './setting-rows'
+import { SchemaRow, SelectRow } from './setting-rows'
 
 function whereItHolds({ active, conversation, title, project, folder }: StoredGrant): string {
   if (!conversation && !project)

@@ -1,16 +1,15 @@
 import { useState } from 'react'
 import type { Installation, PluginView } from '../../../protocol/api/extensions'
-import { desktop, engine } from '../../client/client'
+import { desktop, engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { PluginSwitch } from '../../features/setup/plugin-switch'
 import { describeUse, findAgents } from '../../features/setup/words'
 import { Button } from '../../ui/button'
 import { Dialog, DialogActions, FormActions } from '../../ui/dialog'
+import { useAction, useForm } from '../../ui/forms'
 import { ErrorText } from '../../ui/page'
 import { Labelled } from '../../ui/rows'
 import { showFailure } from '../../ui/toast'
-import { useAction } from '../../ui/use-action'
-import { useForm } from '../../ui/use-form'
 import { splitList } from './setting-rows'
 
 export function InstallDialog({ onDone, onClose }: { onDone: (result: Installation) => void; onClose: () => void }) {

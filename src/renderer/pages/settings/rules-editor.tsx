@@ -1,18 +1,52 @@
 import { ArrowDown, ArrowUp, TriangleAlert, X } from 'lucide-react'
 import { useId, useState } from 'react'
-import { type Action, listRules, type RuleSet, type WrittenRule } from '../../../protocol/permissions'
-import { engine } from '../../client/client'
+import {
+  type Action,
+  listRules,
+  type WrittenRule as Rule,
+  type RuleSet,
+  type WrittenRule,
+} from '../../../protocol/permissions'
+import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { useProjectScope } from '../../state/navigation'
 import { Button, IconButton } from '../../ui/button'
-import { ErrorText } from '../../ui/page'
+import { useAction } from '../../ui/forms'
+import { Select } from '../../ui/inputs'
+import { ErrorText, Warnings } from '../../ui/page'
 import { EmptyRow, Group } from '../../ui/rows'
-import { Select } from '../../ui/select'
 import { showFailure } from '../../ui/toast'
-import { useAction } from '../../ui/use-action'
-import { Warnings } from '../../ui/warnings'
-import { changeAction, type RuleEdit, removeRule, swapRules } from './rule-edits'
 import { saveSetting } from './save'
+
+/** A change to a rule set, as narrow as it can be so that the comments around it survive. No value removes the key. */
+export interface RuleEdit {
+  path: string[]
+  value?: Action | RuleSet
+}
+
+export function changeAction(rule: Rule, action: Action): RuleEdit {
+  return { path: rule.pattern === null ? [rule.tool] : [rule.tool, rule.pattern], value: action }
+}
+
+export function removeRule(rules: RuleSet, { tool, pattern }: Rule): RuleEdit {
+  const others = listRules(rules).some((rule) => rule.tool === tool && rule.pattern !== pattern)
+  return { path: others && pattern !== null ? [tool, pattern] : [tool] }
+}
+
+function swap<Value>(record: Record<string, Value>, a: string, b: string): Record<string, Value> {
+  const entries = Object.entries(record)
+  const [first, second] = entries.filter(([key]) => key === a || key === b)
+  if (!first || !second) return record
+  return Object.fromEntries(entries.map((entry) => (entry === first ? second : entry === second ? first : entry)))
+}
+
+/** Swaps two neighbours. The file keeps a tool's rules together, so past another tool's they all move as one. */
+export function swapRules(rules: RuleSet, a: Rule, b: Rule): RuleEdit {
+  const entry = rules[a.tool]
+  return a.tool === b.tool && typeof entry === 'object'
+    ? { path: [a.tool], value: swap(entry, a.pattern ?? '*', b.pattern ?? '*') }
+    : { path: [], value: swap(rules, a.tool, b.tool) }
+}
 
 const COMMON_TOOLS = ['bash', 'read', 'edit', 'fetch', 'subagent', 'external_directory', '*']
 

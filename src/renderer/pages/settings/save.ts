@@ -1,5 +1,6 @@
 import type { ApiInput } from '../../../protocol/api'
-import { engine } from '../../client/client'
+import { Refusal } from '../../../protocol/errors'
+import { engine } from '../../client/engine'
 
 export type SettingPath = ApiInput<'setSetting'>['path']
 export type SettingValue = ApiInput<'setSetting'>['value']
@@ -7,4 +8,12 @@ export type SettingValue = ApiInput<'setSetting'>['value']
 /** Writes one key of the user's `config.json`. No value removes it. */
 export function saveSetting(path: SettingPath, value?: SettingValue): Promise<void> {
   return engine.call('setSetting', { path, value })
+}
+
+/** The name for a new entry as it was typed. Throws if it is not one, or is among those `taken`. */
+export function readNewName(typed: string, taken: string[], example: string): string {
+  const name = typed.trim()
+  if (!/^[\w.-]+$/.test(name)) throw new Refusal(`Give it a name of letters, digits and dashes, such as "${example}".`)
+  if (taken.includes(name)) throw new Refusal(`There is already one named "${name}". Choose another name.`)
+  return name
 }

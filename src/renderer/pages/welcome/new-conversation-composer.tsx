@@ -1,14 +1,14 @@
 import { useState } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import { THINKING_LEVELS } from '../../../protocol/models'
-import { desktop, engine } from '../../client/client'
+import { desktop, engine } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
-import { BudgetChip } from '../../features/budget/budget-chip'
+import { BudgetChip } from '../../features/budget/budget'
 import { Composer } from '../../features/composer/composer'
 import { type SetupChange, SetupChips, setupCommands, useCatalogue } from '../../features/composer/setup'
-import { useWorkflowCommand } from '../../features/workflow/use-workflow-command'
+import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
+import type { Outgoing } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
-import type { Outgoing } from '../../state/use-draft'
 
 /** Starts a conversation and opens it. With no project it first asks for a folder. */
 export function NewConversationComposer({ project }: { project: string | null }) {

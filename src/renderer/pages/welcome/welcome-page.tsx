@@ -1,17 +1,79 @@
-import { FolderOpen } from 'lucide-react'
+import { ChevronDown, Folder, FolderOpen } from 'lucide-react'
 import icon from '../../../../resources/icon.svg'
-import { folderName } from '../../client/client'
+import { TOUR } from '../../../protocol/models'
+import { engine, folderName, tildePath } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { TrustCard } from '../../features/setup/trust-card'
-import { runCommand } from '../../state/commands'
-import { useNavigation } from '../../state/navigation'
+import { openFolder, runCommand } from '../../state/actions'
+import { navigate, useNavigation } from '../../state/navigation'
+import { useOverview } from '../../state/overview'
 import { Button } from '../../ui/button'
+import { useAction } from '../../ui/forms'
+import { Menu, MenuChoices, MenuItem, MenuSeparator } from '../../ui/menu'
 import { ErrorText, Header } from '../../ui/page'
-import { useAction } from '../../ui/use-action'
 import { FirstRun } from './first-run'
 import { NewConversationComposer } from './new-conversation-composer'
-import { ProjectMenu, RecentProjects } from './projects'
-import { startTour } from './tour'
+
+/** Starts the scripted tour on the chosen project, asking for a folder first if there is none. */
+export async function startTour(): Promise<void> {
+  const project = useNavigation.getState().project ?? (await openFolder())
+  if (!project) return
+  const text = 'Write a reading guide to this project.'
+  // The tour shows an approval, which a wider default mode would skip.
+  navigate.toConversation(await engine.call('start', { project, text, model: TOUR, mode: 'ask' }))
+}
+
+/** Those opened in the window, then those known only from conversations that the command line started. */
+function useRecentProjects(most: number): string[] {
+  const opened = useNavigation((now) => now.recentProjects)
+  const conversations = useOverview(({ data }) => data?.conversations) ?? []
+  return [...new Set([...opened, ...conversations.map(({ project }) => project)])].slice(0, most)
+}
+
+export function ProjectMenu({ project }: { project: string }) {
+  const choices = useRecentProjects(8).map((path) => ({ value: path, label: folderName(path), hint: tildePath(path) }))
+  const trigger = (
+    <Button variant="ghost" title="Work in another folder" className="-ml-2 min-w-0 shrink">
+      <Folder size={14} aria-hidden className="shrink-0" />
+      <span className="truncate">{tildePath(project)}</span>
+      <ChevronDown size={13} aria-hidden className="shrink-0" />
+    </Button>
+  )
+  return (
+    <Menu trigger={trigger}>
+      <MenuChoices label="Recent projects" value={project} choices={choices} onChange={navigate.chooseProject} />
+      <MenuSeparator />
+      <MenuItem icon={FolderOpen} onClick={() => runCommand('open-folder')}>
+        Open folder…
+      </MenuItem>
+    </Menu>
+  )
+}
+
+export function RecentProjects({ except }: { except: string | null }) {
+  const projects = useRecentProjects(5).filter((path) => path !== except)
+  if (projects.length === 0) return null
+  return (
+    <section aria-label="Recent projects">
+      <h2 className="mb-2 font-semibold text-muted text-xs">{except ? 'Other projects' : 'Recent projects'}</h2>
+      <ul className="card divide-y overflow-hidden">
+        {projects.map((path) => (
+          <li key={path}>
+            <button
+              type="button"
+              onClick={() => navigate.chooseProject(path)}
+              className="flex h-[33px] w-full items-center gap-2.5 px-3 -outline-offset-2 hover:bg-hover"
+            >
+              <Folder size={14} aria-hidden className="shrink-0 text-muted" />
+              <span className="max-w-1/2 shrink-0 truncate">{folderName(path)}</span>
+              <span className="ml-auto truncate text-muted text-sm">{tildePath(path)}</span>
+            </button>
+          </li>
+        ))}
+      </ul>
+    </section>
+  )
+}
 
 /** Where a conversation begins: the project, what is still missing for it, and the first message. */
 export function WelcomePage() {

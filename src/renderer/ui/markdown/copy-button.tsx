@@ -1,6 +1,6 @@
 import { Check, Copy } from 'lucide-react'
 import { useState } from 'react'
-import { desktop } from '../../client/client'
+import { desktop } from '../../client/engine'
 import { IconButton } from '../button'
 import { showFailure } from '../toast'
 

@@ -2,11 +2,10 @@ import { ImageOff } from 'lucide-react'
 import { Children, createElement, memo, type ReactNode } from 'react'
 import { type Components, defaultComponents, Streamdown } from 'streamdown/core'
 import { desktopApi } from '../../../protocol/desktop'
-import { desktop } from '../../client/client'
+import { desktop } from '../../client/engine'
 import { showFailure } from '../toast'
 import { CodeBlock } from './code-block'
-import { FileLink, FolderContext } from './file-link'
-import { linkCode, linkPlaces, placeOfLink } from './places'
+import { FileLink, FolderContext, linkCode, linkPlaces, placeOfLink } from './places'
 
 function ExternalLink({ url, children }: { url: string | undefined; children: ReactNode }) {
   if (!url || !desktopApi.openExternal.input.safeParse({ url }).success) return <span>{children}</span>

@@ -1,7 +1,7 @@
 import { formatModel } from '../../../../protocol/format'
 import type { Run } from '../../../../protocol/runs'
 import { oneLine, plural } from '../../../../protocol/text'
-import { tildePath } from '../../../client/client'
+import { tildePath } from '../../../client/engine'
 import { useQuery } from '../../../client/use-query'
 import { Fold } from '../../../ui/fold'
 import { PlainText } from '../../../ui/markdown/clipped'

@@ -1,17 +1,85 @@
-import { FileClock } from 'lucide-react'
+import { Check, FileClock, Minus, X } from 'lucide-react'
 import { formatCost, formatDuration } from '../../../../protocol/format'
 import { treeOf } from '../../../../protocol/ids'
 import type { Report, Run } from '../../../../protocol/runs'
 import { plural } from '../../../../protocol/text'
 import { useQuery } from '../../../client/use-query'
+import { asPlan, asReview, Findings, type Plan, type Review, Steps, Verdict } from '../../../features/children/review'
 import { PlainText } from '../../../ui/markdown/clipped'
+import { CodeBlock } from '../../../ui/markdown/code-block'
 import { CopyButton } from '../../../ui/markdown/copy-button'
-import { FolderContext } from '../../../ui/markdown/file-link'
 import { Markdown } from '../../../ui/markdown/markdown'
+import { FolderContext } from '../../../ui/markdown/places'
 import { EmptyState, ErrorText } from '../../../ui/page'
-import { Facts, TabBody } from '../../../ui/section'
+import { Facts, Section, TabBody } from '../../../ui/section'
 import { STATUS_LABELS, StatusIcon } from '../../../ui/status-icon'
-import { Result } from './result'
+
+/** What a run passed to `submit`, drawn for what it is. */
+export function Result({ result, cwd }: { result: unknown; cwd: string }) {
+  const review = asReview(result)
+  if (review) return <ReviewResult review={review} cwd={cwd} />
+  const plan = asPlan(result)
+  return plan ? <PlanResult plan={plan} /> : <CodeBlock code={JSON.stringify(result, null, 2)} language="json" />
+}
+
+function CheckMark({ holds }: { holds: boolean | undefined }) {
+  const [Icon, label, color] =
+    holds === undefined
+      ? [Minus, 'Not judged', 'text-muted']
+      : holds
+        ? [Check, 'Holds', 'text-accent']
+        : [X, 'Does not hold', 'text-danger']
+  return <Icon size={14} role="img" aria-label={label} className={`mt-[3px] shrink-0 ${color}`} />
+}
+
+function ReviewResult({ review: { verdict, summary, checks, findings }, cwd }: { review: Review; cwd: string }) {
+  return (
+    <>
+      <Section title="Verdict">
+        <div>
+          <Verdict verdict={verdict} />
+        </div>
+        {summary && <Markdown text={summary} />}
+      </Section>
+      {checks.length > 0 && (
+        <Section title="What was checked">
+          <ul className="card divide-y">
+            {checks.map(({ point = '', checked = '', holds }) => (
+              <li key={point + checked} className="flex gap-2 px-3 py-2">
+                <CheckMark holds={holds} />
+                <div className="min-w-0">
+                  <PlainText text={point} className="text-[13px]" />
+                  <PlainText text={checked} className="text-muted text-sm" />
+                </div>
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      {findings.length > 0 && (
+        <Section title={plural(findings.length, 'finding')}>
+          <div className="card">
+            <Findings findings={findings} cwd={cwd} />
+          </div>
+        </Section>
+      )}
+    </>
+  )
+}
+
+function PlanResult({ plan: { name, why, steps } }: { plan: Plan }) {
+  return (
+    <>
+      <Section title="Plan">
+        <PlainText text={name} className="font-semibold" />
+        <Markdown text={why} />
+      </Section>
+      <Section title={plural(steps.length, 'step')}>
+        <Steps steps={steps} />
+      </Section>
+    </>
+  )
+}
 
 /** Every report that the run has made, the latest first. */
 export function ReportTab({ run }: { run: Run }) {

@@ -1,0 +1,51 @@
+// The protocol has no request for a question or a budget. Either ends the turn in words, and the next prompt answers it.
+import type { AvailableCommand, StopReason } from '@agentclientprotocol/sdk'
+import type { Client } from '../../protocol/api'
+import type { TreeView } from '../../protocol/api/views'
+import { limitFigures } from '../../protocol/budget'
+import { Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import type { Question, Request } from '../../protocol/requests'
+import { parseAmount } from '../input'
+
+export const BUDGET_COMMAND: AvailableCommand = {
+  name: 'budget',
+  description: 'Set a new budget, and go on with paused work',
+  input: { hint: 'dollars, or a number and "tokens"; 0 is unlimited' },
+}
+
+function firstQuestion({ requests }: TreeView): Request<Question> | undefined {
+  return requests.find((request): request is Request<Question> => request.ask.kind === 'question')
+}
+
+/** What the tree waits for, if it waits for the person's next prompt. */
+export function describeTextRequest(view: TreeView): { text: string; stopReason: StopReason } | undefined {
+  const asking = firstQuestion(view)
+  if (asking) {
+    const { question, options } = asking.ask
+    const lines = [`**Question from ${asking.label}:** ${question}`, ...options.map((option) => `- ${option}`)]
+    return { text: `${lines.join('\n')}\n\nYour next message is the answer.`, stopReason: 'end_turn' }
+  }
+  const pause = view.requests.map(({ ask }) => ask).find((ask) => ask.kind === 'budget')
+  if (!pause) return undefined
+  const { usedOfLimit, suggested } = limitFigures(view.budget, pause.exceeded)
+  const more = pause.exceeded === 'usd' ? suggested : `${suggested} tokens`
+  const text = `The work is paused: it reached its budget after ${usedOfLimit}. To go on, send \`/budget ${more}\`.`
+  return { text, stopReason: 'max_turn_requests' }
+}
+
+/** Takes a prompt as the budget command, or as the answer to a question. Resolves to false if it is neither. */
+export async function answerTextRequest(engine: Client, run: RunKey | undefined, text: string): Promise<boolean> {
+  const command = /^\/budget(?:\s+(.*?)(\s+tokens)?)?$/s.exec(text.trim())
+  if (command) {
+    const amount = parseAmount(command[1] ?? '')
+    if (amount === undefined) throw new Refusal('Give an amount, as in `/budget 20` or `/budget 5000000 tokens`.')
+    if (!run) throw new Refusal('Nothing has been started yet. Settings has the budget for new work.')
+    await engine.call('setBudget', { run, ...(command[2] ? { tokens: amount } : { usd: amount }) })
+    return true
+  }
+  const asking = run && firstQuestion(await engine.call('tree', { run }))
+  if (!asking) return false
+  await engine.call('answer', { run: asking.run, request: asking.id, answer: { kind: 'text', text } })
+  return true
+}

@@ -1,4 +1,0 @@
-import { nativeImage } from 'electron'
-import png from '../../resources/icon.png?inline'
-
-export const icon = nativeImage.createFromDataURL(png)

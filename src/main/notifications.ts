@@ -1,0 +1,71 @@
+import { app, Notification } from 'electron'
+import type { Client } from '../protocol/api'
+import { follow, whenTreesChange } from '../protocol/follow'
+import { accessSubject } from '../protocol/format'
+import type { Request } from '../protocol/requests'
+import { oneLine, plural } from '../protocol/text'
+import type { AppWindow } from './app-window'
+import { icon } from './app-window'
+
+const CHECK_EVERY_MS = 500
+
+function describe({ label, ask }: Request): { title: string; body: string } {
+  switch (ask.kind) {
+    case 'question':
+      return { title: `Question from ${label}`, body: ask.question }
+    case 'approval':
+      return { title: `Approval from ${label}`, body: accessSubject(ask.access) }
+    case 'workflow': {
+      const steps = plural(ask.steps.length, 'step')
+      const body = ask.existing.length > 0 ? `Add ${steps} to “${ask.name}”?` : `Start “${ask.name}”, with ${steps}?`
+      return { title: `Workflow from ${label}`, body }
+    }
+    case 'budget':
+      return { title: `${label} reached its budget`, body: 'It is paused until you raise the budget or stop it.' }
+  }
+}
+
+/** Linux notification servers read a body as markup. */
+function asPlainText(body: string): string {
+  return process.platform === 'linux' ? body.replaceAll('<', '‹').replaceAll('>', '›') : body
+}
+
+/**
+ * Counts open requests on the app's badge, and announces new ones while the window is not in front.
+ * Returns the function that stops.
+ */
+export function announceRequests(engine: Client, window: AppWindow): () => void {
+  // Null until the first read: what was open before this start is not news.
+  let known: Set<number> | null = null
+  // One at a time, so that twenty children do not bury the desktop. Holding it also keeps its click handler alive.
+  let notification: Notification | undefined
+
+  function announce(request: Request, others: number) {
+    const { title, body } = describe(request)
+    notification?.close()
+    notification = new Notification({
+      icon,
+      title: oneLine(title, 80),
+      body: asPlainText(oneLine(body, 160)) + (others > 0 ? `\n${others} more waiting` : ''),
+    })
+    notification.on('click', () => {
+      window.tell({ kind: 'conversation', run: request.conversation })
+      window.show()
+    })
+    notification.show()
+    window.native.flashFrame(true)
+  }
+
+  async function check() {
+    const { requests } = await engine.call('overview', { limit: 1 })
+    if (window.native.isDestroyed()) return
+    const fresh = requests.find(({ id }) => known?.has(id) === false)
+    if (requests.length !== (known?.size ?? 0)) app.setBadgeCount(requests.length)
+    known = new Set(requests.map(({ id }) => id))
+    if (requests.length === 0) notification?.close()
+    if (fresh && !window.native.isFocused()) announce(fresh, requests.length - 1)
+  }
+
+  window.native.on('focus', () => window.native.flashFrame(false))
+  return follow(engine, () => check().catch(console.error), whenTreesChange, CHECK_EVERY_MS)
+}

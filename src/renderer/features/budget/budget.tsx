@@ -1,0 +1,152 @@
+import { type ReactNode, useState } from 'react'
+import type { BudgetUnit } from '../../../protocol/budget'
+import { explainEstimate, formatTokens, formatUsd, markEstimate } from '../../../protocol/format'
+import type { RunKey } from '../../../protocol/ids'
+import { budgetTokens } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import { engine } from '../../client/engine'
+import { useTree } from '../../state/tree'
+import { Button } from '../../ui/button'
+import { ChipButton } from '../../ui/chip'
+import { useAction } from '../../ui/forms'
+import { ErrorText } from '../../ui/page'
+import { Popover } from '../../ui/popover'
+import { shortUsd } from '../../ui/short-forms'
+
+interface Props {
+  unit: BudgetUnit
+  suggested: number
+  /** A new amount has to exceed this, or work would pause again at once. */
+  spent?: number
+  action: string
+  onSet: (total: number) => unknown
+  children?: ReactNode
+}
+
+export function BudgetForm({ unit, suggested, spent = 0, action, onSet, children }: Props) {
+  // Until the person types, it follows the suggestion, which requests in flight can still raise.
+  const [typed, setTyped] = useState<string>()
+  const amount = typed ?? String(suggested)
+  const { error, run } = useAction(async () => {
+    const total = Number(amount)
+    if (total !== 0 && total <= spent) throw new Error('That much is spent already. Enter more, or 0 for no limit.')
+    await onSet(total)
+  })
+
+  return (
+    <form className="flex flex-col gap-1.5" onSubmit={run}>
+      <div className="flex flex-wrap items-center gap-2">
+        <label className="flex items-center gap-2 text-muted text-sm">
+          New budget in {unit === 'usd' ? 'dollars' : 'tokens'}
+          <input
+            type="number"
+            required
+            min={0}
+            step={unit === 'usd' ? 'any' : 1}
+            value={amount}
+            onChange={({ target }) => setTyped(target.value)}
+            className={`field text-right text-ink ${unit === 'usd' ? 'w-20' : 'w-32'}`}
+          />
+        </label>
+        <Button type="submit" variant="primary">
+          {action}
+        </Button>
+        {children}
+      </div>
+      <ErrorText>{error}</ErrorText>
+    </form>
+  )
+}
+
+export function BudgetMeter({ conversation }: { conversation: RunKey }) {
+  const { limitUsd, limitTokens, spend } = useTree((tree) => tree.budget)
+  const [open, setOpen] = useState(false)
+  const tokens = budgetTokens(spend)
+  const share = Math.min(1, Math.max(limitUsd && spend.costUsd / limitUsd, limitTokens && tokens / limitTokens))
+  const spent = spend.unpriced && !spend.costUsd ? 'Unpriced' : markEstimate(spend, formatUsd(spend.costUsd))
+  const limit = shortUsd(limitUsd)
+  const summary = spend.unpriced
+    ? `${spent}${spend.costUsd ? ' + unpriced' : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
+    : `${spent}${limitUsd ? ` of ${limit}` : ', no limit'}`
+
+  return (
+    <Popover
+      label="Budget"
+      align="end"
+      open={open}
+      onOpenChange={setOpen}
+      className="flex w-[350px] flex-col gap-2.5 p-3.5"
+      trigger={
+        <button
+          type="button"
+          aria-label={`Budget: ${summary}`}
+          title="Set a new budget"
+          className="flex h-[26px] min-w-0 items-center gap-2 rounded-md px-1.5 text-muted text-sm tabular-nums hover:bg-hover"
+        >
+          <span className="truncate">{summary}</span>
+          <span className="@max-lg:hidden h-[5px] w-[60px] shrink-0 overflow-hidden rounded-full bg-line">
+            <span
+              className={`block h-full ${share < 0.8 ? 'bg-accent' : 'bg-warn'}`}
+              style={{ width: `${share * 100}%` }}
+            />
+          </span>
+        </button>
+      }
+    >
+      <p className="font-semibold">Budget for this conversation</p>
+      <p className="text-muted text-sm">
+        It counts from a message until all work has ended, including messages sent meanwhile. At the limit, work pauses
+        and asks you. The amount stays for later messages; 0 means no limit. Tokens so far:{' '}
+        {markEstimate(spend, formatTokens(tokens))}
+        {limitTokens > 0 && ` of ${formatTokens(limitTokens)}`}.
+      </p>
+      {spend.unpriced > 0 && (
+        <p className="text-sm text-warn">
+          {plural(spend.unpriced, 'request has', 'requests have')} no known price, so only the token limit counts{' '}
+          {spend.unpriced === 1 ? 'it' : 'them'}.
+        </p>
+      )}
+      {spend.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(spend)}</p>}
+      <BudgetForm
+        unit="usd"
+        suggested={limitUsd}
+        action="Set"
+        onSet={(usd) => engine.call('setBudget', { run: conversation, usd }).then(() => setOpen(false))}
+      />
+    </Popover>
+  )
+}
+
+/** Sets the cap of a conversation that has not begun. Afterwards the meter in its header does. */
+export function BudgetChip({ limitUsd, onSet }: { limitUsd: number; onSet: (usd: number) => void }) {
+  const [open, setOpen] = useState(false)
+  const limit = limitUsd ? shortUsd(limitUsd) : 'no limit'
+  return (
+    <Popover
+      label="Budget"
+      side="top"
+      open={open}
+      onOpenChange={setOpen}
+      className="flex w-[350px] flex-col gap-2.5 p-3.5"
+      trigger={
+        <ChipButton title="Set a budget" tone={limitUsd ? 'neutral' : 'warn'}>
+          Budget: {limit}
+        </ChipButton>
+      }
+    >
+      <p className="font-semibold">Budget for this conversation</p>
+      <p className="text-muted text-sm">
+        Work pauses and asks you when it has spent this. The amount stays for later messages; 0 means no limit.
+      </p>
+      <BudgetForm
+        unit="usd"
+        suggested={limitUsd}
+        action="Set"
+        onSet={(usd) => {
+          onSet(usd)
+          setOpen(false)
+        }}
+      />
+    </Popover>
+  )
+}

@@ -1,0 +1,121 @@
+import { del, get, set } from 'idb-keyval'
+import { useEffect } from 'react'
+import { create } from 'zustand'
+import type { ApiInput } from '../../protocol/api'
+import type { RunKey } from '../../protocol/ids'
+import type { Image } from '../../protocol/messages'
+import { engine } from '../client/engine'
+import { showFailure } from '../ui/toast'
+
+export interface AttachedFile {
+  name: string
+  text: string
+}
+
+const OPENING = '\n\n<attached-file name='
+const CLOSING = '\n</attached-file>'
+
+/** The message that carries these files after the person's words. */
+export function withFiles(words: string, files: AttachedFile[]): string {
+  return words + files.map(({ name, text }) => `${OPENING}${JSON.stringify(name)}>\n${text}${CLOSING}`).join('')
+}
+
+/** Takes such a message apart for display. One that does not fit the form is all words. */
+export function splitFiles(message: string): { words: string; files: AttachedFile[] } {
+  const [words = '', ...parts] = message.split(OPENING)
+  const files = parts.flatMap((part) => {
+    const [head, name] = /^"(.*)">\n/.exec(part) ?? []
+    return head && name && part.endsWith(CLOSING) ? { name, text: part.slice(head.length, -CLOSING.length) } : []
+  })
+  return files.length === parts.length ? { words, files } : { words: message, files: [] }
+}
+
+export type AttachedImage = NonNullable<ApiInput<'send'>['images']>[number]
+export type Attachment = AttachedImage | AttachedFile
+
+interface Draft {
+  text: string
+  attachments: Attachment[]
+}
+
+/** A draft as the engine takes it. */
+export interface Outgoing {
+  text: string
+  images: AttachedImage[]
+}
+
+export function toOutgoing({ text, attachments }: Draft): Outgoing {
+  const files = attachments.filter((each) => 'name' in each)
+  return { text: withFiles(text, files), images: attachments.filter((each) => 'data' in each) }
+}
+
+/** Longer text lasts only as long as the window: its storage is small, and written at every key. */
+const MAX_STORED = 200_000
+
+const useDrafts = create<Record<string, Draft>>(() => ({}))
+const restored = new Set<string>()
+const storageKey = (key: string) => `draft:${key}`
+const stored = (key: string): Draft => ({ text: localStorage.getItem(storageKey(key)) ?? '', attachments: [] })
+const current = (key: string) => useDrafts.getState()[key] ?? stored(key)
+
+/** Text is there for the first paint. Attachments are large, so they live in IndexedDB and follow. */
+async function restoreAttachments(key: string): Promise<void> {
+  if (restored.has(key)) return
+  restored.add(key)
+  const attachments = await get<Attachment[]>(storageKey(key))
+  if (attachments && current(key).attachments.length === 0)
+    useDrafts.setState({ [key]: { ...current(key), attachments } })
+}
+
+function save(key: string, before: Draft, { text, attachments }: Draft): void {
+  const name = storageKey(key)
+  if (text && text.length <= MAX_STORED) localStorage.setItem(name, text)
+  else localStorage.removeItem(name)
+  if (attachments !== before.attachments)
+    (attachments.length > 0 ? set(name, attachments) : del(name)).catch(showFailure)
+}
+
+function update(key: string, patch: Partial<Draft>, durable = true): void {
+  const before = current(key)
+  const after = { ...before, ...patch }
+  useDrafts.setState({ [key]: after })
+  if (durable) save(key, before, after)
+}
+
+/** Puts a message that did not go out back into its box, in front of whatever was typed since. */
+export function returnToBox(key: string, { text, images = [] }: { text: string; images?: Image[] }): void {
+  const { words, files } = splitFiles(text)
+  const typed = current(key)
+  update(key, {
+    text: typed.text ? `${words}\n${typed.text}` : words,
+    attachments: [...(images as AttachedImage[]), ...files, ...typed.attachments],
+  })
+  document.querySelector<HTMLElement>(`textarea[data-draft="${CSS.escape(key)}"]`)?.focus()
+}
+
+/** Unsent input, kept across pages and, if `durable`, across restarts. The setter works after unmounting too. */
+export function useDraft(key: string, { durable = true } = {}) {
+  const draft = useDrafts((drafts) => drafts[key]) ?? stored(key)
+  useEffect(() => {
+    if (durable) restoreAttachments(key).catch(showFailure)
+  }, [key, durable])
+
+  function change(patch: Partial<Draft> | ((draft: Draft) => Partial<Draft>)) {
+    update(key, typeof patch === 'function' ? patch(current(key)) : patch, durable)
+  }
+  return [draft, change] as const
+}
+
+const sent = new EventTarget()
+
+/** Makes a call that adds to a run's history, and takes that run's transcript to its end. */
+export async function callAndShow<N extends 'send' | 'compact'>(name: N, input: ApiInput<N> & { run: RunKey }) {
+  await engine.call(name, input)
+  sent.dispatchEvent(new Event(input.run))
+}
+
+/** Returns the function that unsubscribes. */
+export function onSent(run: RunKey, listener: () => void): () => void {
+  sent.addEventListener(run, listener)
+  return () => sent.removeEventListener(run, listener)
+}
