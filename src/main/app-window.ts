@@ -27,7 +27,7 @@ function readPlace(): Place | undefined {
 }
 
 /** Where the window last was, brought wholly onto a screen that is still there. The first time, it is centred. */
-export function rememberedPlace(): Partial<Place> {
+function rememberedPlace(): Partial<Place> {
   const last = readPlace()
   const room = (last ? screen.getDisplayMatching(last) : screen.getPrimaryDisplay()).workArea
   const width = Math.min((last ?? FIRST_SIZE).width, room.width)
@@ -38,7 +38,7 @@ export function rememberedPlace(): Partial<Place> {
   return { x, y, width, height, maximized: last.maximized }
 }
 
-export function rememberPlace(window: BrowserWindow): void {
+function rememberPlace(window: BrowserWindow): void {
   try {
     writeFileAtomic.sync(file(), JSON.stringify({ ...window.getNormalBounds(), maximized: window.isMaximized() }))
   } catch (error) {

@@ -20,7 +20,7 @@ function fileNameOf(title: string): string {
 }
 
 /** The system's own dialogs for choosing a file or folder. */
-export function pickers(window: BrowserWindow): Pickers {
+function pickers(window: BrowserWindow): Pickers {
   return {
     async pickFolder({ title }) {
       const { canceled, filePaths } = await dialog.showOpenDialog(window, {

@@ -9,7 +9,7 @@ import { diffContent, kindOf, textContent } from './content'
 type Choice = PermissionOption & { answer: Answer }
 
 /** An approval as a tool call. The conversation's own is the call that the editor already shows; a child's is named after it. */
-export function callToApprove({ id, label, callId, ask }: Request<Approval>, own: boolean): ToolCallUpdate {
+function callToApprove({ id, label, callId, ask }: Request<Approval>, own: boolean): ToolCallUpdate {
   const { access, diff, why } = ask
   const subject = showInvisible(accessSubject(access))
   const path = 'path' in access ? access.path : undefined
@@ -24,7 +24,7 @@ export function callToApprove({ id, label, callId, ask }: Request<Approval>, own
   }
 }
 
-export function choicesFor({ grants }: Approval): Choice[] {
+function choicesFor({ grants }: Approval): Choice[] {
   const allowed = showInvisible(formatGrants(grants))
   const remembered: Choice[] = [
     {

@@ -12,7 +12,7 @@ export function exportConversation(run: RunKey): void {
 }
 
 /** Asks for a JSON export, and opens it as a new conversation. */
-export async function importConversation(): Promise<void> {
+async function importConversation(): Promise<void> {
   const file = await desktop.pickImportFile()
   if (!file) return
   const project = useNavigation.getState().project ?? undefined

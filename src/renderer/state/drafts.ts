@@ -16,7 +16,7 @@ const OPENING = '\n\n<attached-file name='
 const CLOSING = '\n</attached-file>'
 
 /** The message that carries these files after the person's words. */
-export function withFiles(words: string, files: AttachedFile[]): string {
+function withFiles(words: string, files: AttachedFile[]): string {
   return words + files.map(({ name, text }) => `${OPENING}${JSON.stringify(name)}>\n${text}${CLOSING}`).join('')
 }
 

@@ -11,7 +11,7 @@ export interface DiffLine {
 const KINDS: Record<string, DiffLine['kind']> = { ' ': 'same', '+': 'added', '-': 'removed', '@': 'gap' }
 
 /** Reads one file's unified diff. Carriage returns are dropped only if every line ends in one, so a stray one stays in view. */
-export function diffLines(diff: string): DiffLine[] {
+function diffLines(diff: string): DiffLine[] {
   const raw = diff.replace(/\n$/, '').split('\n')
   const lines = raw.slice(raw.findIndex((line) => line.startsWith('@@')) + 1).map((line): DiffLine => {
     const kind = KINDS[line.charAt(0)]
@@ -21,7 +21,7 @@ export function diffLines(diff: string): DiffLine[] {
   return isCrlf ? lines.map(({ kind, text }) => ({ kind, text: text.replace(/\r$/, '') })) : lines
 }
 
-export function diffSize(diffs: string[]): { added: number; removed: number } {
+function diffSize(diffs: string[]): { added: number; removed: number } {
   const lines = diffs.flatMap(diffLines)
   const count = (kind: DiffLine['kind']) => lines.filter((line) => line.kind === kind).length
   return { added: count('added'), removed: count('removed') }

@@ -8,7 +8,7 @@ import { Modal } from '../../ui/dialog'
 import { type Result, type ResultGroup, resultGroups } from './results'
 
 /** `text` with every occurrence of the words picked out. */
-export function Marked({ text, words }: { text: string; words: string[] }) {
+function Marked({ text, words }: { text: string; words: string[] }) {
   if (words.length === 0) return text
   const literals = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
   // Splitting on a captured pattern puts the matches at the odd places.

@@ -20,7 +20,7 @@ interface Props {
   onClose: () => void
 }
 
-export function RenameDialog({ conversation, onClose }: Props) {
+function RenameDialog({ conversation, onClose }: Props) {
   const [label, setLabel] = useState(conversation.label)
   const rename = useAction(() => engine.call('organize', { run: conversation.key, label }).then(onClose))
   return (
@@ -40,7 +40,7 @@ export function RenameDialog({ conversation, onClose }: Props) {
   )
 }
 
-export function DeleteDialog({ conversation, onClose }: Props) {
+function DeleteDialog({ conversation, onClose }: Props) {
   const { key, label, children, liveChildren } = conversation
   const description = [
     (isLive(conversation) || liveChildren > 0) && 'Its work is stopped.',

@@ -55,7 +55,7 @@ function Groups({ conversations }: { conversations: ConversationSummary[] }) {
   return groupByProject(conversations).map((group) => <ProjectGroup key={group.project} {...group} />)
 }
 
-export function ConversationList() {
+function ConversationList() {
   const { data, limit } = useOverview()
   const [showArchived, setShowArchived] = useState(false)
   const conversations = data?.conversations ?? []

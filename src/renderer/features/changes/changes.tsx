@@ -20,7 +20,7 @@ const OMITTED = {
   unsaved: 'No copy was kept',
 }
 
-export function FileCard({ file: { path, status, diff, omitted, modes }, by }: { file: FileDiff; by?: ReactNode }) {
+function FileCard({ file: { path, status, diff, omitted, modes }, by }: { file: FileDiff; by?: ReactNode }) {
   const title = (
     <span className="flex flex-wrap items-center gap-x-2">
       <span className="wrap-anywhere font-mono">{showInvisible(path)}</span>
@@ -34,7 +34,7 @@ export function FileCard({ file: { path, status, diff, omitted, modes }, by }: {
 }
 
 /** Shows a page of its children at first, and another for each press. */
-export function Paged({ noun, children }: { noun: string; children: ReactNode[] }) {
+function Paged({ noun, children }: { noun: string; children: ReactNode[] }) {
   const [limit, setLimit] = useState(PAGE)
   return (
     <>
@@ -49,7 +49,7 @@ export function Paged({ noun, children }: { noun: string; children: ReactNode[] 
 }
 
 /** Says what a run's list of files leaves out. */
-export function Gaps({ changes: { more, problems } }: { changes: ChangesOfRun }) {
+function Gaps({ changes: { more, problems } }: { changes: ChangesOfRun }) {
   return [...problems, ...(more > 0 ? [`${plural(more, 'more file is', 'more files are')} not listed.`] : [])].map(
     (gap) => (
       <p key={gap} className="wrap-anywhere text-sm text-warn">
@@ -59,7 +59,7 @@ export function Gaps({ changes: { more, problems } }: { changes: ChangesOfRun })
   )
 }
 
-export function FileDiffs({ changes }: { changes: ChangesOfRun }) {
+function FileDiffs({ changes }: { changes: ChangesOfRun }) {
   return (
     <>
       <Paged noun="file">

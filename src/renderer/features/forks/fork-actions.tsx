@@ -26,7 +26,7 @@ interface NoteDialogProps {
   onClose: () => void
 }
 
-export function NoteDialog({ initial = '', isolatedByDefault = false, onFork, ...dialog }: NoteDialogProps) {
+function NoteDialog({ initial = '', isolatedByDefault = false, onFork, ...dialog }: NoteDialogProps) {
   const [note, setNote] = useState(initial)
   const [isolation, setIsolation] = useState<Isolation>()
   const { pending, error, run } = useAction(() => onFork({ note, isolation }).then(dialog.onClose))

@@ -34,7 +34,7 @@ const GUARD_MS = 400
  * Makes an element ignore the pointer for a moment after it appears or the layout moves it, so that a click aimed at
  * what was there before cannot land on it. Scrolling by itself does not count as moving.
  */
-export function useClickGuard<Target extends HTMLElement>() {
+function useClickGuard<Target extends HTMLElement>() {
   const ref = useRef<Target>(null)
   useLayoutEffect(() => {
     const element = ref.current
@@ -71,7 +71,7 @@ export function useClickGuard<Target extends HTMLElement>() {
   return ref
 }
 
-export function BudgetBody({ conversation, pause }: { conversation: RunKey; pause: BudgetPause }) {
+function BudgetBody({ conversation, pause }: { conversation: RunKey; pause: BudgetPause }) {
   // The card also shows away from its conversation. No run is newer than this, so only the budget is read.
   const { data, error } = useQuery('tree', { run: conversation, since: Number.MAX_SAFE_INTEGER }, ({ trees }) =>
     trees.includes(treeOf(conversation)),
@@ -103,7 +103,7 @@ interface Props {
   onAnswer: (answer: Answer) => void
 }
 
-export function QuestionBody({ id, question: { question, options }, onAnswer }: Props) {
+function QuestionBody({ id, question: { question, options }, onAnswer }: Props) {
   const [draft, setDraft] = useDraft(`answer:${id}`, { durable: false })
   return (
     <>

@@ -3,7 +3,7 @@ import type { Run } from '../../../protocol/runs'
 import { navigate, useNavigation } from '../../state/navigation'
 
 /** Takes the keyboard into the panel that is about to open, which may be hundreds of tab stops away. */
-export function focusPanel(): void {
+function focusPanel(): void {
   requestAnimationFrame(() =>
     document.querySelector<HTMLElement>('[data-child-panel] [role=tab][aria-selected=true]')?.focus(),
   )

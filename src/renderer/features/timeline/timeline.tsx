@@ -12,7 +12,7 @@ import { isWork, lengthOf, timeScale } from './time-scale'
 const THROTTLE_MS = 500
 
 /** A conversation's lanes on one scale. A live run's bar grows by the second, since a stuck run announces no change. */
-export function useLanes(conversation: RunKey) {
+function useLanes(conversation: RunKey) {
   const { data, error } = useQuery(
     'timeline',
     { run: conversation },

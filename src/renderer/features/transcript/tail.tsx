@@ -84,7 +84,7 @@ function prospect(run: Run, { delivery }: Unread): string {
   return `Not read yet: arrives ${delivery === 'steer' ? 'at its next turn' : 'when it finishes'}`
 }
 
-export function UnreadMessage({ run, message }: { run: Run; message: Unread }) {
+function UnreadMessage({ run, message }: { run: Run; message: Unread }) {
   const { id, source, text, delivery } = message
   const take = () => engine.call('withdraw', { run: run.key, id })
   // A toast, because a message that was read meanwhile has no row left to show the refusal in.

@@ -22,7 +22,7 @@ function layOutInWorker(shapes: Shape[]): Promise<Layout> {
 }
 
 /** Suspends until the first layout is ready. After a change of shape, the last one stands until the next is. */
-export function useGraphLayout(shapes: Shape[]): Layout {
+function useGraphLayout(shapes: Shape[]): Layout {
   const key = useDeferredValue(JSON.stringify(shapes))
   const layout = layouts.get(key) ?? layOutInWorker(JSON.parse(key))
   layouts.delete(key)

@@ -75,7 +75,7 @@ function Launch({ workflow, project, conversation, setup, onClose }: Props & { w
   )
 }
 
-export function StartWorkflowDialog(props: Props) {
+function StartWorkflowDialog(props: Props) {
   const { project, initialName = '', onClose } = props
   const { data: saved, error } = useQuery('savedWorkflows', { project }, whenSetupChanges)
   const [name, setName] = useState(initialName)

@@ -10,7 +10,7 @@ import { COVERING, StepBox, setupText } from './step-box'
 import { StepForm } from './step-form'
 
 /** Whatever needed the dropped step needs what that one needed, so that the rest keep their order. */
-export function dropStep(steps: Step[], dropped: Step): Step[] {
+function dropStep(steps: Step[], dropped: Step): Step[] {
   return steps
     .filter(({ id }) => id !== dropped.id)
     .map((step) => {

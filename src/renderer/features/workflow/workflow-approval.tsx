@@ -30,7 +30,7 @@ interface ForkEditorProps {
 }
 
 /** The graph with a proposed fork beside its source. Only the fork's note can be edited. It suspends while it loads. */
-export function ForkEditor({ existing, forkOf, note, onChange }: ForkEditorProps) {
+function ForkEditor({ existing, forkOf, note, onChange }: ForkEditorProps) {
   const source = stepOf(forkOf, existing)
   const box = (
     <StepBox tone="fork" title={oneLine(note, 300)} detail={oneLine(note, 60)}>

@@ -45,7 +45,7 @@ function Failure({ workflow, progress: { step, error, lines } }: { workflow: Run
 }
 
 /** Each failed step with its whole reason, for which a box has no room. */
-export function Failures({ workflow, failed }: { workflow: RunKey; failed: StepProgress[] }) {
+function Failures({ workflow, failed }: { workflow: RunKey; failed: StepProgress[] }) {
   if (failed.length === 0) return null
   return (
     <ul aria-label="Failed steps" className="max-h-40 divide-y overflow-y-auto border-t">
@@ -56,7 +56,7 @@ export function Failures({ workflow, failed }: { workflow: RunKey; failed: StepP
   )
 }
 
-export function SaveDialog({ workflow, onClose }: { workflow: Run; onClose: () => void }) {
+function SaveDialog({ workflow, onClose }: { workflow: Run; onClose: () => void }) {
   const [name, setName] = useState(workflow.label.slice(0, 60))
   const [overwrite, setOverwrite] = useState(false)
   const [file, setFile] = useState<string | null>(null)

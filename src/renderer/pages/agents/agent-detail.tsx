@@ -23,7 +23,7 @@ interface DuplicateDialogProps {
   onClose: () => void
 }
 
-export function DuplicateDialog({ agent, onDone, onClose }: DuplicateDialogProps) {
+function DuplicateDialog({ agent, onDone, onClose }: DuplicateDialogProps) {
   const scope = useProjectScope()
   const [name, setName] = useState(`${agent.name.split(':').at(-1)}-copy`)
   const duplicate = useAction(async () => {
@@ -83,7 +83,7 @@ function RuledTool({ name, action, rules }: AgentAccess['tools'][number]) {
 }
 
 /** The tools that an agent really gets, and what decides each use of one. */
-export function AgentTools({ agent }: { agent: Agent }) {
+function AgentTools({ agent }: { agent: Agent }) {
   const { data, error } = useQuery('agentAccess', { name: agent.name, ...useProjectScope() }, whenSetupChanges)
   const plain = data?.tools.filter(({ rules }) => rules.length === 0) ?? []
   const ruled = data?.tools.filter(({ rules }) => rules.length > 0) ?? []

@@ -19,7 +19,7 @@ import { SubagentsDialog } from './subagents-dialog'
 const OWN_ESCAPE = '[role=dialog], [role=menu], [aria-haspopup][aria-expanded=true], [data-child-panel], input'
 
 /** Lets Escape end a conversation's turn. Returns the same action, or null while there is no turn to end. */
-export function useInterrupt(run: Run): (() => void) | null {
+function useInterrupt(run: Run): (() => void) | null {
   const interrupt =
     isLive(run) && !run.ignoresReports && run.pause !== 'restart'
       ? () => void engine.call('interrupt', { run: run.key }).catch(showFailure)

@@ -48,7 +48,7 @@ function Interrupted({ conversation, runs }: { conversation: RunKey; runs: numbe
 }
 
 /** What holds for the conversation as a whole, kept in view above the composer. */
-export function Banners({ conversation }: { conversation: RunKey }) {
+function Banners({ conversation }: { conversation: RunKey }) {
   const { interrupted, carryingOn } = useTree((tree) => ({
     interrupted: workOf(tree, conversation).filter(({ pause }) => pause === 'restart').length,
     carryingOn: tree.runs.get(conversation)?.ignoresReports ? descendants(tree, conversation).filter(isLive).length : 0,
@@ -64,7 +64,7 @@ export function Banners({ conversation }: { conversation: RunKey }) {
   )
 }
 
-export function ConversationView({ run }: { run: RunKey }) {
+function ConversationView({ run }: { run: RunKey }) {
   return (
     <TreeProvider key={run} conversation={run}>
       <div className="@container flex h-full min-h-0 min-w-0 flex-1 flex-col">

@@ -37,12 +37,12 @@ const PAGES: Record<string, number> = {
 }
 
 /** Keys that move by one line or row. */
-export const STEPS: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 }
+const STEPS: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 }
 
-export const keyName = (event: KeyboardEvent) => (event.ctrlKey || event.metaKey ? `Ctrl+${event.key}` : event.key)
+const keyName = (event: KeyboardEvent) => (event.ctrlKey || event.metaKey ? `Ctrl+${event.key}` : event.key)
 
 /** Returns whether the key was one that scrolls. */
-export function scrollByKey(element: Element, key: string): boolean {
+function scrollByKey(element: Element, key: string): boolean {
   const top = (STEPS[key] ?? 0) * LINE + (PAGES[key] ?? 0) * (element.clientHeight - LINE)
   if (top) element.scrollBy({ top })
   return top !== 0

@@ -55,7 +55,7 @@ function PruningDialog({ keepDays, onClose }: { keepDays: number; onClose: () =>
   )
 }
 
-export function HistoryGroup({ keepDays }: { keepDays: number }) {
+function HistoryGroup({ keepDays }: { keepDays: number }) {
   const { data, error } = useQuery('storage', {}, whenTreesChange, { throttleMs: MEASURE_EVERY_MS })
   const [asking, setAsking] = useState(false)
   const id = useId()

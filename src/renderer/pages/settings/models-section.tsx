@@ -26,7 +26,7 @@ const problemWith = (tokens: number) =>
   Number.isSafeInteger(tokens) && tokens > 0 ? undefined : 'Enter a whole number of tokens above 0.'
 
 /** For the models that the user's config lists, whose real window only the person may know. */
-export function ContextWindows({ settings, view }: { settings: Settings; view: ModelsView }) {
+function ContextWindows({ settings, view }: { settings: Settings; view: ModelsView }) {
   const rows = Object.entries(settings.providers).flatMap(([provider, { models }]) =>
     models.flatMap(({ id, contextWindow }, index) => {
       const ref = `${provider}/${id}`
@@ -66,7 +66,7 @@ const API_NAMES: Record<(typeof MODEL_APIS)[number], string> = {
 }
 
 /** `taken` are the ids of the providers that exist. */
-export function CustomProviderDialog({ taken, onClose }: { taken: string[]; onClose: () => void }) {
+function CustomProviderDialog({ taken, onClose }: { taken: string[]; onClose: () => void }) {
   const { form, bind } = useForm({ id: '', api: 'openai-completions', baseUrl: '', models: '', key: '' })
   // If only the key fails to save, a second try must not be refused for a name that the first one took.
   const [takenAtFirst] = useState(taken)

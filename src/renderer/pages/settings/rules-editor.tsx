@@ -24,11 +24,11 @@ export interface RuleEdit {
   value?: Action | RuleSet
 }
 
-export function changeAction(rule: Rule, action: Action): RuleEdit {
+function changeAction(rule: Rule, action: Action): RuleEdit {
   return { path: rule.pattern === null ? [rule.tool] : [rule.tool, rule.pattern], value: action }
 }
 
-export function removeRule(rules: RuleSet, { tool, pattern }: Rule): RuleEdit {
+function removeRule(rules: RuleSet, { tool, pattern }: Rule): RuleEdit {
   const others = listRules(rules).some((rule) => rule.tool === tool && rule.pattern !== pattern)
   return { path: others && pattern !== null ? [tool, pattern] : [tool] }
 }
@@ -41,7 +41,7 @@ function swap<Value>(record: Record<string, Value>, a: string, b: string): Recor
 }
 
 /** Swaps two neighbours. The file keeps a tool's rules together, so past another tool's they all move as one. */
-export function swapRules(rules: RuleSet, a: Rule, b: Rule): RuleEdit {
+function swapRules(rules: RuleSet, a: Rule, b: Rule): RuleEdit {
   const entry = rules[a.tool]
   return a.tool === b.tool && typeof entry === 'object'
     ? { path: [a.tool], value: swap(entry, a.pattern ?? '*', b.pattern ?? '*') }

@@ -88,7 +88,7 @@ export function NumberRow(
 }
 
 /** A list, typed with commas between them. */
-export function ListRow(props: SettingProps<string[]> & { placeholder: string }) {
+function ListRow(props: SettingProps<string[]> & { placeholder: string }) {
   const { row, control, save } = useSetting(props)
   const typing = useTyping(props.value.join(', '), (text) => save(splitList(text)))
   return (
@@ -99,7 +99,7 @@ export function ListRow(props: SettingProps<string[]> & { placeholder: string })
 }
 
 /** Empty text removes the key. */
-export function TextRow(props: SettingProps<string | null>) {
+function TextRow(props: SettingProps<string | null>) {
   const { row, control, save } = useSetting(props)
   const typing = useTyping(props.value ?? '', (text) => save(text.trim() ? text : undefined))
   return (
@@ -133,7 +133,7 @@ export function SelectRow({ children, ...props }: SettingProps<string | null | u
   )
 }
 
-export function SwitchRow(props: SettingProps<boolean>) {
+function SwitchRow(props: SettingProps<boolean>) {
   const { row, control, save } = useSetting(props)
   return (
     <Row {...row}>

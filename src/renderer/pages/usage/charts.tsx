@@ -20,7 +20,7 @@ export const TOKENS: Measure = {
 }
 
 /** Gives each row's size as a CSS percentage of the largest. */
-export function scale(rows: Spend[], measure: Measure): (row: Spend) => string {
+function scale(rows: Spend[], measure: Measure): (row: Spend) => string {
   const largest = Math.max(...rows.map(measure.of))
   return (row) => `${largest > 0 ? (100 * measure.of(row)) / largest : 0}%`
 }

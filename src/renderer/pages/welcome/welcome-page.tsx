@@ -15,7 +15,7 @@ import { FirstRun } from './first-run'
 import { NewConversationComposer } from './new-conversation-composer'
 
 /** Starts the scripted tour on the chosen project, asking for a folder first if there is none. */
-export async function startTour(): Promise<void> {
+async function startTour(): Promise<void> {
   const project = useNavigation.getState().project ?? (await openFolder())
   if (!project) return
   const text = 'Write a reading guide to this project.'
@@ -30,7 +30,7 @@ function useRecentProjects(most: number): string[] {
   return [...new Set([...opened, ...conversations.map(({ project }) => project)])].slice(0, most)
 }
 
-export function ProjectMenu({ project }: { project: string }) {
+function ProjectMenu({ project }: { project: string }) {
   const choices = useRecentProjects(8).map((path) => ({ value: path, label: folderName(path), hint: tildePath(path) }))
   const trigger = (
     <Button variant="ghost" title="Work in another folder" className="-ml-2 min-w-0 shrink">
@@ -50,7 +50,7 @@ export function ProjectMenu({ project }: { project: string }) {
   )
 }
 
-export function RecentProjects({ except }: { except: string | null }) {
+function RecentProjects({ except }: { except: string | null }) {
   const projects = useRecentProjects(5).filter((path) => path !== except)
   if (projects.length === 0) return null
   return (

@@ -15,7 +15,7 @@ import { Facts, Section, TabBody } from '../../../ui/section'
 import { STATUS_LABELS, StatusIcon } from '../../../ui/status-icon'
 
 /** What a run passed to `submit`, drawn for what it is. */
-export function Result({ result, cwd }: { result: unknown; cwd: string }) {
+function Result({ result, cwd }: { result: unknown; cwd: string }) {
   const review = asReview(result)
   if (review) return <ReviewResult review={review} cwd={cwd} />
   const plan = asPlan(result)
