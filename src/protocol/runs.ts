@@ -53,17 +53,14 @@ export interface Profile {
   external?: boolean
 }
 
-export interface Run {
+interface RunBase {
   key: RunKey
   /** `s0`, `s1`, …: what the model and the person call it. */
   id: string
   /** Runs of one tree share an engine and an id counter. */
   tree: string
-  kind: 'conversation' | 'subagent' | 'external' | 'workflow'
   /** The conversation that it works for; its own key if it is one. */
   conversation: RunKey
-  /** Who gets its reports. */
-  parent: RunKey | null
   depth: number
   /** A conversation's title. */
   label: string
@@ -81,18 +78,9 @@ export interface Run {
   root: string
   cwd: string
   worktree: Worktree | null
-  /** For a workflow. `grown`: steps added since the person last approved. `forksAt`: where in its parent's history it began. */
-  workflow?: { paused: boolean; grown: number; forksAt: number }
   profile: Profile
   /** Set on a conversation, for all its runs. Null follows the settings. */
   mode: Mode | null
-  pinned?: boolean
-  archived?: boolean
-  /** When the person imported, unpinned or otherwise tidied it. Its days until deletion count from no earlier than this. */
-  keptFrom?: number
-
-  /** For an external run: its agent's session, the newest message that this has dealt with, and whether a prompt was cut off. */
-  external?: { session: string; read: number; cutOff: boolean }
 
   status: Status
   pause: Pause | null
@@ -127,9 +115,48 @@ export interface Run {
   /** Model turns since its last message. */
   steps: number
   repeats?: Repeats
-  /** Only a new message starts its next turn, and no report does: it was stopped, or it is a child that failed. */
+  /** No report starts its next turn, only a new message. So it is once it was stopped, or as a child that failed. */
   ignoresReports: boolean
 }
+
+export interface Conversation extends RunBase {
+  kind: 'conversation'
+  parent: null
+  pinned?: boolean
+  archived?: boolean
+  /** When the person imported, unpinned or otherwise tidied it. Its days until deletion count from no earlier than this. */
+  keptFrom?: number
+  /** A workflow that the person started in place of a message. The conversation takes no turn, and ends as that does. */
+  awaitsWorkflow?: RunKey
+}
+
+interface Child extends RunBase {
+  /** Who gets its reports. */
+  parent: RunKey
+}
+
+interface Subagent extends Child {
+  kind: 'subagent'
+}
+
+export interface ExternalRun extends Child {
+  kind: 'external'
+  /** Its agent's session, the newest message that this has dealt with, and whether a prompt was cut off. */
+  external?: { session: string; read: number; cutOff: boolean }
+}
+
+export interface WorkflowRun extends Child {
+  kind: 'workflow'
+  /** `grown`: steps added since the person last approved. `forksAt`: where in its parent's history it began. */
+  workflow: { paused: boolean; grown: number; forksAt: number }
+}
+
+/** All kinds share one loop. What differs between them is in the engine's table of `RunKind`s. */
+export type Run = Conversation | Subagent | ExternalRun | WorkflowRun
+
+/** A change to a run's record. Its kind and its parent stay. */
+export type RunPatch = Partial<Omit<Conversation, Fixed> & Omit<ExternalRun, Fixed> & Omit<WorkflowRun, Fixed>>
+type Fixed = 'kind' | 'parent'
 
 /** How often a run has had the same results since it last met anything new. */
 export interface Repeats {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { retryDelay } from '../../src/engine/runtime/scheduler/retry-policy'
+import { retryDelay } from '../../src/engine/runtime/scheduler/provider-gate'
 
 /** How long a request goes on trying when no connection can be made. */
 function patienceMinutes(baseUrl, reachedBefore) {

@@ -2,38 +2,35 @@ import { mkdirSync, realpathSync } from 'node:fs'
 import { chmod } from 'node:fs/promises'
 import { join } from 'node:path'
 import { type Log, openLog } from '../../system/log'
-import { AgentCatalog } from '../config/agents/catalog'
 import { Config } from '../config/config'
-import { homeOf, userHomeOf } from '../config/home'
+import { homeOf } from '../config/home'
+import { subagent } from '../features/delegation/subagent'
+import { subagents } from '../features/delegation/subagents'
+import { submit } from '../features/delegation/submit'
 import { Extensions } from '../features/extensions/extensions'
-import { externalAgents } from '../features/external/agents'
-import { Drivers } from '../runtime/drivers'
+import { externalAgentRuns } from '../features/external/turn'
+import { fork } from '../features/forks/forks'
+import { askUser } from '../features/tools/ask-user'
+import { history } from '../features/tools/history'
+import { workspaceTools } from '../features/tools/workspace-tools'
+import { workflows } from '../features/workflows/feature'
+import { worktrees } from '../features/worktrees/feature'
+import { Features } from '../runtime/features'
 import type { HostPool } from '../runtime/hosts/pool'
+import { Drivers } from '../runtime/loop'
 import { Ownership } from '../runtime/ownership/ownership'
+import type { Runtime } from '../runtime/runtime'
 import { Scheduler } from '../runtime/scheduler/scheduler'
+import { agentRuns } from '../runtime/turn'
 import { IN_MEMORY, STORE_FILE } from '../store/open'
 import { Signals } from '../store/signals'
-import { openStore, type Store } from '../store/store'
+import { openStore } from '../store/store'
 import type { EngineOptions } from './engine'
 
-/** The parts of one engine, which its functions take as their first argument. */
-export interface Core {
-  /** A real path. */
-  home: string
-  userHome: string
-  /** Nothing of its runs may be left on disk. */
-  ephemeral: boolean
-  attended: boolean
-  log: Log
-  store: Store
-  signals: Signals
-  config: Config
-  agents: AgentCatalog
+/** One whole engine. Only this folder sees it. */
+export interface Core extends Runtime {
   extensions: Extensions
-  hosts: HostPool
-  scheduler: Scheduler
   ownership: Ownership
-  drivers: Drivers
 }
 
 export async function assembleCore(
@@ -45,7 +42,6 @@ export async function assembleCore(
   const home = realpathSync.native(homeOf(env))
   // A folder that was there before may be open to others. One that is not ours to change stays as it is.
   await chmod(home, 0o700).catch(() => {})
-  const userHome = userHomeOf(env)
   const signals = new Signals()
   const scheduler = new Scheduler((project) => config.settings(project).subagents.maxRunning)
   const onChange = () => {
@@ -54,35 +50,19 @@ export async function assembleCore(
   }
   const config: Config = new Config({ home, env, onChange })
   const log: Log = ephemeral ? () => {} : openLog(join(home, 'logs', 'offshoot.log'), (text) => config.redact(text))
-  const extensions = new Extensions({ home, userHome, env, config, onChange })
-  const trusted = (project: string) => config.trusted(project)
-  const agents = new AgentCatalog({
-    home,
-    userHome,
-    trusted,
-    configured: (project) => config.settings(project).agent,
-    pluginFolders: (project) => extensions.agentFolders(project),
-    // As another engine's external agent it offers none, or it could start itself without end.
-    external: async (project) => (env.OFFSHOOT_SUBAGENT ? [] : externalAgents(config, project)),
-    onChange,
-  })
+  const extensions = new Extensions({ env, config, onChange })
+  const features = new Features([
+    agentRuns,
+    { tools: { ...workspaceTools, history, ask_user: askUser, fork, subagent, subagents, submit } },
+    { installedTools: extensions },
+    workflows,
+    worktrees,
+    externalAgentRuns,
+  ])
   const store = await openStore(ephemeral ? IN_MEMORY : join(home, STORE_FILE), signals, log)
   const ownership = new Ownership(store, signals, log, ephemeral ? null : join(home, 'locks'))
-  const core: Core = {
-    home,
-    userHome,
-    ephemeral,
-    attended,
-    log,
-    store,
-    signals,
-    config,
-    agents,
-    extensions,
-    hosts,
-    scheduler,
-    ownership,
-    drivers: new Drivers(() => core),
-  }
-  return core
+  const drivers = new Drivers(() => runtime, ownership)
+  signals.runQueued = (key) => drivers.start(key)
+  const runtime: Runtime = { store, config, signals, features, hosts, scheduler, drivers, log, ephemeral, attended }
+  return { ...runtime, extensions, ownership }
 }

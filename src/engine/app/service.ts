@@ -62,7 +62,7 @@ export async function serve(core: Core): Promise<Engine> {
     timers.forEach(clearInterval)
     await drivers.close()
     await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
-    for (const part of [signals, core.agents, core.config, store]) part.close()
+    for (const part of [signals, core.config, store]) part.close()
   }
 
   async function call<N extends ApiName>(name: N, given: unknown): Promise<ApiOutput<N>> {
@@ -91,7 +91,7 @@ export async function serve(core: Core): Promise<Engine> {
   let closed: Promise<void> | undefined
 
   return {
-    home: core.home,
+    home: core.config.home,
     call,
     notices: store.notices,
     commandEnvironment: () => core.config.commandEnvironment(),

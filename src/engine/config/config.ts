@@ -4,11 +4,15 @@ import { Refusal } from '../../protocol/errors'
 import { listRules, type RuleSet } from '../../protocol/permissions'
 import type { Settings } from '../../protocol/settings'
 import { WatchedFiles } from '../../system/watched-files'
+import { AgentCatalog } from './agents/catalog'
+import { externalAgents } from './agents/external'
+import { userHomeOf } from './home'
 import { readLocalServer } from './models/local-servers'
 import { ModelFinder } from './models/model-finder'
 import { Models } from './models/models'
 import { keyVariables, listProviders, VARIABLE } from './models/providers'
 import { StoredKeys } from './models/stored-keys'
+import { Sources } from './plugins/sources'
 import { deadRules, describeDeadRule } from './rules/dead-rules'
 import { CommandEnvironment } from './secrets/command-environment'
 import { redactSecrets } from './secrets/redaction'
@@ -22,15 +26,19 @@ interface ConfigOptions {
   /** Offshoot's home, which exists. */
   home: string
   env: NodeJS.ProcessEnv
-  /** Settings, keys or trust changed. Never called during construction. */
+  /** Settings, keys, trust or agents changed. Never called during construction. */
   onChange(): void
 }
 
 const NO_RULES: RuleSet = {}
 
-/** All that the person has set up: settings, trust, models and keys, and the environment that commands get. */
+/** All that the person has set up: settings, trust, models, keys, agents and plugins, and the environment that commands get. */
 export class Config {
+  readonly home: string
+  readonly userHome: string
   readonly models: Models
+  readonly agents: AgentCatalog
+  readonly sources: Sources
   private readonly files: WatchedFiles
   private readonly configFiles: ConfigFiles
   private readonly keys: StoredKeys
@@ -40,6 +48,8 @@ export class Config {
 
   constructor(private readonly options: ConfigOptions) {
     const { home, env } = options
+    this.home = home
+    this.userHome = userHomeOf(env)
     this.secrets = new Secrets(env)
     this.files = new WatchedFiles(() => {
       this.finder = this.readProviders()
@@ -54,6 +64,17 @@ export class Config {
       (project) => this.settings(project),
       this.keys,
     )
+    this.sources = new Sources(home, this.userHome, this)
+    this.agents = new AgentCatalog({
+      home,
+      userHome: this.userHome,
+      trusted: (project) => this.trusted(project),
+      configured: (project) => this.settings(project).agent,
+      pluginFolders: (project) => this.sources.agentFolders(project),
+      // As another engine's external agent it offers none, or it could start itself without end.
+      external: async (project) => (env.OFFSHOOT_SUBAGENT ? [] : externalAgents(this, project)),
+      onChange: options.onChange,
+    })
   }
 
   /** With a trusted project's laid on top. `permission` is always the user's own. The same object until a change. */
@@ -150,6 +171,7 @@ export class Config {
   }
 
   close(): void {
+    this.agents.close()
     this.files.close()
     this.environment.close()
   }

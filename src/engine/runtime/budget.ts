@@ -1,69 +1,97 @@
-// A tree's budget: its limits, what is charged to it, and the pause at a limit. Requests in flight are in reservations.ts.
 import { type Budget, reachedLimits } from '../../protocol/budget'
+import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
 import { addSpend, NO_SPEND, type Spend } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
-import type { Core } from '../app/core'
+import type { Config } from '../config/config'
+import type { Records, Tx } from '../store/store'
+import type { Parts } from './runtime'
 
-export function budgetOf({ store, config }: Core, run: Pick<Run, 'tree' | 'project'>): Budget {
+// A tree's budget: its limits, what is charged to it, and the pause at a limit. Requests in flight are in reservations.ts.
+
+export function budgetOf(store: Records, config: Config, run: Pick<Run, 'tree' | 'project'>): Budget {
   const { limitUsd, limitTokens, spend } = store.budgets.get(run.tree)
   const { subagents } = config.settings(run.project)
   return { limitUsd: limitUsd ?? subagents.budgetUsd, limitTokens: limitTokens ?? subagents.budgetTokens, spend }
 }
 
-export function isOverBudget(core: Core, run: Run): boolean {
-  return reachedLimits(budgetOf(core, run)).length > 0
+export function isOverBudget(store: Records, config: Config, run: Run): boolean {
+  return reachedLimits(budgetOf(store, config, run)).length > 0
 }
 
 /**
- * Inside a write, before the person's message sets anything off. In an idle tree it begins a stretch of work, with nothing
+ * Before the person's message sets anything off. In an idle tree it begins a stretch of work, with nothing
  * spent; otherwise it joins the one under way. Returns the message's id.
  */
-export function admitMessage({ store }: Core, tree: string): number {
-  if (!store.runs.firstLiveIn(tree)) store.budgets.update(tree, () => ({ spend: NO_SPEND, longestReply: 0 }))
-  return store.personMessages.create()
+export function admitMessage(tx: Tx, tree: string): number {
+  if (!tx.runs.firstLiveIn(tree)) tx.budgets.update(tree, () => ({ spend: NO_SPEND, longestReply: 0 }))
+  return tx.personMessages.create()
 }
 
-/** Inside a write: the person's new limits, which stay for later messages. One that is not given stays as it is. */
-export function setLimits(core: Core, tree: string, { usd, tokens }: { usd?: number; tokens?: number }): void {
+/** The person's new limits, which stay for later messages. One that is not given stays as it is. */
+export function setLimits(
+  tx: Tx,
+  config: Config,
+  tree: string,
+  { usd, tokens }: { usd?: number; tokens?: number },
+): void {
   if (usd === undefined && tokens === undefined) return
-  core.store.budgets.update(tree, ({ limitUsd, limitTokens }) => ({
+  tx.budgets.update(tree, ({ limitUsd, limitTokens }) => ({
     limitUsd: usd ?? limitUsd,
     limitTokens: tokens ?? limitTokens,
   }))
-  reviewPause(core, tree)
-  core.store.after(() => core.signals.wakeAll())
+  reviewPause(tx, config, tree)
+  tx.after((signals) => signals.wakeAll())
 }
 
-/** Inside a write: enters one model request under the run, its tree's budget and the ledger. */
-export function charge({ store }: Core, key: RunKey, model: string, spend: Spend): void {
-  const run = store.runs.update(key, (run) => ({ spend: addSpend(run.spend, spend) }))
-  store.budgets.update(run.tree, (budget) => ({
+/** Enters one model request under the run, its tree's budget and the ledger. */
+export function charge(tx: Tx, key: RunKey, model: string, spend: Spend): void {
+  const run = tx.runs.update(key, (run) => ({ spend: addSpend(run.spend, spend) }))
+  tx.budgets.update(run.tree, (budget) => ({
     spend: addSpend(budget.spend, spend),
     longestReply: Math.max(budget.longestReply, spend.output),
   }))
-  store.usage.add(run, model, spend)
+  tx.usage.add(run, model, spend)
 }
 
 /** Resolves once the limit is above what is spent. The person is asked once, however many runs wait. */
-export async function awaitNewLimit(core: Core, run: Run, signal: AbortSignal): Promise<void> {
-  const { store, signals } = core
-  await store.write(() => updatePause(core, run.tree))
-  await signals.until(run.key, () => !isOverBudget(core, run), signal)
-  await store.write(() => reviewPause(core, run.tree))
+export async function awaitNewLimit(
+  parts: Parts<'store' | 'config' | 'signals'>,
+  run: Run,
+  signal: AbortSignal,
+): Promise<void> {
+  const { store, signals } = parts
+  await store.write((tx) => updatePause(tx, parts.config, run.tree))
+  await signals.until(run.key, () => !isOverBudget(store, parts.config, run), signal)
+  await store.write((tx) => reviewPause(tx, parts.config, run.tree))
 }
 
-/** Inside a write: takes back or corrects the tree's request for a new amount, if it has one. */
-export function reviewPause(core: Core, tree: string): void {
-  if (core.store.requests.budgetPause(tree)) updatePause(core, tree)
+/** Takes back or corrects the tree's request for a new amount, if it has one. */
+export function reviewPause(tx: Tx, config: Config, tree: string): void {
+  if (tx.requests.budgetPause(tree)) updatePause(tx, config, tree)
 }
 
 /** The request names the limit that is reached, and is shown in the first conversation that still has work. */
-function updatePause(core: Core, tree: string): void {
-  const { requests, runs } = core.store
+function updatePause(tx: Tx, config: Config, tree: string): void {
+  const { requests, runs } = tx
   const open = requests.budgetPause(tree)
   const held = runs.firstLiveIn(tree)
-  const [exceeded] = held ? reachedLimits(budgetOf(core, held)) : []
+  const [exceeded] = held ? reachedLimits(budgetOf(tx, config, held)) : []
   if (open && (open.ask.exceeded !== exceeded || open.conversation !== held?.conversation)) requests.withdraw(open)
   if (held && exceeded) requests.open(runs.get(held.conversation), null, 'budget', { kind: 'budget', exceeded })
+}
+
+/** Has `start` make `count` subagents for the person's message, or refuses them all if that is too many. */
+export function withinLaunchLimit<T>(tx: Tx, config: Config, caller: Run, count: number, start: (tx: Tx) => T): T {
+  const { maxPerMessage } = config.settings(caller.project).subagents
+  const launched = tx.personMessages.launched(caller.messageId)
+  if (maxPerMessage && launched + count > maxPerMessage) {
+    throw new Refusal(
+      `The limit is ${maxPerMessage} subagents for one message from the person (maxPerMessage): ` +
+        `${launched} have been started and this asks for ${count}. Use fewer, larger tasks, or do the rest yourself.`,
+    )
+  }
+  const started = start(tx)
+  tx.personMessages.addLaunched(caller.messageId, count)
+  return started
 }

@@ -1,23 +1,24 @@
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../protocol/errors'
+import type { RunKey } from '../../protocol/ids'
+import { callsOf, type ToolCall, type ToolResult } from '../../protocol/messages'
 import type { Run } from '../../protocol/runs'
-import type { Core } from '../app/core'
+import { clip } from '../../system/clip'
+import type { Config } from '../config/config'
 import { BUILT_IN_TOOLS, EDITING, NOT_FOR_ROLES } from '../config/profiles/tool-choice'
-import { plainDefinition } from './definitions'
-import { finishCall, openCalls } from './history'
-import { incomplete } from './outcome'
-import { findTool, toolNames } from './registry'
+import type { Records, Tx } from '../store/store'
+import type { Features } from './features'
+import { append, resultLimit } from './history'
 import type { Session } from './session'
-import { stepLimit } from './step-limit'
-import { tidyInput } from './tidy-input'
-import { type Answered, type Call, Malformed, type Tool } from './tool'
+import { type Answered, type Call, Malformed, OUTCOME_UNKNOWN, plainDefinition, type Tool, toolNames } from './tool'
+import { incomplete, stepLimit } from './turn'
 
 const MAX_MALFORMED_TURNS = 8
 
 /** Runs the open calls of the latest reply side by side, and stores each result as it comes. */
 export async function answerCalls(session: Session): Promise<void> {
-  const { core, key, slot } = session
-  const open = openCalls(core, session.run())
+  const { store, config, key, slot } = session
+  const open = openCalls(store, session.run())
   if (!open.length) return
   await slot.acquire()
   const started: Call['earlier'] = []
@@ -30,7 +31,9 @@ export async function answerCalls(session: Session): Promise<void> {
         if (error instanceof Malformed) malformed++
         return { text: messageOf(error), isError: true }
       })
-      await core.store.write(() => finishCall(core, key, call, typeof answered === 'function' ? answered() : answered))
+      await store.write((tx) =>
+        finishCall(tx, config, key, call, typeof answered === 'function' ? answered(tx) : answered),
+      )
     } finally {
       session.calls.delete(call.id)
     }
@@ -44,19 +47,19 @@ export async function answerCalls(session: Session): Promise<void> {
   )
   if (malformed < open.length) session.errorCounts = { reminders: 0, malformed: 0 }
   else if (++session.errorCounts.malformed >= MAX_MALFORMED_TURNS) {
-    await core.store.write(() =>
-      core.store.runs.update(key, { pendingOutcome: incomplete('The model kept making malformed tool calls.') }),
+    await store.write((tx) =>
+      tx.runs.update(key, { pendingOutcome: incomplete('The model kept making malformed tool calls.') }),
     )
   }
 }
 
 async function perform(call: Call): Promise<Answered> {
-  const { core } = call.session
+  const { config, features } = call.session
   const run = call.session.run()
-  if (run.steps > stepLimit(core, run) && run.pendingOutcome && call.name !== 'submit')
+  if (run.steps > stepLimit(config, run) && run.pendingOutcome && call.name !== 'submit')
     throw new Refusal('Not run: you are past your step limit.')
   if (call.invalid) throw new Malformed(`Not run: ${call.invalid}`)
-  const tool = offeredTool(core, run, call.name)
+  const tool = offeredTool(features, run, call.name)
   const given = BUILT_IN_TOOLS.includes(call.name)
     ? tidyInput(call.input, plainDefinition(call.name, tool).parameters)
     : call.input
@@ -65,9 +68,9 @@ async function perform(call: Call): Promise<Answered> {
   return tool.run(input.data, call)
 }
 
-function offeredTool(core: Core, { profile }: Run, name: string): Tool {
+function offeredTool(features: Features, { profile }: Run, name: string): Tool {
   const names = toolNames(profile)
-  const tool = names.includes(name) && findTool(core, name)
+  const tool = names.includes(name) && features.tool(name)
   if (tool) return tool
   if (profile.readOnly && [...EDITING, ...NOT_FOR_ROLES].includes(name)) {
     throw new Refusal(
@@ -75,4 +78,81 @@ function offeredTool(core: Core, { profile }: Run, name: string): Tool {
     )
   }
   throw new Malformed(`You have no tool "${name}". Your tools are: ${names.join(', ') || 'none'}.`)
+}
+
+/**
+ * Every result passes through here: it is cleared of keys, and of all secrets unless the call was approved, fitted to the run's
+ * context, and closes its call.
+ */
+export function finishCall(
+  tx: Tx,
+  config: Config,
+  key: RunKey,
+  call: ToolCall & Pick<Call, 'secrets'>,
+  result: ToolResult,
+): void {
+  const redacted = config.redact(call.secrets ? config.redactUnapproved(result.text, call.secrets) : result.text)
+  const text = clip(redacted, resultLimit(tx.runs.get(key)))
+  const details = result.details && { ...result.details }
+  if (details?.diff) details.diff = config.redact(details.diff)
+  // An escape can split a key, so that it would not be found there.
+  if (details && redacted !== result.text) details.styled = undefined
+  append(tx, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.name })
+  tx.journal.finish(key, call.id)
+  tx.requests.withdrawAll(key, call.id)
+  if (details?.path && details.stamp) tx.stamps.set(key, details.path, details.stamp)
+}
+
+/** The calls of the latest reply that have no result yet. */
+export function openCalls(store: Records, run: Run): ToolCall[] {
+  const [reply, ...rest] = store.messages.sinceLast('assistant', run.head).map(({ message }) => message)
+  if (reply?.role !== 'assistant') return []
+  const answered = new Set(rest.map((message) => message.role === 'result' && message.callId))
+  return callsOf(reply).filter((call) => !answered.has(call.id))
+}
+
+export function closeOpenCalls(tx: Tx, config: Config, run: Run, resultOf: (call: ToolCall) => ToolResult): void {
+  for (const call of openCalls(tx, run)) finishCall(tx, config, run.key, call, resultOf(call))
+}
+
+/** The result of a call whose run was stopped before the call could finish. */
+export function interruptedResult(store: Records, features: Features, run: RunKey, call: ToolCall): ToolResult {
+  const memo = store.journal.memo<never>(run, call.id)
+  if (memo === undefined) return { text: 'Interrupted: this call was not carried out.', isError: true }
+  return { text: features.tool(call.name)?.interrupted?.(memo) ?? OUTCOME_UNKNOWN, isError: true }
+}
+
+/** The part of JSON Schema that our own tools use. */
+interface Shape {
+  type?: string
+  items?: Shape
+  properties?: Record<string, Shape>
+  required?: string[]
+}
+
+export function parsedIfJson(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return text
+  }
+}
+
+/** These lists say something by being empty: that there are none. */
+const MAY_BE_EMPTY = ['tools', 'needs']
+
+function isBlank(name: string, value: unknown): boolean {
+  return value === null || value === '' || (!MAY_BE_EMPTY.includes(name) && Array.isArray(value) && !value.length)
+}
+
+/**
+ * Mends the slips of models whose meaning is certain: a blank in an optional field, a number or list written as a string,
+ * and one item in place of a list. Whatever is still wrong is left for validation to name.
+ */
+export function tidyInput(given: unknown, { type, items, properties, required = [] }: Shape): unknown {
+  const value = typeof given === 'string' && type && type !== 'string' ? parsedIfJson(given) : given
+  if (items) return (Array.isArray(value) ? value : [value]).map((item) => tidyInput(item, items))
+  if (!properties || typeof value !== 'object' || value === null || Array.isArray(value)) return value
+  const fields = Object.entries(value).filter(([name, field]) => required.includes(name) || !isBlank(name, field))
+  return Object.fromEntries(fields.map(([name, field]) => [name, tidyInput(field, properties[name] ?? {})]))
 }

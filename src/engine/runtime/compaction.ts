@@ -3,12 +3,11 @@ import { callsOf, type Message, textOf, type UserMessage } from '../../protocol/
 import type { Run } from '../../protocol/runs'
 import { plural } from '../../protocol/text'
 import { clip } from '../../system/clip'
-import type { Core } from '../app/core'
 import { resource } from '../config/resources'
-import { bytesIn } from './context-size'
-import { append, renewEpoch } from './history'
+import type { Records } from '../store/store'
+import { append, bytesIn, renewEpoch } from './history'
 import { requestReply } from './model-request'
-import { escapeTags, fromApp, notice, surroundings } from './notes'
+import { escapeTags, fromApp, notice, surroundings } from './notices'
 import type { Session } from './session'
 
 const FULL_AT = 0.85
@@ -25,11 +24,11 @@ export async function compactIfNearlyFull(session: Session): Promise<void> {
         'Give the model a larger one and set its contextWindow to match, or choose another model.',
     )
   }
-  if (session.nearFullTurns && canCompact(session.core, run)) await compact(session)
+  if (session.nearFullTurns && canCompact(session.store, run)) await compact(session)
 }
 
 /** False while there is nothing to sum up but the one message that the run has to answer. */
-export function canCompact({ store }: Core, run: Run): boolean {
+export function canCompact(store: Records, run: Run): boolean {
   const context = store.messages.context(run.head)
   return (
     context.filter((message) => message.role !== 'epoch' && !(message.role === 'user' && message.source === 'context'))
@@ -39,14 +38,14 @@ export function canCompact({ store }: Core, run: Run): boolean {
 
 /** Replaces what the model sees by a summary. The history itself stays whole. */
 export async function compact(session: Session): Promise<void> {
-  const { core, key } = session
-  const context = core.store.messages.context(session.run().head)
+  const { store, key } = session
+  const context = store.messages.context(session.run().head)
   const summary = await summarize(session, context)
-  await core.store.write(() => {
+  await store.write((tx) => {
     const run = session.run()
-    renewEpoch(core, run, 'compaction')
-    append(core, key, surroundings(run))
-    append(core, key, handOver(core, run, summary, unread(context)), () => ({ compact: false }))
+    renewEpoch(tx, run, 'compaction')
+    append(tx, key, surroundings(run))
+    append(tx, key, handOver(tx, run, summary, unread(context)), () => ({ compact: false }))
   })
   session.streaming = null
 }
@@ -97,7 +96,7 @@ function unread(context: Message[]): UserMessage[] {
 }
 
 /** Beside the summary, the facts that must not depend on what the model chose to keep. */
-function handOver({ store }: Core, run: Run, summary: string, waiting: UserMessage[]): UserMessage {
+function handOver(store: Records, run: Run, summary: string, waiting: UserMessage[]): UserMessage {
   const assignment =
     run.parent && store.messages.firstOf(run.key, 200).find(({ message }) => isAssignment(message))?.message
   const children = store.runs

@@ -1,25 +1,22 @@
 import type { RunKey } from '../../protocol/ids'
-import { callsOf, type EpochMessage, type Message, type ToolCall, type ToolResult } from '../../protocol/messages'
-import type { Run } from '../../protocol/runs'
-import { clip } from '../../system/clip'
-import type { Core } from '../app/core'
-import { contextAfter, estimateTokens, resultLimit } from './context-size'
+import { MAX_RESULT_BYTES } from '../../protocol/limits'
+import type { EpochMessage, Message } from '../../protocol/messages'
+import { promptTokens } from '../../protocol/models'
+import type { Run, RunPatch } from '../../protocol/runs'
+import type { Tx } from '../store/store'
 import type { BuiltPrompt } from './prompt'
-import type { Call } from './tool'
 
-// All but `openCalls` work inside a write.
-
-export function append({ store }: Core, key: RunKey, message: Message, patch?: (run: Run) => Partial<Run>): Run {
-  return store.runs.update(key, (run) => {
-    const head = store.messages.insert(run, message)
+export function append(tx: Tx, key: RunKey, message: Message, patch?: (run: Run) => RunPatch): Run {
+  return tx.runs.update(key, (run) => {
+    const head = tx.messages.insert(run, message)
     const epoch = message.role === 'epoch' ? head : run.epoch
     return { head, epoch, contextTokens: contextAfter(run.contextTokens, message), ...patch?.(run) }
   })
 }
 
 /** Opens an epoch for the run's profile as it is now. */
-export function openEpoch(core: Core, run: Run, { prompt, instructions, contextWindow }: BuiltPrompt): void {
-  const { messages } = core.store
+export function openEpoch(tx: Tx, run: Run, { prompt, instructions, contextWindow }: BuiltPrompt): void {
+  const { messages } = tx
   const { agent, model, thinking, temperature, topP } = run.profile
   const previous = run.epoch === null ? undefined : messages.epoch(run.epoch)
   const epoch: EpochMessage = {
@@ -31,43 +28,45 @@ export function openEpoch(core: Core, run: Run, { prompt, instructions, contextW
     cacheKey: previous?.cacheKey ?? `${run.tree}-${run.id}`,
   }
   const contextTokens = previous ? run.contextTokens : estimateTokens(JSON.stringify(prompt))
-  append(core, run.key, epoch, () => ({ profileChanged: false, contextWindow, contextTokens }))
+  append(tx, run.key, epoch, () => ({ profileChanged: false, contextWindow, contextTokens }))
 }
 
 /** Opens an epoch like the present one. */
-export function renewEpoch(core: Core, run: Run, reason: 'compaction' | 'recovery'): void {
-  const { messages } = core.store
+export function renewEpoch(tx: Tx, run: Run, reason: 'compaction' | 'recovery'): void {
+  const { messages } = tx
   const epoch = { ...messages.epoch(run.epoch), reason }
   const emptied = () => ({ contextTokens: estimateTokens(JSON.stringify(messages.prompt(epoch.prompt))) })
-  append(core, run.key, epoch, reason === 'compaction' ? emptied : undefined)
+  append(tx, run.key, epoch, reason === 'compaction' ? emptied : undefined)
 }
 
-/** The calls of the latest reply that have no result yet. */
-export function openCalls({ store }: Core, run: Run): ToolCall[] {
-  const [reply, ...rest] = store.messages.sinceLast('assistant', run.head).map(({ message }) => message)
-  if (reply?.role !== 'assistant') return []
-  const answered = new Set(rest.map((message) => message.role === 'result' && message.callId))
-  return callsOf(reply).filter((call) => !answered.has(call.id))
+const BYTES_PER_TOKEN = 4
+const TOKENS_PER_IMAGE = 1500
+
+export function tokensIn(bytes: number): number {
+  return Math.ceil(bytes / BYTES_PER_TOKEN)
 }
 
-export function closeOpenCalls(core: Core, run: Run, resultOf: (call: ToolCall) => ToolResult): void {
-  for (const call of openCalls(core, run)) finishCall(core, run.key, call, resultOf(call))
+export function estimateTokens(text: string): number {
+  return tokensIn(Buffer.byteLength(text))
 }
 
-/**
- * Every result passes through here: it is cleared of keys, and of all secrets unless the call was approved, fitted to the run's
- * context, and closes its call.
- */
-export function finishCall(core: Core, key: RunKey, call: ToolCall & Pick<Call, 'secrets'>, result: ToolResult): void {
-  const { store, config } = core
-  const redacted = config.redact(call.secrets ? config.redactUnapproved(result.text, call.secrets) : result.text)
-  const text = clip(redacted, resultLimit(store.runs.get(key)))
-  const details = result.details && { ...result.details }
-  if (details?.diff) details.diff = config.redact(details.diff)
-  // An escape can split a key, so that it would not be found there.
-  if (details && redacted !== result.text) details.styled = undefined
-  append(core, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.name })
-  store.journal.finish(key, call.id)
-  store.requests.withdrawAll(key, call.id)
-  if (details?.path && details.stamp) store.stamps.set(key, details.path, details.stamp)
+/** The size of a context once `message` has joined it: the provider's count where there is one, else an estimate. */
+export function contextAfter(tokens: number, message: Message): number {
+  if (message.role === 'epoch') return tokens
+  if (message.role !== 'assistant')
+    return tokens + estimateTokens(message.text) + (message.images?.length ?? 0) * TOKENS_PER_IMAGE
+  const { usage, estimated, blocks } = message
+  const prompt = usage ? promptTokens(usage) : 0
+  if (usage && prompt && !estimated) return prompt + usage.output
+  return (prompt || tokens) + estimateTokens(JSON.stringify(blocks))
+}
+
+/** About how many bytes of text fill this share of the run's context window. An unknown one sets no bound. */
+export function bytesIn(run: Run, share: number): number {
+  return Math.floor((run.contextWindow || Infinity) * share * BYTES_PER_TOKEN)
+}
+
+/** The most text that a run gets at once, from one tool call or one delivery of reports. */
+export function resultLimit(run: Run): number {
+  return Math.min(MAX_RESULT_BYTES, bytesIn(run, 0.25))
 }

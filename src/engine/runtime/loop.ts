@@ -1,72 +1,141 @@
 import { detailOf, messageOf } from '../../protocol/errors'
+import { type RunKey, treeOf } from '../../protocol/ids'
 import type { Run } from '../../protocol/runs'
-import type { Core } from '../app/core'
-import { externalTurn } from '../features/external/turn'
-import { advanceWorkflow } from '../features/workflows/advance'
-import { readyWorktree } from '../features/worktrees/ready'
-import { settleWorktree } from '../features/worktrees/settle'
+import type { Config } from '../config/config'
+import type { Records, Tx } from '../store/store'
 import { answerCalls } from './calls'
 import { compact } from './compaction'
 import { reportsWake } from './delivery'
-import { cancelRuns, endRun } from './ending'
+import { cancelRuns, endRun } from './lifecycle'
+import type { Ownership } from './ownership/ownership'
+import type { Runtime } from './runtime'
 import { WAITING } from './scheduler/run-slot'
-import type { Session } from './session'
-import { takeTurn } from './turn'
+import { CLOSING, Session } from './session'
 
-function nextStep(core: Core, run: Run): 'compact' | 'turn' | 'wait' | 'end' {
-  const { inbox, reports, runs } = core.store
+function nextStep(store: Records, config: Config, run: Run): 'compact' | 'turn' | 'wait' | 'end' {
+  const { inbox, reports, runs } = store
   if (run.compact) return 'compact'
   if (!run.pendingOutcome || (!run.ignoresReports && inbox.of(run.key).length)) return 'turn'
-  if (reportsWake(core, run) && reports.owedTo(run.key).length) return 'turn'
+  if (reportsWake(config, run) && reports.owedTo(run.key).length) return 'turn'
   return runs.hasLiveChildren(run.key) ? 'wait' : 'end'
 }
 
-async function turn(session: Session): Promise<void> {
-  await readyWorktree(session)
-  const { kind } = session.run()
-  if (kind === 'workflow') return advanceWorkflow(session)
-  return kind === 'external' ? externalTurn(session) : takeTurn(session)
+async function beforeEnd(session: Session): Promise<void> {
+  for (const feature of session.features.all) await feature.beforeEnd?.(session)
 }
 
 /** The agent loop. Each step is chosen from the store alone, so it can begin at any point of a run. */
 async function loop(session: Session): Promise<void> {
-  const { core, key, signal, slot } = session
-  const next = () => nextStep(core, session.run())
+  const { runtime, store, config, signals, features, key, signal, slot } = session
+  const next = () => nextStep(store, config, session.run())
   // Looks again inside the write, so that a message which comes at the last moment is read.
-  const endIfStillIdle = () => {
+  const endIfStillIdle = (tx: Tx) => {
     const { pendingOutcome } = session.run()
-    return pendingOutcome && next() === 'end' && endRun(core, key, pendingOutcome)
+    return pendingOutcome && next() === 'end' && endRun(tx, runtime, key, pendingOutcome)
   }
   for (;;) {
     await answerCalls(session)
     signal.throwIfAborted()
     const step = next()
-    if (step === 'turn') await turn(session)
-    else if (step === 'compact') await compact(session)
+    if (step === 'turn') {
+      for (const feature of features.all) await feature.beforeTurn?.(session)
+      await features.kindOf(session.run()).turn(session)
+    } else if (step === 'compact') await compact(session)
     else if (step === 'wait')
       await slot.waitWithoutSlot(
         WAITING,
-        core.signals.until(key, () => next() !== 'wait', signal),
+        signals.until(key, () => next() !== 'wait', signal),
       )
     else {
-      if (session.run().worktree) await settleWorktree(core, key)
-      if (await core.store.write(endIfStillIdle)) return
+      await beforeEnd(session)
+      if (await store.write(endIfStillIdle)) return
     }
   }
 }
 
 /** Resolves when the run has ended. Rejects if it was halted first. */
 export async function drive(session: Session): Promise<void> {
-  const { core, key, signal } = session
+  const { runtime, store, config, key, signal } = session
   try {
     await loop(session)
   } catch (error) {
     signal.throwIfAborted()
-    core.log(`${key} failed: ${detailOf(error)}`)
-    const { parent, id, worktree } = session.run()
+    runtime.log(`${key} failed: ${detailOf(error)}`)
+    const { parent, id } = session.run()
     // A conversation's children carry on, since the person can still use their work.
-    if (parent) await cancelRuns(core, () => core.store.runs.descendants(key), `Its parent ${id} failed.`)
-    if (worktree) await settleWorktree(core, key)
-    await core.store.write(() => endRun(core, key, { status: 'failed', reason: core.config.redact(messageOf(error)) }))
+    if (parent) await cancelRuns(runtime, () => store.runs.descendants(key), `Its parent ${id} failed.`)
+    await beforeEnd(session)
+    await store.write((tx) => endRun(tx, runtime, key, { status: 'failed', reason: config.redact(messageOf(error)) }))
+  }
+}
+
+interface Driver {
+  session: Session
+  controller: AbortController
+  done: Promise<void>
+}
+
+/** The runs that this engine is driving. Starting, resuming and recovering are all the same: drive from the store. */
+export class Drivers {
+  private readonly active = new Map<RunKey, Driver>()
+  private closed = false
+
+  constructor(
+    private readonly runtime: () => Runtime,
+    private readonly ownership: Ownership,
+  ) {}
+
+  get busy(): boolean {
+    return [...this.active.values()].some(({ session }) => session.slot.moving)
+  }
+
+  countIn(tree: string): number {
+    return [...this.active.keys()].filter((key) => treeOf(key) === tree).length
+  }
+
+  session(key: RunKey): Session | undefined {
+    return this.active.get(key)?.session
+  }
+
+  /** Drives the run, if it is queued and nobody does yet. */
+  start(key: RunKey): void {
+    const runtime = this.runtime()
+    if (this.closed || this.active.has(key) || runtime.store.runs.find(key)?.status !== 'queued') return
+    const controller = new AbortController()
+    const forget = runtime.store.runs.keepInMemory(key)
+    const session = new Session(runtime, key, controller.signal)
+    const release = this.ownership.hold(treeOf(key))
+    const finished = (ended: boolean) => {
+      session.slot.leave()
+      this.active.delete(key)
+      forget()
+      // It may have been queued again in the very transaction in which it ended.
+      if (ended) this.start(key)
+      release()
+    }
+    const done = drive(session).then(
+      () => finished(true),
+      (error) => {
+        if (!controller.signal.aborted) {
+          // It could not even be ended, so it is left for the person to resume.
+          runtime.log(`${key} was dropped: ${detailOf(error)}`)
+          session.writeInBackground((tx) => tx.runs.update(key, { status: 'paused', pause: 'restart' }))
+        }
+        finished(false)
+      },
+    )
+    this.active.set(key, { session, controller, done })
+  }
+
+  /** Resolves once these runs have stopped acting. They are still live in the store: ending them is up to the caller. */
+  async halt(keys: RunKey[], reason?: Error): Promise<void> {
+    const drivers = keys.flatMap((key) => this.active.get(key) ?? [])
+    for (const { controller } of drivers) controller.abort(reason)
+    await Promise.all(drivers.map(({ done }) => done))
+  }
+
+  close(): Promise<void> {
+    this.closed = true
+    return this.halt([...this.active.keys()], CLOSING)
   }
 }

@@ -1,9 +1,13 @@
-import type { Prompt } from '../../protocol/messages'
-import type { Profile } from '../../protocol/runs'
-import type { Core } from '../app/core'
+import type { Prompt, ToolDefinition, UserMessage } from '../../protocol/messages'
+import type { Profile, Run } from '../../protocol/runs'
+import { isRecord } from '../../system/documents'
+import type { Config } from '../config/config'
 import { resource } from '../config/resources'
-import { defineTools } from './definitions'
+import type { Records } from '../store/store'
+import { fromApp } from './notices'
 import { digestOf, projectInstructions } from './project-instructions'
+import type { Parts } from './runtime'
+import { plainDefinition, toolNames } from './tool'
 
 /** Where and as what a run works. */
 export interface RunContext {
@@ -23,12 +27,12 @@ export interface BuiltPrompt {
 }
 
 /** Holds nothing particular to one run, such as its id or the date, so that siblings share a cached prefix. */
-export async function buildPrompt(core: Core, context: RunContext): Promise<BuiltPrompt> {
+export async function buildPrompt(parts: Parts<'config' | 'features'>, context: RunContext): Promise<BuiltPrompt> {
   const { profile, project, root, cwd, child } = context
   const [instructions, tools, { model }] = await Promise.all([
-    projectInstructions(core.home, root, cwd),
-    defineTools(core, context),
-    core.config.models.resolve(profile.model, project),
+    projectInstructions(parts.config.home, root, cwd),
+    defineTools(parts, context),
+    parts.config.models.resolve(profile.model, project),
   ])
   const sections = [
     !profile.replacesPrompt && resource('prompts/base'),
@@ -39,6 +43,50 @@ export async function buildPrompt(core: Core, context: RunContext): Promise<Buil
     ...profile.instructions,
     profile.outputSchema && 'Give your final answer by calling `submit`.',
   ]
-  const system = core.config.redact(sections.filter(Boolean).join('\n\n'))
+  const system = parts.config.redact(sections.filter(Boolean).join('\n\n'))
   return { prompt: { system, tools }, instructions: digestOf(instructions), contextWindow: model.contextWindow }
+}
+
+/** The tools of a profile as its model is told of them. */
+export async function defineTools(parts: Parts<'config' | 'features'>, context: RunContext): Promise<ToolDefinition[]> {
+  const define = (name: string) => {
+    const tool = parts.features.tool(name)
+    if (!tool) return []
+    const plain = parts.features.builtInTools.has(name)
+      ? plainDefinition(name, tool)
+      : { name, description: '', parameters: {} }
+    return tool.define?.(plain, parts.config, context) ?? plain
+  }
+  const defined = await Promise.all(toolNames(context.profile).flatMap(define))
+  return defined.map((tool) => ({ ...tool, parameters: withChoicesTyped(tool.parameters) }))
+}
+
+/** Moonshot, and Gemini behind a gateway, refuse a whole request for an `enum` of strings that states no type. */
+function withChoicesTyped(schema: Record<string, unknown>): Record<string, unknown> {
+  const visit = (part: unknown): unknown =>
+    Array.isArray(part) ? part.map(visit) : isRecord(part) ? withChoicesTyped(part) : part
+  const typed = { ...schema }
+  for (const keyword of ['items', 'prefixItems', 'additionalProperties', 'anyOf', 'oneOf', 'allOf']) {
+    if (keyword in schema) typed[keyword] = visit(schema[keyword])
+  }
+  for (const keyword of ['properties', '$defs', 'definitions']) {
+    const named = schema[keyword]
+    if (isRecord(named))
+      typed[keyword] = Object.fromEntries(Object.entries(named).map(([name, part]) => [name, visit(part)]))
+  }
+  if (Array.isArray(schema.enum) && schema.enum.every((choice) => typeof choice === 'string')) typed.type ??= 'string'
+  return typed
+}
+
+const INTRODUCTION = fromApp("The project's instructions have changed. These replace the earlier ones.")
+
+/** What was sent never changes, so an edited `AGENTS.md` reaches a run under way as a message. */
+export async function instructionChanges(store: Records, config: Config, run: Run): Promise<UserMessage | undefined> {
+  if (run.profileChanged) return undefined
+  const { messages } = store
+  const files = await projectInstructions(config.home, run.root, run.cwd)
+  const text = `${INTRODUCTION}\n\n${config.redact(files.join('\n\n')) || 'There are none any more.'}`
+  const told = messages.latestContext(run.key, run.epoch, INTRODUCTION)
+  const isKnown = told === undefined ? digestOf(files) === messages.epoch(run.epoch).instructions : told === text
+  return isKnown ? undefined : { role: 'user', source: 'context', text }
 }

@@ -3,12 +3,12 @@ import { callSubject } from '../../protocol/format'
 import { callsOf, type ResultMessage, type ToolCall } from '../../protocol/messages'
 import type { Answer } from '../../protocol/requests'
 import type { Repeats, Run } from '../../protocol/runs'
-import type { Core } from '../app/core'
-import { awaitAnswer } from './await-answer'
 import { append } from './history'
-import { escapeTags, introduced, notice } from './notes'
-import { incomplete } from './outcome'
+import { escapeTags, introduced, notice } from './notices'
+import { awaitAnswer } from './requests'
+import type { Parts } from './runtime'
 import type { Session } from './session'
+import { incomplete } from './turn'
 
 const TELL_AT = 4
 const STOP_AT = 8
@@ -33,16 +33,16 @@ const TIMES = new RegExp(
  * the turn is not to be taken.
  */
 export async function checkRepeats(session: Session): Promise<boolean> {
-  const { core, key } = session
+  const { runtime, store, key } = session
   const run = session.run()
   // A window that is full again after every summary is the cause, and compaction ends the run by saying so.
   if (session.nearFullTurns > 1) return true
-  const [reply, ...rest] = core.store.messages.sinceLast('assistant', run.head)
+  const [reply, ...rest] = store.messages.sinceLast('assistant', run.head)
   if (run.pendingOutcome || reply?.message.role !== 'assistant') return true
   const results = rest.flatMap(({ message }) => (message.role === 'result' ? message : []))
   const calls = callsOf(reply.message).flatMap((call) => {
     const result = results.find(({ callId }) => callId === call.id)
-    return result ? { call, print: fingerprint(call, result), polls: isPolling(core, run, call, result) } : []
+    return result ? { call, print: fingerprint(call, result), polls: isPolling(runtime, run, call, result) } : []
   })
   if (!calls.length) return true
 
@@ -59,8 +59,8 @@ export async function checkRepeats(session: Session): Promise<boolean> {
     const advice =
       'Repeating it will not help. Try another way, or say what is in your way. If you go on, you will be stopped.'
     const warning = notice(escapeTags(`You have made ${finding}, and learned nothing new in between. ${advice}`))
-    await core.store.write(() => append(core, key, warning, () => ({ repeats })))
-  } else session.writeInBackground(() => core.store.runs.update(key, { repeats }))
+    await store.write((tx) => append(tx, key, warning, () => ({ repeats })))
+  } else session.writeInBackground((tx) => tx.runs.update(key, { repeats }))
   return true
 }
 
@@ -84,7 +84,12 @@ function fingerprint({ name, input }: ToolCall, { text, images, details }: Resul
 }
 
 /** The call looked at, or waited for, something that is still at work. */
-function isPolling({ store, hosts }: Core, run: Run, { name, input }: ToolCall, { details }: ResultMessage): boolean {
+function isPolling(
+  { store, hosts }: Parts<'store' | 'hosts'>,
+  run: Run,
+  { name, input }: ToolCall,
+  { details }: ResultMessage,
+): boolean {
   if (name === 'subagents') return details?.runs?.some((key) => store.runs.isLive(key)) ?? false
   if (name !== 'bash') return false
   if (input.job) return details?.summary === 'running'
@@ -96,30 +101,30 @@ function isPolling({ store, hosts }: Core, run: Run, { name, input }: ToolCall, 
 
 /** A child ends, and its parent decides. A conversation asks the person, and goes on if they say how. */
 async function stop(session: Session, repeats: Repeats, finding: string): Promise<boolean> {
-  const { core, key } = session
+  const { store, key } = session
   const id = `repeats-${repeats.reply}`
   const answer = session.run().parent ? undefined : await ask(session, id, repeats, finding)
   const guidance = answer?.kind === 'text' && answer.text.toLowerCase() !== STOP.toLowerCase() && answer.text
-  await core.store.write(() => {
-    core.store.requests.withdrawAll(key, id)
+  await store.write((tx) => {
+    tx.requests.withdrawAll(key, id)
     const pendingOutcome = guidance ? null : incomplete(`It was stopped for repeating itself: it made ${finding}.`)
-    core.store.runs.update(key, { pendingOutcome, repeats: { ...repeats, counts: [] } })
+    tx.runs.update(key, { pendingOutcome, repeats: { ...repeats, counts: [] } })
     const introduction = escapeTags(
       `You were stopped because you made ${finding}. Asked how to go on, the person said:`,
     )
-    if (guidance) append(core, key, introduced('person', introduction, guidance))
+    if (guidance) append(tx, key, introduced('person', introduction, guidance))
   })
   return Boolean(guidance)
 }
 
 /** A message from the person takes the place of an answer. */
 async function ask(session: Session, id: string, repeats: Repeats, finding: string): Promise<Answer | undefined> {
-  const { core, key } = session
-  const { store } = core
+  const { store, key } = session
+
   const hasMessage = () => store.inbox.of(key).length > 0
   if (hasMessage()) return undefined
-  const request = await store.write(() =>
-    store.requests.open(store.runs.update(key, { repeats }), id, 'question', {
+  const request = await store.write((tx) =>
+    tx.requests.open(tx.runs.update(key, { repeats }), id, 'question', {
       kind: 'question',
       question: `The agent is repeating itself: it has made ${finding}. How should it go on?`,
       options: ['Try another way', 'Keep going', STOP],

@@ -2,7 +2,7 @@ import { formatCost, formatDuration, formatModel, formatTraffic } from '../../pr
 import type { Report, Run } from '../../protocol/runs'
 import { oneLine, plural, stripEscapes } from '../../protocol/text'
 import { firstBytes } from '../../system/clip'
-import { escapeTags } from './notes'
+import { escapeTags } from './notices'
 import { verdictOf } from './reports'
 
 const MAX_FILES_NAMED = 30

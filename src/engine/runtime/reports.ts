@@ -1,15 +1,14 @@
 import { relative } from 'node:path'
 import { callsOf, type Message, textOf } from '../../protocol/messages'
 import type { Outcome, Report, Run } from '../../protocol/runs'
-import type { Core } from '../app/core'
-import { workflowReport } from '../features/workflows/report'
-import { describeWorktree } from '../features/worktrees/describe'
+import type { Records } from '../store/store'
+import type { Features } from './features'
 
 const SHORT_ANSWER = 80
 const LONG_REMARK = 200
 
 /** What the run has added to its history since it last reported. */
-function sinceLastReport({ store }: Core, run: Run): Message[] {
+function sinceLastReport(store: Records, run: Run): Message[] {
   const after = store.reports.reportedUpTo(run.key) ?? run.fork?.at ?? 0
   return store.messages.between(after, run.head).map(({ message }) => message)
 }
@@ -21,8 +20,8 @@ function resultIn(messages: Message[]): unknown {
 }
 
 /** Undefined if the run has submitted nothing since it last reported. */
-export function submittedResult(core: Core, run: Run): unknown {
-  return resultIn(sinceLastReport(core, run))
+export function submittedResult(store: Records, run: Run): unknown {
+  return resultIn(sinceLastReport(store, run))
 }
 
 /** The answer in a stretch of history. It is the last text, and more where that alone would lose something. */
@@ -47,8 +46,8 @@ function answerIn(messages: Message[]): string {
   return [...answers, pointsBack && earlier, latest].filter(Boolean).join('\n\n')
 }
 
-export function composeReport(core: Core, run: Run, outcome: Outcome): Report {
-  const messages = sinceLastReport(core, run)
+export function composeReport(store: Records, features: Features, run: Run, outcome: Outcome): Report {
+  const messages = sinceLastReport(store, run)
   const tools = new Map<string, number>()
   const files = new Set<string>()
   const personSaid: string[] = []
@@ -62,7 +61,7 @@ export function composeReport(core: Core, run: Run, outcome: Outcome): Report {
     }
   }
   const result = resultIn(messages)
-  return {
+  const report: Report = {
     ...outcome,
     run: run.key,
     answer: answerIn(
@@ -76,9 +75,9 @@ export function composeReport(core: Core, run: Run, outcome: Outcome): Report {
     turns: run.turns,
     spend: run.spend,
     model: run.profile.model,
-    worktree: describeWorktree(run),
-    ...(run.kind === 'workflow' && workflowReport(core, run)),
   }
+  const contributors = [...features.all, features.kindOf(run)]
+  return Object.assign(report, ...contributors.map((contributor) => contributor.report?.(store, run)))
 }
 
 export function verdictOf({ result }: Report): string | undefined {

@@ -1,8 +1,14 @@
 import { setMaxListeners } from 'node:events'
 import type { RunKey } from '../../protocol/ids'
 import type { Run } from '../../protocol/runs'
-import type { Core } from '../app/core'
+import type { Config } from '../config/config'
+import type { Policy } from '../policy/policy'
+import type { Signals } from '../store/signals'
+import type { Store, Tx } from '../store/store'
+import type { Features } from './features'
 import type { Host } from './hosts/host'
+import { policyOf } from './run-policy'
+import type { Runtime } from './runtime'
 import { RunSlot, type State } from './scheduler/run-slot'
 import type { Call } from './tool'
 
@@ -11,6 +17,10 @@ export const CLOSING = new Error('Offshoot is closing')
 
 /** One stretch of driving a run. Nothing here is needed to resume it. */
 export class Session {
+  readonly store: Store
+  readonly config: Config
+  readonly signals: Signals
+  readonly features: Features
   readonly slot: RunSlot
   /** How far the host's copy of the history goes. */
   sent: { host: Host; head: number; epoch: number } | undefined
@@ -26,28 +36,39 @@ export class Session {
   nearFullTurns = 0
 
   constructor(
-    readonly core: Core,
+    /** For the few who need more of it than the session has. */
+    readonly runtime: Runtime,
     readonly key: RunKey,
     readonly signal: AbortSignal,
   ) {
     setMaxListeners(0, signal)
-    const { kind, project, conversation } = this.run()
-    const queues = () => (kind === 'conversation' || kind === 'workflow' ? [] : core.scheduler.slotsFor(project))
+    this.store = runtime.store
+    this.config = runtime.config
+    this.signals = runtime.signals
+    this.features = runtime.features
+    const { project, conversation } = this.run()
+    const { needsSlot } = this.features.kindOf(this.run())
+    const queues = () => (needsSlot ? runtime.scheduler.slotsFor(project) : [])
     this.slot = new RunSlot(queues, conversation, signal, (state) => this.show(state))
   }
 
   run(): Run {
-    return this.core.store.runs.get(this.key)
+    return this.store.runs.get(this.key)
+  }
+
+  /** What decides the run's accesses at this moment. */
+  policy(): Policy {
+    return policyOf(this.runtime, this.key)
   }
 
   /** A write that need not be waited for. Writes commit in order, and a store that fails this one fails the next too. */
-  writeInBackground(change: () => void): Promise<void> {
-    return this.core.store.write(change).catch(() => {})
+  writeInBackground(change: (tx: Tx) => void): Promise<void> {
+    return this.store.write(change).catch(() => {})
   }
 
   private show(state: State): void {
     // Time in the queue before the first turn is not the run's own.
     const patch = (run: Run) => (run.turns || run.status !== 'queued' ? state : { ...state, startedAt: Date.now() })
-    this.writeInBackground(() => this.core.store.runs.update(this.key, patch))
+    this.writeInBackground((tx) => tx.runs.update(this.key, patch))
   }
 }

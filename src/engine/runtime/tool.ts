@@ -1,8 +1,11 @@
 import { join, resolve } from 'node:path'
-import type { z } from 'zod'
+import { z } from 'zod'
 import { Refusal } from '../../protocol/errors'
 import type { ToolCall, ToolDefinition, ToolResult } from '../../protocol/messages'
-import type { Core } from '../app/core'
+import type { Profile } from '../../protocol/runs'
+import type { Config } from '../config/config'
+import { resource } from '../config/resources'
+import type { NotAsync, Tx } from '../store/store'
 import type { RunContext } from './prompt'
 import type { Session } from './session'
 
@@ -27,12 +30,12 @@ export interface Call extends ToolCall, Requester {
 }
 
 /** A function runs inside the write that stores its result, so that what it consumes is consumed exactly once. */
-export type Answered = ToolResult | (() => ToolResult)
+export type Answered = ToolResult | ((tx: Tx) => ToolResult)
 
 export interface Tool<Input = unknown> {
   input: z.ZodType<Input>
   /** Amends the definition that is made from `input` and the tool's text in `resources/tools/`. */
-  define?(definition: ToolDefinition, core: Core, context: RunContext): ToolDefinition | Promise<ToolDefinition>
+  define?(definition: ToolDefinition, config: Config, context: RunContext): ToolDefinition | Promise<ToolDefinition>
   /** Must be safe to run again after a crash: see `startOnce`. A thrown error becomes an error result. */
   run(input: Input, call: Call): Promise<Answered>
   /** What to tell the model if the call had started and was cut short. */
@@ -44,16 +47,16 @@ export class Malformed extends Refusal {}
 
 /** What the call recorded when it started; undefined if it has not. */
 export function memoOf<Memo>({ session, id }: Call): Memo | undefined {
-  return session.core.store.journal.memo(session.key, id)
+  return session.store.journal.memo(session.key, id)
 }
 
 /** Journals the call as started, in one write with `effect`. What that returns is the call's memo. */
-export function startOnce<Memo>({ session, id }: Call, effect: () => Memo): Promise<Memo> {
-  const { core, key, signal } = session
-  return core.store.write(() => {
+export function startOnce<Memo extends NotAsync>({ session, id }: Call, effect: (tx: Tx) => Memo): Promise<Memo> {
+  const { store, key, signal } = session
+  return store.write((tx) => {
     signal.throwIfAborted()
-    const memo = effect()
-    core.store.journal.start(key, id, memo)
+    const memo = effect(tx)
+    tx.journal.start(key, id, memo)
     return memo
   })
 }
@@ -63,5 +66,35 @@ export const OUTCOME_UNKNOWN =
 
 /** A path as a model writes it, made absolute. */
 export function absolutePath(session: Session, path = '.'): string {
-  return /^~(\/|$)/.test(path) ? join(session.core.userHome, path.slice(1)) : resolve(session.run().cwd, path)
+  return /^~(\/|$)/.test(path) ? join(session.config.userHome, path.slice(1)) : resolve(session.run().cwd, path)
+}
+
+export function toolNames(profile: Profile): string[] {
+  return profile.outputSchema ? [...profile.tools, 'submit'] : profile.tools
+}
+
+const definitions = new Map<string, ToolDefinition>()
+
+/** For one of our own tools, before it is fitted to a run. */
+export function plainDefinition(name: string, tool: Tool): ToolDefinition {
+  const known = definitions.get(name)
+  if (known) return known
+  // Bounds are checked here, and would only swell every request.
+  const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }) => {
+    for (const keyword of [
+      'minimum',
+      'maximum',
+      'exclusiveMinimum',
+      'minLength',
+      'maxLength',
+      'propertyNames',
+      'format',
+    ]) {
+      delete jsonSchema[keyword]
+    }
+  }
+  const { $schema, ...parameters } = z.toJSONSchema(tool.input, { io: 'input', override })
+  const definition = { name, description: resource(`tools/${name}`), parameters }
+  definitions.set(name, definition)
+  return definition
 }

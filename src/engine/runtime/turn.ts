@@ -1,21 +1,23 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Refusal } from '../../protocol/errors'
 import { callSubject } from '../../protocol/format'
+import type { ModelReply } from '../../protocol/host'
 import { type AssistantMessage, callsOf, textOf } from '../../protocol/messages'
-import type { Run } from '../../protocol/runs'
+import { NO_SPEND } from '../../protocol/models'
+import type { Outcome, Report, Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
-import { pauseIfOverBudget } from './admission'
+import type { Config } from '../config/config'
+import type { Tx } from '../store/store'
 import { canCompact, compact, compactIfNearlyFull } from './compaction'
 import { deliverQueued, hasDeliveries } from './delivery'
+import type { Feature } from './features'
 import { append, openEpoch, renewEpoch } from './history'
-import { type Reply, requestReply } from './model-request'
-import { notice } from './notes'
-import { judgeReply } from './outcome'
+import { pauseIfOverBudget, type Reply, requestReply } from './model-request'
+import { notice } from './notices'
 import { buildPrompt } from './prompt'
 import { checkRepeats } from './repeats'
-import { submittedResult } from './reports'
+import { headline, submittedResult } from './reports'
 import { CLOSING, type Session } from './session'
-import { stepLimit } from './step-limit'
 
 const SUM_UP = notice(
   'You have reached your step limit. Call no more tools. Write a summary of what you did and found, and of what is left.',
@@ -32,41 +34,40 @@ export async function takeTurn(session: Session): Promise<void> {
   if (session.run().pendingOutcome) return
   const reply = await requestAndRecover(session)
   const broken = reply.failure
-  if (!broken || session.signal.reason !== CLOSING) await session.core.store.write(() => record(session, reply))
+  if (!broken || session.signal.reason !== CLOSING) await session.store.write((tx) => record(tx, session, reply))
   session.streaming = null
   if (broken) throw new Refusal(broken.message)
 }
 
 async function prepare(session: Session): Promise<void> {
-  const { core, key } = session
-  const { store } = core
+  const { store, config, key } = session
+
   while (session.run().profileChanged) {
     const { profile, project, root, cwd, parent } = session.run()
-    const builtPrompt = await buildPrompt(core, { profile, project, root, cwd, child: parent !== null })
+    const builtPrompt = await buildPrompt(session, { profile, project, root, cwd, child: parent !== null })
     // The person may have changed it again meanwhile.
     await store.write(
-      () => isDeepStrictEqual(session.run().profile, profile) && openEpoch(core, session.run(), builtPrompt),
+      (tx) => isDeepStrictEqual(session.run().profile, profile) && openEpoch(tx, session.run(), builtPrompt),
     )
   }
-  if (hasDeliveries(core, session.run())) await store.write(() => deliverQueued(core, key))
+  if (hasDeliveries(store, session.run())) await store.write((tx) => deliverQueued(tx, key))
   const run = session.run()
   await compactIfNearlyFull(session)
-  if (run.steps >= stepLimit(core, run)) await store.write(() => append(core, key, SUM_UP))
+  if (run.steps >= stepLimit(config, run)) await store.write((tx) => append(tx, key, SUM_UP))
 }
 
 /** Two refusals have a cure, which is tried once. */
 async function requestAndRecover(session: Session): Promise<Reply> {
-  const { core } = session
+  const { store } = session
   const reply = await requestReply(session)
-  if (reply.failure?.kind === 'overflow' && canCompact(core, session.run())) await compact(session)
-  else if (reply.failure?.kind === 'signature')
-    await core.store.write(() => renewEpoch(core, session.run(), 'recovery'))
+  if (reply.failure?.kind === 'overflow' && canCompact(store, session.run())) await compact(session)
+  else if (reply.failure?.kind === 'signature') await store.write((tx) => renewEpoch(tx, session.run(), 'recovery'))
   else return reply
   return requestReply(session)
 }
 
-function record(session: Session, reply: Reply): void {
-  const { core, key } = session
+function record(tx: Tx, session: Session, reply: Reply): void {
+  const { config, key } = session
   const { model, spend, failure } = reply
   const { input, output, cacheRead, cacheWrite } = spend
   const message: AssistantMessage = {
@@ -80,35 +81,35 @@ function record(session: Session, reply: Reply): void {
     ...(spend.estimated > 0 && { estimated: true }),
   }
   if (failure) {
-    if (textOf(reply).trim()) append(core, key, message)
+    if (textOf(reply).trim()) append(tx, key, message)
     return
   }
   const run = session.run()
-  const limit = stepLimit(core, run)
+  const limit = stepLimit(config, run)
   const { pendingOutcome = null, reminder } = judgeReply(reply, {
     passedStepLimit: run.steps >= limit ? limit : undefined,
     result: callsOf(reply).length ? undefined : resultState(session, run),
     reminders: session.errorCounts.reminders,
   })
-  append(core, key, message, () => ({
+  append(tx, key, message, () => ({
     pendingOutcome,
     turns: run.turns + 1,
     steps: run.steps + 1,
     activity: activityOf(message),
     retrying: undefined,
   }))
-  if (reminder) append(core, key, notice(reminder))
-  core.store.after(() => {
+  if (reminder) append(tx, key, notice(reminder))
+  tx.after(() => {
     if (reminder) session.errorCounts.reminders++
     else if (pendingOutcome) session.errorCounts.reminders = 0
   })
 }
 
-function resultState({ core }: Session, run: Run) {
+function resultState({ store }: Session, run: Run) {
   if (!run.profile.outputSchema) return undefined
-  if (submittedResult(core, run) !== undefined) return 'submitted'
+  if (submittedResult(store, run) !== undefined) return 'submitted'
   // It may well answer in words while it waits for its children.
-  return core.store.runs.hasLiveChildren(run.key) ? undefined : 'owed'
+  return store.runs.hasLiveChildren(run.key) ? undefined : 'owed'
 }
 
 function activityOf(message: AssistantMessage): string {
@@ -118,4 +119,62 @@ function activityOf(message: AssistantMessage): string {
   const text = textOf(message).slice(0, 2000).trim()
   const opening = text.split(/\n\s*\n/).find((paragraph) => !/^#.*$|:$/.test(paragraph)) ?? text
   return oneLine(opening.replace(/^[#>*\s-]+|\*\*|`/g, ''), 160)
+}
+
+/** Counts the run's time, and has its row say how it ended. */
+export function endAgentRun(tx: Tx, run: Run, report: Report | undefined): void {
+  tx.usage.add(run, run.profile.model, NO_SPEND, (run.endedAt ?? run.startedAt) - run.startedAt)
+  if (report) tx.runs.update(run.key, { activity: oneLine(headline(report) ?? run.activity, 160) })
+}
+
+/** The runs whose turns are requests to a model. The person never queues behind subagents. */
+export const agentRuns: Feature = {
+  kinds: {
+    conversation: { needsSlot: false, turn: takeTurn, onEnd: endAgentRun },
+    subagent: { needsSlot: true, turn: takeTurn, onEnd: endAgentRun },
+  },
+}
+
+const MAX_REMINDERS = 2
+
+export const COMPLETED: Outcome = { status: 'completed', reason: null }
+export const incomplete = (reason: string): Outcome => ({ status: 'incomplete', reason })
+
+interface Circumstances {
+  /** The limit, if this was the turn for summing up after it. */
+  passedStepLimit?: number
+  /** `owed`: it has an output schema and has submitted nothing yet. */
+  result?: 'owed' | 'submitted'
+  /** How many it has had in a row. */
+  reminders: number
+}
+
+/** What a reply means for its run: it would end so, or needs a reminder, or (neither) goes on to its calls. */
+export function judgeReply(
+  reply: ModelReply,
+  { passedStepLimit, result, reminders }: Circumstances,
+): { pendingOutcome?: Outcome; reminder?: string } {
+  const remind = (reminder: string, reason: string) =>
+    reminders < MAX_REMINDERS ? { reminder } : { pendingOutcome: incomplete(reason) }
+  if (passedStepLimit) return { pendingOutcome: incomplete(`It reached the step limit of ${passedStepLimit}.`) }
+  if (reply.stop === 'length')
+    return { pendingOutcome: incomplete("The reply was cut off at the model's output limit.") }
+  if (reply.stop === 'refusal') return { pendingOutcome: incomplete('The model gave a refusal.') }
+  if (callsOf(reply).length) return {}
+  if (reply.stop === 'pause') return remind('Go on.', 'The provider kept pausing the reply.')
+  if (reply.strayCall) {
+    return remind(
+      'Your reply holds a tool call written as text, so nothing was run. Make a real tool call, or answer in plain words.',
+      'The model kept writing tool calls as text. It or its server may not support tools.',
+    )
+  }
+  if (result === 'owed')
+    return remind('You have not called `submit`. Call it now with your result.', 'It never submitted a result.')
+  return { pendingOutcome: result || textOf(reply).trim() ? COMPLETED : incomplete('The model gave no answer.') }
+}
+
+/** How many turns a child may take on one message, before the one in which it sums up. A conversation has no limit. */
+export function stepLimit(config: Config, run: Run): number {
+  if (!run.parent) return Infinity
+  return Math.min(run.profile.maxSteps || Infinity, config.settings(run.project).subagents.maxSteps || Infinity)
 }

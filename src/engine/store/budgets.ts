@@ -1,6 +1,6 @@
 import type { Spend } from '../../protocol/models'
 import { NO_SPEND } from '../../protocol/models'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 interface StoredBudget {
   /** What the person set for this tree. Null follows the settings; 0 is unlimited. */
@@ -20,7 +20,7 @@ export class Budgets extends Table {
     return this.db.records<StoredBudget>('SELECT data FROM budgets WHERE tree = ?', tree)[0] ?? UNTOUCHED
   }
 
-  update(tree: string, patch: (budget: StoredBudget) => Partial<StoredBudget>): void {
+  update(this: InWrite<this>, tree: string, patch: (budget: StoredBudget) => Partial<StoredBudget>): void {
     const budget = this.get(tree)
     this.db.run('INSERT OR REPLACE INTO budgets VALUES (?, ?)', tree, JSON.stringify({ ...budget, ...patch(budget) }))
     this.db.after(() => this.signals.treeChanged(tree))

@@ -1,4 +1,4 @@
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 export interface Command {
   name: string
@@ -9,7 +9,7 @@ export type CommandOutcome = { value?: unknown } | { refusal: string }
 
 /** Calls that one process leaves for the engine that drives a tree. */
 export class Commands extends Table {
-  add(tree: string, command: Command): number {
+  add(this: InWrite<this>, tree: string, command: Command): number {
     return this.db.run('INSERT INTO commands (tree, data) VALUES (?, ?)', tree, JSON.stringify(command))
   }
 
@@ -21,7 +21,7 @@ export class Commands extends Table {
     )
   }
 
-  settle(id: number, outcome: CommandOutcome): void {
+  settle(this: InWrite<this>, id: number, outcome: CommandOutcome): void {
     this.db.run('UPDATE commands SET outcome = ? WHERE id = ?', JSON.stringify(outcome), id)
   }
 
@@ -32,12 +32,12 @@ export class Commands extends Table {
     return outcome === null ? undefined : JSON.parse(outcome)
   }
 
-  remove(id: number): void {
+  remove(this: InWrite<this>, id: number): void {
     this.db.run('DELETE FROM commands WHERE id = ?', id)
   }
 
   /** Drops what a tree's last engine never got to. A sender that is still there sends it again. */
-  dropWaiting(tree: string): void {
+  dropWaiting(this: InWrite<this>, tree: string): void {
     this.db.run('DELETE FROM commands WHERE tree = ? AND outcome IS NULL', tree)
   }
 }

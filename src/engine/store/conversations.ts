@@ -1,7 +1,7 @@
 import type { ConversationSummary } from '../../protocol/api/views'
 import type { RunKey } from '../../protocol/ids'
 import type { Spend } from '../../protocol/models'
-import type { Run } from '../../protocol/runs'
+import type { Conversation } from '../../protocol/runs'
 import { IS_LIVE } from './runs'
 import { Table } from './table'
 import { SUM_OF_SPEND } from './usage'
@@ -13,7 +13,7 @@ const IS_AGENT = "kind IN ('subagent', 'external')"
 /** The list of conversations, each summed up over its subagents. */
 export class Conversations extends Table {
   list(project: string | undefined, limit: number): ConversationSummary[] {
-    const runs = this.db.records<Run>(
+    const runs = this.db.records<Conversation>(
       `SELECT data FROM runs INDEXED BY conversations_in_order WHERE parent IS NULL AND ($project IS NULL OR project = $project)
        ORDER BY data ->> 'pinned' IS TRUE DESC, updated_at DESC, rowid DESC LIMIT $limit`,
       { project: project ?? null, limit },
@@ -42,7 +42,7 @@ export class Conversations extends Table {
     })
   }
 
-  private summarize(run: Run): ConversationSummary {
+  private summarize(run: Conversation): ConversationSummary {
     const { key, label, project, status, fork, pinned, archived, messageId } = run
     const [row] = this.db.all<Counts & Spend>(
       `SELECT * FROM

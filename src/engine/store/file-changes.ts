@@ -1,7 +1,7 @@
 import type { MessageChanges } from '../../protocol/api/changes'
 import type { RunKey } from '../../protocol/ids'
 import type { Run } from '../../protocol/runs'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 /** A file or link as it once was. */
 export interface Version {
@@ -33,7 +33,11 @@ const CHANGES = `SELECT json_set(versions, '$.id', id, '$.run', run, '$.conversa
   FROM file_changes`
 
 export class FileChanges extends Table {
-  add({ key, tree, conversation, messageId, root }: Author, { path, before, after }: Change): void {
+  add(
+    this: InWrite<this>,
+    { key, tree, conversation, messageId, root }: Author,
+    { path, before, after }: Change,
+  ): void {
     this.db.run(
       'INSERT INTO file_changes (run, conversation, message_id, root, path, versions) VALUES (?, ?, ?, ?, ?, ?)',
       [key, conversation, messageId, root, path],
@@ -42,7 +46,7 @@ export class FileChanges extends Table {
     this.announce(tree)
   }
 
-  addGap({ key, tree, conversation, messageId }: Author, reason: string): void {
+  addGap(this: InWrite<this>, { key, tree, conversation, messageId }: Author, reason: string): void {
     this.db.run('INSERT OR IGNORE INTO change_gaps VALUES (?, ?, ?, ?)', key, messageId, reason, conversation)
     this.announce(tree)
   }
@@ -58,7 +62,7 @@ export class FileChanges extends Table {
     return this.db.records(`${CHANGES} ${where}`, messageId, root, project, Number(undone))
   }
 
-  setUndone(tree: string, changes: StoredChange[], undone: boolean): void {
+  setUndone(this: InWrite<this>, tree: string, changes: StoredChange[], undone: boolean): void {
     const ids = JSON.stringify(changes.map(({ id }) => id))
     this.db.run('UPDATE file_changes SET undone = ? WHERE id IN (SELECT value FROM json_each(?))', Number(undone), ids)
     this.announce(tree)

@@ -2,8 +2,7 @@ import type { RunKey } from '../../protocol/ids'
 import type { Grant, StoredGrant } from '../../protocol/permissions'
 import type { Run } from '../../protocol/runs'
 import { isWithin } from '../../system/paths'
-import { isTooWide } from '../policy/grants'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 type Row<T extends Grant> = Omit<T, 'exact' | 'active'> & { exact: number }
 
@@ -15,7 +14,7 @@ function placeOf({ project, root, cwd }: Run) {
 /** What the person allowed on approval cards, for one conversation or one project. */
 export class Grants extends Table {
   /** `run` is the one that asked. */
-  add(run: Run, scope: 'conversation' | 'always', { tool, pattern, exact }: Grant): void {
+  add(this: InWrite<this>, run: Run, scope: 'conversation' | 'always', { tool, pattern, exact }: Grant): void {
     const where =
       scope === 'always'
         ? { conversation: null, ...placeOf(run) }
@@ -29,28 +28,25 @@ export class Grants extends Table {
     this.db.after(() => this.signals.setupChanged())
   }
 
-  /** The active ones of the run's project and of these conversations. */
+  /** Those of the run's project and of these conversations. */
   heldBy(run: Run, conversations: RunKey[]): Grant[] {
     const rows: Row<Grant>[] = this.db.all(
       `SELECT tool, pattern, exact FROM grants
        WHERE (project = $project AND folder IS $folder) OR conversation IN (SELECT value FROM json_each($conversations))`,
       { ...placeOf(run), conversations: JSON.stringify(conversations) },
     )
-    return rows.map((row) => ({ ...row, exact: !!row.exact })).filter((grant) => !isTooWide(grant))
+    return rows.map((row) => ({ ...row, exact: !!row.exact }))
   }
 
-  list(): StoredGrant[] {
+  list(): Omit<StoredGrant, 'active'>[] {
     const rows: Row<StoredGrant>[] = this.db.all(
       `SELECT id, grants.conversation, grants.project, folder, tool, pattern, exact, data ->> 'label' AS title
        FROM grants LEFT JOIN runs ON key = grants.conversation ORDER BY id`,
     )
-    return rows.map((row) => {
-      const grant = { ...row, exact: !!row.exact }
-      return { ...grant, active: !!(row.conversation ?? row.project) && !isTooWide(grant) }
-    })
+    return rows.map((row) => ({ ...row, exact: !!row.exact }))
   }
 
-  revoke(id: number): void {
+  revoke(this: InWrite<this>, id: number): void {
     this.db.run('DELETE FROM grants WHERE id = ?', id)
     this.db.after(() => this.signals.setupChanged())
   }

@@ -1,6 +1,6 @@
 import type { RunKey } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 export type Delivery = 'steer' | 'followUp'
 
@@ -13,7 +13,7 @@ export interface QueuedMessage {
 
 /** Messages that a run has not read yet. */
 export class Inbox extends Table {
-  add(run: RunKey, delivery: Delivery, message: UserMessage): void {
+  add(this: InWrite<this>, run: RunKey, delivery: Delivery, message: UserMessage): void {
     this.db.run('INSERT INTO inbox (run, delivery, data) VALUES (?, ?, ?)', run, delivery, JSON.stringify(message))
     this.db.after(() => {
       this.signals.transcriptChanged(run)
@@ -38,19 +38,19 @@ export class Inbox extends Table {
   }
 
   /** Sets aside what the person or a parent wrote, and returns it. The app's own notes still hold, and stay. */
-  setAside(run: RunKey): UserMessage[] {
+  setAside(this: InWrite<this>, run: RunKey): UserMessage[] {
     const letters = this.of(run).filter(({ message }) => message.source === 'person' || message.source === 'parent')
     for (const { id } of letters) this.db.run("UPDATE inbox SET delivery = 'never' WHERE id = ?", id)
     if (letters.length) this.db.after(() => this.signals.transcriptChanged(run))
     return letters.map(({ message }) => message)
   }
 
-  withdraw(run: RunKey, id: number): void {
+  withdraw(this: InWrite<this>, run: RunKey, id: number): void {
     this.remove(id)
     this.db.after(() => this.signals.transcriptChanged(run))
   }
 
-  remove(id: number): void {
+  remove(this: InWrite<this>, id: number): void {
     this.db.run('DELETE FROM inbox WHERE id = ?', id)
   }
 }

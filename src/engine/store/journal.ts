@@ -1,5 +1,5 @@
 import type { RunKey } from '../../protocol/ids'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 /**
  * Which tool calls have begun to act. A call is proposed by its assistant message, approved by its request's answer,
@@ -7,7 +7,7 @@ import { Table } from './table'
  */
 export class Journal extends Table {
   /** `memo` is what the call needs to carry on after a restart. */
-  start(run: RunKey, callId: string, memo: unknown): void {
+  start(this: InWrite<this>, run: RunKey, callId: string, memo: unknown): void {
     this.db.run('INSERT INTO started_calls VALUES (?, ?, ?)', run, callId, JSON.stringify(memo))
   }
 
@@ -16,7 +16,7 @@ export class Journal extends Table {
     return this.db.records<Memo>('SELECT memo FROM started_calls WHERE run = ? AND id = ?', run, callId)[0]
   }
 
-  finish(run: RunKey, callId: string): void {
+  finish(this: InWrite<this>, run: RunKey, callId: string): void {
     this.db.run('DELETE FROM started_calls WHERE run = ? AND id = ?', run, callId)
   }
 }

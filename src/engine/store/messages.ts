@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import type { RunKey } from '../../protocol/ids'
 import type { EpochMessage, Message, Prompt, StoredMessage } from '../../protocol/messages'
 import type { Run } from '../../protocol/runs'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 export interface Moment {
   id: number
@@ -24,7 +24,7 @@ const hashes = new WeakMap<Prompt, string>()
 
 /** Histories. Every list that comes back is oldest first. */
 export class Messages extends Table {
-  insert(run: Pick<Run, 'key' | 'head'>, message: Message, at = Date.now()): number {
+  insert(this: InWrite<this>, run: Pick<Run, 'key' | 'head'>, message: Message, at = Date.now()): number {
     this.db.after(() => this.signals.transcriptChanged(run.key))
     return this.db.run(
       'INSERT INTO messages (prev, run, role, at, data) VALUES (?, ?, ?, ?, ?)',
@@ -118,7 +118,7 @@ export class Messages extends Table {
   }
 
   /** Returns its hash. */
-  savePrompt(prompt: Prompt): string {
+  savePrompt(this: InWrite<this>, prompt: Prompt): string {
     const hash = hashes.get(prompt) ?? createHash('sha256').update(JSON.stringify(prompt)).digest('base64url')
     hashes.set(prompt, hash)
     if (!this.db.value('SELECT 1 FROM prompts WHERE hash = ?', hash)) {
@@ -128,7 +128,7 @@ export class Messages extends Table {
   }
 
   /** Deletes the histories of deleted runs, given their newest messages, but leaves to a fork what it inherited. */
-  collect(heads: (number | null)[]): void {
+  collect(this: InWrite<this>, heads: (number | null)[]): void {
     const orphans = this.db.all<{ id: number; heir: RunKey | null }>(
       `WITH RECURSIVE
          theirs (id) AS (SELECT value FROM json_each(?) UNION SELECT prev FROM messages JOIN theirs USING (id)),

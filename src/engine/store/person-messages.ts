@@ -1,8 +1,8 @@
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 /** Gives each message from the person an id when it is sent, which may be long before it enters a history. */
 export class PersonMessages extends Table {
-  create(): number {
+  create(this: InWrite<this>): number {
     return this.db.run('INSERT INTO person_messages DEFAULT VALUES')
   }
 
@@ -11,7 +11,7 @@ export class PersonMessages extends Table {
     return this.db.value('SELECT launched FROM person_messages WHERE id = ?', id) as number
   }
 
-  addLaunched(id: number, count: number): void {
+  addLaunched(this: InWrite<this>, id: number, count: number): void {
     this.db.run('UPDATE person_messages SET launched = launched + ? WHERE id = ?', count, id)
   }
 }

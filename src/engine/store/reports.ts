@@ -1,10 +1,10 @@
 import type { RunKey } from '../../protocol/ids'
 import type { Report, Run } from '../../protocol/runs'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 export class Reports extends Table {
   /** It is owed to the run's parent until that takes it. */
-  add(run: Run, report: Report): void {
+  add(this: InWrite<this>, run: Pick<Run, 'key' | 'head' | 'parent'>, report: Report): void {
     this.db.run(
       'INSERT INTO reports (run, head, owed_to, data) VALUES (?, ?, ?, ?)',
       [run.key, run.head, run.parent],
@@ -28,7 +28,7 @@ export class Reports extends Table {
   }
 
   /** Marks what `run` owes to `parent` as delivered. The caller puts it into the history in the same write. */
-  take(parent: RunKey, run: RunKey): Report[] {
+  take(this: InWrite<this>, parent: RunKey, run: RunKey): Report[] {
     const owed = 'WHERE run = ? AND +owed_to = ?'
     const reports = this.db.records<Report>(`SELECT data FROM reports ${owed} ORDER BY id`, run, parent)
     this.db.run(`UPDATE reports SET owed_to = NULL ${owed}`, run, parent)

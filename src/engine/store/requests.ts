@@ -1,13 +1,13 @@
 import { type RunKey, treeOf } from '../../protocol/ids'
 import type { Answer, Ask, BudgetPause, Request } from '../../protocol/requests'
 import type { Run } from '../../protocol/runs'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 const AS_REQUEST = "json_set(data, '$.id', id)"
 
 export class Requests extends Table {
   /** Returns the request that the call already made on this topic, open or answered, or else opens one. */
-  open<A extends Ask>(run: Run, callId: string | null, topic: string, ask: A): Request<A> {
+  open<A extends Ask>(this: InWrite<this>, run: Run, callId: string | null, topic: string, ask: A): Request<A> {
     const earlier = this.find<A>(run.key, callId, topic)
     if (earlier) return earlier
     const label = run.parent ? run.label : run.profile.agent
@@ -43,18 +43,18 @@ export class Requests extends Table {
     return this.db.records<Answer>('SELECT answer FROM requests WHERE id = ? AND answer IS NOT NULL', id)[0]
   }
 
-  answer({ id, run }: Request, answer: Answer): void {
+  answer(this: InWrite<this>, { id, run }: Request, answer: Answer): void {
     this.db.run('UPDATE requests SET answer = ? WHERE id = ?', JSON.stringify(answer), id)
     this.changed(run)
   }
 
-  withdraw({ id, run }: Request): void {
+  withdraw(this: InWrite<this>, { id, run }: Request): void {
     this.db.run('DELETE FROM requests WHERE id = ?', id)
     this.changed(run)
   }
 
   /** Those of one call, or of all the run's calls. */
-  withdrawAll(run: RunKey, callId?: string): void {
+  withdrawAll(this: InWrite<this>, run: RunKey, callId?: string): void {
     this.db.run('DELETE FROM requests WHERE run = ? AND call_id = coalesce(?, call_id)', run, callId ?? null)
   }
 

@@ -1,7 +1,7 @@
 import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
-import { LIVE_STATUSES, type Run } from '../../protocol/runs'
-import { Table } from './table'
+import { LIVE_STATUSES, type Run, type RunPatch } from '../../protocol/runs'
+import { type InWrite, Table } from './table'
 
 export const IS_LIVE = `status IN (${LIVE_STATUSES.map((status) => `'${status}'`).join()})`
 
@@ -28,6 +28,13 @@ export class Runs extends Table {
     const run = this.find(key)
     if (!run) throw new Refusal(`There is no run ${key}. It may have been deleted.`)
     return run
+  }
+
+  /** Refuses a run of another kind. */
+  ofKind<Kind extends Run['kind']>(kind: Kind, key: RunKey): Run & { kind: Kind } {
+    const run = this.get(key)
+    if (run.kind !== kind) throw new Refusal(`${run.id} is not a ${kind}.`)
+    return run as Run & { kind: Kind }
   }
 
   isLive(key: RunKey): boolean {
@@ -109,7 +116,7 @@ export class Runs extends Table {
     )
   }
 
-  insert(run: Run): Run {
+  insert(this: InWrite<this>, run: Run): Run {
     this.db.run(
       `INSERT INTO runs (key, tree, conversation, parent, source, kind, project, agent, status, pause, rev, updated_at, data)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -120,7 +127,7 @@ export class Runs extends Table {
     return run
   }
 
-  update(key: RunKey, patch: Partial<Run> | ((run: Run) => Partial<Run>)): Run {
+  update(this: InWrite<this>, key: RunKey, patch: RunPatch | ((run: Run) => RunPatch)): Run {
     const before = this.get(key)
     const run = { ...before, ...(typeof patch === 'function' ? patch(before) : patch) }
     this.db.run(
@@ -133,7 +140,7 @@ export class Runs extends Table {
   }
 
   /** Removes a conversation with its subagents, and all that hangs on them but their messages. */
-  deleteConversation({ key, tree }: Run): void {
+  deleteConversation(this: InWrite<this>, { key, tree }: Run): void {
     this.db.run('DELETE FROM runs WHERE conversation = ?', key)
     this.db.after(() => this.signals.treeChanged(tree))
   }

@@ -11,6 +11,8 @@ export class Signals {
   private readonly waiters = new Map<string, Set<() => void>>()
   private pending = nothingYet()
   private timer: NodeJS.Timeout | undefined
+  /** A run has been queued, and needs a driver. */
+  runQueued: (run: RunKey) => void = () => {}
 
   subscribe(listener: (changes: Changes) => void): () => void {
     this.listeners.add(listener)

@@ -1,5 +1,5 @@
 import type { RunKey } from '../../protocol/ids'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 /** Each file as a run last saw it, by which a write from a stale read is told. */
 export class Stamps extends Table {
@@ -7,11 +7,11 @@ export class Stamps extends Table {
     return this.db.value('SELECT stamp FROM stamps WHERE run = ? AND path = ?', run, path)
   }
 
-  set(run: RunKey, path: string, stamp: string): void {
+  set(this: InWrite<this>, run: RunKey, path: string, stamp: string): void {
     this.db.run('INSERT OR REPLACE INTO stamps VALUES (?, ?, ?)', run, path, stamp)
   }
 
-  inherit(fork: RunKey, source: RunKey): void {
+  inherit(this: InWrite<this>, fork: RunKey, source: RunKey): void {
     this.db.run('INSERT INTO stamps SELECT ?, path, stamp FROM stamps WHERE run = ?', fork, source)
   }
 }

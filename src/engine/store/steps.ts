@@ -1,6 +1,6 @@
 import { type RunKey, treeOf } from '../../protocol/ids'
 import type { Step } from '../../protocol/workflows'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 export interface StepRecord {
   step: Step
@@ -16,7 +16,7 @@ export class Steps extends Table {
     return this.db.records('SELECT data FROM steps WHERE workflow = ? ORDER BY rowid', workflow)
   }
 
-  save(workflow: RunKey, record: StepRecord): void {
+  save(this: InWrite<this>, workflow: RunKey, record: StepRecord): void {
     this.db.run(
       'INSERT INTO steps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data',
       [workflow, record.step.id],

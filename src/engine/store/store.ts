@@ -17,32 +17,12 @@ import { Search } from './search'
 import type { Signals } from './signals'
 import { Stamps } from './stamps'
 import { Steps } from './steps'
+import type { InWrite, ReadOnly } from './table'
 import { Trees } from './trees'
 import { Usage } from './usage'
 
-export type Store = Awaited<ReturnType<typeof openStore>>
-
-/** The one truth about every run. Whatever is in memory or in a host can be rebuilt from it. */
-export async function openStore(file: string, signals: Signals, log: Log) {
-  const { sqlite, notice } = await openFile(file)
-  if (notice) log(notice)
-  let trouble: string | undefined
-  const db = new Database(sqlite, log, (latest) => {
-    trouble = latest
-    if (trouble) log(trouble)
-    signals.everythingChanged()
-  })
+function openTables(db: Database, signals: Signals) {
   return {
-    /** What the person should know about the store. */
-    notices: () => [notice, trouble].flatMap((text) => text ?? []),
-    stopWaiting: db.stopWaiting.bind(db),
-    write: db.write.bind(db),
-    after: db.after.bind(db),
-    snapshot: db.snapshot.bind(db),
-    changedElsewhere: db.changedElsewhere.bind(db),
-    close: db.close.bind(db),
-    /** The number of the latest committed transaction. */
-    rev: () => db.value('SELECT rev FROM clock') as number,
     budgets: new Budgets(db, signals),
     commands: new Commands(db, signals),
     conversations: new Conversations(db, signals),
@@ -60,5 +40,50 @@ export async function openStore(file: string, signals: Signals, log: Log) {
     steps: new Steps(db, signals),
     trees: new Trees(db, signals),
     usage: new Usage(db, signals),
+  }
+}
+
+type Tables = ReturnType<typeof openTables>
+
+/** What can be read, from the store or inside a transaction. */
+export type Records = { [Name in keyof Tables]: ReadOnly<Tables[Name]> }
+
+/** One change to the store. It may be run again after a failed commit, so all else waits for `after`. */
+export type Tx = { [Name in keyof Tables]: InWrite<Tables[Name]> } & {
+  /** Runs `effect` once the change is committed. */
+  after(effect: (signals: Signals) => void): void
+}
+
+/** Anything but a promise, since a transaction ends when its function returns. */
+// biome-ignore lint/suspicious/noConfusingVoidType: most changes return nothing
+export type NotAsync = (object & { then?: never }) | string | number | boolean | null | undefined | void
+
+export type Store = Awaited<ReturnType<typeof openStore>>
+
+/** The one truth about every run. Whatever is in memory or in a host can be rebuilt from it. */
+export async function openStore(file: string, signals: Signals, log: Log) {
+  const { sqlite, notice } = await openFile(file)
+  if (notice) log(notice)
+  let trouble: string | undefined
+  const db = new Database(sqlite, log, (latest) => {
+    trouble = latest
+    if (trouble) log(trouble)
+    signals.everythingChanged()
+  })
+  const tables = openTables(db, signals)
+  const after: Tx['after'] = (effect) => db.after(() => effect(signals))
+  const tx = { ...tables, after } as Tx
+  return {
+    ...(tables as Records),
+    /** Resolves once `change` is committed; if it throws, none of it is. */
+    write: <T extends NotAsync>(change: (tx: Tx) => T) => db.write(() => change(tx)),
+    /** What the person should know about the store. */
+    notices: () => [notice, trouble].flatMap((text) => text ?? []),
+    stopWaiting: db.stopWaiting.bind(db),
+    snapshot: db.snapshot.bind(db),
+    changedElsewhere: db.changedElsewhere.bind(db),
+    close: db.close.bind(db),
+    /** The number of the latest committed transaction. */
+    rev: () => db.value('SELECT rev FROM clock') as number,
   }
 }

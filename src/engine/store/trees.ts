@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 /** Without the letters that are easily misread, and without `s`, so that no tree's id looks like a run's. */
 const ALPHABET = '23456789abcdefghjkmnpqrtuvwxyz'
@@ -10,7 +10,7 @@ export function newTreeId(): string {
 
 export class Trees extends Table {
   /** A tree forked from another counts on from it, since its inherited history names that one's runs. */
-  create(id: string, owner: string, forkedFrom: string | null = null): void {
+  create(this: InWrite<this>, id: string, owner: string, forkedFrom: string | null = null): void {
     this.db.run(
       'INSERT INTO trees VALUES (?, coalesce((SELECT next_run FROM trees WHERE id = ?), 1), ?)',
       id,
@@ -19,12 +19,12 @@ export class Trees extends Table {
     )
   }
 
-  nextRunId(tree: string): string {
+  nextRunId(this: InWrite<this>, tree: string): string {
     return `s${this.db.value('UPDATE trees SET next_run = next_run + 1 WHERE id = ? RETURNING next_run - 1', tree)}`
   }
 
   /** The next run gets an id above `number`. */
-  skipRunIds(tree: string, number: number): void {
+  skipRunIds(this: InWrite<this>, tree: string, number: number): void {
     this.db.run('UPDATE trees SET next_run = ? WHERE id = ?', number + 1, tree)
   }
 
@@ -36,7 +36,7 @@ export class Trees extends Table {
     return this.db.all('SELECT id, owner FROM trees WHERE owner IS NOT NULL')
   }
 
-  setOwner(tree: string, owner: string | null): void {
+  setOwner(this: InWrite<this>, tree: string, owner: string | null): void {
     this.db.run('UPDATE trees SET owner = ? WHERE id = ?', owner, tree)
   }
 }

@@ -3,7 +3,7 @@ import type { UsageRow, UsageView } from '../../protocol/api/views'
 import type { RunKey } from '../../protocol/ids'
 import { addSpend, NO_SPEND, type Spend } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
-import { Table } from './table'
+import { type InWrite, Table } from './table'
 
 export const SUM_OF_SPEND = `total(input) AS input, total(output) AS output, total(cache_read) AS cacheRead,
   total(cache_write) AS cacheWrite, total(cost_usd) AS costUsd, total(unpriced) AS unpriced, total(estimated) AS estimated`
@@ -12,7 +12,7 @@ const TODAY = "date('now', 'localtime')"
 
 /** The ledger. A request is entered once, under the run that made it, so inherited history never counts twice. */
 export class Usage extends Table {
-  add(run: Run, model: string, spend: Spend, durationMs = 0): void {
+  add(this: InWrite<this>, run: Run, model: string, spend: Spend, durationMs = 0): void {
     this.db.run(
       `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
          input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read,

@@ -5,11 +5,11 @@ import type { Prompt, StoredMessage, UserMessage } from '../messages'
 import type { Spend } from '../models'
 import type { Mode } from '../permissions'
 import type { Request } from '../requests'
-import type { Report, Run, Status } from '../runs'
+import type { Conversation, Report, Run, Status } from '../runs'
 import { returns } from './endpoint'
 
 export interface ConversationSummary
-  extends Pick<Run, 'key' | 'label' | 'project' | 'status' | 'fork' | 'pinned' | 'archived'> {
+  extends Pick<Conversation, 'key' | 'label' | 'project' | 'status' | 'fork' | 'pinned' | 'archived'> {
   updatedAt: number
   /** Its subagents, at any depth. */
   children: number

@@ -32,7 +32,7 @@ export function serveArchive(core: Core): Served<typeof archiveApi> {
   return {
     async exportRun({ run, format, file }) {
       // A key may have been set up after it got into a message.
-      const archive = config.redactAll(store.snapshot(() => gather(core, run)))
+      const archive = config.redactAll(store.snapshot(() => gather(store, run)))
       const text = await render(archive, format)
       if (file === undefined) return text
       await writeFile(file, text).catch((error) =>
@@ -52,12 +52,12 @@ export function serveArchive(core: Core): Served<typeof archiveApi> {
         throw new Refusal(
           `Open the folder that this conversation belongs in, then import it. It was made in ${oneLine(named, 200)}.`,
         )
-      return core.ownership.create((tree) => restore(core, archive, tree, project))
+      return core.ownership.create((tx, tree) => restore(tx, config, archive, tree, project))
     },
 
     async storage() {
       const sizes = await Promise.all(
-        [STORE_FILE, `${STORE_FILE}-wal`, 'changes'].map((name) => sizeOf(join(core.home, name))),
+        [STORE_FILE, `${STORE_FILE}-wal`, 'changes'].map((name) => sizeOf(join(core.config.home, name))),
       )
       return { bytes: sizes.reduce((a, b) => a + b), conversations: store.conversations.count() }
     },

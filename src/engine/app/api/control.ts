@@ -5,20 +5,19 @@ import type { RunKey } from '../../../protocol/ids'
 
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
-import { refreshedProfile } from '../../config/profiles/profile'
 import { forgetChanges } from '../../features/changes/tracked'
 import { personMessage } from '../../features/delegation/person-message'
 import { checkSteps } from '../../features/workflows/check'
 import { retrySteps } from '../../features/workflows/retry'
 import { assertNoUnappliedWork, releaseWorktrees } from '../../features/worktrees/settle'
-import { recordAnswer } from '../../runtime/answering'
 import { admitMessage, setLimits } from '../../runtime/budget'
 import { canCompact } from '../../runtime/compaction'
 import { enqueueMessage, revive } from '../../runtime/delivery'
-import { cancelRuns } from '../../runtime/ending'
-import { instructionChanges } from '../../runtime/instruction-changes'
-import { chosenMode } from '../../runtime/policy'
-import { familyOf, resumeInterrupted, retry } from '../../runtime/resuming'
+import { cancelRuns, familyOf, resumeInterrupted, retry } from '../../runtime/lifecycle'
+import { refreshedProfile } from '../../runtime/profile'
+import { instructionChanges } from '../../runtime/prompt'
+import { recordAnswer } from '../../runtime/requests'
+import { chosenMode } from '../../runtime/run-policy'
 import type { Core } from '../core'
 import { forkForPerson } from './person-forks'
 import { existingProject } from './projects'
@@ -44,42 +43,47 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     const profile = await refreshedProfile(core, lead)
     if (JSON.stringify(profile) === JSON.stringify(lead.profile)) return run
     const newTools = profile.tools.join() !== lead.profile.tools.join()
-    await store.write(() =>
-      runs.update(lead.key, ({ profileChanged }) => ({ profile, profileChanged: profileChanged || newTools })),
+    await store.write((tx) =>
+      tx.runs.update(lead.key, ({ profileChanged }) => ({ profile, profileChanged: profileChanged || newTools })),
     )
     signals.wakeAll()
     return runs.get(key)
   }
 
   async function stop(key: RunKey): Promise<void> {
-    await cancelRuns(core, () => familyOf(core, key), 'Stopped by the person.')
-    for (const run of familyOf(core, key)) hosts.release(run.key)
+    await cancelRuns(core, () => familyOf(store, key), 'Stopped by the person.')
+    for (const run of familyOf(store, key)) hosts.release(run.key)
   }
 
   return {
     async send({ run: key, text, images, budgetUsd, delivery, setup: options = {} }) {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
-      const message = await personMessage(core, target, text, images)
-      const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
-      await store.write(() => {
-        change.apply()
-        resumeInterrupted(core, key)
+      const message = await personMessage(config, target, text, images)
+      const changes = target.epoch === null ? undefined : await instructionChanges(store, config, target)
+      await store.write((tx) => {
+        change.apply(tx)
+        resumeInterrupted(tx, config, key)
         const before = runs.get(key)
         // A child that is at work goes on working for the message that launched it.
-        const messageId = before.parent && isLive(before) ? before.messageId : admitMessage(core, before.tree)
-        setLimits(core, before.tree, { usd: budgetUsd })
-        const run = runs.update(key, { messageId, ignoresReports: false, archived: undefined })
-        if (changes) store.inbox.add(key, delivery, changes)
-        enqueueMessage(core, run, run.parent ? message : { ...message, messageId }, delivery, messageId)
+        const messageId = before.parent && isLive(before) ? before.messageId : admitMessage(tx, before.tree)
+        setLimits(tx, config, before.tree, { usd: budgetUsd })
+        const run = tx.runs.update(key, {
+          messageId,
+          ignoresReports: false,
+          archived: undefined,
+          awaitsWorkflow: undefined,
+        })
+        if (changes) tx.inbox.add(key, delivery, changes)
+        enqueueMessage(tx, run, run.parent ? message : { ...message, messageId }, delivery, messageId)
       })
     },
 
     withdraw: ({ run: key, id }) =>
-      store.write(() => {
+      store.write((tx) => {
         const queued = store.inbox.all(key).find((queued) => queued.id === id)
         if (!queued) throw new Refusal('That message has been read already.')
-        store.inbox.withdraw(key, id)
+        tx.inbox.withdraw(key, id)
         const { shown, text, images } = queued.message
         return { text: shown ?? text, images }
       }),
@@ -99,16 +103,18 @@ export function serveControl(core: Core): Served<typeof controlApi> {
 
     async resume({ run: key }) {
       await readyToWork(key)
-      await store.write(() => {
+      await store.write((tx) => {
         const run = runs.get(key)
         const isUnfinished = ({ kind, status, messageId }: Run) =>
           kind === 'workflow' && status !== 'completed' && messageId >= run.messageId
-        const workflows = familyOf(core, key).filter(
+        const workflows = familyOf(tx, key).filter(
           (member) => isUnfinished(member) && (member.key === key || member.status !== 'cancelled'),
         )
-        const onlyWaited = run.ignoresReports && workflows.some(({ callId }) => callId === null)
-        if (!resumeInterrupted(core, key) && !onlyWaited) retry(core, run)
-        for (const workflow of workflows) retrySteps(core, workflow.key)
+        const onlyWaited = workflows.some(
+          (workflow) => workflow.key === key || (run.kind === 'conversation' && workflow.key === run.awaitsWorkflow),
+        )
+        if (!resumeInterrupted(tx, config, key) && !onlyWaited) retry(tx, run)
+        for (const workflow of workflows) retrySteps(tx, workflow.key)
       })
     },
 
@@ -118,29 +124,29 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       if (ask?.kind === 'workflow' && answer.kind === 'allow' && answer.steps) {
         await checkSteps(core, runs.get(key), answer.steps, ask.existing)
       }
-      await store.write(() => {
+      await store.write((tx) => {
         const request = open()
         if (!request) return
-        recordAnswer(core, request, answer)
+        recordAnswer(tx, config, request, answer)
         // A grant may settle the requests of other runs too.
-        resumeInterrupted(core, answer.kind === 'allow' && answer.remember ? request.conversation : request.run)
+        resumeInterrupted(tx, config, answer.kind === 'allow' && answer.remember ? request.conversation : request.run)
       })
     },
 
     setBudget: ({ run: key, usd, tokens }) =>
-      store.write(() => {
+      store.write((tx) => {
         const { tree } = runs.get(key)
         // The pause holds the whole tree, so a new amount also resumes what a restart has left in its other conversations.
         if (store.requests.budgetPause(tree))
-          for (const run of runs.liveInTree(tree)) if (run.pause === 'restart') revive(core, run.key)
-        setLimits(core, tree, { usd, tokens })
+          for (const run of runs.liveInTree(tree)) if (run.pause === 'restart') revive(tx, run.key)
+        setLimits(tx, config, tree, { usd, tokens })
       }),
 
     async compact({ run: key }) {
       await readyToWork(key)
-      if (!canCompact(core, conversation(key))) throw new Refusal('There is nothing to compact yet.')
-      await store.write(() => {
-        if (!isLive(runs.update(key, { compact: true }))) revive(core, key)
+      if (!canCompact(store, conversation(key))) throw new Refusal('There is nothing to compact yet.')
+      await store.write((tx) => {
+        if (!isLive(tx.runs.update(key, { compact: true }))) revive(tx, key)
       })
       signals.wake(key)
     },
@@ -150,8 +156,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     },
 
     async organize({ run: key, ...changes }) {
-      await store.write(() =>
-        runs.update(key, ({ label }) => ({
+      await store.write((tx) =>
+        tx.runs.update(key, ({ label }) => ({
           ...changes,
           label: oneLine(changes.label ?? label, 200),
           keptFrom: Date.now(),
@@ -167,14 +173,14 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       await cancelRuns(core, doomed, 'Deleted.')
       await releaseWorktrees(core, doomed())
       hosts.release(key)
-      await store.write(() => {
+      await store.write((tx) => {
         const heads = doomed().map((run) => run.head)
         // The agent's forks followed its mode, and must not come out with a wider one.
         for (const fork of runs.forksOf([key])) {
-          if (fork.fork?.source === key && !fork.parent) runs.update(fork.key, { mode: chosenMode(core, fork.key) })
+          if (fork.fork?.source === key && !fork.parent) tx.runs.update(fork.key, { mode: chosenMode(tx, fork.key) })
         }
-        runs.deleteConversation(deleted)
-        store.messages.collect(heads)
+        tx.runs.deleteConversation(deleted)
+        tx.messages.collect(heads)
       })
       await forgetChanges(core, deleted)
     },

@@ -4,10 +4,10 @@ import type { extensionsApi, PluginView } from '../../../protocol/api/extensions
 import { Refusal } from '../../../protocol/errors'
 import { OPENAI_MAX_TOOLS } from '../../../protocol/limits'
 import { entriesOf } from '../../../system/files'
-import { accessOf } from '../../config/agents/access'
 import { DELEGATION } from '../../config/plugins/plugin'
 import { targetOf } from '../../config/plugins/server-specs'
 import { BUILT_IN_TOOLS } from '../../config/profiles/tool-choice'
+import { accessOf } from '../../features/extensions/agent-access'
 import type { Core } from '../core'
 import { storedProject } from './projects'
 
@@ -23,7 +23,8 @@ const BUILT_IN: PluginView = {
 }
 
 export function serveExtensions(core: Core): Served<typeof extensionsApi> {
-  const { extensions, agents, signals } = core
+  const { config, extensions, signals } = core
+  const { agents } = config
 
   async function announced<T>(change: Promise<T>): Promise<T> {
     const result = await change
@@ -33,7 +34,7 @@ export function serveExtensions(core: Core): Served<typeof extensionsApi> {
   }
 
   const listed = async (name: string, project?: string) =>
-    (await editing()).findListed(core, name, storedProject(project))
+    (await editing()).findListed(config, name, storedProject(project))
 
   return {
     async plugins(input) {
@@ -43,7 +44,7 @@ export function serveExtensions(core: Core): Served<typeof extensionsApi> {
         agents.list(project),
         extensions.skills(project),
       ])
-      const views = extensions.sources.plugins(project).map((plugin): PluginView => {
+      const views = config.sources.plugins(project).map((plugin): PluginView => {
         const brought = (all: { name: string; plugin?: string }[]) =>
           all.filter((item) => item.plugin === plugin.name).map((item) => item.name)
         return {
@@ -52,7 +53,7 @@ export function serveExtensions(core: Core): Served<typeof extensionsApi> {
           version: plugin.version,
           source: plugin.inProject ? 'project' : 'user',
           folder: plugin.root,
-          removable: isRemovable(core, plugin),
+          removable: isRemovable(config, plugin),
           agents: brought(allAgents),
           skills: brought(allSkills),
           workflows: plugin.workflows.flatMap(entriesOf).map((file) => parse(file).name),
@@ -62,15 +63,15 @@ export function serveExtensions(core: Core): Served<typeof extensionsApi> {
       })
       return [BUILT_IN, ...views]
     },
-    installPlugin: async (order) => announced((await installing()).installPlugin(core, order)),
-    removePlugin: async ({ name }) => announced((await installing()).removePlugin(core, name)),
+    installPlugin: async (order) => announced((await installing()).installPlugin(config, extensions.signal, order)),
+    removePlugin: async ({ name }) => announced((await installing()).removePlugin(config, name)),
     skills: async ({ project }) =>
       (await extensions.skills(storedProject(project))).map(({ pluginRoot, ...skill }) => skill),
 
     mcpServers(input) {
       const project = storedProject(input.project)
       const problems: string[] = []
-      extensions.sources.servers(project, problems)
+      config.sources.servers(project, problems)
       const servers = extensions.servers.in(project).map((server) => server.view)
       const count = servers.reduce((sum, { tools }) => sum + tools.length, BUILT_IN_TOOLS.length)
       if (count > OPENAI_MAX_TOOLS) {
@@ -88,13 +89,14 @@ export function serveExtensions(core: Core): Served<typeof extensionsApi> {
     },
 
     agentSource: async ({ name, project }) => (await editing()).sourceOf(await listed(name, project)),
-    validateAgent: async (draft) => (await editing()).checkDraft(core, draft),
-    saveAgent: async (draft) => announced((await editing()).saveDraft(core, draft)),
+    validateAgent: async (draft) => (await editing()).checkDraft(config, draft),
+    saveAgent: async (draft) => announced((await editing()).saveDraft(config, draft)),
     duplicateAgent: async ({ name, as, project }) =>
-      announced((await editing()).duplicate(core, await listed(name, project), as)),
-    deleteAgent: async ({ name }) => announced((await editing()).deleteFile(core, name)),
+      announced((await editing()).duplicate(config, await listed(name, project), as)),
+    deleteAgent: async ({ name }) => announced((await editing()).deleteFile(config, name)),
     setAgentPlugins: async ({ name, plugins }) =>
-      announced((await editing()).setPlugins(core, name, plugins ?? undefined)),
-    agentAccess: async ({ name, project }) => accessOf(core, await listed(name, project), storedProject(project)),
+      announced((await editing()).setPlugins(config, name, plugins ?? undefined)),
+    agentAccess: async ({ name, project }) =>
+      accessOf(config, extensions, await listed(name, project), storedProject(project)),
   }
 }

@@ -1,12 +1,11 @@
-import { randomUUID } from 'node:crypto'
 import type { Served } from '../../../protocol/api/endpoint'
 import type { externalApi } from '../../../protocol/api/external'
-import { runKey } from '../../../protocol/ids'
+import { findProgram } from '../../config/agents/external'
 import { KNOWN_AGENTS } from '../../features/external/known'
-import { failureOf, findProgram, launchOf } from '../../features/external/launch'
+import { testExternalAgent } from '../../features/external/turn'
 import type { Core } from '../core'
 
-export function serveExternal({ config, hosts, userHome }: Core): Served<typeof externalApi> {
+export function serveExternal({ config, hosts }: Core): Served<typeof externalApi> {
   return {
     async externalAgents({ project }) {
       const { acp } = config.settings(project)
@@ -22,19 +21,6 @@ export function serveExternal({ config, hosts, userHome }: Core): Served<typeof 
       return { configured: await Promise.all(configured), known: await Promise.all(known) }
     },
 
-    async testExternalAgent({ name, project }) {
-      config.assertUsable(project)
-      const launch = { ...(await launchOf(config, name, project)), cwd: project ?? userHome }
-      // A host keeps an agent for a run, so the test stands in for one.
-      const run = runKey(randomUUID(), 's0')
-      try {
-        const { title, version } = await hosts.hostOf(run).call('externalOpen', { run, launch })
-        return { title, version }
-      } catch (error) {
-        throw failureOf(config, name, error)
-      } finally {
-        hosts.release(run)
-      }
-    },
+    testExternalAgent: ({ name, project }) => testExternalAgent(config, hosts, name, project),
   }
 }

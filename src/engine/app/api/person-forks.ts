@@ -5,8 +5,8 @@ import type { Run } from '../../../protocol/runs'
 import { forkBeside, forkRun, worktreeForFork } from '../../features/forks/forks'
 import { admitMessage } from '../../runtime/budget'
 import { append } from '../../runtime/history'
-import { COMPLETED } from '../../runtime/outcome'
-import { chosenMode } from '../../runtime/policy'
+import { chosenMode } from '../../runtime/run-policy'
+import { COMPLETED } from '../../runtime/turn'
 import type { Core } from '../core'
 
 interface ForkOptions {
@@ -36,28 +36,28 @@ export async function forkForPerson(core: Core, source: Run, options: ForkOption
   const branch = { at: branchPoint(core, source, options), by: 'person', note } as const
   if (source.parent) {
     if (!note) throw new Refusal('Say in a note what the fork should do differently.')
-    return store.write(() => {
-      const messageId = admitMessage(core, source.tree)
-      store.personMessages.addLaunched(messageId, 1)
-      return forkBeside(core, source, branch, { worktree, messageId }).key
+    return store.write((tx) => {
+      const messageId = admitMessage(tx, source.tree)
+      tx.personMessages.addLaunched(messageId, 1)
+      return forkBeside(tx, core.config, source, branch, { worktree, messageId }).key
     })
   }
-  return ownership.create((tree) => {
+  return ownership.create((tx, tree) => {
     const resting = note ? {} : { ...COMPLETED, pendingOutcome: COMPLETED, endedAt: Date.now() }
-    const mode = chosenMode(core, source.key)
+    const mode = chosenMode(tx, source.key)
     const { limitUsd, limitTokens } = store.budgets.get(source.tree)
-    store.budgets.update(tree, () => ({ limitUsd, limitTokens }))
+    tx.budgets.update(tree, () => ({ limitUsd, limitTokens }))
     const fields = {
       tree,
       id: 's0',
       label: note || source.label,
-      messageId: admitMessage(core, tree),
+      messageId: admitMessage(tx, tree),
       mode,
       worktree,
       ...resting,
     }
-    const { key } = forkRun(core, source, null, branch, fields)
-    if (note) append(core, key, { role: 'user', source: 'person', text: note, messageId: fields.messageId })
+    const { key } = forkRun(tx, core.config, source, null, branch, fields)
+    if (note) append(tx, key, { role: 'user', source: 'person', text: note, messageId: fields.messageId })
     return key
   }, source.tree)
 }

@@ -1,7 +1,8 @@
 import { Refusal } from '../../../protocol/errors'
 import type { Mode } from '../../../protocol/permissions'
 import type { Run } from '../../../protocol/runs'
-import { type ConversationOptions, conversationProfile } from '../../config/profiles/profile'
+import { type ConversationOptions, conversationProfile } from '../../runtime/profile'
+import type { Tx } from '../../store/store'
 import type { Core } from '../core'
 
 /**
@@ -19,10 +20,10 @@ export async function prepareSetupChange(
   const requested = changesProfile ? await conversationProfile(core, run.project, options, run.profile) : run.profile
   const profile = JSON.stringify(requested) === JSON.stringify(run.profile) ? undefined : requested
   const patch = { ...(mode && { mode }), ...(profile && { profile, profileChanged: true }) }
-  function apply(): void {
+  function apply(tx: Tx): void {
     if (!mode && !profile) return
-    core.store.runs.update(run.key, patch)
-    core.store.after(() => core.signals.wakeAll())
+    tx.runs.update(run.key, patch)
+    tx.after((signals) => signals.wakeAll())
   }
   return { patch, apply }
 }

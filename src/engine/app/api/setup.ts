@@ -1,15 +1,16 @@
 import type { Agent } from '../../../protocol/agents'
 import type { Served } from '../../../protocol/api/endpoint'
 import type { grantsApi, setupApi } from '../../../protocol/api/setup'
-import { modelOf } from '../../config/profiles/profile'
+import { isTooWide } from '../../policy/grants'
+import { modelOf } from '../../runtime/profile'
 import type { Core } from '../core'
 import { storedProject } from './projects'
 
 export function serveSetup(core: Core): Served<typeof setupApi & typeof grantsApi> {
-  const { store, config, agents } = core
+  const { store, config } = core
 
   async function withModelWarning(agent: Agent, project?: string): Promise<Agent> {
-    if (!agent.model || (await modelOf(core, agent, project))) return agent
+    if (!agent.model || (await modelOf(config, agent, project))) return agent
     return {
       ...agent,
       warnings: [...agent.warnings, `The model "${agent.model}" is unknown or has no key, so the caller's is used.`],
@@ -20,9 +21,12 @@ export function serveSetup(core: Core): Served<typeof setupApi & typeof grantsAp
     ...config.endpoints,
     async agents(input) {
       const project = storedProject(input.project)
-      return Promise.all((await agents.list(project)).map((agent) => withModelWarning(agent, project)))
+      return Promise.all((await config.agents.list(project)).map((agent) => withModelWarning(agent, project)))
     },
-    grants: () => store.grants.list(),
-    revokeGrant: ({ id }) => store.write(() => store.grants.revoke(id)),
+    grants: () =>
+      store.grants
+        .list()
+        .map((grant) => ({ ...grant, active: !!(grant.conversation ?? grant.project) && !isTooWide(grant) })),
+    revokeGrant: ({ id }) => store.write((tx) => tx.grants.revoke(id)),
   }
 }

@@ -1,15 +1,14 @@
 import type { startApi } from '../../../protocol/api/control'
 import type { Served } from '../../../protocol/api/endpoint'
 import type { Mode } from '../../../protocol/permissions'
-import { type ConversationOptions, conversationProfile } from '../../config/profiles/profile'
-import { BUILT_IN_TOOLS } from '../../config/profiles/tool-choice'
 import { personMessage } from '../../features/delegation/person-message'
 import { admitMessage, setLimits } from '../../runtime/budget'
-import { createFreshRun } from '../../runtime/create'
-import { plainDefinition } from '../../runtime/definitions'
 import { append } from '../../runtime/history'
+import { createFreshRun } from '../../runtime/lifecycle'
+import { type ConversationOptions, conversationProfile } from '../../runtime/profile'
 import { buildPrompt } from '../../runtime/prompt'
-import { findTool } from '../../runtime/registry'
+import { plainDefinition } from '../../runtime/tool'
+import type { Tx } from '../../store/store'
 import type { Core } from '../core'
 import { existingProject } from './projects'
 
@@ -26,14 +25,11 @@ async function preloadFor({ config, hosts }: Core, reference: string, project?: 
 export async function warmUp(core: Core): Promise<void> {
   const reference = await core.config.models.default()
   if (reference) await preloadFor(core, reference)
-  await core.agents.list()
-  for (const name of BUILT_IN_TOOLS) {
-    const tool = findTool(core, name)
-    if (tool) plainDefinition(name, tool)
-  }
+  await core.config.agents.list()
+  for (const [name, tool] of core.features.builtInTools) plainDefinition(name, tool)
 }
 
-/** Checks all that a new conversation needs. `create` then stores it, inside a write. */
+/** Checks all that a new conversation needs. `create` then stores it. */
 export async function prepareConversation(
   core: Core,
   options: ConversationOptions & { project: string; mode?: Mode; budgetUsd?: number },
@@ -44,9 +40,9 @@ export async function prepareConversation(
   await preloadFor(core, profile.model, project)
   const context = { profile, project, root: project, cwd: project }
   const builtPrompt = await buildPrompt(core, { ...context, child: false })
-  const create = (tree: string, label: string) => {
-    const messageId = admitMessage(core, tree)
-    setLimits(core, tree, { usd: options.budgetUsd })
+  const create = (tx: Tx, tree: string, label: string) => {
+    const messageId = admitMessage(tx, tree)
+    setLimits(tx, core.config, tree, { usd: options.budgetUsd })
     const fields = {
       ...context,
       tree,
@@ -57,7 +53,7 @@ export async function prepareConversation(
       messageId,
       mode: options.mode ?? null,
     }
-    return createFreshRun(core, null, fields, builtPrompt)
+    return createFreshRun(tx, null, fields, builtPrompt)
   }
   return { context, create }
 }
@@ -66,10 +62,10 @@ export function serveStart(core: Core): Served<typeof startApi> {
   return {
     async start({ text, images, ...options }) {
       const { context, create } = await prepareConversation(core, options)
-      const message = await personMessage(core, { ...context, parent: null }, text, images)
-      return core.ownership.create((tree) => {
-        const { key, messageId } = create(tree, text)
-        return append(core, key, { ...message, messageId }).key
+      const message = await personMessage(core.config, { ...context, parent: null }, text, images)
+      return core.ownership.create((tx, tree) => {
+        const { key, messageId } = create(tx, tree, text)
+        return append(tx, key, { ...message, messageId }).key
       })
     },
   }

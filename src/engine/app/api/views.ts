@@ -1,14 +1,15 @@
 import type { Served } from '../../../protocol/api/endpoint'
-import type { Transcript, viewsApi } from '../../../protocol/api/views'
+import type { Lane, Span, Transcript, viewsApi } from '../../../protocol/api/views'
 import { Refusal } from '../../../protocol/errors'
 import { idOf, type RunKey, runKey, treeOf } from '../../../protocol/ids'
 import { type StoredMessage, textOf } from '../../../protocol/messages'
-import type { Run } from '../../../protocol/runs'
+import { isLive, type Run } from '../../../protocol/runs'
 import { budgetOf } from '../../runtime/budget'
-import { modeInForce } from '../../runtime/policy'
+import { modeInForce } from '../../runtime/run-policy'
+import type { Moment } from '../../store/messages'
+import type { Phase } from '../../store/runs'
 import type { Core } from '../core'
 import { storedProject } from './projects'
-import { timelineOf } from './timeline'
 
 /** More than the opening of any run: its epoch, context and task, or a fork's closed calls and note. */
 const OPENING_MESSAGES = 300
@@ -74,8 +75,8 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
           rev: store.rev(),
           runs: runs.inTree(conversation.tree, since),
           requests: requests.unanswered(conversation.tree),
-          budget: budgetOf(core, conversation),
-          mode: modeInForce(core, conversation),
+          budget: budgetOf(store, config, conversation),
+          mode: modeInForce(store, config, conversation),
           settled: isSettled(conversation.tree),
         }
       }),
@@ -106,4 +107,43 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
     usage: ({ conversation, project }) => store.usage.totals({ conversation, project: storedProject(project) }),
     search: ({ text, project }) => store.search.find(text, storedProject(project)),
   }
+}
+
+function kindOf({ status, pause }: Phase): Span['kind'] {
+  if (status === 'blocked' || pause === 'budget') return 'person'
+  return status === 'queued' || status === 'waiting' ? status : 'paused'
+}
+
+/** Running time belongs to whatever produced the next message: the model for a reply, the tools for a result. */
+function spansOf(phases: Phase[], moments: Moment[], now: number): Span[] {
+  const spans: Span[] = []
+  const add = (span: Span) => {
+    const last = spans.at(-1)
+    if (last?.kind === span.kind && last.to === span.from) last.to = span.to
+    else if (span.to > span.from) spans.push(span)
+  }
+  const work = (moment: Moment | undefined) => (moment?.role === 'result' ? 'tools' : 'model')
+  let next = 0
+  for (const [index, phase] of phases.entries()) {
+    const to = phases[index + 1]?.at ?? now
+    let from = phase.at
+    for (let moment = moments[next]; moment && moment.at <= to; moment = moments[++next]) {
+      if (phase.status !== 'running') continue
+      add({ kind: work(moment), from, to: moment.at, message: moment.id })
+      from = moment.at
+    }
+    if (!isLive(phase)) continue
+    const [last, coming] = [moments[next - 1], moments[next]]
+    // The latest reply of a run that is still at work has calls, or the run would have moved on.
+    const unfinished = !coming && last?.role === 'assistant' && index === phases.length - 1 ? 'tools' : work(coming)
+    add({ kind: phase.status === 'running' ? unfinished : kindOf(phase), from, to, message: last?.id ?? null })
+  }
+  return spans
+}
+
+/** Where the time of a conversation and of each run below it went. */
+export function timelineOf({ store }: Core, conversation: RunKey): Lane[] {
+  const now = Date.now()
+  const phases = Map.groupBy(store.runs.phasesIn(conversation), ({ run }) => run)
+  return [...phases].map(([run, own]) => ({ run, spans: spansOf(own, store.messages.momentsOf(run), now) }))
 }

@@ -5,20 +5,21 @@ import type { workflowControlApi, workflowsApi } from '../../../protocol/api/wor
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { UserMessage } from '../../../protocol/messages'
-import { isLive, type Run } from '../../../protocol/runs'
+import { isLive } from '../../../protocol/runs'
 import type { Workflow } from '../../../protocol/workflows'
-import { conversationProfile } from '../../config/profiles/profile'
 import { checkSteps } from '../../features/workflows/check'
 import { createWorkflow, withInput } from '../../features/workflows/create'
 import { findSavedWorkflow, readWorkflowFile, savedWorkflows, userWorkflowFolder } from '../../features/workflows/files'
-import { progressOf } from '../../features/workflows/progress'
-import { retrySteps } from '../../features/workflows/retry'
+import { progressOf, updateWorkflow } from '../../features/workflows/progress'
+import { rescanWorkflow, retrySteps } from '../../features/workflows/retry'
 import { admitMessage, setLimits } from '../../runtime/budget'
-import { rescanWorkflow, revive } from '../../runtime/delivery'
+import { revive } from '../../runtime/delivery'
 import { append } from '../../runtime/history'
-import { fromApp } from '../../runtime/notes'
-import { COMPLETED } from '../../runtime/outcome'
-import { resumeInterrupted } from '../../runtime/resuming'
+import { resumeInterrupted } from '../../runtime/lifecycle'
+import { fromApp } from '../../runtime/notices'
+import { conversationProfile } from '../../runtime/profile'
+import { COMPLETED } from '../../runtime/turn'
+import type { Tx } from '../../store/store'
 import type { Core } from '../core'
 import { existingProject } from './projects'
 import { prepareSetupChange } from './setup-change'
@@ -27,17 +28,13 @@ import { prepareConversation } from './start'
 export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof workflowControlApi> {
   const { store } = core
 
-  function workflowRun(key: RunKey): Run {
-    const run = store.runs.get(key)
-    if (run.kind !== 'workflow') throw new Refusal(`${run.id} is not a workflow.`)
-    return run
-  }
+  const workflowRun = (key: RunKey) => store.runs.ofKind('workflow', key)
 
-  /** Inside a write: the conversation only waits for it, and reads its report with the person's next message. */
-  function launch(key: RunKey, written: Workflow, input?: string): RunKey {
+  /** The conversation only waits for it, and reads its report with the person's next message. */
+  function launch(tx: Tx, key: RunKey, written: Workflow, input?: string): RunKey {
     const { name } = written
-    const conversation = store.runs.update(key, { pendingOutcome: COMPLETED, ignoresReports: true })
-    const workflow = createWorkflow(core, conversation, name, withInput(written, input), {
+    const conversation = tx.runs.update(key, { pendingOutcome: COMPLETED, ignoresReports: true })
+    const workflow = createWorkflow(tx, core.config, conversation, name, withInput(written, input), {
       callId: null,
       at: conversation.head ?? 0,
     })
@@ -51,19 +48,19 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
       runs: [workflow.key],
       messageId: conversation.messageId,
     }
-    append(core, key, message)
+    append(tx, key, message, () => ({ awaitsWorkflow: workflow.key }))
     return workflow.key
   }
 
   return {
-    steps: ({ run }) => store.snapshot(() => progressOf(core, run)),
+    steps: ({ run }) => store.snapshot(() => progressOf(store, run)),
 
-    savedWorkflows: ({ project }) => savedWorkflows(core, existingProject(project)),
+    savedWorkflows: ({ project }) => savedWorkflows(core.config, existingProject(project)),
 
     async readWorkflow(input) {
       const project = existingProject(input.project)
       const stats = await stat(input.file).catch(() => undefined)
-      const saved = stats?.isFile() ? undefined : await findSavedWorkflow(core, project, input.file)
+      const saved = stats?.isFile() ? undefined : await findSavedWorkflow(core.config, project, input.file)
       return readWorkflowFile(saved?.file ?? input.file, async ({ steps }) => {
         const profile = await conversationProfile(core, project, input)
         await checkSteps(core, { project, root: project, profile, depth: 0 }, steps)
@@ -73,7 +70,7 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
     async saveWorkflow({ run, name, overwrite }) {
       // `reports` names runs of this tree, and would mean others in the next.
       const steps = store.steps.of(workflowRun(run).key).map(({ step: { id, reports, ...rest } }) => ({ id, ...rest }))
-      const folder = userWorkflowFolder(core)
+      const folder = userWorkflowFolder(core.config)
       const file = join(
         folder,
         `${
@@ -97,39 +94,39 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
     async startWorkflow({ workflow, input, ...options }) {
       const { context, create } = await prepareConversation(core, options)
       await checkSteps(core, { ...context, depth: 0 }, workflow.steps)
-      return core.ownership.create((tree) => {
-        const { key } = create(tree, workflow.name)
-        return { conversation: key, workflow: launch(key, workflow, input) }
+      return core.ownership.create((tx, tree) => {
+        const { key } = create(tx, tree, workflow.name)
+        return { conversation: key, workflow: launch(tx, key, workflow, input) }
       })
     },
 
     async addWorkflow({ run: key, workflow, input, budgetUsd, ...options }) {
       const change = await prepareSetupChange(core, store.runs.get(key), options)
       await checkSteps(core, { ...store.runs.get(key), ...change.patch }, workflow.steps)
-      return store.write(() => {
+      return store.write((tx) => {
         const run = store.runs.get(key)
         if (run.parent || isLive(run))
           throw new Refusal('Start the workflow in a new conversation, or when this one has finished.')
-        change.apply()
-        revive(core, key, { messageId: admitMessage(core, run.tree) })
-        setLimits(core, run.tree, { usd: budgetUsd })
-        return launch(key, workflow, input)
+        change.apply(tx)
+        revive(tx, key, { messageId: admitMessage(tx, run.tree) })
+        setLimits(tx, core.config, run.tree, { usd: budgetUsd })
+        return launch(tx, key, workflow, input)
       })
     },
 
     pauseWorkflow: ({ run: key, paused }) =>
-      store.write(() => {
+      store.write((tx) => {
         const run = workflowRun(key)
         if (!isLive(run)) return
-        store.runs.update(key, { workflow: run.workflow && { ...run.workflow, paused } })
-        if (!paused) resumeInterrupted(core, key)
-        if (store.runs.get(key).pause !== 'restart') rescanWorkflow(core, key)
+        updateWorkflow(tx, key, { paused })
+        if (!paused) resumeInterrupted(tx, core.config, key)
+        if (store.runs.get(key).pause !== 'restart') rescanWorkflow(tx, key)
       }),
 
     retryStep: ({ run, step }) =>
-      store.write(() => {
-        retrySteps(core, workflowRun(run).key, step)
-        resumeInterrupted(core, run)
+      store.write((tx) => {
+        retrySteps(tx, workflowRun(run).key, step)
+        resumeInterrupted(tx, core.config, run)
       }),
   }
 }

@@ -9,8 +9,8 @@ import type { Exam } from './examine'
 const TIMEOUT_MS = 10_000
 
 /** What a program prints, when it is found and run as an agent's command would be. */
-async function outputOf({ config, home }: Core, [file, ...args]: [string, ...string[]]): Promise<string> {
-  const options = { cwd: home, env: await config.commandEnvironment(), timeout: TIMEOUT_MS }
+async function outputOf({ config }: Core, [file, ...args]: [string, ...string[]]): Promise<string> {
+  const options = { cwd: config.home, env: await config.commandEnvironment(), timeout: TIMEOUT_MS }
   return oneLine((await promisify(execFile)(file, args, options)).stdout, 200)
 }
 

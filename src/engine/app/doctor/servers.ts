@@ -1,6 +1,6 @@
 import { Refusal } from '../../../protocol/errors'
 import { plural } from '../../../protocol/text'
-import { serveExternal } from '../api/external'
+import { testExternalAgent } from '../../features/external/turn'
 import type { Core } from '../core'
 import type { Exam } from './examine'
 
@@ -31,9 +31,9 @@ const checkModelServer = ({ config, hosts }: Core, id: string): Exam => ({
   },
 })
 
-function mcpExams({ extensions }: Core, project: string | undefined): Exam[] {
+function mcpExams({ config, extensions }: Core, project: string | undefined): Exam[] {
   const problems: string[] = []
-  extensions.sources.servers(project, problems)
+  config.sources.servers(project, problems)
   const unreadable = problems.map((detail): Exam => {
     const advice = 'Correct that file.'
     return { name: 'mcp', advice, look: () => ({ status: 'failed', detail, advice }) }
@@ -60,7 +60,7 @@ const checkExternalAgent = (core: Core, name: string, project: string | undefine
   name: `agent ${name}`,
   advice: `Install it and sign in to it, or correct acp.${name} in config.json.`,
   async look() {
-    const { title = name, version } = await serveExternal(core).testExternalAgent({ name, project })
+    const { title = name, version } = await testExternalAgent(core.config, core.hosts, name, project)
     return { status: 'ok', detail: `${[title, version].filter(Boolean).join(' ')} starts.` }
   },
 })

@@ -2,13 +2,13 @@ import { Refusal } from '../../../protocol/errors'
 import type { Core } from '../core'
 import type { Exam } from './examine'
 
-export const checkConfig = ({ config, agents }: Core, project?: string): Exam => ({
+export const checkConfig = ({ config }: Core, project?: string): Exam => ({
   name: 'config',
   advice: 'Correct the file at the place named.',
   async look() {
     const { file, problems, ignored, ruleWarnings } = await config.endpoints.settings({ project })
     if (problems.length) throw new Refusal(problems.join('\n'))
-    const ofAgents = (await agents.list(project)).flatMap(
+    const ofAgents = (await config.agents.list(project)).flatMap(
       (agent) => agent.ruleWarnings?.map((warning) => `${agent.file ?? `Agent ${agent.name}`}: ${warning}`) ?? [],
     )
     const dead = [...ruleWarnings.user, ...ruleWarnings.project, ...ofAgents]

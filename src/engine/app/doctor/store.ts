@@ -14,7 +14,7 @@ const LOW_SPACE_BYTES = 100_000_000
 const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`
 
 /** Looks at the file and not at the engine's store, so that it also works for a file that no engine would open. */
-export const checkStore = ({ home }: Core): Exam => ({
+export const checkStore = ({ config: { home } }: Core): Exam => ({
   name: 'store',
   advice: `Check that you may read and write ${home} and the files in it.`,
   look() {

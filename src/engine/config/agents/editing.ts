@@ -7,7 +7,7 @@ import type { Action } from '../../../protocol/permissions'
 import { saveFile } from '../../../system/atomic-write'
 import { isRecord } from '../../../system/documents'
 import { readText, safeName, statOf, tidyText } from '../../../system/files'
-import type { Core } from '../../app/core'
+import type { Config } from '../config'
 import { loadBuiltIns } from './built-ins'
 import { define } from './definition'
 import { readDocument } from './front-matter'
@@ -25,15 +25,15 @@ const ownFile = (agent: Agent) => (agent.source === 'user' ? agent.file : undefi
 const textOf = (file: string) => readText(file, statOf(file)?.size ?? 0)
 
 /** Unlike `AgentCatalog.get`, it finds an agent that could not be read, so that it can be repaired. */
-export async function findListed({ agents }: Core, name: string, project?: string): Promise<Agent> {
+export async function findListed({ agents }: Config, name: string, project?: string): Promise<Agent> {
   agents.refresh()
   const agent = (await agents.list(project)).find((agent) => agent.name === name)
   if (!agent) throw new Refusal(`There is no agent "${name}".`)
   return agent
 }
 
-async function fileToEdit(core: Core, name: string): Promise<string> {
-  const file = ownFile(await findListed(core, name))
+async function fileToEdit(config: Config, name: string): Promise<string> {
+  const file = ownFile(await findListed(config, name))
   if (!file) throw new Refusal(`"${name}" is not a file in your own agents folder. Duplicate it, and change the copy.`)
   return file
 }
@@ -53,8 +53,8 @@ export function sourceOf(agent: Agent): AgentSource {
 }
 
 /** Stricter than loading: while the person is at the editor, what would be ignored is better put right. */
-export async function checkDraft(core: Core, { text, name, copied }: Draft): Promise<AgentCheck> {
-  const file = name === undefined ? undefined : await fileToEdit(core, name)
+export async function checkDraft(config: Config, { text, name, copied }: Draft): Promise<AgentCheck> {
+  const file = name === undefined ? undefined : await fileToEdit(config, name)
   const origin = { source: 'user', inProject: false, file, name: file ? basename(file, extname(file)) : '' }
   let document: Awaited<ReturnType<typeof readDocument>>
   try {
@@ -63,8 +63,8 @@ export async function checkDraft(core: Core, { text, name, copied }: Draft): Pro
     return { errors: [`The text cannot be used: ${messageOf(error)}.`] }
   }
   const { agent, disabled } = define(origin, document.values ?? {}, document.body, await loadBuiltIns())
-  core.agents.refresh()
-  const twin = (await core.agents.list()).find(
+  config.agents.refresh()
+  const twin = (await config.agents.list()).find(
     (other) => other.source === 'user' && other.name !== name && other.name.toLowerCase() === agent.name.toLowerCase(),
   )
   const errors = [
@@ -78,16 +78,16 @@ export async function checkDraft(core: Core, { text, name, copied }: Draft): Pro
   return { agent, errors: errors.filter((error) => typeof error === 'string') }
 }
 
-export async function saveDraft(core: Core, draft: Draft & { was?: string }): Promise<Agent> {
-  const { agent, errors } = await checkDraft(core, draft)
+export async function saveDraft(config: Config, draft: Draft & { was?: string }): Promise<Agent> {
+  const { agent, errors } = await checkDraft(config, draft)
   if (!agent || errors.length) throw new Refusal(errors.join('\n'))
   if (agent.file && draft.was !== undefined && sourceOf(agent).text !== draft.was) {
     throw new Refusal(`${agent.file} was changed meanwhile. Copy your text, and open the agent again.`)
   }
-  return write(core, agent.file ?? vacantFile(core, agent.name), tidyText(draft.text))
+  return write(config, agent.file ?? vacantFile(config, agent.name), tidyText(draft.text))
 }
 
-export async function duplicate(core: Core, original: Agent, name: string): Promise<Agent> {
+export async function duplicate(config: Config, original: Agent, name: string): Promise<Agent> {
   if (original.external || original.unusable)
     throw new Refusal(`"${original.name}" has no definition that can be copied.`)
   // In a file of the user's, an `allow` that could only tighten would begin to count.
@@ -96,39 +96,39 @@ export async function duplicate(core: Core, original: Agent, name: string): Prom
   const permission = mapValues(original.permission, (rule) =>
     typeof rule === 'string' ? tame(rule) : mapValues(rule, tame),
   )
-  return saveDraft(core, { text: toMarkdown({ ...original, name, permission }), copied: true })
+  return saveDraft(config, { text: toMarkdown({ ...original, name, permission }), copied: true })
 }
 
-export async function deleteFile(core: Core, name: string): Promise<void> {
-  rmSync(await fileToEdit(core, name))
-  core.agents.refresh()
+export async function deleteFile(config: Config, name: string): Promise<void> {
+  rmSync(await fileToEdit(config, name))
+  config.agents.refresh()
 }
 
-export async function setPlugins(core: Core, name: string, plugins: string[] | undefined): Promise<void> {
-  const agent = await findListed(core, name)
+export async function setPlugins(config: Config, name: string, plugins: string[] | undefined): Promise<void> {
+  const agent = await findListed(config, name)
   if (!sourceOf(agent).pluginsEditable)
     throw new Refusal(`"${name}" is not your own. Duplicate it, and change the copy.`)
   if (agent.file) {
-    await write(core, agent.file, withField(textOf(agent.file), 'plugins', plugins))
+    await write(config, agent.file, withField(textOf(agent.file), 'plugins', plugins))
     return
   }
-  const block = core.config.settings().agent
+  const block = config.settings().agent
   const nested = !(name in block) && isRecord(block.agent) && name in block.agent
   const path = ['agent', ...(nested ? ['agent'] : []), name]
   const emptied = !plugins && Object.keys(block[name] ?? { nested }).join() === 'plugins'
   if (plugins || agent.source === 'user') {
-    await core.config.endpoints.setSetting({ path: emptied ? path : [...path, 'plugins'], value: plugins })
+    await config.endpoints.setSetting({ path: emptied ? path : [...path, 'plugins'], value: plugins })
   }
 }
 
-function vacantFile({ home }: Core, name: string): string {
+function vacantFile({ home }: Config, name: string): string {
   const base = join(home, 'agents', safeName(name) || 'agent')
   let file = `${base}.md`
   for (let count = 2; existsSync(file); count++) file = `${base}-${count}.md`
   return file
 }
 
-async function write({ agents }: Core, file: string, text: string): Promise<Agent> {
+async function write({ agents }: Config, file: string, text: string): Promise<Agent> {
   try {
     const crlf = existsSync(file) && readFileSync(file, 'utf8').includes('\r\n')
     mkdirSync(dirname(file), { recursive: true })

@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import type { SkillView } from '../../../protocol/api/extensions'
 import { readJsonObject } from '../../../system/documents'
 import { isQuarantined } from '../../../system/quarantine'
+import type { Folder } from '../agents/agent-files'
 import type { Config } from '../config'
 import { DELEGATION, type Plugin, pluginsUnder } from './plugin'
 import { type Entry, isSwitchedOff, readEntries, type ServerSpec } from './server-specs'
@@ -29,6 +30,12 @@ export class Sources {
     const plugins = new Map([...under(this.home, false), ...(trusted ? under(join(trusted, '.offshoot'), true) : [])])
     plugins.delete(DELEGATION)
     return [...plugins.values()]
+  }
+
+  agentFolders(project?: string): Folder[] {
+    return this.plugins(project).flatMap(({ name, root, agents, inProject }) =>
+      agents.map((path) => ({ source: 'plugin', plugin: { name, root }, inProject, path })),
+    )
   }
 
   /** In order of precedence. */

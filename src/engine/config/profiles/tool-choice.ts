@@ -1,7 +1,6 @@
 import type { Agent } from '../../../protocol/agents'
 import { Refusal } from '../../../protocol/errors'
 import type { Profile } from '../../../protocol/runs'
-import type { Core } from '../../app/core'
 import { DELEGATION as DELEGATION_PLUGIN } from '../plugins/plugin'
 import { wildcard } from '../rules/wildcard'
 
@@ -31,15 +30,6 @@ function matches(patterns: string[], tool: string): boolean {
 export function builtInTools(plugins?: string[]): string[] {
   const delegates = plugins?.includes(DELEGATION_PLUGIN) ?? true
   return BUILT_IN_TOOLS.filter((tool) => delegates || !DELEGATION.includes(tool))
-}
-
-/** All the tools that there are for a run with these plugins and skills. */
-export async function availableTools(
-  { extensions }: Core,
-  project: string,
-  options: Pick<Profile, 'plugins' | 'skills'>,
-): Promise<string[]> {
-  return [...builtInTools(options.plugins), ...(await extensions.toolNames(project, options))]
 }
 
 /** The most that a run can give its children. One that can only delegate is a coordinator, and passes on its own bound. */

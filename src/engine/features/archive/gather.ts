@@ -1,12 +1,11 @@
 import type { RunKey } from '../../../protocol/ids'
-import type { Core } from '../../app/core'
-import { familyOf } from '../../runtime/resuming'
+import { familyOf } from '../../runtime/lifecycle'
+import type { Records } from '../../store/store'
 import type { Archive } from './format'
 
 /** A conversation with all that it set off. */
-export function gather(core: Core, key: RunKey): Archive {
-  const { store } = core
-  const family = familyOf(core, store.runs.get(key).conversation)
+export function gather(store: Records, key: RunKey): Archive {
+  const family = familyOf(store, store.runs.get(key).conversation)
   const messages = new Map<number, Archive['messages'][number]>()
   const prompts: Archive['prompts'] = {}
   for (const run of family) {

@@ -4,9 +4,10 @@ import { type RunKey, runKey } from '../../../protocol/ids'
 import type { Message } from '../../../protocol/messages'
 import { addSpend } from '../../../protocol/models'
 import { isLive, type Outcome } from '../../../protocol/runs'
-import type { Core } from '../../app/core'
-import { insertRun } from '../../runtime/create'
-import { closeOpenCalls } from '../../runtime/history'
+import type { Config } from '../../config/config'
+import { closeOpenCalls } from '../../runtime/calls'
+import { insertRun } from '../../runtime/lifecycle'
+import type { Tx } from '../../store/store'
 import { type Archive, type ArchivedRun, archiveSchema } from './format'
 
 const MAX_FILE_BYTES = 200_000_000
@@ -35,11 +36,10 @@ function damaged(what: string): never {
 }
 
 /**
- * Inside a write: adds the archive as the new tree. It comes to rest in `project` with no mode, grants or allowing rules of
+ * Adds the archive as the new tree. It comes to rest in `project` with no mode, grants or allowing rules of
  * its own, and what it cost stays out of the usage totals, since that was not spent here and now.
  */
-export function restore(core: Core, archive: Archive, tree: string, project: string): RunKey {
-  const { store } = core
+export function restore(tx: Tx, config: Config, archive: Archive, tree: string, project: string): RunKey {
   const [first] = archive.runs
   const keys = new Map(archive.runs.map((run) => [run.key, runKey(tree, run === first ? 's0' : run.id)]))
   if (new Set(keys.values()).size < archive.runs.length) damaged('two runs have the same id')
@@ -51,51 +51,50 @@ export function restore(core: Core, archive: Archive, tree: string, project: str
   }
   for (const { id, prev, run, at, message } of archive.messages) {
     const position = { key: renaming.run(run), head: prev === null ? null : renaming.message(prev) }
-    ids.set(id, store.messages.insert(position, renamed(core, archive, message, renaming), at))
+    ids.set(id, tx.messages.insert(position, renamed(tx, archive, message, renaming), at))
   }
-  const messageId = store.personMessages.create()
-  store.budgets.update(tree, ({ spend }) => ({
+  const messageId = tx.personMessages.create()
+  tx.budgets.update(tree, ({ spend }) => ({
     spend: archive.runs.reduce((sum, run) => addSpend(sum, run.spend), spend),
   }))
   for (const run of archive.runs)
-    restoreRun(core, run, renaming, { tree, project, messageId, id: run === first ? 's0' : run.id })
-  store.trees.skipRunIds(
+    restoreRun(tx, config, run, renaming, { tree, project, messageId, id: run === first ? 's0' : run.id })
+  tx.trees.skipRunIds(
     tree,
     archive.runs.reduce((last, { id }) => Math.max(last, Number(id.slice(1))), 0),
   )
   return runKey(tree, 's0')
 }
 
-function renamed({ store }: Core, { prompts }: Archive, message: Message, renaming: Renaming): Message {
+function renamed(tx: Tx, { prompts }: Archive, message: Message, renaming: Renaming): Message {
   if (message.role === 'user') return { ...message, runs: message.runs?.map(renaming.run) }
   if (message.role === 'result')
     return { ...message, details: { ...message.details, runs: message.details?.runs?.map(renaming.run) } }
   if (message.role === 'assistant') return message
   const prompt = Object.hasOwn(prompts, message.prompt) && prompts[message.prompt]
-  return { ...message, prompt: store.messages.savePrompt(prompt || damaged('a prompt is missing')) }
+  return { ...message, prompt: tx.messages.savePrompt(prompt || damaged('a prompt is missing')) }
 }
 
 function restoreRun(
-  core: Core,
+  tx: Tx,
+  config: Config,
   { key: oldKey, parent: oldParent, reports, steps, fork, workflow, ...fields }: ArchivedRun,
   renaming: Renaming,
   place: { tree: string; project: string; messageId: number; id: string },
 ): void {
-  const { store } = core
-  const parent =
-    oldParent && (store.runs.find(renaming.run(oldParent)) ?? damaged(`the parent of ${oldKey} is missing`))
+  const parent = oldParent && (tx.runs.find(renaming.run(oldParent)) ?? damaged(`the parent of ${oldKey} is missing`))
   if (!parent !== (fields.kind === 'conversation')) damaged(`${oldKey} is in the wrong place`)
   const outcome = (
     isLive(fields) ? { status: 'cancelled', reason: 'It was still at work when it was exported.' } : fields
   ) as Outcome
   const head = renaming.message(fields.head)
   const hasEpoch = fields.kind === 'conversation' || fields.kind === 'subagent'
-  const epoch = hasEpoch ? store.messages.epochAt(head) : null
-  if (epoch && store.messages.epoch(epoch).role !== 'epoch') damaged(`${oldKey} has no prompt`)
+  const epoch = hasEpoch ? tx.messages.epochAt(head) : null
+  if (epoch && tx.messages.epoch(epoch).role !== 'epoch') damaged(`${oldKey} has no prompt`)
   // A fork can only come after its source, which rules out a circle of them.
-  const source = fork && store.runs.find(renaming.run(fork.source))?.key
+  const source = fork && tx.runs.find(renaming.run(fork.source))?.key
   const pendingOutcome = { status: outcome.status, reason: outcome.reason }
-  const run = insertRun(core, parent, {
+  const run = insertRun(tx, parent, {
     ...{ ...fields, ...place, ...pendingOutcome, pendingOutcome, head, epoch, root: place.project, cwd: place.project },
     profile: { ...fields.profile, userWritten: false },
     profileChanged: hasEpoch,
@@ -109,7 +108,7 @@ function restoreRun(
     },
     workflow: workflow && { paused: false, grown: 0, forksAt: renaming.message(workflow.forksAt) },
   })
-  closeOpenCalls(core, run, () => ({ text: 'Outcome unknown: it was under way when exported.', isError: true }))
-  for (const report of reports) store.reports.add({ ...run, parent: null }, { ...report, run: run.key })
-  for (const step of steps) store.steps.save(run.key, { ...step, launched: step.launched?.map(renaming.run) })
+  closeOpenCalls(tx, config, run, () => ({ text: 'Outcome unknown: it was under way when exported.', isError: true }))
+  for (const report of reports) tx.reports.add({ ...run, parent: null }, { ...report, run: run.key })
+  for (const step of steps) tx.steps.save(run.key, { ...step, launched: step.launched?.map(renaming.run) })
 }

@@ -14,7 +14,7 @@ import { dirname, join } from 'node:path'
 import type { RunKey } from '../../../protocol/ids'
 import { isWithin } from '../../../system/paths'
 import { CREDENTIAL_PATHS, isSecretFile } from '../../../system/sensitive-paths'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import type { Version } from '../../store/file-changes'
 
 export const MAX_SAVED_BYTES = 20_000_000
@@ -22,12 +22,12 @@ export const MAX_SAVED_BYTES = 20_000_000
 export const hashOf = (content: string | Buffer) => createHash('sha256').update(content).digest('hex')
 
 /** Holds a project's files, by hash, as they were last seen. It is a cache, and can go at any time. */
-export function poolOf({ home }: Core, project: string): string {
+export function poolOf({ config: { home } }: Runtime, project: string): string {
   return join(home, 'changes', 'projects', hashOf(project).slice(0, 16))
 }
 
 /** Holds hard links to the contents that a conversation's changes refer to. */
-export function archiveOf({ home }: Core, conversation: RunKey): string {
+export function archiveOf({ config: { home } }: Runtime, conversation: RunKey): string {
   return join(home, 'changes', 'conversations', conversation.replace('/', '-'))
 }
 
@@ -48,7 +48,7 @@ export function isSame(a: Version | null, b: Version | null): boolean {
   return a?.id === b?.id && a?.mode === b?.mode
 }
 
-function isSecret({ home, userHome }: Core, path: string): boolean {
+function isSecret({ config: { home, userHome } }: Runtime, path: string): boolean {
   const folders = [home, ...CREDENTIAL_PATHS.map((name) => join(userHome, name))]
   return isSecretFile(path) || folders.some((folder) => isWithin(folder, path))
 }
@@ -62,7 +62,7 @@ function contentOf(path: string, stats: Stats): Buffer | undefined {
 }
 
 /** The file as it is now. With a `pool`, its content is saved there, unless it is a secret or too large. */
-export function versionOf(core: Core, path: string, pool?: string, stats = entryAt(path)): Version | null {
+export function versionOf(core: Runtime, path: string, pool?: string, stats = entryAt(path)): Version | null {
   if (!stats?.isFile() && !stats?.isSymbolicLink()) return null
   const mode = stats.isSymbolicLink() ? 'link' : stats.mode & 0o777
   const content = stats.size > MAX_SAVED_BYTES || isSecret(core, path) ? undefined : contentOf(path, stats)

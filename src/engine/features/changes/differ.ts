@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { setImmediate as breathe } from 'node:timers/promises'
 import type { FileDiff } from '../../../protocol/api/changes'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 
 const MAX_FILE_BYTES = 1_000_000
 const MAX_READ_BYTES = 30_000_000
@@ -19,7 +19,7 @@ export class Differ {
   private toRead = MAX_READ_BYTES
   private toShow = MAX_TOTAL_DIFF
 
-  constructor(private readonly core: Core) {}
+  constructor(private readonly core: Runtime) {}
 
   /** Whether contents of these sizes are worth reading. */
   admits(sizes: number[]): boolean {

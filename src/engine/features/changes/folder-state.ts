@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, type Stats } from 'node:fs'
 import { basename, join } from 'node:path'
 import { Refusal } from '../../../protocol/errors'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import type { Change, Version } from '../../store/file-changes'
 import { entryAt, hashOf, isSame, MAX_SAVED_BYTES, poolOf, signatureOf, versionOf, writeWhole } from './contents'
 import { inSlices } from './in-slices'
@@ -31,7 +31,7 @@ export class FolderState {
   private readonly index: string
 
   constructor(
-    private readonly core: Core,
+    readonly core: Runtime,
     private readonly root: string,
     project: string,
   ) {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { Refusal } from '../../../protocol/errors'
 import { plural } from '../../../protocol/text'
 import { isWithin } from '../../../system/paths'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import { Git } from '../worktrees/git'
 
 const MAX_FILES = 30_000
@@ -14,19 +14,19 @@ const UNIGNORED = ['ls-files', '-z', '--others', '--exclude-standard']
 export const INSTALLED = ['node_modules', '.venv', '__pycache__']
 
 /** The files that git would not ignore, in a repository, a plain folder, or any mix of the two. Refuses a huge folder. */
-export async function listFiles(core: Core, root: string): Promise<Set<string>> {
+export async function listFiles(core: Runtime, root: string): Promise<Set<string>> {
   const files = new Set<string>()
   const folders = [root]
   for (const folder of folders) {
     const { names, nested } = await listOne(core, folder)
     if (files.size + names.length > MAX_FILES) throw new Refusal(`The folder has over ${plural(MAX_FILES, 'file')}.`)
-    for (const path of names.map((name) => join(folder, name))) if (!isWithin(core.home, path)) files.add(path)
+    for (const path of names.map((name) => join(folder, name))) if (!isWithin(core.config.home, path)) files.add(path)
     folders.push(...nested.map((name) => join(folder, name)).filter((path) => existsSync(join(path, '.git'))))
   }
   return files
 }
 
-async function listOne(core: Core, folder: string): Promise<{ names: string[]; nested: string[] }> {
+async function listOne(core: Runtime, folder: string): Promise<{ names: string[]; nested: string[] }> {
   const git = await Git.at(core, folder)
   let entries = await git.list([...UNIGNORED, '--cached', '--stage'], { ...LIMITS, accept: [0, NOT_A_REPOSITORY] })
   if (!entries.length)
@@ -42,7 +42,7 @@ async function listOne(core: Core, folder: string): Promise<{ names: string[]; n
 }
 
 /** Lets git list a folder that has no repository. */
-function emptyRepository({ home }: Core): string {
+function emptyRepository({ config: { home } }: Runtime): string {
   const folder = join(home, 'changes', 'empty.git')
   if (existsSync(join(folder, 'HEAD'))) return folder
   for (const name of ['objects', 'refs']) mkdirSync(join(folder, name), { recursive: true, mode: 0o700 })

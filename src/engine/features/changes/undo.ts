@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path'
 import type { Restored } from '../../../protocol/api/changes'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { Run } from '../../../protocol/runs'
-import type { Core } from '../../app/core'
 import { locate } from '../../policy/places'
-import { escapeTags, fromApp } from '../../runtime/notes'
+import { escapeTags, fromApp } from '../../runtime/notices'
+import type { Runtime } from '../../runtime/runtime'
 import type { StoredChange } from '../../store/file-changes'
 import { listPaths } from '../worktrees/describe'
 import { archiveOf, isSame, versionOf } from './contents'
@@ -17,7 +17,7 @@ type Direction = 'undo' | 'redo'
 
 /** Takes back, or brings back, what one message changed. A file that anything else has changed since is left alone. */
 export async function restoreMessage(
-  core: Core,
+  core: Runtime,
   conversation: Run,
   messageId: number,
   direction: Direction,
@@ -48,15 +48,15 @@ export async function restoreMessage(
   result.files.sort()
   if (!done.length) return result
   const news = `The person ${undoing ? 'undid' : 'redid'} earlier changes to: ${listPaths(result.files)}.`
-  await store.write(() => {
-    store.fileChanges.setUndone(tree, done, undoing)
-    store.inbox.add(key, 'steer', { role: 'user', source: 'context', text: fromApp(escapeTags(news)) })
+  await store.write((tx) => {
+    tx.fileChanges.setUndone(tree, done, undoing)
+    tx.inbox.add(key, 'steer', { role: 'user', source: 'context', text: fromApp(escapeTags(news)) })
   })
   return result
 }
 
 /** Throws the reason if it leaves the file alone. */
-function restoreFile(core: Core, changes: StoredChange[], direction: Direction): void {
+function restoreFile(core: Runtime, changes: StoredChange[], direction: Direction): void {
   const [span, another] = spansOf(changes)
   if (!span || another) throw new Error('something else changed it in between')
   const { first, last } = span

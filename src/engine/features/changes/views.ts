@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import type { ChangeSummary, FileDiff, RunChanges } from '../../../protocol/api/changes'
 import { messageOf } from '../../../protocol/errors'
 import type { Run } from '../../../protocol/runs'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import type { StoredChange, Version } from '../../store/file-changes'
 import { type Isolated, isIsolated, withWorktree } from '../worktrees/places'
 import { changesBetween, diffsOf } from '../worktrees/snapshots'
@@ -15,7 +15,7 @@ import { byPath, type Span, shownPath, spansOf } from './spans'
 
 const MAX_FILES = 500
 
-export function summarizeChanges({ store }: Core, conversation: Run): ChangeSummary {
+export function summarizeChanges({ store }: Runtime, conversation: Run): ChangeSummary {
   const runs = new Map(store.fileChanges.countsByRun(conversation.key).map(({ run, files }) => [run, files]))
   for (const { key, worktree } of [conversation, ...store.runs.descendants(conversation.key)].filter(isIsolated)) {
     if (worktree.summary?.files) runs.set(key, worktree.summary.files)
@@ -31,12 +31,12 @@ export function summarizeChanges({ store }: Core, conversation: Run): ChangeSumm
   return { runs: Object.fromEntries(runs), messages }
 }
 
-export async function changesOf(core: Core, run: Run, differ: Differ): Promise<RunChanges> {
+export async function changesOf(core: Runtime, run: Run, differ: Differ): Promise<RunChanges> {
   const found = isIsolated(run) ? await inWorktree(core, run, differ) : await inFolder(core, run, differ)
   return { run: run.key, isolated: isIsolated(run), ...found }
 }
 
-async function inWorktree(core: Core, { key, worktree }: Isolated, differ: Differ) {
+async function inWorktree(core: Runtime, { key, worktree }: Isolated, differ: Differ) {
   try {
     // A pending worktree is locked for as long as its set-up takes.
     const work = worktree.state === 'pending' ? undefined : await withWorktree(core, key, (run) => workOf(core, run))
@@ -50,7 +50,7 @@ async function inWorktree(core: Core, { key, worktree }: Isolated, differ: Diffe
   }
 }
 
-async function inFolder(core: Core, run: Run, differ: Differ) {
+async function inFolder(core: Runtime, run: Run, differ: Differ) {
   const { fileChanges } = core.store
   const changed = byPath(fileChanges.ofRun(run.key))
     .map(([, changes]) => spansOf(changes).filter(({ first, last }) => !isSame(first.before, last.after)))
@@ -65,7 +65,7 @@ async function inFolder(core: Core, run: Run, differ: Differ) {
   return { files, more: changed.length - files.length, problems: [...new Set(problems)] }
 }
 
-function diffSpan(core: Core, { first, last }: Span, differ: Differ): Promise<FileDiff> {
+function diffSpan(core: Runtime, { first, last }: Span, differ: Differ): Promise<FileDiff> {
   const side = ({ conversation }: StoredChange, version: Version | null): Side | null => {
     if (!version) return null
     const mode = version.mode.toString(8)

@@ -1,7 +1,8 @@
 import { basename } from 'node:path'
 import { messageOf } from '../../../protocol/errors'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import type { Author, Change, Version } from '../../store/file-changes'
+import type { Tx } from '../../store/store'
 import { archived, archiveOf, isSame, poolOf } from './contents'
 import { FolderState } from './folder-state'
 
@@ -26,7 +27,7 @@ export class Watch {
   private failure: { reason: string; at: number } | undefined
 
   constructor(
-    private readonly core: Core,
+    readonly core: Runtime,
     root: string,
     project: string,
   ) {
@@ -102,7 +103,7 @@ export class Watch {
     if (isSame(before, after)) return
     const folders = [poolOf(this.core, author.project), archiveOf(this.core, author.conversation)] as const
     const change = { path, before: archived(before, ...folders), after: archived(after, ...folders) }
-    this.note(() => this.core.store.fileChanges.add(author, change))
+    this.note((tx) => tx.fileChanges.add(author, change))
   }
 
   private attempt(author: Author, step: () => void): void {
@@ -114,11 +115,11 @@ export class Watch {
   }
 
   private recordGap(author: Author, reason: string): void {
-    this.note(() => this.core.store.fileChanges.addGap(author, reason))
+    this.note((tx) => tx.fileChanges.addGap(author, reason))
   }
 
   /** Writes commit in order, so this one is in no later than the action's result. */
-  private note(change: () => void): void {
+  private note(change: (tx: Tx) => void): void {
     this.core.store.write(change).catch(() => {})
   }
 }

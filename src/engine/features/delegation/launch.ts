@@ -4,21 +4,22 @@ import type { Job } from '../../../protocol/jobs'
 import type { Profile, Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import type { Worktree } from '../../../protocol/worktrees'
-import type { Core } from '../../app/core'
-import { type Caller, childProfile } from '../../config/profiles/profile'
+import type { Config } from '../../config/config'
 import { resource } from '../../config/resources'
 import { modeOf } from '../../policy/policy'
-import { authorize } from '../../runtime/authorize'
-import { createFreshRun } from '../../runtime/create'
 import { append } from '../../runtime/history'
-import { escapeTags } from '../../runtime/notes'
-import { policyOf } from '../../runtime/policy'
+import { createFreshRun } from '../../runtime/lifecycle'
+import { escapeTags } from '../../runtime/notices'
+import { type Caller, childProfile } from '../../runtime/profile'
 import { type BuiltPrompt, buildPrompt } from '../../runtime/prompt'
+import { authorize } from '../../runtime/requests'
+import type { Runtime } from '../../runtime/runtime'
 import { absolutePath, type Requester } from '../../runtime/tool'
+import type { Records, Tx } from '../../store/store'
 import { admitForks, forkRun, latestReply } from '../forks/forks'
 import { findRepository, isolate } from '../worktrees/isolate'
-import { checkFor } from './output-schema'
-import { passedOnReports } from './passing-on'
+import { passedOnReports } from './reports'
+import { checkFor } from './submit'
 
 /** A job, with what a workflow adds for a step. */
 export interface Launch extends Job {
@@ -38,14 +39,14 @@ interface SetUp {
 
 const NOT_FOR_FORKS = ['agent', 'model', 'tools', 'cwd', 'instructions'] as const
 
-export function assertDepth({ config }: Core, caller: Run): void {
+export function assertDepth(config: Config, caller: Run): void {
   const { maxDepth } = config.settings(caller.project).subagents
   if (maxDepth && caller.depth >= maxDepth)
     throw new Refusal(`You are at the depth limit of ${maxDepth} (maxDepth). Do this work yourself.`)
 }
 
 /** What a job's child would be, or the reason why it cannot be. Asks nobody and starts nothing. */
-export async function jobProfile(core: Core, caller: Caller, job: Job): Promise<Profile> {
+export async function jobProfile(runtime: Runtime, caller: Caller, job: Job): Promise<Profile> {
   const { outputSchema } = job
   if (outputSchema) await checkFor(outputSchema)
   const extra = job.fork ? NOT_FOR_FORKS.filter((field) => job[field]?.length) : []
@@ -53,9 +54,9 @@ export async function jobProfile(core: Core, caller: Caller, job: Job): Promise<
     throw new Refusal(`A fork keeps your own set-up, so it takes no ${extra.join(' or ')}. Drop that, or drop fork.`)
   const own = job.fork
     ? { ...caller.profile, outputSchema, supervise: undefined, isolated: false }
-    : await childProfile(core, caller, job)
+    : await childProfile(runtime, caller, job)
   const isolated = job.isolation ? job.isolation === 'worktree' : own.isolated
-  if (isolated) await findRepository(core, caller.root)
+  if (isolated) await findRepository(runtime, caller.root)
   return { ...own, isolated }
 }
 
@@ -63,49 +64,49 @@ export async function jobProfile(core: Core, caller: Caller, job: Job): Promise<
  * Checks every job, asking the person where one needs it. Returns the function that starts them all inside one write, so
  * that a bad job starts none.
  */
-export async function prepareLaunch(requester: Requester, jobs: Launch[]): Promise<() => Run[]> {
+export async function prepareLaunch(requester: Requester, jobs: Launch[]): Promise<(tx: Tx) => Run[]> {
   const { session } = requester
-  const { core } = session
+  const { store, config } = session
   // Jobs mostly differ in their tasks alone, and then share the rest.
   const setUps = new Map<string, SetUp>()
-  const starts: (() => Run)[] = []
+  const starts: ((tx: Tx) => Run)[] = []
   for (const [index, job] of jobs.entries()) {
     try {
       const { task, label, reports, merge, ...rest } = job
       const key = JSON.stringify(rest)
       const shared = setUps.get(key) ?? (await setUp(requester, job))
       setUps.set(key, shared)
-      const passedOn = passedOnReports(core, session.run(), reports, shared.cwd)
-      starts.push(() => startChild(requester, job, shared, passedOn))
+      const passedOn = passedOnReports(store, session.run(), reports, shared.cwd)
+      starts.push((tx) => startChild(tx, requester, job, shared, passedOn))
     } catch (error) {
       throw error instanceof Refusal && jobs.length > 1 ? new Refusal(`Task ${index + 1}: ${error.message}`) : error
     }
   }
-  return () => {
+  return (tx) => {
     const forks = jobs.filter((job) => job.fork).length
-    if (forks) admitForks(core, session.run(), forkPoint(core, session.run()).source, forks)
-    return starts.map((start) => start())
+    if (forks) admitForks(tx, config, session.run(), forkPoint(tx, session.run()).source, forks)
+    return starts.map((start) => start(tx))
   }
 }
 
 async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
-  const { core } = requester.session
+  const { runtime } = requester.session
   const caller = requester.session.run()
-  const profile = await jobProfile(core, caller, job)
+  const profile = await jobProfile(runtime, caller, job)
   if (job.mayApply && !job.fork && !profile.external && !profile.readOnly)
     profile.tools = [...new Set([...profile.tools, 'subagents'])]
-  if (profile.external && modeOf(policyOf(core, caller.key)) === 'read-only') {
+  if (profile.external && modeOf(requester.session.policy()) === 'read-only') {
     throw new Refusal(`This session is read-only, which cannot be enforced on the external agent ${profile.agent}.`)
   }
   await authorize(requester, { tool: 'subagent', kind: 'plain', subject: profile.agent })
   const cwd = job.cwd === undefined ? caller.cwd : await workingDirectory(requester, job.cwd)
-  const worktree = profile.isolated ? await isolate(core, caller, job.merge) : null
+  const worktree = profile.isolated ? await isolate(runtime, caller, job.merge) : null
   const context = { profile, project: caller.project, root: caller.root, cwd, child: true }
   return {
     profile,
     cwd,
     worktree,
-    builtPrompt: job.fork || profile.external ? undefined : await buildPrompt(core, context),
+    builtPrompt: job.fork || profile.external ? undefined : await buildPrompt(requester.session, context),
   }
 }
 
@@ -117,18 +118,19 @@ async function workingDirectory(requester: Requester, written: string): Promise<
 }
 
 /** A workflow has no history of its own, so its steps fork from the run that started it. */
-function forkPoint(core: Core, caller: Run): { source: Run; at: number } {
-  if (!caller.workflow || !caller.parent) return { source: caller, at: latestReply(core, caller) }
-  return { source: core.store.runs.get(caller.parent), at: caller.workflow.forksAt }
+function forkPoint(store: Records, caller: Run): { source: Run; at: number } {
+  if (caller.kind !== 'workflow') return { source: caller, at: latestReply(store, caller) }
+  return { source: store.runs.get(caller.parent), at: caller.workflow.forksAt }
 }
 
 function startChild(
+  tx: Tx,
   { session, id: callId }: Requester,
   job: Job,
   { builtPrompt, ...setUp }: SetUp,
   passedOn: string,
 ): Run {
-  const { core } = session
+  const { config } = session
   const caller = session.run()
   const { tree, project, root, messageId } = caller
   const fields = {
@@ -143,12 +145,12 @@ function startChild(
   }
   if (!job.fork) {
     const { key } = createFreshRun(
-      core,
+      tx,
       caller,
       { ...fields, badge: job.agent ? setUp.profile.agent : 'copy' },
       builtPrompt,
     )
-    return append(core, key, { role: 'user', source: 'assignment', text: escapeTags(job.task) + passedOn })
+    return append(tx, key, { role: 'user', source: 'assignment', text: escapeTags(job.task) + passedOn })
   }
   const schema = job.outputSchema
     ? ` Finish by calling submit with a \`result\` that fits ${JSON.stringify(job.outputSchema)}`
@@ -157,6 +159,13 @@ function startChild(
     identity: `${id} [${label}], a fork that the agent above started as its subagent`,
     duty: `You cannot fork again.${schema}\n\n${resource('prompts/child')}`,
   })
-  const { source, at } = forkPoint(core, caller)
-  return forkRun(core, source, caller, { at, by: 'agent', note: job.task, briefed: true, passedOn, introduce }, fields)
+  const { source, at } = forkPoint(tx, caller)
+  return forkRun(
+    tx,
+    config,
+    source,
+    caller,
+    { at, by: 'agent', note: job.task, briefed: true, passedOn, introduce },
+    fields,
+  )
 }

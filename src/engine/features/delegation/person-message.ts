@@ -1,12 +1,12 @@
 import type { Image, UserMessage } from '../../../protocol/messages'
 import type { Run } from '../../../protocol/runs'
-import type { Core } from '../../app/core'
-import { fromApp, introduced } from '../../runtime/notes'
+import type { Config } from '../../config/config'
+import { fromApp, introduced } from '../../runtime/notices'
 import { delegableAgents } from './subagent'
 
 const TO_A_CHILD = 'This message is from the person, who is watching your work, and not from your caller:'
 
-async function mentionedAgents(core: Core, project: string, text: string): Promise<string[]> {
+async function mentionedAgents(config: Config, project: string, text: string): Promise<string[]> {
   if (!text.includes('@')) return []
   const isMentioned = (name: string) =>
     text
@@ -15,19 +15,19 @@ async function mentionedAgents(core: Core, project: string, text: string): Promi
         (after, index, parts) =>
           index > 0 && /(^|[\s(])$/.test(parts[index - 1] ?? '') && !/^([\w/-]|[.:]\w)/.test(after),
       )
-  return (await delegableAgents(core, project)).map(({ name }) => name).filter(isMentioned)
+  return (await delegableAgents(config, project)).map(({ name }) => name).filter(isMentioned)
 }
 
 /** The person's words as a run gets them. A conversation is also told to delegate to each agent that they name with `@`. */
 export async function personMessage(
-  core: Core,
+  config: Config,
   to: Pick<Run, 'project' | 'profile' | 'parent'>,
   text: string,
   images?: Image[],
 ): Promise<UserMessage> {
   if (to.parent) return { ...introduced('person', TO_A_CHILD, text), images }
   const message: UserMessage = { role: 'user', source: 'person', text, images }
-  const agents = to.profile.tools.includes('subagent') ? await mentionedAgents(core, to.project, text) : []
+  const agents = to.profile.tools.includes('subagent') ? await mentionedAgents(config, to.project, text) : []
   if (!agents.length) return message
   const options = `The person wants this handed to ${agents.map((name) => `agent "${name}"`).join(' and ')}. Call subagent with that agent and a full brief.`
   return { ...message, text: `${text}\n\n${fromApp(options)}`, shown: text }

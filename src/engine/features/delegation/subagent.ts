@@ -4,11 +4,11 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { type Job, jobSchema } from '../../../protocol/jobs'
 import { oneLine } from '../../../protocol/text'
-import type { Core } from '../../app/core'
+import type { Config } from '../../config/config'
+import { withinLaunchLimit } from '../../runtime/budget'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from '../../runtime/tool'
 import { assertDepth, prepareLaunch } from './launch'
-import { withinLaunchLimit } from './launch-limit'
-import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
+import { waitAndCollect, waitInterrupted, waitingFields } from './reports'
 
 /** However many agents are installed, this is all that they add to a request. */
 const AGENT_LIST_BYTES = 4000
@@ -22,7 +22,7 @@ const input = jobSchema.partial().extend({
   ...waitingFields,
 })
 
-export async function delegableAgents({ agents }: Core, project: string): Promise<Agent[]> {
+export async function delegableAgents({ agents }: Config, project: string): Promise<Agent[]> {
   return (await agents.list(project)).filter((agent) => agent.mode !== 'primary' && !agent.hidden)
 }
 
@@ -70,7 +70,7 @@ async function launch(
   if (tasks && defaults.task)
     throw new Refusal('Give task or tasks, not both. Put what all children share in instructions.')
   if (!tasks && !defaults.task) throw new Malformed('Give task, or tasks.')
-  assertDepth(session.core, session.run())
+  assertDepth(session.config, session.run())
   const numbered = (index: number) => (defaults.label && tasks?.[1] ? { label: `${defaults.label}-${index + 1}` } : {})
   const jobs = tasks?.map(({ mode, waitSeconds, ...entry }, index) => ({
     ...defaults,
@@ -78,15 +78,15 @@ async function launch(
     ...entry,
   })) ?? [defaults as Job]
   const start = await prepareLaunch(call, jobs)
-  return startOnce(call, () =>
-    withinLaunchLimit(session.core, session.run(), jobs.length, start).map((child) => child.key),
+  return startOnce(call, (tx) =>
+    withinLaunchLimit(tx, session.config, session.run(), jobs.length, start).map((child) => child.key),
   )
 }
 
 export const subagent: Tool<z.infer<typeof input>> = {
   input,
-  async define({ name, description, parameters }, core, { project, profile }) {
-    const [agents, models] = await Promise.all([delegableAgents(core, project), core.config.models.offered(project)])
+  async define({ name, description, parameters }, config, { project, profile }) {
+    const [agents, models] = await Promise.all([delegableAgents(config, project), config.models.offered(project)])
     const sections = [
       description,
       `Agents:\n${listAgents(agents)}`,

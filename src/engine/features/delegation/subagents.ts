@@ -4,20 +4,28 @@ import type { RunKey } from '../../../protocol/ids'
 import { isolationSchema } from '../../../protocol/jobs'
 import type { ToolResult } from '../../../protocol/messages'
 import { isLive, type Run } from '../../../protocol/runs'
-import { authorize } from '../../runtime/authorize'
-import { resultLimit } from '../../runtime/context-size'
 import { enqueueMessage } from '../../runtime/delivery'
-import { cancelRuns } from '../../runtime/ending'
-import { escapeTags, introduced } from '../../runtime/notes'
+import { resultLimit } from '../../runtime/history'
+import { cancelRuns } from '../../runtime/lifecycle'
+import { escapeTags, introduced } from '../../runtime/notices'
 import { type Entry, renderReports, statusLine } from '../../runtime/report-text'
+import { authorize } from '../../runtime/requests'
 import type { Session } from '../../runtime/session'
 import { type Answered, type Call, Malformed, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
+import type { Tx } from '../../store/store'
+import { prepareFork } from '../forks/forks'
 import { applyForAgent } from '../worktrees/apply-for-agent'
-import { collectReports, resultFor, withForks } from './collect'
-import { prepareFork } from './fork'
-import { passedOnReports, runById } from './passing-on'
+import {
+  collectReports,
+  passedOnReports,
+  resultFor,
+  runById,
+  waitAndCollect,
+  waitInterrupted,
+  waitingFields,
+  withForks,
+} from './reports'
 import { agentLine, delegableAgents } from './subagent'
-import { waitAndCollect, waitInterrupted, waitingFields } from './waiting'
 
 const AGENTS_FOUND = 20
 
@@ -40,11 +48,11 @@ const keysOf = (runs: Run[]) => runs.map((run) => run.key)
 
 /** The named runs, which must lie below the caller. With no ids: its children that have yet to report. */
 function targets(session: Session, ids?: string[]): Run[] {
-  const { core, key } = session
-  const { runs } = core.store
+  const { store, key } = session
+  const { runs } = store
   if (!ids?.length) return runs.yetToReport(key)
   return [...new Set(ids)].map((id) => {
-    const run = runById(core, session.run(), id)
+    const run = runById(store, session.run(), id)
     if (run.key !== key && runs.lineage(run.key).some((above) => above.key === key)) return run
     throw new Refusal(`${id} is not one of your subagents.`)
   })
@@ -52,8 +60,8 @@ function targets(session: Session, ids?: string[]): Run[] {
 
 /** The fullest form in which every run fits. */
 function list(session: Session): ToolResult {
-  const { core, key } = session
-  const runs = core.store.runs.descendants(key)
+  const { store, key } = session
+  const runs = store.runs.descendants(key)
   const forms: ((run: Run) => string)[] = [
     (run) => `${statusLine(run)}${run.parent === key ? '' : ' · nested'}: ${escapeTags(run.activity || run.task)}`,
     (run) => statusLine(run),
@@ -66,31 +74,31 @@ function list(session: Session): ToolResult {
 
 /** Any run of the tree may be looked at, since a fork inherits reports that were cut. */
 function status(session: Session, { ids, offset }: Input): Answered {
-  const { core, key } = session
-  const keys = keysOf(ids?.length ? ids.map((id) => runById(core, session.run(), id)) : targets(session))
+  const { store, key } = session
+  const keys = keysOf(ids?.length ? ids.map((id) => runById(store, session.run(), id)) : targets(session))
   if (!keys.length) return list(session)
-  return () => {
-    const runs = keys.map((key) => core.store.runs.get(key))
+  return (tx) => {
+    const runs = keys.map((key) => store.runs.get(key))
     const entries = runs.flatMap((run): Entry[] => {
       if (isLive(run)) return [{ run, remark: `Task: ${run.task}\nNow: ${run.activity || 'no step yet'}` }]
-      const owed = core.store.reports.take(key, run.key)
-      return (owed.length ? owed : core.store.reports.of(run.key).slice(-1)).map((report) => ({ run, report, offset }))
+      const owed = tx.reports.take(key, run.key)
+      return (owed.length ? owed : store.reports.of(run.key).slice(-1)).map((report) => ({ run, report, offset }))
     })
     return resultFor(runs, renderReports(entries, resultLimit(session.run())))
   }
 }
 
 async function cancel(session: Session, { ids }: Input): Promise<Answered> {
-  const { core, key } = session
+  const { runtime, store, key } = session
   const keys = keysOf(targets(session, ids))
   if (!keys.length) return { text: 'No subagent is in flight.' }
-  const scope = () => withForks(core, key, keys).flatMap((run) => [run, ...core.store.runs.descendants(run.key)])
+  const scope = () => withForks(store, key, keys).flatMap((run) => [run, ...store.runs.descendants(run.key)])
   await cancelRuns(
-    core,
+    runtime,
     () => [...new Map(scope().map((run) => [run.key, run])).values()],
     `Cancelled by ${session.run().id}.`,
   )
-  return () => collectReports(core, session.run(), keys)
+  return (tx) => collectReports(tx, session.run(), keys)
 }
 
 /** Sends the message to each target, or to a fork of each. Resolves with the runs that got it. */
@@ -100,31 +108,31 @@ async function send(
 ): Promise<RunKey[]> {
   if (!ids?.length || !message) throw new Malformed(`${action} needs ids and message.`)
   const { session } = call
-  const { core } = session
+  const { store } = session
   const caller = session.run()
-  const sends: (() => RunKey)[] = []
+  const sends: ((tx: Tx) => RunKey)[] = []
   for (const run of targets(session, ids)) {
     await authorize(call, { tool: 'subagent', kind: 'plain', subject: run.profile.agent })
-    const passedOn = passedOnReports(core, caller, reports, run.cwd)
-    const tell = () => {
+    const passedOn = passedOnReports(store, caller, reports, run.cwd)
+    const tell = (tx: Tx) => {
       const queued = introduced('parent', `A message from ${caller.id}, for whom you work:`, message, passedOn)
-      enqueueMessage(core, core.store.runs.get(run.key), queued, delivery, caller.messageId)
+      enqueueMessage(tx, store.runs.get(run.key), queued, delivery, caller.messageId)
       return run.key
     }
     sends.push(action === 'fork' ? await prepareFork(call, run, { note: message, isolation, passedOn }) : tell)
   }
-  return startOnce(call, () => sends.map((send) => send()))
+  return startOnce(call, (tx) => sends.map((send) => send(tx)))
 }
 
 /** A step may also apply the work of the other steps of its workflow. */
 function apply(call: Call, { ids = [] }: Input): Promise<ToolResult> {
   const { session } = call
-  const { core } = session
+  const { store } = session
   const [id, another] = ids
   if (!id || another) throw new Malformed('apply takes one id. Make a call for each worktree.')
   const { parent } = session.run()
-  const run = runById(core, session.run(), id)
-  const isFellowStep = parent && run.parent === parent && core.store.runs.get(parent).kind === 'workflow'
+  const run = runById(store, session.run(), id)
+  const isFellowStep = parent && run.parent === parent && store.runs.get(parent).kind === 'workflow'
   if (!isFellowStep) targets(session, ids)
   return applyForAgent(call, run)
 }
@@ -132,7 +140,7 @@ function apply(call: Call, { ids = [] }: Input): Promise<ToolResult> {
 async function findAgents(session: Session, keywords = ''): Promise<ToolResult> {
   const words = keywords.toLowerCase().split(/[\s,]+/)
   const count = (text: string) => words.filter((word) => text.toLowerCase().includes(word)).length
-  const found = (await delegableAgents(session.core, session.run().project))
+  const found = (await delegableAgents(session.config, session.run().project))
     .map((agent) => ({ agent, score: 2 * count(agent.name) + count(agent.description) }))
     .filter(({ score }) => score)
     .sort((a, b) => b.score - a.score)

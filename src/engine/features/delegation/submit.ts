@@ -1,31 +1,15 @@
 import { z } from 'zod'
-import { messageOf } from '../../../protocol/errors'
-import { stepsSchema } from '../../../protocol/workflows'
-import { COMPLETED } from '../../runtime/outcome'
-import type { Session } from '../../runtime/session'
-import { parsedIfJson } from '../../runtime/tidy-input'
+import { messageOf, Refusal } from '../../../protocol/errors'
+import { nestsDeeper } from '../../../protocol/limits'
+import { parsedIfJson } from '../../runtime/calls'
 import { Malformed, type Tool } from '../../runtime/tool'
-import { checkSteps } from '../workflows/check'
-import { checkFor } from './output-schema'
+import { COMPLETED } from '../../runtime/turn'
 
 const input = z.object({ result: z.json() })
 
-/** A planner's result must start unchanged as its caller's workflow. */
-async function checkPlan(session: Session, result: unknown): Promise<void> {
-  const { core } = session
-  const { parent, profile } = session.run()
-  if (!parent || !(profile.outputSchema?.required as string[] | undefined)?.includes('steps')) return
-  const plan = z.object({ steps: stepsSchema }).safeParse(result)
-  const reject = (problem: string): never => {
-    throw new Malformed(`The workflow cannot be started. Fix it and submit again.\n${problem}`)
-  }
-  const { steps } = plan.success ? plan.data : reject(z.prettifyError(plan.error))
-  await checkSteps(core, core.store.runs.get(parent), steps).catch((error) => reject(messageOf(error)))
-}
-
 export const submit: Tool<z.infer<typeof input>> = {
   input,
-  define(definition, _core, { profile }) {
+  define(definition, _config, { profile }) {
     // References start from the root, so what they point at has to move there.
     const { $schema, $defs, definitions, ...result } = profile.outputSchema ?? {}
     return {
@@ -39,12 +23,51 @@ export const submit: Tool<z.infer<typeof input>> = {
     const result = check(given.result) && typeof given.result === 'string' ? parsedIfJson(given.result) : given.result
     const problems = check(result)
     if (problems) throw new Malformed(`The result does not fit the schema. Fix it and submit again.\n${problems}`)
-    if (session.run().profile.agent === 'planner') await checkPlan(session, result)
-    return () => {
-      session.core.store.runs.update(session.key, ({ pendingOutcome }) => ({
+    for (const feature of session.features.all) await feature.checkResult?.(session, result)
+    return (tx) => {
+      tx.runs.update(session.key, ({ pendingOutcome }) => ({
         pendingOutcome: pendingOutcome ?? COMPLETED,
       }))
       return { text: 'Accepted.', details: { result, summary: 'accepted' } }
     }
   },
+}
+
+const MAX_SCHEMA_BYTES = 64_000
+const MAX_LEVELS = 64
+const MAX_CACHED = 50
+
+/** Says what is wrong with a value, or nothing if it fits. */
+type Check = (value: unknown) => string | undefined
+
+const checks = new Map<string, Promise<Check>>()
+
+/** Refuses a schema that is not valid JSON Schema. */
+export function checkFor(schema: Record<string, unknown>): Promise<Check> {
+  if (nestsDeeper(schema, MAX_LEVELS))
+    throw new Refusal(`outputSchema can be nested at most ${MAX_LEVELS} levels deep.`)
+  const source = JSON.stringify(schema)
+  if (source.length > MAX_SCHEMA_BYTES)
+    throw new Refusal(`outputSchema can have at most ${MAX_SCHEMA_BYTES} characters.`)
+  if (checks.size > MAX_CACHED) checks.clear()
+  const check = checks.get(source) ?? compile(schema)
+  checks.set(source, check)
+  return check
+}
+
+async function compile({ $schema, $async, ...schema }: Record<string, unknown>): Promise<Check> {
+  const Validator = /2019|2020/.test(String($schema))
+    ? (await import('ajv/dist/2020')).Ajv2020
+    : (await import('ajv')).Ajv
+  const ajv = new Validator({ strict: false, allErrors: true, validateFormats: false })
+  try {
+    const fits = ajv.compile(schema)
+    const problems = () =>
+      fits.errors
+        ?.slice(0, 10)
+        .map((error) => `result${error.instancePath} ${error.message} ${JSON.stringify(error.params)}`)
+    return (value) => (fits(value) ? undefined : problems()?.join('\n'))
+  } catch (error) {
+    throw new Refusal(`outputSchema is not a valid JSON Schema: ${messageOf(error)}`)
+  }
 }

@@ -1,7 +1,6 @@
 import { join } from 'node:path'
-import type { Folder } from '../../config/agents/agent-files'
 import type { Config } from '../../config/config'
-import { Sources } from '../../config/plugins/sources'
+import type { Sources } from '../../config/plugins/sources'
 import type { Tool } from '../../runtime/tool'
 import { ServerPool } from './mcp/pool'
 import { type McpServer, TIMING } from './mcp/server'
@@ -10,8 +9,6 @@ import { type Skill, SkillReader } from './skills/skills'
 import { skillTool } from './skills/tool'
 
 interface Options {
-  home: string
-  userHome: string
   /** The engine's own, for `{env:NAME}`. */
   env: NodeJS.ProcessEnv
   config: Config
@@ -28,15 +25,19 @@ interface Selection {
 
 /** What the person has added to the built-in tools and agents: MCP servers, skills and plugins. */
 export class Extensions {
-  readonly sources: Sources
+  readonly #sources: Sources
   readonly servers: ServerPool
   readonly #skills = new SkillReader()
   readonly #closing = new AbortController()
 
-  constructor({ home, userHome, env, config, timing, onChange }: Options) {
-    this.sources = new Sources(home, userHome, config)
+  constructor({ env, config, timing, onChange }: Options) {
+    this.#sources = config.sources
     const around = { env, config, timing: { ...TIMING, ...timing }, onChange }
-    this.servers = new ServerPool(join(home, 'cache', 'mcp'), (project) => this.sources.servers(project), around)
+    this.servers = new ServerPool(
+      join(config.home, 'cache', 'mcp'),
+      (project) => this.#sources.servers(project),
+      around,
+    )
   }
 
   /** Aborted when the engine closes. */
@@ -45,7 +46,7 @@ export class Extensions {
   }
 
   /** A run's tools beyond the built-in ones, in a stable order. Starts its servers, and waits only briefly for them. */
-  async toolNames(project: string, options: Selection): Promise<string[]> {
+  async names(project: string, options: Selection): Promise<string[]> {
     await Promise.all(this.#serversFor(project, options).map((server) => server.listing()))
     return this.knownToolNames(project, options)
   }
@@ -58,26 +59,14 @@ export class Extensions {
   }
 
   /** For `skill` and any name that begins with `mcp__`. Its `define` needs only the name. */
-  tool(name: string): Tool | undefined {
+  find(name: string): Tool | undefined {
     if (name === 'skill') return skillTool(({ project, profile }) => this.#skillsFor(project, profile))
     return name.startsWith('mcp__') ? mcpTool(this.servers, name) : undefined
   }
 
   /** Those that could not be read are included. */
   skills(project?: string): Promise<Skill[]> {
-    return this.#skills.list(this.sources.skillFolders(project))
-  }
-
-  agentFolders(project?: string): Folder[] {
-    return this.sources
-      .plugins(project)
-      .flatMap(({ name, root, agents, inProject }) =>
-        agents.map((path) => ({ source: 'plugin', plugin: { name, root }, inProject, path })),
-      )
-  }
-
-  async workflowFolders(project: string): Promise<string[]> {
-    return this.sources.plugins(project).flatMap((plugin) => plugin.workflows)
+    return this.#skills.list(this.#sources.skillFolders(project))
   }
 
   close(): Promise<void> {

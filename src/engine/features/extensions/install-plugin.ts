@@ -8,7 +8,7 @@ import { messageOf, Refusal } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
 import { statOf } from '../../../system/files'
 import { isWithin } from '../../../system/paths'
-import type { Core } from '../../app/core'
+import type { Config } from '../../config/config'
 import { DELEGATION, MANIFEST, MARKETPLACE, type Plugin, pluginsAt } from '../../config/plugins/plugin'
 
 const CLONE_MS = 120_000
@@ -22,49 +22,51 @@ interface Order {
   replace: boolean
 }
 
-export async function installPlugin(core: Core, { source, only, replace }: Order): Promise<Installation> {
-  return withStage(core, async (stage) => {
-    const folder = GIT_URL.test(source) ? await clone(core, source, stage) : await localFolder(core, source)
+export async function installPlugin(
+  config: Config,
+  signal: AbortSignal,
+  { source, only, replace }: Order,
+): Promise<Installation> {
+  return withStage(config, async (stage) => {
+    const folder = GIT_URL.test(source) ? await clone(config, signal, source, stage) : await localFolder(config, source)
     const skipped: string[] = []
     const plugins = choose(pluginsAt(folder, skipped), only, skipped)
     if (only) skipped.length = 0
     const names = plugins.map(({ name }) => name)
-    const taken = names.filter((name) => existsSync(placeOf(core, name)))
+    const taken = names.filter((name) => existsSync(placeOf(config, name)))
     if (taken.length && !replace) throw new Refusal(`Already installed: ${taken.join(', ')}. Remove or replace it.`)
 
     for (const plugin of plugins) await copy(plugin, folder, join(stage, 'new', plugin.name), skipped)
     await mkdir(join(stage, 'old'))
     moveAll([
-      ...taken.map((name): Move => [placeOf(core, name), join(stage, 'old', name)]),
-      ...names.map((name): Move => [join(stage, 'new', name), placeOf(core, name)]),
+      ...taken.map((name): Move => [placeOf(config, name), join(stage, 'old', name)]),
+      ...names.map((name): Move => [join(stage, 'new', name), placeOf(config, name)]),
     ])
     return { installed: names, skipped }
   })
 }
 
 /** A plugin that is a link loses only the link. */
-export function removePlugin(core: Core, name: string): Promise<void> {
+export function removePlugin(config: Config, name: string): Promise<void> {
   if (name === DELEGATION) throw new Refusal(`"${name}" is built in. Switch it off for an agent instead.`)
-  const plugin = core.extensions.sources.plugins().find((plugin) => plugin.name === name)
+  const plugin = config.sources.plugins().find((plugin) => plugin.name === name)
   if (!plugin) throw new Refusal(`You have no plugin "${name}". One that belongs to a project is removed there.`)
-  if (!isRemovable(core, plugin))
+  if (!isRemovable(config, plugin))
     throw new Refusal(`"${name}" is part of a marketplace. Delete it there: ${plugin.root}`)
-  return withStage(core, async (stage) => renameSync(plugin.root, join(stage, 'old')))
+  return withStage(config, async (stage) => renameSync(plugin.root, join(stage, 'old')))
 }
 
-export function isRemovable({ home }: Core, { root }: Plugin): boolean {
+export function isRemovable({ home }: Config, { root }: Plugin): boolean {
   return dirname(root) === join(home, 'plugins') && pluginsAt(root, []).length === 1
 }
 
-function placeOf(core: Core, name: string): string {
-  const installed = core.extensions.sources
-    .plugins()
-    .find((plugin) => plugin.name === name && isRemovable(core, plugin))
-  return installed?.root ?? join(core.home, 'plugins', name)
+function placeOf(config: Config, name: string): string {
+  const installed = config.sources.plugins().find((plugin) => plugin.name === name && isRemovable(config, plugin))
+  return installed?.root ?? join(config.home, 'plugins', name)
 }
 
 /** A hidden folder beside the plugins, so that one appears or goes by a single rename. */
-async function withStage<T>({ home }: Core, work: (stage: string) => Promise<T>): Promise<T> {
+async function withStage<T>({ home }: Config, work: (stage: string) => Promise<T>): Promise<T> {
   await mkdir(join(home, 'plugins'), { recursive: true })
   const stage = await realpath(await mkdtemp(join(home, 'plugins', '.stage-')))
   try {
@@ -74,7 +76,7 @@ async function withStage<T>({ home }: Core, work: (stage: string) => Promise<T>)
   }
 }
 
-function localFolder({ userHome }: Core, source: string): Promise<string> {
+function localFolder({ userHome }: Config, source: string): Promise<string> {
   const path = source.replace(/^~(?=$|[/\\])/, () => userHome)
   if (isAbsolute(path) && statOf(path)?.isDirectory()) return realpath(path)
   throw new Refusal(
@@ -82,7 +84,7 @@ function localFolder({ userHome }: Core, source: string): Promise<string> {
   )
 }
 
-async function clone({ config, extensions }: Core, source: string, stage: string): Promise<string> {
+async function clone(config: Config, signal: AbortSignal, source: string, stage: string): Promise<string> {
   const [url = '', branch] = source.split('#')
   // A plugin with no manifest is named after its folder.
   const folder = join(stage, 'clone', /([\w-][\w.-]*?)(?:\.git)?\/*$/.exec(url)?.[1] ?? 'plugin')
@@ -99,7 +101,7 @@ async function clone({ config, extensions }: Core, source: string, stage: string
   })
   try {
     const args = ['-c', `core.hooksPath=${join(stage, 'no-hooks')}`, 'clone', ...options, '--', url, folder]
-    await promisify(execFile)('git', args, { cwd: stage, env, timeout: CLONE_MS, signal: extensions.signal })
+    await promisify(execFile)('git', args, { cwd: stage, env, timeout: CLONE_MS, signal: signal })
     return folder
   } catch (error) {
     const { code, killed, stderr } = error as { code?: unknown; killed?: boolean; stderr?: string }

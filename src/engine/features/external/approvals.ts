@@ -3,9 +3,8 @@ import type { ExternalAction } from '../../../protocol/host'
 import type { Access } from '../../../protocol/permissions'
 import type { Approval } from '../../../protocol/requests'
 import { judge } from '../../policy/judge'
-import { authorize } from '../../runtime/authorize'
-import { introduced } from '../../runtime/notes'
-import { policyOf } from '../../runtime/policy'
+import { introduced } from '../../runtime/notices'
+import { authorize } from '../../runtime/requests'
 import { CLOSING, type Session } from '../../runtime/session'
 
 /** Stands in for a call's id. It is the same after a restart, so an answer given meanwhile is found when the agent asks again. */
@@ -17,11 +16,11 @@ export class Approvals {
   private queue: Promise<void> = Promise.resolve()
 
   constructor(private readonly session: Session) {
-    const { core, key } = session
+    const { store, key } = session
     // What an earlier process of the agent asked can no longer be answered.
-    session.writeInBackground(() => {
-      for (const request of core.store.requests.unanswered(session.run().tree))
-        if (request.run === key) core.store.requests.withdraw(request)
+    session.writeInBackground((tx) => {
+      for (const request of store.requests.unanswered(session.run().tree))
+        if (request.run === key) tx.requests.withdraw(request)
     })
   }
 
@@ -50,24 +49,24 @@ export class Approvals {
   }
 
   private forget(): void {
-    const { core, key, signal } = this.session
-    if (signal.reason !== CLOSING) this.session.writeInBackground(() => core.store.requests.withdrawAll(key, ASKER))
+    const { key, signal } = this.session
+    if (signal.reason !== CLOSING) this.session.writeInBackground((tx) => tx.requests.withdrawAll(key, ASKER))
   }
 
   private async check(action: ExternalAction, signal: AbortSignal): Promise<void> {
     const { session } = this
-    const { core, key } = session
+    const { store, config, key } = session
     const { profile, cwd } = session.run()
     const requester = { session, id: ASKER, signal }
-    const subject = core.config.redact(subjectOf(action))
+    const subject = config.redact(subjectOf(action))
     const access: Access = { kind: 'foreign', tool: `acp__${profile.agent}__${action.kind}`, subject, readOnly: false }
-    const diff = core.config.redact(action.changes.map((change) => change.diff).join('\n')) || undefined
+    const diff = config.redact(action.changes.map((change) => change.diff).join('\n')) || undefined
     const preview = async () => ({ diff })
-    const request = () => core.store.requests.find<Approval>(key, ASKER, JSON.stringify(access))
+    const request = () => store.requests.find<Approval>(key, ASKER, JSON.stringify(access))
     if (request()?.ask.diff !== diff) this.forget()
 
     // The rules for our own tools can only tighten. In `full`, the verdict is theirs alone.
-    const policy = policyOf(core, key)
+    const policy = session.policy()
     const isAskedAnyway = (await judge(access, policy)).action !== 'allow'
     for (const equivalent of equivalents(action, cwd)) {
       const verdict = await judge(equivalent, { ...policy, mode: 'full' })
@@ -83,12 +82,12 @@ export class Approvals {
 
   /** The protocol's answer has no room for a note, so that follows as a message. */
   private passOnNote(request: { id: number } | undefined, subject: string): void {
-    const { store } = this.session.core
+    const { store } = this.session
     const answer = request && store.requests.answerTo(request.id)
     if (answer?.kind !== 'deny' || !answer.note) return
     const message = introduced('person', 'The person denied a request of yours, and left this note:', answer.note)
     const text = `${message.text}\n\nThe request was: ${subject}`
-    this.session.writeInBackground(() => store.inbox.add(this.session.key, 'steer', { ...message, text }))
+    this.session.writeInBackground((tx) => tx.inbox.add(this.session.key, 'steer', { ...message, text }))
   }
 }
 

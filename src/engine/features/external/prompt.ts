@@ -1,9 +1,9 @@
 import { callSubject } from '../../../protocol/format'
 import type { Image, Message, UserMessage } from '../../../protocol/messages'
-import type { Run } from '../../../protocol/runs'
+import type { ExternalRun } from '../../../protocol/runs'
 import { clip } from '../../../system/clip'
-import type { Core } from '../../app/core'
-import { escapeTags, fromApp } from '../../runtime/notes'
+import { escapeTags, fromApp } from '../../runtime/notices'
+import type { Records } from '../../store/store'
 
 const RECAP_BYTES = 100_000
 const RESULT_BYTES = 2000
@@ -13,7 +13,7 @@ const CUT_OFF = fromApp(
 )
 
 /** What the agent has not dealt with yet. A `fresh` session is first told all that it has missed. */
-export function nextPrompt({ store }: Core, run: Run, fresh: boolean): { text: string; images: Image[] } {
+export function nextPrompt(store: Records, run: ExternalRun, fresh: boolean): { text: string; images: Image[] } {
   const { read = 0, cutOff = false } = run.external ?? {}
   const unread: UserMessage[] = []
   const earlier: Message[] = []

@@ -5,8 +5,10 @@ import type { Delta, ExternalAction } from '../../../protocol/host'
 import type { AssistantMessage, Block, ToolCall, ToolResult } from '../../../protocol/messages'
 import { oneLine } from '../../../protocol/text'
 import { isWithin } from '../../../system/paths'
-import { append, finishCall } from '../../runtime/history'
+import { finishCall } from '../../runtime/calls'
+import { append } from '../../runtime/history'
 import type { Session } from '../../runtime/session'
+import type { Tx } from '../../store/store'
 
 const UNFINISHED = 'Outcome unknown: the agent never said how this call ended.'
 
@@ -31,16 +33,16 @@ export class Recorder {
     if (text) this.interrupted = false
     if (text.trim()) this.spoke = true
     session.streaming = { text: before.text + gap + text, thinking: before.thinking + thinking }
-    session.core.signals.transcriptChanged(session.key)
+    session.signals.transcriptChanged(session.key)
   }
 
   begin(action: ExternalAction): void {
-    const { core, key } = this.session
+    const { key } = this.session
     this.open.set(action.id, action)
     this.interrupted = true
     const call = this.callFor(action, action.paths[0])
     const activity = oneLine(`${call.name} ${callSubject(call)}`, 160)
-    this.session.writeInBackground(() => core.store.runs.update(key, { activity }))
+    this.session.writeInBackground((tx) => tx.runs.update(key, { activity }))
   }
 
   /** A call ends once. If we refused it, what the agent says of it afterwards is dropped. */
@@ -52,12 +54,12 @@ export class Recorder {
   finish(stop: AssistantMessage['stop']): boolean {
     const blocks = this.takeStreamed()
     for (const action of this.open.values()) this.store([], action, UNFINISHED)
-    if (blocks.length) this.session.writeInBackground(() => this.append(blocks, stop))
+    if (blocks.length) this.session.writeInBackground((tx) => this.append(tx, blocks, stop))
     return this.spoke
   }
 
   private store(before: Block[], action: ExternalAction, error: string | undefined): void {
-    const { core, key } = this.session
+    const { config, key } = this.session
     this.open.delete(action.id)
     const { output: text, changes, paths } = action
     // A result has room for the change to one file.
@@ -66,9 +68,9 @@ export class Recorder {
         ? changes.map((details) => ({ text, details }))
         : [{ text: error ?? text, isError: error !== undefined }]
     const pairs = results.map((result) => ({ result, call: this.callFor(action, result.details?.path ?? paths[0]) }))
-    this.session.writeInBackground(() => {
-      this.append([...before, ...pairs.map(({ call }) => call)], 'end')
-      for (const { call, result } of pairs) finishCall(core, key, call, result)
+    this.session.writeInBackground((tx) => {
+      this.append(tx, [...before, ...pairs.map(({ call }) => call)], 'end')
+      for (const { call, result } of pairs) finishCall(tx, config, key, call, result)
     })
   }
 
@@ -89,13 +91,13 @@ export class Recorder {
     )
   }
 
-  private append(blocks: Block[], stop: AssistantMessage['stop']): void {
-    const { core, key } = this.session
+  private append(tx: Tx, blocks: Block[], stop: AssistantMessage['stop']): void {
+    const { key } = this.session
     const { model } = this.session.run().profile
-    append(core, key, { role: 'assistant', blocks, stop, model, api: 'acp', usage: null, costUsd: null })
+    append(tx, key, { role: 'assistant', blocks, stop, model, api: 'acp', usage: null, costUsd: null })
   }
 
   private redact(text: string): string {
-    return this.session.core.config.redact(text)
+    return this.session.config.redact(text)
   }
 }

@@ -1,18 +1,22 @@
-import { Refusal } from '../../../protocol/errors'
+import { randomUUID } from 'node:crypto'
+import { messageOf, Refusal } from '../../../protocol/errors'
 import type { ExternalEvent, HostMethods } from '../../../protocol/host'
+import { runKey } from '../../../protocol/ids'
 import type { AssistantMessage } from '../../../protocol/messages'
 import { spendOf } from '../../../protocol/models'
 import type { Outcome, Run } from '../../../protocol/runs'
+import { launchOf } from '../../config/agents/external'
+import type { Config } from '../../config/config'
 import { modeOf } from '../../policy/policy'
-import { pauseIfOverBudget } from '../../runtime/admission'
 import { charge } from '../../runtime/budget'
 import { deliverQueued } from '../../runtime/delivery'
-import type { Host } from '../../runtime/hosts/host'
-import { COMPLETED, incomplete } from '../../runtime/outcome'
-import { policyOf } from '../../runtime/policy'
+import type { Feature } from '../../runtime/features'
+import { type Host, HostLost } from '../../runtime/hosts/host'
+import type { HostPool } from '../../runtime/hosts/pool'
+import { pauseIfOverBudget } from '../../runtime/model-request'
 import { CLOSING, type Session } from '../../runtime/session'
+import { COMPLETED, endAgentRun, incomplete } from '../../runtime/turn'
 import { Approvals } from './approvals'
-import { failureOf, launchOf } from './launch'
 import { nextPrompt } from './prompt'
 import { Recorder } from './recorder'
 
@@ -26,33 +30,33 @@ const ENDINGS: Record<string, { stop: AssistantMessage['stop']; pendingOutcome: 
 
 /** One prompt to a run's external agent, with all that must come before it, and all that the agent did stored. */
 export async function externalTurn(session: Session): Promise<void> {
-  const { core, key, signal } = session
-  const { store, config } = core
+  const { runtime, store, config, key, signal } = session
+
   await pauseIfOverBudget(session)
   await session.slot.acquire()
-  const { profile, project, cwd, external } = session.run()
-  if (modeOf(policyOf(core, key)) === 'read-only') {
+  const { profile, project, cwd, external } = store.runs.ofKind('external', key)
+  if (modeOf(session.policy()) === 'read-only') {
     throw new Refusal('This session is read-only, which cannot be enforced on an external agent.')
   }
   const fail = (error: unknown): never => {
     throw failureOf(config, profile.agent, error)
   }
   const launch = { ...(await launchOf(config, profile.agent, project)), cwd }
-  const host = core.hosts.hostOf(key)
+  const host = runtime.hosts.hostOf(key)
   const opened = await host
     .call('externalOpen', { run: key, launch, earlier: external?.session }, { signal })
     .catch(fail)
 
-  const prompt = await store.write(() => {
+  const prompt = await store.write((tx) => {
     signal.throwIfAborted()
-    deliverQueued(core, key)
+    deliverQueued(tx, key)
     // The message that called for this turn was withdrawn meanwhile.
     if (session.run().pendingOutcome) return undefined
-    const prompt = nextPrompt(core, session.run(), opened.fresh)
+    const prompt = nextPrompt(tx, tx.runs.ofKind('external', key), opened.fresh)
     // Until the turn is over, a crash must leave word that the agent may have acted.
     const underWay = { session: opened.session, read: external?.read ?? 0, cutOff: true }
-    store.runs.update(key, ({ turns }) => ({ external: underWay, turns: turns + 1 }))
-    charge(core, key, profile.model, spendOf(null, null))
+    tx.runs.update(key, ({ turns }) => ({ external: underWay, turns: turns + 1 }))
+    charge(tx, key, profile.model, spendOf(null, null))
     return prompt
   })
   if (!prompt) return
@@ -61,7 +65,7 @@ export async function externalTurn(session: Session): Promise<void> {
   )
   if (signal.reason === CLOSING) return
   const dealtWith = ({ head }: Run) => ({ session: opened.session, read: head ?? 0, cutOff: false })
-  await store.write(() => store.runs.update(key, (run) => ({ external: dealtWith(run), pendingOutcome: outcome })))
+  await store.write((tx) => tx.runs.update(key, (run) => ({ external: dealtWith(run), pendingOutcome: outcome })))
 }
 
 async function converse(
@@ -98,5 +102,31 @@ async function converse(
     throw error
   } finally {
     await approvals.close()
+  }
+}
+
+/** Words what a host's call to an agent rejected with. */
+export function failureOf(config: Config, name: string, error: unknown): Refusal {
+  const what = error instanceof HostLost ? `was lost. ${error.message}` : messageOf(error)
+  return new Refusal(config.redact(`The external agent ${name} ${what}`))
+}
+
+export const externalAgentRuns: Feature = {
+  kinds: { external: { needsSlot: true, turn: externalTurn, onEnd: endAgentRun } },
+}
+
+/** Starts the agent, to see that it can be, and ends it again. */
+export async function testExternalAgent(config: Config, hosts: HostPool, name: string, project?: string) {
+  config.assertUsable(project)
+  const launch = { ...(await launchOf(config, name, project)), cwd: project ?? config.userHome }
+  // A host keeps an agent for a run, so the test stands in for one.
+  const run = runKey(randomUUID(), 's0')
+  try {
+    const { title, version } = await hosts.hostOf(run).call('externalOpen', { run, launch })
+    return { title, version }
+  } catch (error) {
+    throw failureOf(config, name, error)
+  } finally {
+    hosts.release(run)
   }
 }

@@ -1,12 +1,19 @@
+import { z } from 'zod'
 import { Refusal } from '../../../protocol/errors'
-import type { Isolation } from '../../../protocol/jobs'
+import { idOf, type RunKey } from '../../../protocol/ids'
+import { type Isolation, isolationSchema } from '../../../protocol/jobs'
 import type { Run } from '../../../protocol/runs'
 import type { Worktree } from '../../../protocol/worktrees'
-import type { Core } from '../../app/core'
-import { contextAfter } from '../../runtime/context-size'
-import { insertRun, type NewRun } from '../../runtime/create'
-import { append, closeOpenCalls } from '../../runtime/history'
-import { escapeTags, introduced } from '../../runtime/notes'
+import type { Config } from '../../config/config'
+import { withinLaunchLimit } from '../../runtime/budget'
+import { closeOpenCalls } from '../../runtime/calls'
+import { append, contextAfter } from '../../runtime/history'
+import { insertRun, type NewRun } from '../../runtime/lifecycle'
+import { escapeTags, introduced } from '../../runtime/notices'
+import { authorize } from '../../runtime/requests'
+import type { Runtime } from '../../runtime/runtime'
+import { type Call, memoOf, startOnce, type Tool } from '../../runtime/tool'
+import type { Records, Tx } from '../../store/store'
 import { isolate, isRepository } from '../worktrees/isolate'
 
 const FORKABLE_SHARE = 0.8
@@ -29,16 +36,23 @@ interface Branch {
 
 const originOf = (run: Run) => run.fork?.origin ?? run.key
 
-/** Inside a write: a run that goes on from a point in `source`'s history, which it points at and does not copy. */
-export function forkRun(core: Core, source: Run, parent: Run | null, branch: Branch, fields: Partial<NewRun>): Run {
-  const { messages, stamps } = core.store
+/** A run that goes on from a point in `source`'s history, which it points at and does not copy. */
+export function forkRun(
+  tx: Tx,
+  config: Config,
+  source: Run,
+  parent: Run | null,
+  branch: Branch,
+  fields: Partial<NewRun>,
+): Run {
+  const { messages, stamps } = tx
   const { at, by, note, briefed, passedOn, introduce } = branch
   const { tree, label, project, root, cwd, profile, messageId, contextWindow } = source
   const epoch = source.epoch !== null && at >= source.epoch ? source.epoch : messages.epochAt(at)
   const { model, agent } = messages.epoch(epoch)
   const lastTurn = () =>
     messages.sinceLast('assistant', at).reduce((tokens, { message }) => contextAfter(tokens, message), 0)
-  const fork = insertRun(core, parent, {
+  const fork = insertRun(tx, parent, {
     ...{ tree, label, project, root, cwd, profile, messageId, contextWindow },
     badge: 'fork',
     task: note,
@@ -52,18 +66,24 @@ export function forkRun(core: Core, source: Run, parent: Run | null, branch: Bra
   stamps.inherit(fork.key, source.key)
   // What the source learned of a file after the branch, the fork does not know.
   for (const path of messages.pathsBetween(at, source.head)) stamps.set(fork.key, path, 'unseen')
-  closeOpenCalls(core, fork, () => ({ text: CLOSED_IN_FORK }))
+  closeOpenCalls(tx, config, fork, () => ({ text: CLOSED_IN_FORK }))
   if (!introduce) return fork
   const { identity, duty } = introduce(fork)
   const introduction =
     `You are now ${identity}. The history above is inherited. The original carries on with its own plans and subagents, so ` +
     `do not continue or repeat them. Your only task is the one below. ${duty}`
-  return append(core, fork.key, introduced('fork', escapeTags(introduction), note, passedOn))
+  return append(tx, fork.key, introduced('fork', escapeTags(introduction), note, passedOn))
 }
 
-/** Inside a write: a fork that stands beside its source, as a sibling `label~1` or as a new conversation. */
-export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introduce'>, fields: Partial<NewRun>): Run {
-  const parent = source.parent && core.store.runs.get(source.parent)
+/** A fork that stands beside its source, as a sibling `label~1` or as a new conversation. */
+export function forkBeside(
+  tx: Tx,
+  config: Config,
+  source: Run,
+  branch: Omit<Branch, 'introduce'>,
+  fields: Partial<NewRun>,
+): Run {
+  const parent = source.parent && tx.runs.get(source.parent)
   const maker = `made by ${branch.by === 'person' ? 'the person' : 'an agent'}`
   const introduce = ({ id, label }: Run) =>
     parent
@@ -72,11 +92,11 @@ export function forkBeside(core: Core, source: Run, branch: Omit<Branch, 'introd
           duty: 'Report to the same caller when you are done.',
         }
       : { identity: `a fork of this conversation ${maker}`, duty: 'You answer to the person.' }
-  const label = parent ? nextSiblingLabel(core, source) : branch.note
-  return forkRun(core, source, parent, { ...branch, introduce }, { label, callId: source.callId, ...fields })
+  const label = parent ? nextSiblingLabel(tx, source) : branch.note
+  return forkRun(tx, config, source, parent, { ...branch, introduce }, { label, callId: source.callId, ...fields })
 }
 
-function nextSiblingLabel({ store }: Core, source: Run): string {
+function nextSiblingLabel(store: Records, source: Run): string {
   const base = source.fork && !source.fork.briefed ? source.label.replace(/~\d+$/, '') : source.label
   const taken = new Set(store.runs.forksFrom(originOf(source), source.tree).map((fork) => fork.label))
   const stem = base.slice(0, 54)
@@ -85,9 +105,9 @@ function nextSiblingLabel({ store }: Core, source: Run): string {
   return `${stem}~${number}`
 }
 
-/** Inside a write: refuses the agent's forks past a limit, saying what to do instead. The person has no such limits. */
-export function admitForks(core: Core, caller: Run, source: Run, count: number): void {
-  const { fork: allowed, forksPerTask } = core.config.settings(source.project).subagents
+/** Refuses the agent's forks past a limit, saying what to do instead. The person has no such limits. */
+export function admitForks(store: Records, config: Config, caller: Run, source: Run, count: number): void {
+  const { fork: allowed, forksPerTask } = config.settings(source.project).subagents
   const refuse = (why: string) => {
     const instead = caller.profile.tools.includes('subagent') ? 'Start a fresh subagent with a full brief, or do' : 'Do'
     throw new Refusal(`No fork was made: ${why}. ${instead} the work yourself.`)
@@ -97,14 +117,14 @@ export function admitForks(core: Core, caller: Run, source: Run, count: number):
   if (source.contextTokens > source.contextWindow * FORKABLE_SHARE) {
     refuse(`the context window is over ${FORKABLE_SHARE * 100}% full, which would leave a fork no room`)
   }
-  const made = core.store.runs.forksFrom(originOf(source), source.tree).filter((run) => run.fork?.by === 'agent').length
+  const made = store.runs.forksFrom(originOf(source), source.tree).filter((run) => run.fork?.by === 'agent').length
   if (forksPerTask && made + count > forksPerTask) {
     refuse(`the limit is ${forksPerTask} forks per task (forksPerTask), and this one has ${made}`)
   }
 }
 
 /** What a fork beside `source` is to work in. Rival attempts at files that were edited must not overwrite each other. */
-export async function worktreeForFork(core: Core, source: Run, isolation?: Isolation): Promise<Worktree | null> {
+export async function worktreeForFork(runtime: Runtime, source: Run, isolation?: Isolation): Promise<Worktree | null> {
   if (source.kind === 'workflow' || source.kind === 'external') {
     throw new Refusal(
       `${source.id} has no history of ours to fork: it is ${source.kind === 'workflow' ? 'a workflow' : 'an external agent'}.`,
@@ -112,13 +132,57 @@ export async function worktreeForFork(core: Core, source: Run, isolation?: Isola
   }
   const hasEdited = () =>
     source.worktree !== null ||
-    core.store.fileChanges.ofRun(source.key).length > 0 ||
-    core.store.messages.hasEdits(source.key)
-  const isolated = isolation ? isolation === 'worktree' : hasEdited() && (await isRepository(core, source.root))
-  return isolated ? isolate(core, source) : null
+    runtime.store.fileChanges.ofRun(source.key).length > 0 ||
+    runtime.store.messages.hasEdits(source.key)
+  const isolated = isolation ? isolation === 'worktree' : hasEdited() && (await isRepository(runtime, source.root))
+  return isolated ? isolate(runtime, source) : null
 }
 
 /** The newest reply of a run, where its own calls branch off. */
-export function latestReply({ store }: Core, run: Run): number {
+export function latestReply(store: Records, run: Run): number {
   return store.messages.sinceLast('assistant', run.head)[0]?.id ?? 0
+}
+
+const input = z.object({
+  note: z.string().trim().min(1).describe('What the copy should do differently'),
+  isolation: isolationSchema.optional().describe('Default: a git worktree of its own if you have edited files'),
+})
+
+/** Checks an agent's fork of itself or of a child. Returns what makes it. */
+export async function prepareFork(
+  call: Call,
+  source: Run,
+  options: { note: string; isolation?: Isolation; passedOn?: string },
+): Promise<(tx: Tx) => RunKey> {
+  const { session } = call
+  const { runtime, store, config, features } = session
+  const worktree = await worktreeForFork(runtime, source, options.isolation)
+  // Looked at now as well, so that the person is not asked about a fork that cannot be made.
+  admitForks(store, config, session.run(), source, 1)
+  const parent = source.parent && store.runs.get(source.parent)
+  const note = (parent && (await features.kindOf(parent).beforeChildFork?.(call, source, options.note))) ?? options.note
+  return (tx) => {
+    const [caller, now] = [session.run(), store.runs.get(source.key)]
+    admitForks(tx, config, caller, now, 1)
+    const at = now.key === caller.key ? latestReply(tx, now) : (now.head ?? 0)
+    const branch = { at, by: 'agent', note, passedOn: options.passedOn } as const
+    const start = () => forkBeside(tx, config, now, branch, { worktree, messageId: caller.messageId })
+    return withinLaunchLimit(tx, config, caller, 1, start).key
+  }
+}
+
+export const fork: Tool<z.infer<typeof input>> = {
+  input,
+  async run(options, call) {
+    const { session } = call
+    await authorize(call, { tool: 'fork', kind: 'plain', subject: options.note })
+    const key = memoOf<RunKey>(call) ?? (await startOnce(call, await prepareFork(call, session.run(), options)))
+    const { id, label, parent, worktree } = session.store.runs.get(key)
+    const where = parent
+      ? `as ${id} [${label}], which reports to your caller`
+      : 'into a new conversation, which answers to the person'
+    const text = `Forked ${where}${worktree ? ' and works in a worktree' : ''}. You are the original: carry on with your own approach.`
+    return { text, details: { runs: [key], summary: label } }
+  },
+  interrupted: (key: RunKey) => `Interrupted, after the fork ${idOf(key)} was made.`,
 }

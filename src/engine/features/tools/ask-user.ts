@@ -1,7 +1,6 @@
 import { z } from 'zod'
 import type { Answer } from '../../../protocol/requests'
-import { authorize } from '../../runtime/authorize'
-import { awaitAnswer } from '../../runtime/await-answer'
+import { authorize, awaitAnswer } from '../../runtime/requests'
 import type { Tool } from '../../runtime/tool'
 
 const input = z.object({
@@ -19,10 +18,10 @@ export const askUser: Tool<z.infer<typeof input>> = {
   input,
   async run({ question, options = [] }, call) {
     const { session } = call
-    const { store } = session.core
+    const { store } = session
     await authorize(call, { tool: 'ask_user', kind: 'plain', subject: question })
-    const request = await store.write(() =>
-      store.requests.open(session.run(), call.id, 'question', { kind: 'question', question, options }),
+    const request = await store.write((tx) =>
+      tx.requests.open(session.run(), call.id, 'question', { kind: 'question', question, options }),
     )
     const answer = await awaitAnswer(call, request)
     return { text: told(answer), details: { summary: answer?.kind === 'text' ? 'answered' : 'not answered' } }

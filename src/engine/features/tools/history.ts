@@ -4,10 +4,10 @@ import { callSubject } from '../../../protocol/format'
 import { type RunKey, runKey } from '../../../protocol/ids'
 import { callsOf, type StoredMessage, textOf } from '../../../protocol/messages'
 import { oneLine, plural } from '../../../protocol/text'
-import type { Core } from '../../app/core'
-import { authorize } from '../../runtime/authorize'
-import { escapeTags } from '../../runtime/notes'
+import { escapeTags } from '../../runtime/notices'
+import { authorize } from '../../runtime/requests'
 import type { Tool } from '../../runtime/tool'
+import type { Records } from '../../store/store'
 
 const MESSAGES_READ = 300
 const CONVERSATIONS_LISTED = 30
@@ -25,7 +25,7 @@ function asLines({ message }: StoredMessage): string[] {
   return textOf(message) ? [`[agent] ${textOf(message)}`, ...calls] : calls
 }
 
-function readRun({ store }: Core, project: string, keys: RunKey[]): string[] {
+function readRun(store: Records, project: string, keys: RunKey[]): string[] {
   const run = keys.map((key) => store.runs.find(key)).find((run) => run?.project === project)
   if (!run) throw new Refusal('This project has no run with that id. Search for one with query.')
   return [`${run.key} "${run.label}", ${run.status}`, ...store.messages.page(run.head, MESSAGES_READ).flatMap(asLines)]
@@ -35,14 +35,14 @@ export const history: Tool<z.infer<typeof input>> = {
   input,
   async run({ query, id }, call) {
     await authorize(call, { tool: 'history', kind: 'plain', subject: id ?? query ?? '' })
-    const { core } = call.session
+    const { store } = call.session
     const { project, tree, key } = call.session.run()
-    if (id) return { text: escapeTags(readRun(core, project, [id as RunKey, runKey(tree, id)]).join('\n')) }
+    if (id) return { text: escapeTags(readRun(store, project, [id as RunKey, runKey(tree, id)]).join('\n')) }
     const lines = query
-      ? (await core.store.search.find(query, project))
+      ? (await store.search.find(query, project))
           .filter((hit) => hit.run !== key)
           .map((hit) => `${hit.run} "${hit.label}" ${day(hit.at)}: ${oneLine(hit.snippet, 300)}`)
-      : core.store.conversations
+      : store.conversations
           .list(project, CONVERSATIONS_LISTED)
           .map((run) => `${run.key} "${run.label}" ${day(run.updatedAt)}`)
     return {

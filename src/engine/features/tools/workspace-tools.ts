@@ -3,8 +3,8 @@ import type { ToolResult } from '../../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../../protocol/tools'
 import type { ToolRequest, WorkspaceMethods } from '../../../workspace/interface'
 import { EDITING } from '../../config/profiles/tool-choice'
-import { authorize } from '../../runtime/authorize'
 import { HostLost } from '../../runtime/hosts/host'
+import { authorize } from '../../runtime/requests'
 import { WAITING } from '../../runtime/scheduler/run-slot'
 import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
 import { tracked } from '../changes/tracked'
@@ -17,20 +17,20 @@ type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
 type History = WorkspaceMethods['secrets']['params']['history']
 
 function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
-  const { core, key, signal } = call.session
+  const { runtime, signals, key, signal } = call.session
   const request = {
     run: key,
     callId: call.id,
     name: call.name as HostToolName,
     cwd: call.session.run().cwd,
-    attended: core.attended,
+    attended: runtime.attended,
     ...details,
   }
   const progress = (output: string) => {
     call.output = ((call.output ?? '') + output).slice(-OUTPUT_TAIL)
-    core.signals.transcriptChanged(key)
+    signals.transcriptChanged(key)
   }
-  return core.hosts.hostOf(key).call(method, request, { signal, progress })
+  return runtime.hosts.hostOf(key).call(method, request, { signal, progress })
 }
 
 /** For a call that changes nothing, and so can simply be made again when its host dies. */
@@ -55,9 +55,9 @@ async function callOnce(call: Call, details: Details): Promise<ToolResult> {
  * again, since the command may have brought new ones.
  */
 async function unapproved(call: Call, history: History, work: () => Promise<ToolResult>): Promise<ToolResult> {
-  const { core, signal } = call.session
+  const { runtime, signal } = call.session
   const { project } = call.session.run()
-  const inAnyHost = (history: History) => core.hosts.any().call('secrets', { project, history }, { signal })
+  const inAnyHost = (history: History) => runtime.hosts.any().call('secrets', { project, history }, { signal })
   const ask = (history: History) =>
     inAnyHost(history).catch((error) => (error instanceof HostLost ? inAnyHost(history) : Promise.reject(error)))
   const early = ask('unused')
@@ -91,28 +91,28 @@ async function readFiles(input: { path?: string }, call: Call): Promise<ToolResu
 
 async function changeFile(input: { path: string }, call: Call): Promise<ToolResult> {
   assertNotStarted(call)
-  const { core, key } = call.session
+  const { runtime, store, config, key } = call.session
   const written = absolutePath(call.session, input.path)
   await afterEarlierEdits(call, written)
   const preview = async (path: string) => {
     const { isError, text, details } = await callIdempotent(call, 'preview', {
       input,
       path,
-      stamp: core.store.stamps.get(key, path),
+      stamp: store.stamps.get(key, path),
     })
     if (isError) throw new Refusal(text)
-    return { diff: core.config.redact(details?.diff ?? ''), stamp: details?.stamp }
+    return { diff: config.redact(details?.diff ?? ''), stamp: details?.stamp }
   }
   const { path = written, stamp } = await authorize(call, { tool: call.name, kind: 'edit', path: written }, preview)
   // A write replaces the file that the person saw in the diff, and no other.
-  const expected = core.store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
-  return core.scheduler.files.run(path, () =>
+  const expected = store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
+  return runtime.scheduler.files.run(path, () =>
     tracked(call.session, path, () => callOnce(call, { input, path, stamp: expected })),
   )
 }
 
 async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<ToolResult> {
-  const { config } = call.session.core
+  const { config } = call.session
   const { approvedJobs } = call.session
   if (input.command === undefined) {
     const read = () => callIdempotent(call, 'tool', { input })
@@ -137,7 +137,7 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
   if (confinement) confinement.unapproved = approved === 'none'
   const run = () => {
     if (confinement && !confinement.writable.length) return callOnce(call, { input, env, confinement })
-    confinement?.writable.push(...sandboxFolders(call.session.core, call.session.run()))
+    confinement?.writable.push(...sandboxFolders(call.session.runtime, call.session.run()))
     return tracked(call.session, undefined, () => callOnce(call, { input, env, confinement }))
   }
   if (approved !== 'all') return unapproved(call, MAY_SHOW_HISTORY.test(input.command) ? 'needed' : 'useful', run)

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
+import type { RunKey } from '../../../protocol/ids'
 import type { WorkflowApproval } from '../../../protocol/requests'
 import type { Run } from '../../../protocol/runs'
 import type { Step } from '../../../protocol/workflows'
-import { refusalFor } from '../../runtime/authorize'
-import { awaitAnswer } from '../../runtime/await-answer'
-import { modeInForce } from '../../runtime/policy'
+import { awaitAnswer, refusalFor } from '../../runtime/requests'
+import { modeInForce } from '../../runtime/run-policy'
 import type { Requester } from '../../runtime/tool'
+import type { Tx } from '../../store/store'
 import { assertRoom } from './check'
-import { progressOf, sizeOf } from './progress'
+import { progressOf, sizeOf, updateWorkflow } from './progress'
 
 const TOPIC = 'workflow'
 
@@ -17,13 +18,13 @@ const TOPIC = 'workflow'
  */
 export async function approve(requester: Requester, ask: WorkflowApproval): Promise<Step[]> {
   const { session, id } = requester
-  const { core } = session
+  const { store, config } = session
   const isWaived =
-    !core.config.settings(session.run().project).workflows.approve || modeInForce(core, session.run()) === 'full'
+    !config.settings(session.run().project).workflows.approve || modeInForce(store, config, session.run()) === 'full'
   // One call may fork several steps.
   const topic = ask.forkOf ? `${TOPIC} ${ask.steps[0]?.id}` : TOPIC
-  if (isWaived && !core.store.requests.find(session.key, id, topic)) return ask.steps
-  const request = await core.store.write(() => core.store.requests.open(session.run(), id, topic, ask))
+  if (isWaived && !store.requests.find(session.key, id, topic)) return ask.steps
+  const request = await store.write((tx) => tx.requests.open(session.run(), id, topic, ask))
   const answer = (await awaitAnswer(requester, request)) ?? { kind: 'deny' }
   if (answer.kind !== 'allow') throw refusalFor(answer)
   return answer.steps ?? ask.steps
@@ -31,7 +32,7 @@ export async function approve(requester: Requester, ask: WorkflowApproval): Prom
 
 /** Tells an agent how the person edited the steps of this call, so that it does not put them back. Empty if they did not. */
 export function describeEdits({ session, id }: Requester): string {
-  const { requests } = session.core.store
+  const { requests } = session.store
   const request = requests.find<WorkflowApproval>(session.key, id, TOPIC)
   const answer = request && requests.answerTo(request.id)
   if (!request || answer?.kind !== 'allow' || !answer.steps) return ''
@@ -55,28 +56,25 @@ export async function admitGrowth(
   steps: Step[],
   forkOf?: string,
 ): Promise<Step[]> {
-  const { core } = requester.session
-  const { runs } = core.store
-  const progress = progressOf(core, workflow.key)
-  assertRoom(core, workflow.project, sizeOf(progress) + steps.length)
-  const { growthWithoutAsking } = core.config.settings(workflow.project).workflows
-  const setGrown = (grown: number) =>
-    runs.update(workflow.key, (run) => ({ workflow: run.workflow && { ...run.workflow, grown } }))
-  const isFree = await core.store.write(() => {
-    const grown = (runs.get(workflow.key).workflow?.grown ?? 0) + steps.length
-    return grown <= growthWithoutAsking && setGrown(grown)
+  const { store, config } = requester.session
+  const progress = progressOf(store, workflow.key)
+  assertRoom(config, workflow.project, sizeOf(progress) + steps.length)
+  const { growthWithoutAsking } = config.settings(workflow.project).workflows
+  const setGrown = (tx: Tx, grown: number) => updateWorkflow(tx, workflow.key, { grown })
+  const isFree = await store.write((tx) => {
+    const grown = tx.runs.ofKind('workflow', workflow.key).workflow.grown + steps.length
+    return grown <= growthWithoutAsking && setGrown(tx, grown)
   })
   if (isFree) return steps
   const existing = progress.map(({ step }) => step)
   const approved = await approve(requester, { kind: 'workflow', name: workflow.label, steps, existing, forkOf })
-  await core.store.write(() => setGrown(0))
+  await store.write((tx) => setGrown(tx, 0))
   return approved
 }
 
-/** An agent's fork of a step makes its workflow grow. Any other fork passes. */
+/** An agent's fork of a step makes its workflow grow. */
 export async function admitStepFork(requester: Requester, source: Run, note: string): Promise<string> {
-  const parent = source.parent && requester.session.core.store.runs.get(source.parent)
-  if (parent?.kind !== 'workflow') return note
+  const parent = requester.session.store.runs.get(source.parent as RunKey)
   const [step] = await admitGrowth(requester, parent, [{ id: `fork of ${source.id}`, task: note }], source.label)
   return step?.task ?? note
 }

@@ -1,12 +1,16 @@
 import { isDeepStrictEqual } from 'node:util'
-import { Refusal } from '../../../protocol/errors'
+import { z } from 'zod'
+import { messageOf, Refusal } from '../../../protocol/errors'
 import type { Profile, Run } from '../../../protocol/runs'
-import { findGraphFault, type Step } from '../../../protocol/workflows'
-import type { Core } from '../../app/core'
-import type { Caller } from '../../config/profiles/profile'
+import { findGraphFault, type Step, stepsSchema } from '../../../protocol/workflows'
+import type { Config } from '../../config/config'
 import { ceilingBelow } from '../../config/profiles/tool-choice'
+import type { Caller } from '../../runtime/profile'
+import type { Runtime } from '../../runtime/runtime'
+import type { Session } from '../../runtime/session'
+import { Malformed } from '../../runtime/tool'
 import { jobProfile } from '../delegation/launch'
-import { completedRun } from '../delegation/passing-on'
+import { completedRun } from '../delegation/reports'
 
 /** Says which step is at fault, so that a file's reader can name the line. */
 export class StepFault extends Refusal {
@@ -20,7 +24,7 @@ export class StepFault extends Refusal {
 
 /** Refuses steps that could not run as `caller`'s, beside the `existing` steps of their workflow. Starts nothing. */
 export async function checkSteps(
-  core: Core,
+  runtime: Runtime,
   caller: Caller | Run,
   steps: Step[],
   existing: Step[] = [],
@@ -32,10 +36,10 @@ export async function checkSteps(
   if (fault) throw new StepFault(fault.index, fault.message)
   for (const [index, step] of steps.entries()) {
     try {
-      await jobProfile(core, caller, step)
-      if ('tree' in caller) for (const id of step.reports ?? []) completedRun(core, caller, id)
+      await jobProfile(runtime, caller, step)
+      if ('tree' in caller) for (const id of step.reports ?? []) completedRun(runtime.store, caller, id)
       const source = [...existing, ...steps].find(({ id }) => id === step.forEach?.split('.', 1)[0])
-      if (source && !(await jobProfile(core, caller, source)).outputSchema) {
+      if (source && !(await jobProfile(runtime, caller, source)).outputSchema) {
         throw new Refusal(`forEach goes through the result of "${source.id}", so that step needs an outputSchema.`)
       }
     } catch (error) {
@@ -48,10 +52,10 @@ export async function checkSteps(
  * Steps that the step `adder` adds run beside it, where its limits would not reach them. So they get no tool that its own
  * child could not have, and are refused if they would escape its rules or its being read-only.
  */
-export async function confineSteps(core: Core, adder: Run, workflow: Run, steps: Step[]): Promise<Step[]> {
+export async function confineSteps(runtime: Runtime, adder: Run, workflow: Run, steps: Step[]): Promise<Step[]> {
   const { readOnly, rules } = adder.profile
   const confine = async (step: Step): Promise<Step> => {
-    const [allowed, given] = await Promise.all([jobProfile(core, adder, step), jobProfile(core, workflow, step)])
+    const [allowed, given] = await Promise.all([jobProfile(runtime, adder, step), jobProfile(runtime, workflow, step)])
     const keepsRules = [{}, workflow.profile.rules, given.rules].some((set) => isDeepStrictEqual(set, rules))
     const isWider = given.tools.some((tool) => !allowed.tools.includes(tool))
     const confined = isWider ? { ...given, tools: allowed.tools } : given
@@ -69,8 +73,26 @@ function passesOnMore(given: Profile, allowed: Profile): boolean {
   return !most || most.some((tool) => !bound.includes(tool))
 }
 
-export function assertRoom({ config }: Core, project: string, size: number): void {
+export function assertRoom(config: Config, project: string, size: number): void {
   const { maxSteps } = config.settings(project).workflows
   if (maxSteps && size > maxSteps)
     throw new Refusal(`That makes ${size} steps, and a workflow can have ${maxSteps} (workflows.maxSteps).`)
+}
+
+/** A planner's result must start unchanged as its caller's workflow. */
+export async function checkPlan(session: Session, result: unknown): Promise<void> {
+  const { runtime, store } = session
+  const { parent, profile } = session.run()
+  if (
+    !parent ||
+    profile.agent !== 'planner' ||
+    !(profile.outputSchema?.required as string[] | undefined)?.includes('steps')
+  )
+    return
+  const plan = z.object({ steps: stepsSchema }).safeParse(result)
+  const reject = (problem: string): never => {
+    throw new Malformed(`The workflow cannot be started. Fix it and submit again.\n${problem}`)
+  }
+  const { steps } = plan.success ? plan.data : reject(z.prettifyError(plan.error))
+  await checkSteps(runtime, store.runs.get(parent), steps).catch((error) => reject(messageOf(error)))
 }

@@ -3,13 +3,14 @@ import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { findGraphFault, type Step, type Workflow } from '../../../protocol/workflows'
-import type { Core } from '../../app/core'
-import { insertRun } from '../../runtime/create'
-import { rescanWorkflow } from '../../runtime/delivery'
+import type { Config } from '../../config/config'
+import { withinLaunchLimit } from '../../runtime/budget'
 import { append } from '../../runtime/history'
-import { withinLaunchLimit } from '../delegation/launch-limit'
+import { insertRun } from '../../runtime/lifecycle'
+import type { Tx } from '../../store/store'
 import { assertRoom } from './check'
 import { progressOf, sizeOf } from './progress'
+import { rescanWorkflow } from './retry'
 
 const INPUT = /\{\{\s*input\s*\}\}/gi
 
@@ -24,24 +25,25 @@ export function withInput({ name, steps, input: expected }: Workflow, input = ''
   })
 }
 
-function saveSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[], added: boolean): void {
-  const progress = progressOf(core, workflow)
+function saveSteps(tx: Tx, config: Config, caller: Run, workflow: RunKey, steps: Step[], added: boolean): void {
+  const progress = progressOf(tx, workflow)
   // Another call may have taken an id since these steps were checked.
   const fault = findGraphFault(
     steps,
     progress.map(({ step }) => step.id),
   )
   if (fault) throw new Refusal(fault.message)
-  assertRoom(core, caller.project, sizeOf(progress) + steps.length)
+  assertRoom(config, caller.project, sizeOf(progress) + steps.length)
   // Counted now, so that a workflow that is too large is refused whole. The items of a `forEach` count once they are known.
-  withinLaunchLimit(core, caller, steps.filter((step) => !step.forEach).length, () => {
-    for (const step of steps) core.store.steps.save(workflow, { step, added })
+  withinLaunchLimit(tx, config, caller, steps.filter((step) => !step.forEach).length, () => {
+    for (const step of steps) tx.steps.save(workflow, { step, added })
   })
 }
 
-/** Inside a write: starts a workflow of checked steps. It stands for its caller, so its steps are set up as the caller's children. */
+/** Starts a workflow of checked steps. It stands for its caller, so its steps are set up as the caller's children. */
 export function createWorkflow(
-  core: Core,
+  tx: Tx,
+  config: Config,
   caller: Run,
   name: string,
   steps: Step[],
@@ -49,7 +51,7 @@ export function createWorkflow(
 ): Run {
   const { tree, project, root, cwd, profile, messageId, depth, contextWindow } = caller
   const task = `${plural(steps.length, 'step')}: ${steps.map(({ id }) => id).join(', ')}`
-  const { key } = insertRun(core, caller, {
+  const { key } = insertRun(tx, caller, {
     ...{ tree, project, root, cwd, profile, messageId, depth, contextWindow, task },
     kind: 'workflow',
     label: name,
@@ -57,13 +59,13 @@ export function createWorkflow(
     callId: origin.callId,
     workflow: { paused: false, grown: 0, forksAt: origin.at },
   })
-  saveSteps(core, caller, key, steps, false)
-  return append(core, key, { role: 'user', source: 'assignment', text: task })
+  saveSteps(tx, config, caller, key, steps, false)
+  return append(tx, key, { role: 'user', source: 'assignment', text: task })
 }
 
-/** Inside a write. A workflow that had ended goes on, for the same message as the caller. */
-export function addSteps(core: Core, caller: Run, workflow: RunKey, steps: Step[]): void {
-  saveSteps(core, caller, workflow, steps, true)
-  core.store.runs.update(workflow, (run) => (isLive(run) ? {} : { messageId: caller.messageId }))
-  rescanWorkflow(core, workflow)
+/** A workflow that had ended goes on, for the same message as the caller. */
+export function addSteps(tx: Tx, config: Config, caller: Run, workflow: RunKey, steps: Step[]): void {
+  saveSteps(tx, config, caller, workflow, steps, true)
+  tx.runs.update(workflow, (run) => (isLive(run) ? {} : { messageId: caller.messageId }))
+  rescanWorkflow(tx, workflow)
 }

@@ -4,7 +4,7 @@ import type { SavedWorkflow } from '../../../protocol/api/workflows'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import { findGraphFault, type Workflow, workflowSchema } from '../../../protocol/workflows'
 import { lineAt, parseJson, parseYaml } from '../../../system/documents'
-import type { Core } from '../../app/core'
+import type { Config } from '../../config/config'
 import { StepFault } from './check'
 import { explainIssue, type Path, tidyWorkflow } from './file-format'
 
@@ -49,7 +49,7 @@ export async function readWorkflowFile(file: string, check?: (workflow: Workflow
   }
 }
 
-export function userWorkflowFolder({ home }: Core): string {
+export function userWorkflowFolder({ home }: Config): string {
   return join(home, 'workflows')
 }
 
@@ -66,19 +66,19 @@ async function readFolder(folder: string): Promise<SavedWorkflow[]> {
 }
 
 /** Those of plugins, the user and a trusted project. Of two with one name, the later counts. */
-export async function savedWorkflows(core: Core, project: string): Promise<SavedWorkflow[]> {
+export async function savedWorkflows(config: Config, project: string): Promise<SavedWorkflow[]> {
   const folders = [
-    ...(await core.extensions.workflowFolders(project)),
-    userWorkflowFolder(core),
-    ...(core.config.trusted(project) ? [join(project, '.offshoot', 'workflows')] : []),
+    ...config.sources.plugins(project).flatMap((plugin) => plugin.workflows),
+    userWorkflowFolder(config),
+    ...(config.trusted(project) ? [join(project, '.offshoot', 'workflows')] : []),
   ]
   const all = (await Promise.all(folders.map(readFolder))).flat()
   return [...new Map(all.map((saved) => [saved.name.toLowerCase(), saved])).values()]
 }
 
 /** By its own name or its file's. */
-export async function findSavedWorkflow(core: Core, project: string, name: string) {
-  const all = await savedWorkflows(core, project)
+export async function findSavedWorkflow(config: Config, project: string, name: string) {
+  const all = await savedWorkflows(config, project)
   const found = all.find((saved) =>
     [saved.name, parse(saved.file).name].some((known) => known.toLowerCase() === name.toLowerCase()),
   )

@@ -1,9 +1,9 @@
 import type { RunKey } from '../../../protocol/ids'
-import { isLive, type Outcome, type Status } from '../../../protocol/runs'
+import { isLive, type Outcome, type Run, type Status, type WorkflowRun } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { inOrder, prerequisites, type StepProgress, type StepState } from '../../../protocol/workflows'
-import type { Core } from '../../app/core'
-import { COMPLETED, incomplete } from '../../runtime/outcome'
+import { COMPLETED, incomplete } from '../../runtime/turn'
+import type { Records, Tx } from '../../store/store'
 
 /** A step and its forks are rival attempts, so one that completes is enough. */
 function stateOfLines(lines: Status[][]): StepState {
@@ -12,7 +12,7 @@ function stateOfLines(lines: Status[][]): StepState {
 }
 
 /** Where each step stands. It is worked out from the steps' runs, so it cannot disagree with them. */
-export function progressOf({ store }: Core, workflow: RunKey): StepProgress[] {
+export function progressOf(store: Records, workflow: RunKey): StepProgress[] {
   const children = store.runs.childStates(workflow)
   const statuses = new Map(children.map(({ key, status }) => [key, status]))
   const lines = new Map<RunKey, RunKey[]>()
@@ -62,4 +62,8 @@ export function outcomeOf(progress: StepProgress[]): Outcome {
 /** What counts toward `workflows.maxSteps`: every run, and every step still to start. */
 export function sizeOf(progress: StepProgress[]): number {
   return progress.reduce((size, { lines }) => size + Math.max(1, lines.flat().length), 0)
+}
+
+export function updateWorkflow(tx: Tx, key: RunKey, patch: Partial<WorkflowRun['workflow']>): Run {
+  return tx.runs.update(key, { workflow: { ...tx.runs.ofKind('workflow', key).workflow, ...patch } })
 }

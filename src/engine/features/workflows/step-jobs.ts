@@ -2,8 +2,9 @@ import { Refusal } from '../../../protocol/errors'
 import type { Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { prerequisites, type Step, type StepProgress } from '../../../protocol/workflows'
-import type { Core } from '../../app/core'
 import { EDITING } from '../../config/profiles/tool-choice'
+import type { Runtime } from '../../runtime/runtime'
+import type { Records } from '../../store/store'
 import { jobProfile, type Launch } from '../delegation/launch'
 
 const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
@@ -19,7 +20,7 @@ function valueAt(value: unknown, path: string): unknown {
 const asText = (value: unknown) => (typeof value === 'string' ? value : (JSON.stringify(value) ?? '(not given)'))
 
 /** The items of the list that `forEach` names, over all the completed runs of its step. What an earlier run listed is not repeated. */
-function itemsOf({ store }: Core, forEach: string, sources: Run[]): unknown[] {
+function itemsOf(store: Records, forEach: string, sources: Run[]): unknown[] {
   const listed = new Set<string>()
   return sources.flatMap((run) => {
     const result = store.reports.of(run.key).findLast((report) => report.result !== undefined)?.result
@@ -45,17 +46,19 @@ function taskFor(task: string, item: unknown): string {
 }
 
 /** What a step that is ready launches: one job, or one for each item, with the reports and worktrees of the steps it needs. */
-export async function jobsOf(core: Core, workflow: Run, step: Step, progress: StepProgress[]): Promise<Launch[]> {
+export async function jobsOf(runtime: Runtime, workflow: Run, step: Step, progress: StepProgress[]): Promise<Launch[]> {
   const { id, needs = [], forEach, ...job } = step
   const completedLines = (ids: string[]) =>
     progress
       .filter((other) => ids.includes(other.step.id))
       .flatMap(({ lines }) =>
-        lines.map((line) => line.map((key) => core.store.runs.get(key)).filter(({ status }) => status === 'completed')),
+        lines.map((line) =>
+          line.map((key) => runtime.store.runs.get(key)).filter(({ status }) => status === 'completed'),
+        ),
       )
   const needed = completedLines(prerequisites(step))
   const hasWork = (run: Run) => run.worktree?.state === 'open'
-  const { tools } = await jobProfile(core, workflow, job)
+  const { tools } = await jobProfile(runtime, workflow, job)
   const place = tools.includes('workflow')
     ? `\n\nThis is step "${id}" of workflow ${workflow.id}, to which you may add steps.`
     : ''
@@ -69,7 +72,7 @@ export async function jobsOf(core: Core, workflow: Run, step: Step, progress: St
     mayApply: needed.flat().some(hasWork) && tools.some((tool) => EDITING.includes(tool)),
   }
   if (!forEach) return [launch]
-  const items = itemsOf(core, forEach, completedLines(forEach.split('.', 1)).flat())
+  const items = itemsOf(runtime.store, forEach, completedLines(forEach.split('.', 1)).flat())
   assertFields(job.task, items)
   return items.map((item, index) => {
     const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`

@@ -3,12 +3,11 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { oneLine } from '../../../protocol/text'
 import { type Step, stepsSchema, type Workflow } from '../../../protocol/workflows'
-import { authorize } from '../../runtime/authorize'
+import { authorize } from '../../runtime/requests'
 import type { Session } from '../../runtime/session'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from '../../runtime/tool'
 import { assertDepth } from '../delegation/launch'
-import { completedRun, runById } from '../delegation/passing-on'
-import { waitAndCollect, waitInterrupted, waitingFields } from '../delegation/waiting'
+import { completedRun, runById, waitAndCollect, waitInterrupted, waitingFields } from '../delegation/reports'
 import { latestReply } from '../forks/forks'
 import { admitGrowth, approve, describeEdits } from './approval'
 import { assertRoom, checkSteps, confineSteps } from './check'
@@ -44,58 +43,58 @@ const STEPS_IN_BRIEF = {
 }
 
 async function wanted(session: Session, { name, steps, from }: Input): Promise<Workflow> {
-  const { core } = session
+  const { store, config } = session
   if (steps) return { name: name ?? 'Workflow', steps }
   if (from) {
-    const planner = completedRun(core, session.run(), from)
-    const result = core.store.reports.of(planner.key).findLast((report) => report.result !== undefined)?.result
+    const planner = completedRun(store, session.run(), from)
+    const result = store.reports.of(planner.key).findLast((report) => report.result !== undefined)?.result
     const plan = z.object({ name: z.string().optional(), steps: stepsSchema }).safeParse(result).data
     if (!plan) throw new Refusal(`${from} did not submit a workflow. Use the id of a planner.`)
     return { name: name ?? plan.name ?? planner.label, steps: plan.steps }
   }
   if (!name) throw new Malformed('Give steps, from, or the name of a saved workflow.')
-  return (await findSavedWorkflow(core, session.run().project, name)).workflow
+  return (await findSavedWorkflow(config, session.run().project, name)).workflow
 }
 
 async function start(call: Call, given: Input): Promise<RunKey[]> {
   const { session } = call
-  const { core } = session
+  const { runtime, store, config } = session
   const caller = session.run()
-  assertDepth(core, caller)
+  assertDepth(config, caller)
   const written = await wanted(session, given)
   const { name } = written
   const proposed = (given.steps || given.from) && !given.input ? written.steps : withInput(written, given.input)
   await authorize(call, { tool: 'workflow', kind: 'plain', subject: name })
-  assertRoom(core, caller.project, proposed.length)
-  await checkSteps(core, caller, proposed)
+  assertRoom(config, caller.project, proposed.length)
+  await checkSteps(runtime, caller, proposed)
   const steps = await approve(call, { kind: 'workflow', name, steps: proposed, existing: [] })
-  const origin = { callId: call.id, at: latestReply(core, caller) }
-  return startOnce(call, () => [createWorkflow(core, session.run(), name, steps, origin).key])
+  const origin = { callId: call.id, at: latestReply(store, caller) }
+  return startOnce(call, (tx) => [createWorkflow(tx, config, session.run(), name, steps, origin).key])
 }
 
 async function extend(call: Call, id: string, proposed?: Step[]): Promise<RunKey[]> {
   const { session } = call
-  const { core } = session
+  const { runtime, store, config } = session
   const caller = session.run()
-  const workflow = runById(core, caller, id)
+  const workflow = runById(store, caller, id)
   const isOwnStep = caller.parent === workflow.key
   if (workflow.kind !== 'workflow' || !(isOwnStep || workflow.parent === caller.key))
     throw new Refusal(`${id} is not a workflow of yours.`)
   if (!proposed) throw new Malformed('Give the steps to add.')
   await authorize(call, { tool: 'workflow', kind: 'plain', subject: workflow.label })
   await checkSteps(
-    core,
+    runtime,
     workflow,
     proposed,
-    core.store.steps.of(workflow.key).map(({ step }) => step),
+    store.steps.of(workflow.key).map(({ step }) => step),
   )
   const steps = await admitGrowth(
     call,
     workflow,
-    isOwnStep ? await confineSteps(core, caller, workflow, proposed) : proposed,
+    isOwnStep ? await confineSteps(runtime, caller, workflow, proposed) : proposed,
   )
-  return startOnce(call, () => {
-    addSteps(core, session.run(), workflow.key, steps)
+  return startOnce(call, (tx) => {
+    addSteps(tx, config, session.run(), workflow.key, steps)
     // A step that waited for its own workflow would wait for itself.
     return isOwnStep ? [] : [workflow.key]
   })
@@ -103,8 +102,8 @@ async function extend(call: Call, id: string, proposed?: Step[]): Promise<RunKey
 
 export const workflow: Tool<Input> = {
   input,
-  async define({ name, description, parameters }, core, { project }) {
-    const saved = (await savedWorkflows(core, project)).flatMap((file) =>
+  async define({ name, description, parameters }, config, { project }) {
+    const saved = (await savedWorkflows(config, project)).flatMap((file) =>
       'workflow' in file
         ? `${file.name}${file.workflow.description ? ` (${oneLine(file.workflow.description, 80)})` : ''}`
         : [],
@@ -121,8 +120,8 @@ export const workflow: Tool<Input> = {
     const keys = memoOf<RunKey[]>(call) ?? (await (given.id ? extend(call, given.id, given.steps) : start(call, given)))
     const edits = describeEdits(call)
     const answered = keys.length ? await waitAndCollect(call, keys, given) : { text: 'The steps were added.' }
-    return () => {
-      const result = typeof answered === 'function' ? answered() : answered
+    return (tx) => {
+      const result = typeof answered === 'function' ? answered(tx) : answered
       return { ...result, text: edits + result.text }
     }
   },

@@ -6,9 +6,9 @@ import type { Grant } from '../../../protocol/permissions'
 import type { Run } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { judge } from '../../policy/judge'
-import { authorize } from '../../runtime/authorize'
-import { escapeTags } from '../../runtime/notes'
-import { policyOf } from '../../runtime/policy'
+import { escapeTags } from '../../runtime/notices'
+import { authorize } from '../../runtime/requests'
+import { policyOf } from '../../runtime/run-policy'
 import type { Call } from '../../runtime/tool'
 import { hashOf } from '../changes/contents'
 import { Differ } from '../changes/differ'
@@ -25,8 +25,8 @@ export async function applyForAgent(call: Call, run: Run): Promise<ToolResult> {
   let cleared: string | undefined
   // Files can change while a card is open, and then what would be applied is judged anew.
   for (;;) {
-    const outcome = await applyWork(session.core, run.key, session.run(), (plan) => digestOf(plan) === cleared)
-    if (!('changes' in outcome)) return resultOf(session.core.store.runs.get(run.key), outcome)
+    const outcome = await applyWork(session.runtime, run.key, session.run(), (plan) => digestOf(plan) === cleared)
+    if (!('changes' in outcome)) return resultOf(session.store.runs.get(run.key), outcome)
     await clear(call, outcome)
     cleared = digestOf(outcome)
   }
@@ -40,7 +40,7 @@ function rankOf([grant]: Grant[]): number {
 
 /** The edits that need the person's word, the most guarded first. Throws if any is denied. */
 async function editsToAsk({ session }: Call, plan: Plan) {
-  const policy = policyOf(session.core, session.key)
+  const policy = policyOf(session.runtime, session.key)
   // An answer is stored under its access, so with the digest it holds for this change alone.
   const digest = digestOf(plan)
   const asking = []
@@ -62,7 +62,7 @@ async function clear(call: Call, plan: Plan): Promise<void> {
   }
 }
 
-async function preview({ session: { core } }: Call, { folder, changes }: Plan) {
+async function preview({ session: { runtime: core } }: Call, { folder, changes }: Plan) {
   const diffs = await diffsOf(await Git.at(core, folder), changes, new Differ(core))
   const sections = diffs.map(({ path, status, diff, omitted, modes }) => {
     const notes = [status, modes?.join(' → '), omitted && `not shown: ${omitted}`].filter(Boolean).join(', ')

@@ -4,7 +4,7 @@ import type { Applied } from '../../../protocol/api/changes'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import { entryAt } from '../changes/contents'
 import { trackFiles, withFileLocks } from '../changes/tracked'
 import { keepSnapshot, removeCheckout } from './checkout'
@@ -28,14 +28,14 @@ const MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m
  * Merges a finished run's work into the root of `target`, as plain changes to files, or changes nothing. If `isCleared`
  * turns the plan down, it resolves with that plan.
  */
-export function applyWork(core: Core, key: RunKey, target: Run): Promise<Applied>
+export function applyWork(core: Runtime, key: RunKey, target: Run): Promise<Applied>
 export function applyWork(
-  core: Core,
+  core: Runtime,
   key: RunKey,
   target: Run,
   isCleared: (plan: Plan) => boolean,
 ): Promise<Applied | Plan>
-export function applyWork(core: Core, key: RunKey, target: Run, isCleared = (_plan: Plan) => true) {
+export function applyWork(core: Runtime, key: RunKey, target: Run, isCleared = (_plan: Plan) => true) {
   return withWorktree(core, key, async (run): Promise<Applied | Plan> => {
     assertAtRest(core, run)
     const { state, checkout } = run.worktree
@@ -102,7 +102,13 @@ function assertUnobstructed({ folder, changes }: Plan): void {
   }
 }
 
-async function recordApplied(core: Core, run: Isolated, root: string, work: Work, hasIgnored: boolean): Promise<void> {
+async function recordApplied(
+  core: Runtime,
+  run: Isolated,
+  root: string,
+  work: Work,
+  hasIgnored: boolean,
+): Promise<void> {
   const { repository, checkout, shared, appliedTo, state } = run.worktree
   const summary = await summarize(await gitOn(core, repository), work.base, work.result)
   const keep = checkout && (hasIgnored || !isDispensable(core, run))

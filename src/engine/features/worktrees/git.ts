@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process'
 import { devNull } from 'node:os'
 import { Refusal } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 
 /** Variables that would turn git to another repository, as when Offshoot is started from a hook. */
 const REDIRECTING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/
@@ -32,7 +32,7 @@ export class Git {
     private readonly settings: Record<string, string>,
   ) {}
 
-  static async at({ config }: Core, cwd: string): Promise<Git> {
+  static async at({ config }: Runtime, cwd: string): Promise<Git> {
     const inherited = Object.entries(await config.commandEnvironment()).filter(([name]) => !REDIRECTING.test(name))
     const env = { ...Object.fromEntries(inherited), GIT_ALLOW_PROTOCOL: 'none', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C' }
     return new Git(cwd, env, SETTINGS)

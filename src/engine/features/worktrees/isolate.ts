@@ -1,7 +1,7 @@
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { Run } from '../../../protocol/runs'
 import type { Worktree } from '../../../protocol/worktrees'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import { listPaths } from './describe'
 import { Git } from './git'
 import { isIsolated, ownerOf, withWorktree } from './places'
@@ -9,7 +9,7 @@ import { commit, merge as mergeSnapshots } from './snapshots'
 import { snapshotRoot, workOf } from './work'
 import { locateCheckout, withStaged } from './working-tree'
 
-export async function findRepository(core: Core, folder: string) {
+export async function findRepository(core: Runtime, folder: string) {
   const found = await locateCheckout(core, folder).catch((error) => {
     const reason = messageOf(error).includes('not a git repository')
       ? `${folder} is not in one. Run \`git init\` there, or go`
@@ -26,7 +26,7 @@ export async function findRepository(core: Core, folder: string) {
 }
 
 /** Whether a worktree can be made of this folder. */
-export function isRepository(core: Core, folder: string): Promise<boolean> {
+export function isRepository(core: Runtime, folder: string): Promise<boolean> {
   return findRepository(core, folder).then(
     () => true,
     () => false,
@@ -43,7 +43,7 @@ async function currentCommit(git: Git): Promise<string> {
  * Fixes where worktrees start: the root of `source` as it is now, merged with the work of the isolated runs in `merge`.
  * Any number of runs can be given the result. It adds objects to the repository, and changes nothing else.
  */
-export async function isolate(core: Core, source: Run, merge: Run[] = []): Promise<Worktree> {
+export async function isolate(core: Runtime, source: Run, merge: Run[] = []): Promise<Worktree> {
   const owner = ownerOf(core, source)?.worktree
   const found = owner?.checkout ? { ...owner, ...owner.checkout } : await findRepository(core, source.root)
   const others = merge.filter(isIsolated)

@@ -7,7 +7,7 @@ import { isWithin } from '../../../system/paths'
 import { isSecretFile } from '../../../system/sensitive-paths'
 import { locate } from '../../policy/places'
 import { modeOf } from '../../policy/policy'
-import { policyOf } from '../../runtime/policy'
+import { policyOf } from '../../runtime/run-policy'
 import type { Session } from '../../runtime/session'
 import { isMachinery, submodulesOf } from './left-out'
 import type { Isolated } from './places'
@@ -23,13 +23,13 @@ export async function prepare(
   location: Location,
   root: string,
 ): Promise<string | undefined> {
-  const { copy, setup } = session.core.config.settings(run.project).worktree
+  const { copy, setup } = session.config.settings(run.project).worktree
   const from = existsSync(run.worktree.from) ? run.worktree.from : run.project
   const problems: string[] = []
   const attempt = (what: string, task: Promise<void>) =>
     task.catch((error) => {
       session.signal.throwIfAborted()
-      problems.push(`${what} failed: ${clip(session.core.config.redact(messageOf(error)), OUTPUT_BYTES)}`)
+      problems.push(`${what} failed: ${clip(session.config.redact(messageOf(error)), OUTPUT_BYTES)}`)
     })
   // Git does not clone into a folder that has files.
   if (!setup?.includes('submodule')) await attempt('Copying submodules', bringSubmodules(session, from, location, root))
@@ -41,7 +41,7 @@ export async function prepare(
 /** As plain files, so that nothing done in the worktree reaches their repositories. */
 async function bringSubmodules(session: Session, from: string, location: Location, root: string): Promise<void> {
   if (!existsSync(join(location.path, '.gitmodules'))) return
-  for (const path of await submodulesOf(await gitIn(session.core, location))) {
+  for (const path of await submodulesOf(await gitIn(session.runtime, location))) {
     const target = join(location.path, path)
     const source = resolve(from, relative(root, target))
     if (existsSync(source) && locate(source)?.real === source)
@@ -70,8 +70,8 @@ async function copyAll({ signal }: Session, source: string, target: string, isWa
 }
 
 /** The command is the user's, but the scripts that it runs may be an agent's. So where agents are confined, it is too. */
-async function runSetup({ core, key, signal }: Session, root: string, command: string): Promise<void> {
-  const policy = policyOf(core, key)
+async function runSetup({ runtime, config, key, signal }: Session, root: string, command: string): Promise<void> {
+  const policy = policyOf(runtime, key)
   const confined = ['auto', 'read-only'].includes(modeOf(policy)) && !(await policy.sandboxProblem())
   const request = {
     run: key,
@@ -79,11 +79,11 @@ async function runSetup({ core, key, signal }: Session, root: string, command: s
     name: 'bash',
     input: { command, timeoutSeconds: SETUP_SECONDS },
     cwd: root,
-    env: await (confined ? core.config.cleanEnvironment() : core.config.commandEnvironment()),
-    confinement: confined ? { project: root, writable: [root], home: core.home, network: true } : undefined,
+    env: await (confined ? config.cleanEnvironment() : config.commandEnvironment()),
+    confinement: confined ? { project: root, writable: [root], home: config.home, network: true } : undefined,
   } as const
-  const { isError, text } = await core.hosts.hostOf(key).call('tool', request, { signal })
+  const { isError, text } = await runtime.hosts.hostOf(key).call('tool', request, { signal })
   if (!isError) return
-  const secrets = await core.hosts.hostOf(key).call('secrets', { project: root, history: 'useful' }, { signal })
-  throw new Error(core.config.redactUnapproved(text, secrets))
+  const secrets = await runtime.hosts.hostOf(key).call('secrets', { project: root, history: 'useful' }, { signal })
+  throw new Error(config.redactUnapproved(text, secrets))
 }

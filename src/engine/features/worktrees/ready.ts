@@ -5,9 +5,9 @@ import { Refusal } from '../../../protocol/errors'
 import type { UserMessage } from '../../../protocol/messages'
 import type { Checkout, Worktree } from '../../../protocol/worktrees'
 import { isWithin } from '../../../system/paths'
-import type { Core } from '../../app/core'
 import { append } from '../../runtime/history'
-import { escapeTags, fromApp, notice, surroundings } from '../../runtime/notes'
+import { escapeTags, fromApp, notice, surroundings } from '../../runtime/notices'
+import type { Runtime } from '../../runtime/runtime'
 import type { Session } from '../../runtime/session'
 import { addCheckout, keepSnapshot, removeCheckout } from './checkout'
 import { listPaths } from './describe'
@@ -21,7 +21,7 @@ import { withStaged } from './working-tree'
 
 /** Before each turn of a run: sees to it that its worktree, if it has one, is there and open. Safe to repeat. */
 export async function readyWorktree(session: Session): Promise<void> {
-  const { core, key } = session
+  const { runtime, key } = session
   const { worktree, root, project } = session.run()
   if (!worktree) {
     if (root === project || existsSync(root)) return
@@ -29,47 +29,50 @@ export async function readyWorktree(session: Session): Promise<void> {
   }
   // Making one is heavy work, which waits for the run's place like any other.
   if (!worktree.checkout) await session.slot.acquire()
-  await withWorktree(core, key, async (run) => {
+  await withWorktree(runtime, key, async (run) => {
     const { state, checkout, conflicts, summary } = run.worktree
     if (state === 'pending') await open(session, run)
-    else if (!checkout || !existsSync(checkout.path)) await open(session, await startAfresh(core, run))
-    else if (conflicts && !conflicts.marked) await markConflicts(core, run, checkout, conflicts.root)
-    else if (state !== 'open' || summary) await updateWorktree(core, run, { state: 'open', summary: undefined })
+    else if (!checkout || !existsSync(checkout.path)) await open(session, await startAfresh(runtime, run))
+    else if (conflicts && !conflicts.marked) await markConflicts(runtime, run, checkout, conflicts.root)
+    else if (state !== 'open' || summary) await updateWorktree(runtime, run, { state: 'open', summary: undefined })
   })
 }
 
-async function startAfresh(core: Core, run: Isolated): Promise<Isolated> {
+async function startAfresh(core: Runtime, run: Isolated): Promise<Isolated> {
   await removeCheckout(core, run)
   const fate = run.worktree.state === 'open' ? 'deleted' : run.worktree.state
   const worktree = await isolate(core, destinationOf(core, run))
   const news = `Your earlier worktree was ${fate}. You get a new one, with the files as they now are outside it. Read them again.`
-  const updated = await core.store.write(() => append(core, run.key, notice(news), () => ({ worktree })))
+  const updated = await core.store.write((tx) => append(tx, run.key, notice(news), () => ({ worktree })))
   return { ...updated, worktree }
 }
 
 async function open(session: Session, run: Isolated): Promise<void> {
-  const { core, key } = session
+  const { runtime, store, key } = session
   const { from, prefix, start } = run.worktree
-  const location = await addCheckout(core, run)
+  const location = await addCheckout(runtime, run)
   const root = join(location.path, prefix)
   const cwd = isWithin(from, run.cwd) && !isWithin(root, run.cwd) ? join(root, relative(from, run.cwd)) : run.cwd
   try {
     await mkdir(root, { recursive: true })
     const problem = await prepare(session, run, location, root)
     await mkdir(cwd, { recursive: true })
-    const checkout = await withStaged(core, location, async ({ git, tree }): Promise<Checkout> => {
+    const checkout = await withStaged(runtime, location, async ({ git, tree }): Promise<Checkout> => {
       const unchanged = tree === (await git.text(['rev-parse', `${start}^{tree}`]))
       const prepared = unchanged ? undefined : await commit(git, tree, [start])
       return { ...location, root, ignored: await leftOutDigest(git), prepared }
     })
-    if (checkout.prepared) await keepSnapshot(core, run, checkout.prepared)
+    if (checkout.prepared) await keepSnapshot(runtime, run, checkout.prepared)
     const worktree: Worktree = { ...run.worktree, state: 'open', checkout, problem }
-    await core.store.write(() => {
-      append(core, key, surroundings({ cwd, root }))
-      append(core, key, introduction(run, root, problem), () => ({ root, cwd, worktree }))
+    await store.write((tx) => {
+      append(tx, key, surroundings({ cwd, root }))
+      append(tx, key, introduction(run, root, problem), () => ({ root, cwd, worktree }))
     })
   } catch (error) {
-    await removeCheckout(core, { ...run, worktree: { ...run.worktree, checkout: { ...location, root, ignored: '' } } })
+    await removeCheckout(runtime, {
+      ...run,
+      worktree: { ...run.worktree, checkout: { ...location, root, ignored: '' } },
+    })
     throw error
   }
 }
@@ -87,7 +90,7 @@ function introduction({ fork, worktree: { from } }: Isolated, root: string, prob
 }
 
 /** Merges the root that an apply failed on into the worktree, which from then on is measured against that. */
-async function markConflicts(core: Core, run: Isolated, checkout: Checkout, root: string): Promise<void> {
+async function markConflicts(core: Runtime, run: Isolated, checkout: Checkout, root: string): Promise<void> {
   const target = existsSync(root) ? { ...run, root } : destinationOf(core, run)
   const theirs = await withStaged(core, await checkoutOf(core, target), (staged) =>
     snapshotRoot(core, target, staged, [run]),
@@ -113,5 +116,5 @@ async function markConflicts(core: Core, run: Isolated, checkout: Checkout, root
       'file, the other is left in place. Remove every marker, and keep what both sides meant.'
     : 'No conflict is left.'
   const news = `Your work could not be applied to ${target.root}, whose changes have now been merged into your worktree. ${task}`
-  await core.store.write(() => append(core, run.key, notice(escapeTags(news)), () => ({ worktree })))
+  await core.store.write((tx) => append(tx, run.key, notice(escapeTags(news)), () => ({ worktree })))
 }

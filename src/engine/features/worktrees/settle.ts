@@ -3,7 +3,7 @@ import { messageOf, Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import type { Checkout } from '../../../protocol/worktrees'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import { removeCheckout } from './checkout'
 import { type Isolated, isIsolated, updateWorktree, withWorktree } from './places'
 import { summarize } from './snapshots'
@@ -14,7 +14,7 @@ export const HAS_IGNORED =
   'The worktree is kept, as it has changes that are never applied: in files that git ignores, or in submodules.'
 
 /** Throws if git cannot tell. */
-async function assess(core: Core, run: Isolated, checkout: Checkout) {
+async function assess(core: Runtime, run: Isolated, checkout: Checkout) {
   const { work, head, hasIgnored } = await inspect(core, run, checkout)
   const summary = await summarize(await gitOn(core, run.worktree.repository), work.base, work.result)
   const hasCommits = head !== run.worktree.head && !run.worktree.appliedTo.length
@@ -22,25 +22,25 @@ async function assess(core: Core, run: Isolated, checkout: Checkout) {
 }
 
 /** The other runs that work in this run's worktree. */
-function guestsOf({ store }: Core, run: Isolated): Run[] {
+function guestsOf({ store }: Runtime, run: Isolated): Run[] {
   const root = run.worktree.checkout?.root
   return store.runs.inTree(run.tree).filter((other) => other.key !== run.key && other.root === root)
 }
 
 /** A conversation goes on at any moment, and subagents that worked in the worktree can be resumed there. */
-export function isDispensable(core: Core, run: Isolated): boolean {
+export function isDispensable(core: Runtime, run: Isolated): boolean {
   const hasWorkToReturn = ({ worktree }: Run) => worktree?.state === 'open'
   const isAwaited = core.store.runs.descendants(run.key).some(hasWorkToReturn)
   return run.parent !== null && !isAwaited && !guestsOf(core, run).length
 }
 
-export function assertAtRest(core: Core, run: Isolated): void {
+export function assertAtRest(core: Runtime, run: Isolated): void {
   const busy = [run, ...guestsOf(core, run)].find(isLive)
   if (busy) throw new Refusal(`${busy.id} is still at work in the worktree. Wait for it, or stop it first.`)
 }
 
 /** Just before a run ends: sums up its worktree, and removes one that provably holds nothing. Never rejects over git. */
-export function settleWorktree(core: Core, key: RunKey): Promise<void> {
+export function settleWorktree(core: Runtime, key: RunKey): Promise<void> {
   return withWorktree(core, key, async (run) => {
     const { state, checkout, appliedTo } = run.worktree
     if (state !== 'open' || !checkout) return
@@ -62,7 +62,7 @@ export function settleWorktree(core: Core, key: RunKey): Promise<void> {
 }
 
 /** On the person's word alone. */
-export function discardWorktree(core: Core, key: RunKey): Promise<void> {
+export function discardWorktree(core: Runtime, key: RunKey): Promise<void> {
   return withWorktree(core, key, async (run) => {
     assertAtRest(core, run)
     await removeCheckout(core, run)
@@ -72,7 +72,7 @@ export function discardWorktree(core: Core, key: RunKey): Promise<void> {
   })
 }
 
-export async function assertNoUnappliedWork(core: Core, runs: Run[]): Promise<void> {
+export async function assertNoUnappliedWork(core: Runtime, runs: Run[]): Promise<void> {
   const holding: string[] = []
   for (const { key } of runs.filter(isIsolated)) {
     await withWorktree(core, key, async (run) => {
@@ -89,7 +89,7 @@ export async function assertNoUnappliedWork(core: Core, runs: Run[]): Promise<vo
 }
 
 /** Before runs are deleted: removes their worktrees, or none if one holds unapplied work. */
-export async function releaseWorktrees(core: Core, runs: Run[]): Promise<void> {
+export async function releaseWorktrees(core: Runtime, runs: Run[]): Promise<void> {
   await assertNoUnappliedWork(core, runs)
   for (const { key } of runs.filter(isIsolated)) await withWorktree(core, key, (run) => removeCheckout(core, run))
 }

@@ -1,6 +1,6 @@
 import type { Run } from '../../../protocol/runs'
 import type { Checkout, Worktree } from '../../../protocol/worktrees'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import { leftOutDigest } from './left-out'
 import { destinationOf, type Isolated, isIsolated, ownerOf } from './places'
 import { commit, merge } from './snapshots'
@@ -14,7 +14,7 @@ function baseOf({ worktree, project }: Isolated, root: string): string {
 }
 
 /** Looks at a worktree on disk. `hasIgnored`: it has new or changed files that no snapshot holds. */
-export function inspect(core: Core, run: Isolated, checkout: Checkout) {
+export function inspect(core: Runtime, run: Isolated, checkout: Checkout) {
   const { start } = run.worktree
   return withStaged(core, checkout, async ({ git, tree }) => {
     const own = async () => {
@@ -37,18 +37,23 @@ export function inspect(core: Core, run: Isolated, checkout: Checkout) {
 }
 
 /** A run's work as it is now. Undefined if it has none, or it was discarded. */
-export async function workOf(core: Core, run: Isolated): Promise<Work | undefined> {
+export async function workOf(core: Runtime, run: Isolated): Promise<Work | undefined> {
   const { state, checkout, work } = run.worktree
   return state === 'open' && checkout ? (await inspect(core, run, checkout)).work : work
 }
 
 /** The checkout that a run's root lies in. */
-export async function checkoutOf(core: Core, run: Run): Promise<Location> {
+export async function checkoutOf(core: Runtime, run: Run): Promise<Location> {
   return ownerOf(core, run)?.worktree.checkout ?? locateCheckout(core, run.root)
 }
 
 /** A snapshot of the root of `run`, related to the work of `others` so that it can be merged with theirs. */
-export async function snapshotRoot(core: Core, run: Run, { git, tree }: Staged, others: Isolated[]): Promise<string> {
+export async function snapshotRoot(
+  core: Runtime,
+  run: Run,
+  { git, tree }: Staged,
+  others: Isolated[],
+): Promise<string> {
   const { root } = run
   const owner = ownerOf(core, run)
   // Steps share the work of the steps before them, which must not count as new once one of them is applied.

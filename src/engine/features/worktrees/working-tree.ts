@@ -5,7 +5,7 @@ import { join, relative } from 'node:path'
 import type { Checkout } from '../../../protocol/worktrees'
 import { isWithin } from '../../../system/paths'
 import { isSecretFile } from '../../../system/sensitive-paths'
-import type { Core } from '../../app/core'
+import type { Runtime } from '../../runtime/runtime'
 import { entryAt } from '../changes/contents'
 import { fieldsOf, Git } from './git'
 
@@ -20,7 +20,7 @@ export interface Staged {
 }
 
 /** Finds the checkout that holds a folder. `prefix` is the folder's path in it. */
-export async function locateCheckout(core: Core, folder: string) {
+export async function locateCheckout(core: Runtime, folder: string) {
   const git = await Git.at(core, folder)
   const find = async (option: string) =>
     realpathSync.native(await git.text(['rev-parse', '--path-format=absolute', option]))
@@ -33,12 +33,12 @@ export async function locateCheckout(core: Core, folder: string) {
 }
 
 /** Names the git folder outright, since a run can rewrite the `.git` file of its worktree. */
-export async function gitIn(core: Core, { path, gitDir }: Location): Promise<Git> {
+export async function gitIn(core: Runtime, { path, gitDir }: Location): Promise<Git> {
   return (await Git.at(core, path)).with({ GIT_DIR: gitDir, GIT_WORK_TREE: path }).withoutRepoFilters()
 }
 
 /** For work on snapshots alone. */
-export async function gitOn(core: Core, repository: string): Promise<Git> {
+export async function gitOn(core: Runtime, repository: string): Promise<Git> {
   return (await Git.at(core, repository)).with({ GIT_DIR: repository })
 }
 
@@ -53,7 +53,7 @@ export async function withScratch<T>(use: (folder: string) => Promise<T>): Promi
 }
 
 /** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
-export function withStaged<T>(core: Core, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
+export function withStaged<T>(core: Runtime, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
   return withScratch(async (scratch) => {
     const [original, index] = [join(location.gitDir, 'index'), join(scratch, 'index')]
     if (existsSync(original)) {
@@ -63,7 +63,7 @@ export function withStaged<T>(core: Core, location: Location, use: (staged: Stag
       await utimes(index, atime, Math.floor(mtimeMs / 1000))
     }
     const git = (await gitIn(core, location)).with({ GIT_INDEX_FILE: index })
-    await stageAll(git, core.home)
+    await stageAll(git, core.config.home)
     return use({ git, tree: await git.text(['write-tree']) })
   })
 }

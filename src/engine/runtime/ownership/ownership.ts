@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto'
+import { mkdirSync, rmSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import Sqlite from 'better-sqlite3'
 import type { Log } from '../../../system/log'
 import type { Signals } from '../../store/signals'
-import type { Store } from '../../store/store'
+import type { NotAsync, Store, Tx } from '../../store/store'
 import { newTreeId } from '../../store/trees'
 import type { Release } from '../scheduler/semaphore'
-import { holdEngineLock, isEngineAlive } from './engine-lock'
 
 const ALL_RELEASED = 'all trees released'
 
@@ -32,26 +34,26 @@ export class Ownership {
   }
 
   /** Runs `found` in the write that creates a tree for this engine. */
-  async create<T>(found: (tree: string) => T, forkedFrom?: string): Promise<T> {
+  async create<T extends NotAsync>(found: (tx: Tx, tree: string) => T, forkedFrom?: string): Promise<T> {
     const tree = newTreeId()
     const release = this.hold(tree)
     this.lock()
     return this.store
-      .write(() => {
-        this.store.trees.create(tree, this.engine, forkedFrom)
-        return found(tree)
+      .write((tx) => {
+        tx.trees.create(tree, this.engine, forkedFrom)
+        return found(tx, tree)
       })
       .finally(release)
   }
 
-  /** Inside a write, with a hold on the tree: takes it over, unless a living engine drives it. */
-  claim(tree: string): boolean {
+  /** With a hold on the tree: takes it over, unless a living engine drives it. */
+  claim(tx: Tx, tree: string): boolean {
     const owner = this.store.trees.ownerOf(tree)
     if (owner === this.engine) return true
     if (owner && this.isAlive(owner)) return false
     this.lock()
-    if (owner) this.abandon(tree)
-    this.store.trees.setOwner(tree, this.engine)
+    if (owner) this.abandon(tx, tree)
+    tx.trees.setOwner(tree, this.engine)
     return true
   }
 
@@ -60,8 +62,8 @@ export class Ownership {
     const { trees } = this.store
     const lost = trees.owned().filter(({ owner }) => owner !== this.engine && !this.isAlive(owner))
     if (!lost.length) return
-    await this.store.write(() => {
-      for (const { id, owner } of lost) if (trees.ownerOf(id) === owner) this.abandon(id)
+    await this.store.write((tx) => {
+      for (const { id, owner } of lost) if (trees.ownerOf(id) === owner) this.abandon(tx, id)
     })
     this.signals.wakeAll()
   }
@@ -72,8 +74,8 @@ export class Ownership {
   }
 
   private async releaseIfUnused(tree: string): Promise<void> {
-    const release = () => {
-      if (!this.holds.get(tree) && this.store.trees.ownerOf(tree) === this.engine) this.abandon(tree)
+    const release = (tx: Tx) => {
+      if (!this.holds.get(tree) && this.store.trees.ownerOf(tree) === this.engine) this.abandon(tx, tree)
     }
     // Should this fail, the tree stays ours until this process ends, and is recovered then.
     await this.store.write(release).catch(() => {})
@@ -82,12 +84,12 @@ export class Ownership {
     this.signals.wake(ALL_RELEASED)
   }
 
-  private abandon(tree: string): void {
-    const { runs, trees, commands } = this.store
+  private abandon(tx: Tx, tree: string): void {
+    const { runs, trees, commands } = tx
     for (const run of runs.liveInTree(tree)) {
       if (run.pause !== 'restart') runs.update(run.key, { status: 'paused', pause: 'restart' })
     }
-    if (trees.ownerOf(tree) !== this.engine) this.store.after(() => this.log(`Paused ${tree}: its engine had died.`))
+    if (trees.ownerOf(tree) !== this.engine) tx.after(() => this.log(`Paused ${tree}: its engine had died.`))
     commands.dropWaiting(tree)
     trees.setOwner(tree, null)
   }
@@ -99,4 +101,37 @@ export class Ownership {
   private isAlive(engine: string): boolean {
     return this.lockFolder !== null && isEngineAlive(this.lockFolder, engine)
   }
+}
+
+/**
+ * Shows other processes that an engine is alive, by a file lock that the OS frees the moment its process ends. SQLite is
+ * the portable way to take one. Returns the function that gives it up.
+ */
+export function holdEngineLock(folder: string, engine: string): () => void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  const file = join(folder, engine)
+  const lock = new Sqlite(file)
+  lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE')
+  return () => {
+    lock.close()
+    rmSync(file, { force: true })
+  }
+}
+
+/** Also clears away the file of an engine that is gone. */
+export function isEngineAlive(folder: string, engine: string): boolean {
+  const file = join(folder, engine)
+  let probe: Sqlite.Database | undefined
+  try {
+    if (!statSync(file, { throwIfNoEntry: false })) return false
+    probe = new Sqlite(file, { readonly: true, timeout: 0 })
+    probe.pragma('schema_version')
+  } catch {
+    // It is locked, or we cannot tell, and two engines on one tree would be the worse mistake.
+    return true
+  } finally {
+    probe?.close()
+  }
+  rmSync(file, { force: true })
+  return false
 }

@@ -1,7 +1,9 @@
 import { messageOf, Refusal } from '../../../protocol/errors'
 import { KeyedLock } from '../../../system/keyed-lock'
-import type { Core } from '../../app/core'
 import type { Command, CommandOutcome } from '../../store/commands'
+import type { Signals } from '../../store/signals'
+import type { Store } from '../../store/store'
+import type { Ownership } from './ownership'
 
 const STOPS = ['stop', 'interrupt']
 
@@ -11,13 +13,13 @@ export class Relay {
   private readonly serving = new Set<number>()
 
   constructor(
-    private readonly core: Core,
+    private readonly parts: { store: Store; signals: Signals; ownership: Ownership },
     private readonly execute: (command: Command) => unknown,
     private readonly closing: AbortSignal,
   ) {}
 
   async submit(tree: string, command: Command): Promise<unknown> {
-    const release = this.core.ownership.hold(tree)
+    const release = this.parts.ownership.hold(tree)
     try {
       // Stopping does not wait behind a slow command. It is repeated after it, to stop what that began.
       const early = STOPS.includes(command.name) && this.lock.isHeld(tree) && this.carryOut(tree, command)
@@ -30,7 +32,7 @@ export class Relay {
 
   /** Takes up what other processes have left for this engine. */
   async serveWaiting(): Promise<void> {
-    const waiting = this.core.store.commands.waitingFor(this.core.ownership.engine)
+    const waiting = this.parts.store.commands.waitingFor(this.parts.ownership.engine)
     await Promise.all(
       waiting
         .filter(({ id }) => !this.serving.has(id))
@@ -39,20 +41,20 @@ export class Relay {
   }
 
   private async carryOut(tree: string, command: Command): Promise<unknown> {
-    const { store, ownership } = this.core
+    const { store, ownership } = this.parts
     for (;;) {
-      const row = await store.write(() => (ownership.claim(tree) ? null : store.commands.add(tree, command)))
+      const row = await store.write((tx) => (ownership.claim(tx, tree) ? null : tx.commands.add(tree, command)))
       if (row === null) return this.execute(command)
       const outcome = await this.outcomeOf(row)
       if (outcome === 'dropped') continue
-      await store.write(() => store.commands.remove(row))
+      await store.write((tx) => tx.commands.remove(row))
       if ('refusal' in outcome) throw new Refusal(outcome.refusal)
       return outcome.value
     }
   }
 
   private async serve(id: number, tree: string, command: Command): Promise<void> {
-    const { store, ownership } = this.core
+    const { store, ownership } = this.parts
     const release = ownership.hold(tree)
     this.serving.add(id)
     try {
@@ -60,7 +62,7 @@ export class Relay {
         (value) => ({ value }),
         (error) => ({ refusal: messageOf(error) }),
       )
-      await store.write(() => store.commands.settle(id, outcome))
+      await store.write((tx) => tx.commands.settle(id, outcome))
     } finally {
       this.serving.delete(id)
       release()
@@ -68,6 +70,6 @@ export class Relay {
   }
 
   private outcomeOf(row: number): Promise<CommandOutcome | 'dropped'> {
-    return this.core.signals.until(`command ${row}`, () => this.core.store.commands.outcomeOf(row), this.closing)
+    return this.parts.signals.until(`command ${row}`, () => this.parts.store.commands.outcomeOf(row), this.closing)
   }
 }

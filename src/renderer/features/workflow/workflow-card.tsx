@@ -120,7 +120,7 @@ function progressText(steps: StepProgress[]): string {
 
 function Controls({ workflow }: { workflow: Run }) {
   const run = workflow.key
-  const paused = Boolean(workflow.workflow?.paused)
+  const paused = Boolean(workflow.kind === 'workflow' && workflow.workflow.paused)
   if (workflow.status === 'completed') return null
   if (!isLive(workflow))
     return <Button onClick={() => engine.call('resume', { run }).catch(showFailure)}>Run the rest</Button>
@@ -163,7 +163,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
   if (!workflow) return null
 
   const summary = data && progressText(data)
-  const isPaused = isLive(workflow) && workflow.workflow?.paused
+  const isPaused = isLive(workflow) && workflow.kind === 'workflow' && workflow.workflow.paused
   const placeholder = <div className="h-24" />
   return (
     <section aria-label={`Workflow ${workflow.label}`} className="card min-w-0">

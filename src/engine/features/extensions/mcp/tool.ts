@@ -3,8 +3,7 @@ import { Refusal } from '../../../../protocol/errors'
 import type { ToolResult } from '../../../../protocol/messages'
 import { covers } from '../../../config/rules/tool-names'
 import { worstCase } from '../../../policy/rules'
-import { authorize } from '../../../runtime/authorize'
-import { policyOf } from '../../../runtime/policy'
+import { authorize } from '../../../runtime/requests'
 import { type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../../runtime/tool'
 import { prefixOf } from './aliases'
 import type { McpTool } from './listing'
@@ -23,7 +22,7 @@ export function mcpTool(pool: ServerPool, alias: string): Tool<z.infer<typeof in
 
   return {
     input,
-    async define({ name }, _core, { project }) {
+    async define({ name }, _config, { project }) {
       const { tool } = await locate(project)
       return {
         name,
@@ -52,16 +51,16 @@ async function permit(call: Call, { spec }: McpServer, { name, alias, readOnly }
   const access = { kind: 'foreign', subject: JSON.stringify(call.input), readOnly } as const
   // A rule that holds a tool back by its real name must not be lost because that name needed an alias.
   const written = `mcp__${spec.name}__${name}`
-  const rule = written !== alias && worstCase(policyOf(call.session.core, call.session.key).sets, written)
+  const rule = written !== alias && worstCase(call.session.policy().sets, written)
   if (rule && !covers(rule.name, alias)) await authorize(call, { ...access, tool: written })
   await authorize(call, { ...access, tool: alias })
 }
 
 async function perform(call: Call, server: McpServer, tool: McpTool): Promise<ToolResult> {
-  const { core, key, signal } = call.session
+  const { config, signals, key, signal } = call.session
   const progress = (message: string) => {
-    call.output = core.config.redact(message)
-    core.signals.transcriptChanged(key)
+    call.output = config.redact(message)
+    signals.transcriptChanged(key)
   }
   const attempt = () => orAbort(server.call(tool.name, call.input, { signal, progress }), signal)
   let outcome = await attempt()

@@ -9,9 +9,9 @@ import { isWithin } from '../../../../system/paths'
 import { isSecretFile } from '../../../../system/sensitive-paths'
 import { readDocument } from '../../../config/agents/front-matter'
 import { resource } from '../../../config/resources'
-import { authorize } from '../../../runtime/authorize'
-import { resultLimit } from '../../../runtime/context-size'
+import { resultLimit } from '../../../runtime/history'
 import type { RunContext } from '../../../runtime/prompt'
+import { authorize } from '../../../runtime/requests'
 import type { Tool } from '../../../runtime/tool'
 import type { Skill } from './skills'
 
@@ -42,7 +42,7 @@ export function skillTool(
 ): Tool<z.infer<typeof input>> {
   return {
     input,
-    async define({ name }, { config }, context) {
+    async define({ name }, config, context) {
       const description = config.redact(`${resource('tools/skill')}\n\nSkills:\n${listSkills(await skillsOf(context))}`)
       return { name, description, parameters: PARAMETERS }
     },
@@ -50,7 +50,7 @@ export function skillTool(
       const run = call.session.run()
       const skill = choose(await skillsOf(run), name)
       await authorize(call, { tool: 'skill', kind: 'plain', subject: skill.name })
-      const whole = call.session.core.config.redact(file ? sideFile(skill, file) : await instructions(skill))
+      const whole = call.session.config.redact(file ? sideFile(skill, file) : await instructions(skill))
       const text = firstBytes(whole.slice(offset), resultLimit(run) - NOTE_BYTES)
       const next = offset + text.length
       if (next < whole.length) return { text: `${text}\n[Cut here. Call again with offset ${next} for the rest.]` }

@@ -1,9 +1,11 @@
 import { Refusal } from '../../protocol/errors'
 import type { Access } from '../../protocol/permissions'
-import type { Answer, Approval } from '../../protocol/requests'
+import type { Answer, Approval, Ask, Request } from '../../protocol/requests'
+import type { Config } from '../config/config'
 import { judge, type Verdict } from '../policy/judge'
-import { awaitAnswer } from './await-answer'
-import { policyOf } from './policy'
+import type { Tx } from '../store/store'
+import { setLimits } from './budget'
+import { BLOCKED } from './scheduler/run-slot'
 import type { Requester } from './tool'
 
 export type Permit = Exclude<Verdict, { action: 'deny' }> & Pick<Approval, 'stamp'>
@@ -27,11 +29,11 @@ export function refusalFor(answer: Answer): Refusal {
  */
 export async function authorize(requester: Requester, access: Access, preview?: Preview): Promise<Permit> {
   const { session, id, signal = session.signal } = requester
-  const { core, key, slot } = session
-  const { requests } = core.store
+  const { store, key, slot } = session
+  const { requests } = store
   for (;;) {
     signal.throwIfAborted()
-    const policy = policyOf(core, key)
+    const policy = session.policy()
     const verdict = await judge(access, policy)
     if (verdict.action === 'deny') throw new Refusal(verdict.reason)
 
@@ -53,20 +55,58 @@ export async function authorize(requester: Requester, access: Access, preview?: 
           grants: verdict.grants,
           ...change,
         }
-        request = await core.store.write(() => requests.open(session.run(), id, topic, ask))
+        request = await store.write((tx) => tx.requests.open(session.run(), id, topic, ask))
       }
       const judgedUnder = JSON.stringify(policy)
-      await awaitAnswer(requester, request, () => JSON.stringify(policyOf(core, key)) !== judgedUnder)
+      await awaitAnswer(requester, request, () => JSON.stringify(session.policy()) !== judgedUnder)
       continue
     }
 
     if (request && !answer) {
       // A new rule, mode or grant has settled it, unless the person answers first.
       const moot = request
-      await core.store.write(() => requests.answerTo(moot.id) ?? requests.withdraw(moot))
+      await store.write((tx) => requests.answerTo(moot.id) ?? tx.requests.withdraw(moot))
       continue
     }
     if (slot.working) return { ...verdict, approved: answer ? 'all' : verdict.approved, stamp: request?.ask.stamp }
     await slot.acquire()
   }
+}
+
+/** Waits, holding no place, until the person answers. Resolves with nothing if `isMoot` comes true first. */
+export async function awaitAnswer(
+  { session, signal = session.signal }: Requester,
+  request: Request,
+  isMoot = () => false,
+): Promise<Answer | undefined> {
+  const { store, signals, key, slot } = session
+  const answer = () => store.requests.answerTo(request.id)
+  await slot.waitWithoutSlot(
+    BLOCKED,
+    signals.until(key, () => answer() || isMoot(), signal),
+  )
+  return answer()
+}
+
+const FITTING: Record<Ask['kind'], Answer['kind'][]> = {
+  question: ['text', 'deny', 'unattended'],
+  approval: ['allow', 'deny', 'unattended'],
+  workflow: ['allow', 'deny', 'unattended'],
+  budget: [],
+}
+
+/** Stores the answer to an open request, with the grants that it makes. */
+export function recordAnswer(tx: Tx, config: Config, request: Request, answer: Answer): void {
+  const { ask } = request
+  if (!FITTING[ask.kind].includes(answer.kind)) throw new Refusal(`"${answer.kind}" does not answer this ${ask.kind}.`)
+  tx.requests.answer(request, answer)
+  if (answer.kind !== 'allow') return
+  if (ask.kind === 'workflow') {
+    const { mode, budgetUsd } = answer
+    if (mode) tx.runs.update(request.conversation, { mode })
+    setLimits(tx, config, tx.runs.get(request.run).tree, { usd: budgetUsd })
+    tx.after((signals) => signals.wakeAll())
+  }
+  if (ask.kind !== 'approval' || !answer.remember) return
+  for (const grant of ask.grants) tx.grants.add(tx.runs.get(request.run), answer.remember, grant)
 }

@@ -1,9 +1,39 @@
 import { resolve } from 'node:path'
+import type { Agent } from '../../../protocol/agents'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { ExternalLaunch } from '../../../protocol/host'
 import type { Settings } from '../../../protocol/settings'
 import type { Config } from '../../config/config'
-import { HostLost } from '../../runtime/hosts/host'
+
+/** The entries under `acp`, as agents. One that cannot be started is hidden, and its warning says why. */
+export function externalAgents(config: Config, project?: string): Promise<Agent[]> {
+  const entries = Object.entries(config.settings(project).acp)
+  return Promise.all(
+    entries.map(async ([name, { description }]): Promise<Agent> => {
+      const warnings = await launchOf(config, name, project).then(
+        () => [],
+        (error) => [messageOf(error)],
+      )
+      return {
+        name,
+        description: description ?? 'An external agent, with its own tools and model.',
+        mode: 'subagent',
+        source: 'acp',
+        external: true,
+        prompt: '',
+        tools: [],
+        withoutTools: [],
+        withTools: [],
+        permission: {},
+        readOnly: false,
+        role: false,
+        hidden: warnings.length > 0,
+        ...(warnings.length > 0 && { unusable: true }),
+        warnings,
+      }
+    }),
+  )
+}
 
 type Entry = Settings['acp'][string]
 
@@ -34,10 +64,4 @@ export async function launchOf(config: Config, name: string, project?: string): 
   const own = Object.entries(entry.env).map(([variable, value]) => [variable, config.expand(value)])
   const env = await config.commandEnvironment({ ...Object.fromEntries(own), OFFSHOOT_SUBAGENT: '1' })
   return { file, args: entry.args.map((arg) => config.expand(arg)), env, idleMs: idleTimeoutSeconds * 1000 }
-}
-
-/** Words what a host's call to an agent rejected with. */
-export function failureOf(config: Config, name: string, error: unknown): Refusal {
-  const what = error instanceof HostLost ? `was lost. ${error.message}` : messageOf(error)
-  return new Refusal(config.redact(`The external agent ${name} ${what}`))
 }

@@ -1,10 +1,16 @@
 import type { Agent } from '../../../protocol/agents'
 import type { AgentAccess } from '../../../protocol/api/extensions'
-import type { Core } from '../../app/core'
+import type { Config } from '../../config/config'
+import { builtInTools, chooseTools } from '../../config/profiles/tool-choice'
 import { evaluate, rulesFor } from '../../policy/rules'
-import { builtInTools, chooseTools } from '../profiles/tool-choice'
+import type { Extensions } from './extensions'
 
-export async function accessOf({ config, extensions }: Core, agent: Agent, project?: string): Promise<AgentAccess> {
+export async function accessOf(
+  config: Config,
+  extensions: Extensions,
+  agent: Agent,
+  project?: string,
+): Promise<AgentAccess> {
   const child = agent.mode === 'subagent'
   const available = [...builtInTools(agent.plugins), ...(await extensions.knownToolNames(project, agent))]
   const names = agent.external ? [] : chooseTools(available, { agent, child, readOnly: agent.readOnly })

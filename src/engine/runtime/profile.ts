@@ -1,11 +1,12 @@
-import type { Agent } from '../../../protocol/agents'
-import { Refusal } from '../../../protocol/errors'
-import type { Job } from '../../../protocol/jobs'
-import type { Model, Thinking } from '../../../protocol/models'
-import type { Profile, Run } from '../../../protocol/runs'
-import { oneLine } from '../../../protocol/text'
-import type { Core } from '../../app/core'
-import { availableTools, ceilingBelow, childCeiling, chooseTools } from './tool-choice'
+import type { Agent } from '../../protocol/agents'
+import { Refusal } from '../../protocol/errors'
+import type { Job } from '../../protocol/jobs'
+import type { Model, Thinking } from '../../protocol/models'
+import type { Profile, Run } from '../../protocol/runs'
+import { oneLine } from '../../protocol/text'
+import type { Config } from '../config/config'
+import { ceilingBelow, childCeiling, chooseTools } from '../config/profiles/tool-choice'
+import type { Parts } from './runtime'
 
 const DEFAULT_AGENT = 'build'
 const DEFAULT_THINKING: Thinking = 'medium'
@@ -21,7 +22,12 @@ export interface ConversationOptions {
 
 type Choice = { model: Model; thinking?: Thinking }
 
-async function findAgent({ agents }: Core, name: string, project: string, use: 'primary' | 'subagent'): Promise<Agent> {
+async function findAgent(
+  { agents }: Config,
+  name: string,
+  project: string,
+  use: 'primary' | 'subagent',
+): Promise<Agent> {
   const fits = (agent: Agent) => agent.mode === use || agent.mode === 'all'
   const agent = await agents.get(name, project)
   if (agent && fits(agent)) return agent
@@ -33,11 +39,7 @@ async function findAgent({ agents }: Core, name: string, project: string, use: '
 }
 
 /** An agent may name a model for which the user has no key. It then works on the next model in line. */
-export async function modelOf(
-  { config }: Core,
-  agent: Agent | undefined,
-  project?: string,
-): Promise<Choice | undefined> {
+export async function modelOf(config: Config, agent: Agent | undefined, project?: string): Promise<Choice | undefined> {
   if (!agent?.model) return undefined
   return config.models.resolve(agent.model, project).catch((error) => {
     if (error instanceof Refusal) return undefined
@@ -69,13 +71,13 @@ function fromAgent(agent: Agent) {
 
 /** The profile of a new conversation, or of one whose `current` profile the person changes. */
 export async function conversationProfile(
-  core: Core,
+  parts: Parts<'config' | 'features'>,
   project: string,
   options: ConversationOptions,
   current?: Profile,
 ): Promise<Profile> {
-  const { models } = core.config
-  const agent = await findAgent(core, options.agent ?? current?.agent ?? DEFAULT_AGENT, project, 'primary')
+  const { models } = parts.config
+  const agent = await findAgent(parts.config, options.agent ?? current?.agent ?? DEFAULT_AGENT, project, 'primary')
   const newAgent = agent.name === current?.agent ? undefined : agent
   const fallback = async () => {
     const reference = current?.model ?? (await models.default(project))
@@ -87,24 +89,31 @@ export async function conversationProfile(
   }
   const { model, thinking } = options.model
     ? await models.resolve(options.model, project)
-    : ((await modelOf(core, newAgent, project)) ?? (await fallback()))
+    : ((await modelOf(parts.config, newAgent, project)) ?? (await fallback()))
   const kept = model.ref === current?.model ? current.thinking : undefined
   return {
     ...fromAgent(agent),
     model: model.ref,
     thinking:
       thinking ?? newAgent?.thinking ?? kept ?? (model.reasoning && !setsSampling(agent) ? DEFAULT_THINKING : 'off'),
-    tools: chooseTools(await availableTools(core, project, agent), { agent, child: false, readOnly: agent.readOnly }),
+    tools: chooseTools(await parts.features.toolNames(project, agent), {
+      agent,
+      child: false,
+      readOnly: agent.readOnly,
+    }),
     supervise: options.supervise ?? current?.supervise,
   }
 }
 
 /** A conversation's profile with its rights and tools as they are now: its agent may have been edited, or a server added. */
-export async function refreshedProfile(core: Core, { project, profile }: Run): Promise<Profile> {
-  const agent = await core.agents.get(profile.agent, project).catch(() => undefined)
+export async function refreshedProfile(
+  parts: Parts<'config' | 'features'>,
+  { project, profile }: Run,
+): Promise<Profile> {
+  const agent = await parts.config.agents.get(profile.agent, project).catch(() => undefined)
   if (!agent) return profile
   const { rules, readOnly, userWritten, plugins, skills } = fromAgent(agent)
-  const tools = chooseTools(await availableTools(core, project, agent), { agent, child: false, readOnly })
+  const tools = chooseTools(await parts.features.toolNames(project, agent), { agent, child: false, readOnly })
   return { ...profile, rules, readOnly, userWritten, plugins, skills, tools }
 }
 
@@ -117,15 +126,21 @@ function externalProfile(agent: Agent, options: Job): Profile {
 }
 
 /** The profile of a fresh child: the agent that was asked for, or else a copy of the caller. */
-export async function childProfile(core: Core, caller: Caller, options: Job): Promise<Profile> {
+export async function childProfile(
+  parts: Parts<'config' | 'features'>,
+  caller: Caller,
+  options: Job,
+): Promise<Profile> {
   const { project } = caller
-  const { models } = core.config
-  const settings = core.config.settings(project).subagents
-  const agent = options.agent === undefined ? undefined : await findAgent(core, options.agent, project, 'subagent')
+  const { models } = parts.config
+  const settings = parts.config.settings(project).subagents
+  const agent =
+    options.agent === undefined ? undefined : await findAgent(parts.config, options.agent, project, 'subagent')
   if (agent?.external) return externalProfile(agent, options)
   const { model, thinking } = options.model
     ? await models.pick(options.model, project)
-    : ((await modelOf(core, agent, project)) ?? (await models.resolve(settings.model ?? caller.profile.model, project)))
+    : ((await modelOf(parts.config, agent, project)) ??
+      (await models.resolve(settings.model ?? caller.profile.model, project)))
   const base = agent ? fromAgent(agent) : caller.profile
   // Whether a model outside the catalogue can think is unknown, so it does only if it is told to.
   const inherits = !(agent && setsSampling(agent)) && !(model.thinksIfAsked && model.ref !== caller.profile.model)
@@ -135,7 +150,7 @@ export async function childProfile(core: Core, caller: Caller, options: Job): Pr
   const ceiling = agent && caller.depth === 0 ? undefined : ceilingBelow(caller.profile)
   const replaces =
     settings.systemPromptMode === 'replace' && !agent?.systemPromptMode && !!(options.instructions || agent?.prompt)
-  const available = await availableTools(core, project, extras)
+  const available = await parts.features.toolNames(project, extras)
   const toolOptions = { agent, asked: options.tools, ceiling, child: true, readOnly }
   return {
     ...base,

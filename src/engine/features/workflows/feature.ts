@@ -1,8 +1,36 @@
 import { addSpend, NO_SPEND } from '../../../protocol/models'
-import type { Report, Run } from '../../../protocol/runs'
+import { isLive, type Report, type Run } from '../../../protocol/runs'
 import { prerequisites } from '../../../protocol/workflows'
-import type { Core } from '../../app/core'
+import { revive } from '../../runtime/delivery'
+import type { Feature } from '../../runtime/features'
+import type { Records, Tx } from '../../store/store'
+import { advanceWorkflow } from './advance'
+import { admitStepFork } from './approval'
+import { checkPlan } from './check'
 import { progressOf } from './progress'
+import { workflow } from './tool'
+
+/** A conversation that only waits for the person's own workflow ends as that does. */
+function endWaitingConversation(tx: Tx, { key, conversation, messageId, status, pendingOutcome }: Run): void {
+  const waiting = tx.runs.ofKind('conversation', conversation)
+  if (waiting.awaitsWorkflow !== key || status === 'cancelled') return
+  tx.runs.update(conversation, { pendingOutcome })
+  if (!isLive(waiting)) revive(tx, conversation, { messageId: Math.max(waiting.messageId, messageId) })
+}
+
+export const workflows: Feature = {
+  tools: { workflow },
+  kinds: {
+    workflow: {
+      needsSlot: false,
+      turn: advanceWorkflow,
+      report: workflowReport,
+      onEnd: endWaitingConversation,
+      beforeChildFork: admitStepFork,
+    },
+  },
+  checkResult: checkPlan,
+}
 
 function describeRun({ id, status, reason, worktree }: Run): string {
   if (status !== 'completed') return `${id} ${status}: ${reason}`
@@ -10,9 +38,9 @@ function describeRun({ id, status, reason, worktree }: Run): string {
 }
 
 /** A workflow answers with the state of every step, then with the answers of the last steps that completed. */
-export function workflowReport(core: Core, workflow: Run): Pick<Report, 'answer' | 'spend' | 'turns' | 'files'> {
-  const { runs, reports } = core.store
-  const progress = progressOf(core, workflow.key)
+export function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 'spend' | 'turns' | 'files'> {
+  const { runs, reports } = store
+  const progress = progressOf(store, workflow.key)
   const below = runs.descendants(workflow.key)
   const byKey = new Map(below.map((run) => [run.key, run]))
   const steps = progress.map((entry) => ({ ...entry, runs: entry.lines.flat().flatMap((key) => byKey.get(key) ?? []) }))

@@ -1,0 +1,12 @@
+import type { Feature } from '../../runtime/features'
+import { describeWorktree } from './describe'
+import { readyWorktree } from './ready'
+import { settleWorktree } from './settle'
+
+export const worktrees: Feature = {
+  beforeTurn: readyWorktree,
+  async beforeEnd(session) {
+    if (session.run().worktree) await settleWorktree(session.runtime, session.key)
+  },
+  report: (_store, run) => ({ worktree: describeWorktree(run) }),
+}

@@ -1,0 +1,68 @@
+import type { Profile, Report, Run } from '../../protocol/runs'
+import { builtInTools } from '../config/profiles/tool-choice'
+import type { Records, Tx } from '../store/store'
+import type { Session } from './session'
+import type { Requester, Tool } from './tool'
+
+// How a feature plugs into the runtime, which imports none of them. They are listed in app/core.ts.
+
+/** What differs between the kinds of run. */
+export interface RunKind {
+  /** It counts toward `maxRunning` while it works. */
+  needsSlot: boolean
+  /** One step of its work. It stores what it did, and sets `pendingOutcome` once nothing is left. */
+  turn(session: Session): Promise<void>
+  /** Replaces parts of the report that is made from its history. */
+  report?(store: Records, run: Run): Partial<Report>
+  /** In the transaction that ends it, after its parent has been given the `report`. */
+  onEnd(tx: Tx, run: Run, report: Report | undefined): void
+  /** Before an agent forks one of its children. Throws to refuse; else resolves with the fork's note. */
+  beforeChildFork?(requester: Requester, child: Run, note: string): Promise<string>
+}
+
+export interface Feature {
+  /** By name. Each has its description in `resources/tools/`, and its place in `BUILT_IN_TOOLS`. */
+  tools?: Record<string, Tool>
+  /** Tools that depend on what the person has installed. */
+  installedTools?: {
+    names(project: string, carried: Pick<Profile, 'plugins' | 'skills'>): Promise<string[]>
+    find(name: string): Tool | undefined
+  }
+  kinds?: { [Kind in Run['kind']]?: RunKind }
+  /** Before each turn of any run. It must be safe to repeat; if it throws, the run fails. */
+  beforeTurn?(session: Session): Promise<void>
+  /** When a run is about to end by itself, also in failure. A late message can still keep it going. */
+  beforeEnd?(session: Session): Promise<void>
+  /** Throws to send a result that fits its schema back to the run that submitted it. */
+  checkResult?(session: Session, result: unknown): Promise<void>
+  /** Adds to the report of any run. */
+  report?(store: Records, run: Run): Partial<Report>
+}
+
+export class Features {
+  readonly builtInTools: Map<string, Tool>
+  private readonly kinds: Feature['kinds']
+
+  constructor(readonly all: Feature[]) {
+    this.builtInTools = new Map(all.flatMap(({ tools = {} }) => Object.entries(tools)))
+    this.kinds = Object.assign({}, ...all.map(({ kinds }) => kinds))
+  }
+
+  kindOf({ kind }: Run): RunKind {
+    const found = this.kinds?.[kind]
+    if (!found) throw new Error(`No feature drives a run of the kind "${kind}".`)
+    return found
+  }
+
+  tool(name: string): Tool | undefined {
+    return this.builtInTools.get(name) ?? this.all.flatMap(({ installedTools }) => installedTools?.find(name) ?? [])[0]
+  }
+
+  /** All the tools that there are for a run with these plugins and skills. */
+  async toolNames(project: string, carried: Pick<Profile, 'plugins' | 'skills'>): Promise<string[]> {
+    const installed = await Promise.all(
+      this.all.map(({ installedTools }) => installedTools?.names(project, carried) ?? []),
+    )
+    return [...builtInTools(carried.plugins), ...installed.flat()]
+  }
+}

@@ -1,0 +1,162 @@
+import { type RunKey, runKey, treeOf } from '../../protocol/ids'
+import type { UserMessage } from '../../protocol/messages'
+import { NO_SPEND } from '../../protocol/models'
+import { isLive, type Outcome, type Report, type Run, type RunPatch } from '../../protocol/runs'
+import { oneLine, plural } from '../../protocol/text'
+import type { Config } from '../config/config'
+import type { Records, Tx } from '../store/store'
+import { reviewPause } from './budget'
+import { closeOpenCalls, interruptedResult } from './calls'
+import { reportsWake, revive } from './delivery'
+import { append, openEpoch } from './history'
+import { notice, surroundings } from './notices'
+import type { BuiltPrompt } from './prompt'
+import { composeReport } from './reports'
+import type { Parts } from './runtime'
+
+export type NewRun = Pick<
+  Run,
+  'tree' | 'label' | 'badge' | 'task' | 'project' | 'root' | 'cwd' | 'profile' | 'messageId'
+> &
+  RunPatch &
+  Partial<Pick<Run, 'kind'>>
+
+/** Adds a run to its tree, under `parent` or else as a conversation. Unless it has ended, it starts. */
+export function insertRun(tx: Tx, parent: Run | null, fields: NewRun): Run {
+  const id = fields.id ?? tx.trees.nextRunId(fields.tree)
+  const key = runKey(fields.tree, id)
+  const now = Date.now()
+  tx.after((signals) => signals.runQueued(key))
+  return tx.runs.insert({
+    key,
+    id,
+    kind: parent ? (fields.profile.external ? 'external' : 'subagent') : 'conversation',
+    conversation: parent?.conversation ?? key,
+    parent: parent?.key ?? null,
+    depth: parent ? parent.depth + 1 : 0,
+    callId: null,
+    fork: null,
+    worktree: null,
+    mode: null,
+    status: 'queued',
+    pause: null,
+    reason: null,
+    activity: '',
+    spend: NO_SPEND,
+    turns: 0,
+    contextTokens: 0,
+    contextWindow: 0,
+    createdAt: now,
+    startedAt: now,
+    endedAt: null,
+    head: null,
+    epoch: null,
+    pendingOutcome: null,
+    profileChanged: false,
+    compact: false,
+    steps: 0,
+    ignoresReports: false,
+    ...fields,
+    label: oneLine(fields.label, 60) || id,
+    task: oneLine(fields.task, 200),
+  } as Run)
+}
+
+/** A run that inherits no history. An external one has no briefing. The caller appends its first message. */
+export function createFreshRun(tx: Tx, parent: Run | null, fields: NewRun, builtPrompt?: BuiltPrompt): Run {
+  const run = insertRun(tx, parent, fields)
+  if (!builtPrompt) return run
+  openEpoch(tx, run, builtPrompt)
+  // An isolated run is told where it works once its worktree is there.
+  return run.worktree ? run : append(tx, run.key, surroundings(run))
+}
+
+/** A run with all that it set off: its descendants and, for a conversation, the conversations that the agent forked from it. */
+export function familyOf(store: Records, key: RunKey): Run[] {
+  const run = store.runs.get(key)
+  const heads = [run, ...(run.parent ? [] : store.runs.forksOf([key]).filter((fork) => !fork.parent))]
+  return heads.flatMap((head) => [head, ...store.runs.descendants(head.key)])
+}
+
+/** Queues what a restart left paused at and below a run, and the ancestors that wait for it. */
+export function resumeInterrupted(tx: Tx, config: Config, key: RunKey): boolean {
+  const paused = [...tx.runs.lineage(key).slice(1), ...familyOf(tx, key)].filter((run) => run.pause === 'restart')
+  for (const run of paused) revive(tx, run.key)
+  // The budget setting may have been raised while no engine drove the tree.
+  if (paused.length) reviewPause(tx, config, treeOf(key))
+  return paused.length > 0
+}
+
+/** Has a run that ended unfinished take another turn. */
+export function retry(tx: Tx, run: Run): void {
+  if (isLive(run) || run.status === 'completed') return
+  const [last] = tx.messages.page(run.head, 1)
+  // A request that merely failed is sent again as it was.
+  if (run.status !== 'failed' || last?.message.role === 'assistant')
+    append(tx, run.key, notice('The person asks you to go on from where you stopped.'))
+  revive(tx, run.key, { pendingOutcome: null, steps: 0, ignoresReports: false, awaitsWorkflow: undefined })
+}
+
+/** Once the run has stopped acting: closes its open calls, ends it, and hands its report to its parent. */
+export function endRun(tx: Tx, parts: Parts<'config' | 'features' | 'hosts'>, key: RunKey, outcome: Outcome): Run {
+  const { hosts } = parts
+  closeOpenCalls(tx, parts.config, tx.runs.get(key), (call) => interruptedResult(tx, parts.features, key, call))
+  tx.requests.withdrawAll(key)
+  // After a failure they stay, for Retry to deliver.
+  const unread = outcome.status === 'cancelled' ? tx.inbox.setAside(key) : []
+  const run = tx.runs.update(key, ({ parent, ignoresReports }) => ({
+    ...outcome,
+    pause: null,
+    pendingOutcome: outcome,
+    compact: false,
+    retrying: undefined,
+    repeats: undefined,
+    endedAt: Date.now(),
+    ignoresReports:
+      ignoresReports || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
+  }))
+  const report = run.parent ? composeReport(tx, parts.features, run, withUnread(outcome, unread)) : undefined
+  if (report) handToParent(tx, parts.config, run, report)
+  parts.features.kindOf(run).onEnd(tx, run, report)
+  reviewPause(tx, parts.config, run.tree)
+  // A conversation's background jobs, such as a dev server, last from one message to the next.
+  tx.after(() => (run.parent || !hosts.hasCommands(key)) && hosts.release(key))
+  return run
+}
+
+/** The parent would otherwise take it that its messages arrived. */
+function withUnread(outcome: Outcome, unread: UserMessage[]): Outcome {
+  const count = unread.filter(({ source }) => source === 'parent').length
+  if (!count) return outcome
+  return { ...outcome, reason: `${outcome.reason} It will not get the last ${plural(count, 'message')} sent to it.` }
+}
+
+function handToParent(tx: Tx, config: Config, run: Run, report: Report): void {
+  tx.reports.add(run, report)
+  const ancestors = tx.runs.lineage(run.key).slice(1)
+  tx.after((signals) => {
+    for (const ancestor of ancestors) signals.wake(ancestor.key)
+  })
+  const [parent] = ancestors
+  if (parent && report.status !== 'cancelled' && !isLive(parent) && reportsWake(config, parent)) {
+    revive(tx, parent.key, { messageId: Math.max(parent.messageId, run.messageId) })
+  }
+}
+
+/** Cancels the live runs among `scope`, which lists parents before their children, and any that join them meanwhile. */
+export async function cancelRuns(
+  parts: Parts<'store' | 'config' | 'features' | 'hosts' | 'drivers'>,
+  scope: () => Run[],
+  reason: string,
+): Promise<void> {
+  const { store, drivers } = parts
+  const live = () => scope().flatMap((run) => (isLive(run) ? run.key : []))
+  const endAll = (tx: Tx) => {
+    const keys = live()
+    if (keys.some((key) => drivers.session(key))) return false
+    for (const key of keys.reverse()) endRun(tx, parts, key, { status: 'cancelled', reason })
+    return true
+  }
+  do await drivers.halt(live())
+  while (!(await store.write(endAll)))
+}
