@@ -5,7 +5,7 @@ import { saveFile } from './atomic-write'
 import { fingerprint, readSmallFile } from './files'
 
 const POLL_MS = 400
-const VACANT = 'vacant'
+const EMPTY = 'empty'
 
 /** What was made of a file when it was last read. */
 export interface Watched<T> {
@@ -17,7 +17,7 @@ export interface Watched<T> {
 interface Entry {
   path: string
   stamp: string
-  wasVacant: boolean
+  wasEmpty: boolean
   reload(): void
 }
 
@@ -34,11 +34,11 @@ export class WatchedFiles {
   /** `load` must not throw. */
   watch<T>(path: string, load: (previous?: T) => T): Watched<T> {
     const reload = () => {
-      entry.stamp = stampOf(path)
+      entry.stamp = fingerprintOf(path)
       watched.current = load(watched.current)
       this.onChange()
     }
-    const entry: Entry = { path, stamp: stampOf(path), wasVacant: false, reload }
+    const entry: Entry = { path, stamp: fingerprintOf(path), wasEmpty: false, reload }
     const watched = { current: load(), reload }
     this.entries.push(entry)
     return watched
@@ -47,8 +47,8 @@ export class WatchedFiles {
   /** Catches up without waiting for the next poll. */
   refresh(): void {
     for (const entry of this.entries) {
-      const stamp = stampOf(entry.path)
-      if (stamp !== entry.stamp && stamp !== VACANT) entry.reload()
+      const stamp = fingerprintOf(entry.path)
+      if (stamp !== entry.stamp && stamp !== EMPTY) entry.reload()
     }
   }
 
@@ -59,17 +59,17 @@ export class WatchedFiles {
   /** A file is empty or gone for a moment while an editor saves it, so that counts only when seen twice. */
   private poll(): void {
     for (const entry of this.entries) {
-      const stamp = stampOf(entry.path)
-      if (stamp !== entry.stamp && (stamp !== VACANT || entry.wasVacant)) entry.reload()
-      entry.wasVacant = stamp === VACANT
+      const stamp = fingerprintOf(entry.path)
+      if (stamp !== entry.stamp && (stamp !== EMPTY || entry.wasEmpty)) entry.reload()
+      entry.wasEmpty = stamp === EMPTY
     }
   }
 }
 
-function stampOf(path: string): string {
+function fingerprintOf(path: string): string {
   try {
     const status = statSync(path, { throwIfNoEntry: false }) ?? lstatSync(path, { throwIfNoEntry: false })
-    return status?.size ? fingerprint(status) : VACANT
+    return status?.size ? fingerprint(status) : EMPTY
   } catch {
     return 'unreadable'
   }

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { stringify } from 'yaml'
-import { toRuleSet } from '../../src/engine/config/agents/rules'
+import { toRuleSet } from '../../src/engine/config/agents/rights'
 import { load, markdown } from './world'
 
 const claude = (frontMatter) => load('.claude/agents/file.md', markdown(frontMatter))

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { redactSecrets } from '../../src/engine/config/secrets/redaction'
+import { redactSecrets } from '../../src/engine/config/secrets/secrets'
 import { canBeSecret, holdsCredential, isSecretVariable, secretsOfFile } from '../../src/system/credentials'
 
 const words = (text) => text.trim().split(/\s+/)

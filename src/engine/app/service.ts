@@ -1,7 +1,7 @@
 import { type ApiName, type ApiOutput, api, treeCommands } from '../../protocol/api'
 import { detailOf, Refusal } from '../../protocol/errors'
 import { type RunKey, treeOf } from '../../protocol/ids'
-import { mapFreeText } from '../config/secrets/redaction'
+import { mapFreeText } from '../config/secrets/secrets'
 import { Relay } from '../runtime/ownership/relay'
 import { CLOSING } from '../runtime/session'
 import { serveArchive } from './api/archive'

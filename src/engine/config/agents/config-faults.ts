@@ -1,13 +1,14 @@
 import { isRecord } from '../../../system/documents'
-import { toolMeant, toolName } from '../rules/tool-names'
-import { configEntries } from './config-entries'
+import { intendedTool, toolName } from '../rules/tool-names'
 import { define } from './definition'
-import { fieldMeant, fieldOf, itemsOf, RIGHTS } from './fields'
-import { actionOf } from './rules'
+import { fieldOf, intendedField, itemsOf, RIGHTS } from './fields'
+import { actionOf } from './rights'
+import { configEntries } from './sources'
 
 type Path = (string | number)[]
 
-interface Reason {
+/** What is wrong at a place in a config file. */
+export interface Reason {
   path: Path
   message: string
 }
@@ -20,9 +21,9 @@ export function agentFaults(block: Record<string, unknown>): Reason[] {
   return configEntries(block).flatMap(({ path: below, name, values }) => {
     const path = ['agent', ...below]
     if (!isRecord(values)) return [{ path, message: 'Expected an object with the fields of an agent.' }]
-    const { misfits = [] } = define({ source: 'user', inProject: false, name }, values, '', [])
+    const { invalidValues = [] } = define({ source: 'user', inProject: false, name }, values, '', [])
     return [
-      ...misfits.map(({ key, expected }) => ({ path: [...path, key], message: `Expected ${expected}.` })),
+      ...invalidValues.map(({ key, expected }) => ({ path: [...path, key], message: `Expected ${expected}.` })),
       ...Object.keys(values).flatMap((key) => keyFaults(values, key, [...path, key])),
     ]
   })
@@ -33,14 +34,14 @@ export function toolNameFaults(name: string, path: Path): Reason[] {
   const [, tool = '', pattern] = /^(.+?)\((.*)\)$/.exec(name) ?? []
   if (toolName(tool))
     return [{ path, message: `Put the pattern under the tool: "${toolName(tool)}": {"${pattern}": …}.` }]
-  const meant = toolMeant(name)
+  const meant = intendedTool(name)
   return meant ? [{ path, message: `Unknown tool. Did you mean "${meant}"?` }] : []
 }
 
 function keyFaults(values: Record<string, unknown>, key: string, path: Path): Reason[] {
   const [field, value] = [fieldOf(key), values[key]]
   if (!field) {
-    const meant = fieldMeant(key)
+    const meant = intendedField(key)
     return meant ? [{ path, message: `Unknown key. Did you mean "${meant}"?` }] : []
   }
   // A second spelling would drop the limits that the first has set.

@@ -3,9 +3,8 @@ import { THINKING_LEVELS } from '../../../protocol/models'
 import { oneLine, stripEscapes } from '../../../protocol/text'
 import { deadRules, describeDeadRule } from '../rules/dead-rules'
 import { toolName } from '../rules/tool-names'
-import { Fields, itemsOf, type Misfit } from './fields'
-import { readRules, toRuleSet } from './rules'
-import { readTools } from './tool-choice'
+import { Fields, type InvalidValue, itemsOf } from './fields'
+import { readRules, readTools, toRuleSet } from './rights'
 
 /** Where a definition was found. */
 export interface Origin {
@@ -23,7 +22,7 @@ export interface Definition {
   origin: Origin
   disabled: boolean
   /** The values that were left out. */
-  misfits?: Misfit[]
+  invalidValues?: InvalidValue[]
 }
 
 /** Written for Offshoot, not imported from another program. */
@@ -92,7 +91,7 @@ export function define(
   // Other programs hand an agent its skills unasked, where we need a tool for that.
   const needsSkillTool = !native && agent.skills?.length && !agent.withoutTools.includes('skill')
   if (needsSkillTool && agent.tools && !agent.tools.includes('skill')) agent.tools.push('skill')
-  return { agent, origin, disabled: fields.flag('disable'), misfits: fields.misfits }
+  return { agent, origin, disabled: fields.flag('disable'), invalidValues: fields.invalidValues }
 }
 
 /** Stands for a definition that could not be read, so that the person sees why. */

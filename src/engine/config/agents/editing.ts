@@ -8,10 +8,10 @@ import { saveFile } from '../../../system/atomic-write'
 import { isRecord } from '../../../system/documents'
 import { readText, safeName, statOf, tidyText } from '../../../system/files'
 import type { Config } from '../config'
-import { loadBuiltIns } from './built-ins'
 import { define } from './definition'
-import { readDocument } from './front-matter'
+import { readDocument } from './fields'
 import { toMarkdown, withField } from './markdown'
+import { loadBuiltIns } from './sources'
 
 interface Draft {
   text: string

@@ -1,5 +1,6 @@
 import { oneLine } from '../../../protocol/text'
 import { isRecord } from '../../../system/documents'
+import { type Keys, type Markdown, readFrontMatter } from '../../../system/front-matter'
 import { intendedWord } from '../../../system/spelling'
 
 /** Each field of a definition, under every spelling that we or another tool use, as `plainKey` gives it. */
@@ -40,8 +41,30 @@ export function fieldOf(key: string): Field | undefined {
   return FIELDS.get(plainKey(key))
 }
 
+const KINDS: Partial<Record<Field, ReturnType<Keys['kindOf']>>> = {
+  description: 'description',
+  prompt: 'prose',
+  outputSchema: 'typed',
+}
+
+export const AGENT_KEYS: Keys = {
+  kindOf(key) {
+    const field = fieldOf(key)
+    return field && (KINDS[field] ?? 'plain')
+  },
+  areFrontMatter(keys) {
+    const fields = new Set(keys.map(fieldOf))
+    return RIGHTS.some((field) => fields.has(field)) || (fields.has('description') && fields.size > 1)
+  },
+}
+
+/** Reads the file of an agent or a skill. */
+export function readDocument(text: string): Promise<Markdown> {
+  return readFrontMatter(text, AGENT_KEYS)
+}
+
 /** The field that an unknown key seems to be a typing mistake for. */
-export function fieldMeant(key: string): Field | undefined {
+export function intendedField(key: string): Field | undefined {
   // A sampling setting of other tools, one letter from `topP`.
   return plainKey(key) === 'topk' ? undefined : FIELDS.get(intendedWord(key, [...FIELDS.keys()]) ?? '')
 }
@@ -53,7 +76,7 @@ export function asSwitch(value: unknown): boolean | undefined {
 }
 
 /** A key whose value is not what its field takes. */
-export interface Misfit {
+export interface InvalidValue {
   key: string
   expected: string
 }
@@ -61,7 +84,7 @@ export interface Misfit {
 /** Reads a definition's values by field. A value that does not fit gives undefined and a warning, never an error. */
 export class Fields {
   readonly warnings: string[] = []
-  readonly misfits: Misfit[] = []
+  readonly invalidValues: InvalidValue[] = []
   readonly unknownKeys: string[] = []
   readonly #values = new Map<Field, { key: string; value: unknown }>()
 
@@ -106,7 +129,7 @@ export class Fields {
     if (entry?.value === undefined) return undefined
     const result = read(entry.value)
     if (result === undefined) {
-      this.misfits.push({ key: entry.key, expected })
+      this.invalidValues.push({ key: entry.key, expected })
       this.warnings.push(`"${entry.key}" is ignored: it must be ${expected}, not ${quoted(entry.value)}.`)
     }
     return result

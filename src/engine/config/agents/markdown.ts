@@ -1,8 +1,8 @@
 import { stringify } from 'yaml'
 import type { Agent } from '../../../protocol/agents'
+import { KEY_LINE, splitFrontMatter } from '../../../system/front-matter'
 import { editJsonc } from '../../../system/jsonc-edit'
-import { KEY_LINE, splitDocument } from './document-parts'
-import { type Field, fieldOf } from './fields'
+import { AGENT_KEYS, type Field, fieldOf } from './fields'
 
 /** The file that would define this agent. */
 export function toMarkdown(agent: Agent): string {
@@ -23,7 +23,7 @@ export function toMarkdown(agent: Agent): string {
 /** Sets one field, or with no value removes it. Every other line stays as it is. `text` has `\n` line ends. */
 export function withField(text: string, field: Field, value: string | string[] | undefined): string {
   const line = value === undefined ? [] : [`${field}: ${JSON.stringify(value)}`]
-  const parts = splitDocument(text)
+  const parts = splitFrontMatter(text, AGENT_KEYS)
   if (!parts) return ['---', ...line, '---', text].join('\n')
   const { opening, block } = parts
   const after = parts.closing + parts.rest

@@ -100,7 +100,7 @@ const NO_VERSION = 1000
 const INHERITED = ['forceAdaptiveThinking', 'supportsTemperature', 'thinkingFormat', 'supportsReasoningEffort']
 
 /** For an id that the catalogue lacks: the entry of its family with the nearest version, and then the likest name. */
-export function nearestRelative(id: string, library: CatalogueEntry[]): CatalogueEntry | undefined {
+function nearestRelative(id: string, library: CatalogueEntry[]): CatalogueEntry | undefined {
   const words = wordsOf(id)
   const gap = (entry: CatalogueEntry) => Math.abs((versionOf(entry.id) ?? NO_VERSION) - (versionOf(id) ?? NO_VERSION))
   const likeness = (entry: CatalogueEntry) =>
@@ -111,7 +111,7 @@ export function nearestRelative(id: string, library: CatalogueEntry[]): Catalogu
 }
 
 /** Stands in for the catalogue entry of such an id, so that a thinking level goes out as its generation takes it. */
-export function assumedEntry(id: string, relative: CatalogueEntry | undefined): Record<string, unknown> {
+function assumedEntry(id: string, relative: CatalogueEntry | undefined): Record<string, unknown> {
   const compat = Object.fromEntries(Object.entries(relative?.compat ?? {}).filter(([key]) => INHERITED.includes(key)))
   const claude = /claude/i.test(id) ? versionOf(id) : undefined
   return {

@@ -42,7 +42,7 @@ const OTHER_SUBJECTS = ['external_directory', 'unsandboxed']
 export const RULE_SUBJECTS = [...Object.keys(ALIASES), ...OTHER_SUBJECTS]
 
 /** The tool or other subject of a rule that an unknown name seems to be a typing mistake for. */
-export function toolMeant(name: string): string | undefined {
+export function intendedTool(name: string): string | undefined {
   if (toolName(name) || OTHER_SUBJECTS.includes(name.toLowerCase())) return undefined
   const meant = intendedWord(name, [...OURS.keys(), ...OTHER_SUBJECTS])
   return meant && (OURS.get(meant) ?? meant)

@@ -59,7 +59,7 @@ function joinPaths(launcher: string, login: string): string {
   return [...new Set([...added, ...fromProfile])].filter(Boolean).join(delimiter)
 }
 
-const TIMEOUT_MS = 4000
+const LOGIN_TIMEOUT_MS = 4000
 const MARK = '__OFFSHOOT_PATH__'
 /** Going through `sh` gives the same form whatever the person's shell is. */
 const PRINT_PATH = `/bin/sh -c 'printf "${MARK}<%s>${MARK}" "$PATH"'`
@@ -69,7 +69,7 @@ const PRINTED = new RegExp(`${MARK}<(?!%s)(.*)>${MARK}`)
  * The PATH that the person's terminal would have, which an app started from the dock lacks. Empty if the profile fails or
  * hangs, and on Windows, where every program gets the same one.
  */
-export function loginPath(env: Record<string, string>, signal: AbortSignal): Promise<string> {
+function loginPath(env: Record<string, string>, signal: AbortSignal): Promise<string> {
   if (process.platform === 'win32' || signal.aborted) return Promise.resolve('')
   return new Promise((resolve) => {
     // In a session of its own, an interactive shell cannot take over our terminal.
@@ -94,7 +94,7 @@ export function loginPath(env: Record<string, string>, signal: AbortSignal): Pro
       }
       finish('')
     }
-    const timer = setTimeout(giveUp, TIMEOUT_MS)
+    const timer = setTimeout(giveUp, LOGIN_TIMEOUT_MS)
     signal.addEventListener('abort', giveUp)
 
     let tail = ''

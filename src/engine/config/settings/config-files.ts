@@ -4,8 +4,8 @@ import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { realPathOf } from '../../../system/files'
 import type { Watched, WatchedFiles } from '../../../system/watched-files'
 import { editConfig, type SettingEdit } from './config-edit'
-import { type ConfigState, watchConfig } from './config-file'
-import type { ConfigFile } from './config-parse'
+import { type ConfigFile, type ConfigState, readConfig } from './config-parse'
+import { LastGood } from './last-good'
 import { applyProject } from './project-settings'
 import { PROJECT_CONFIG, TrustDecisions, trustItems } from './trust'
 
@@ -103,4 +103,14 @@ export class ConfigFiles {
     this.defaults ??= settingsSchema.parse({})
     return this.defaults
   }
+}
+
+function watchConfig(files: WatchedFiles, home: string, path: string): Watched<ConfigState> {
+  const lastGood = new LastGood(home, path)
+  return files.watch<ConfigState>(path, (previous) => {
+    const { text, config, problems } = readConfig(path)
+    if (problems.length) return { config: previous?.config ?? lastGood.restore(text), problems }
+    lastGood.save(config)
+    return { config, problems }
+  })
 }

@@ -1,10 +1,12 @@
 import type { JSONPath, Node } from 'jsonc-parser'
 import { z } from 'zod'
+import { messageOf } from '../../../protocol/errors'
 import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { showInvisible } from '../../../protocol/text'
 import { type JsonErrorCode, lineAt, parseJson } from '../../../system/documents'
+import { readSmallFile } from '../../../system/files'
 import { closestMatch } from '../../../system/spelling'
-import { agentFaults, toolNameFaults } from '../agents/config-faults'
+import { agentFaults, type Reason, toolNameFaults } from '../agents/config-faults'
 import { BUILT_IN_PROVIDERS } from '../models/built-in-providers'
 
 const MAX_PROBLEMS = 20
@@ -17,13 +19,7 @@ export interface ConfigFile {
   settings: Settings
 }
 
-export interface Fault {
-  offset: number
-  path: JSONPath
-  message: string
-}
-
-type Reason = Omit<Fault, 'offset'>
+type Fault = Reason & { offset: number }
 
 const SYNTAX_HINTS: Partial<Record<JsonErrorCode, string>> = {
   InvalidSymbol: 'Unexpected text. Names and text go in straight double quotes.',
@@ -59,7 +55,7 @@ export function describeReason({ path, message }: Reason): string {
 }
 
 /** `/path/config.json:7: subagents.maxDepth: Expected …` */
-export function describeFault(file: string, text: string, fault: Fault): string {
+function describeFault(file: string, text: string, fault: Fault): string {
   return `${file}:${lineAt(text, fault.offset)}: ${describeReason(fault)}`
 }
 
@@ -125,4 +121,20 @@ function duplicates(node: Node, path: JSONPath = []): Fault[] {
     seen.add(name?.value)
     return value ? duplicates(value, inner) : []
   })
+}
+
+export interface ConfigState {
+  /** While there are problems, the last good one. Absent if the file sets nothing, or has never been good. */
+  config?: ConfigFile
+  problems: string[]
+}
+
+export function readConfig(path: string): ConfigState & { text: string } {
+  try {
+    const text = readSmallFile(path)
+    const { config, faults } = parseConfig(text)
+    return { text, config, problems: faults.map((fault) => describeFault(path, text, fault)) }
+  } catch (error) {
+    return { text: '', problems: [`${path}: The file cannot be read. ${messageOf(error)}`] }
+  }
 }

@@ -6,7 +6,7 @@ import { entriesOf, statOf } from '../../../system/files'
 import { RecordFile, type WatchedFiles } from '../../../system/watched-files'
 import { pluginsUnder } from '../plugins/plugin'
 import { type Entry, readEntries, targetOf } from '../plugins/server-specs'
-import { readConfig } from './config-file'
+import { readConfig } from './config-parse'
 
 const FOLDERS = [
   '.offshoot/agents',
@@ -25,21 +25,21 @@ export const PROJECT_CONFIG = '.offshoot/config.json'
 /** The person's decisions, by the real path of each project. */
 export class TrustDecisions {
   private readonly stored: RecordFile<boolean>
-  private readonly passing = new Map<string, boolean>()
+  private readonly untilExit = new Map<string, boolean>()
 
   constructor(files: WatchedFiles, home: string) {
     this.stored = new RecordFile(files, join(home, 'trust.json'), z.boolean())
   }
 
   get(project: string): boolean | undefined {
-    return this.passing.get(project) ?? this.stored.entries.get(project)
+    return this.untilExit.get(project) ?? this.stored.entries.get(project)
   }
 
   set(project: string, trusted: boolean, remember: boolean): void {
     if (remember) {
       this.stored.set(project, trusted)
-      this.passing.delete(project)
-    } else this.passing.set(project, trusted)
+      this.untilExit.delete(project)
+    } else this.untilExit.set(project, trusted)
   }
 }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { ServerSpec } from '../../../config/plugins/server-specs'
-import { digest } from './aliases'
-import { McpServer, type Surroundings } from './server'
+import { digest } from './listing'
+import { McpServer, type ServerOptions } from './server'
 
 const SWEEP_MS = 2000
 
@@ -19,7 +19,7 @@ export class ServerPool {
   constructor(
     private readonly cacheFolder: string,
     private readonly specsIn: (project?: string) => ServerSpec[],
-    private readonly around: Surroundings,
+    private readonly options: ServerOptions,
   ) {}
 
   /** Starts none of them. */
@@ -30,7 +30,7 @@ export class ServerPool {
     if (specs.some((spec) => !this.#servers.has(keyOf(spec)))) this.#sweep()
     return specs.map((spec) => {
       const key = keyOf(spec)
-      const server = this.#servers.get(key) ?? new McpServer(spec, join(this.cacheFolder, `${key}.json`), this.around)
+      const server = this.#servers.get(key) ?? new McpServer(spec, join(this.cacheFolder, `${key}.json`), this.options)
       this.#servers.set(key, server)
       this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref()
       return server

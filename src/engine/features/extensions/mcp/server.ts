@@ -5,10 +5,9 @@ import { stripEscapes } from '../../../../protocol/text'
 import { clip } from '../../../../system/clip'
 import type { Config } from '../../../config/config'
 import { type ServerSpec, targetOf } from '../../../config/plugins/server-specs'
-import { redactValues } from '../../../config/secrets/redaction'
+import { redactValues } from '../../../config/secrets/secrets'
 import type { CallOptions, Connection, Outcome } from './connection'
-import { type Listing, NO_TOOLS, recallListing, rememberListing } from './listing'
-import { fillIn } from './variables'
+import { cacheListing, type Listing, NO_TOOLS, readCachedListing } from './listing'
 
 /** In milliseconds. */
 export const TIMING = {
@@ -23,7 +22,7 @@ export const TIMING = {
   retry: 30_000,
 }
 
-export interface Surroundings {
+export interface ServerOptions {
   env: NodeJS.ProcessEnv
   config: Config
   timing: typeof TIMING
@@ -31,7 +30,7 @@ export interface Surroundings {
 }
 
 /** One attempt to have the server running. */
-interface Life {
+interface Attempt {
   ready: Promise<Connection>
   connection?: Connection
 }
@@ -43,20 +42,20 @@ export class McpServer {
   #status: McpServerView['status'] = 'idle'
   #error?: string
   #failedAt = 0
-  #life?: Life
+  #attempt?: Attempt
   #listing?: Listing
   /** Never rejects. */
   #listed?: Promise<unknown>
   #secrets: string[] = []
   #ending: Promise<unknown> = Promise.resolve()
-  #retired = false
+  #closed = false
 
   constructor(
     readonly spec: ServerSpec,
     private readonly cacheFile: string,
-    private readonly around: Surroundings,
+    private readonly options: ServerOptions,
   ) {
-    this.#listing = recallListing(cacheFile)
+    this.#listing = readCachedListing(cacheFile)
   }
 
   get view(): McpServerView {
@@ -69,7 +68,7 @@ export class McpServer {
 
   /** The best list that there is after a bounded wait, which all callers share. Never rejects. */
   async listing(): Promise<Listing> {
-    const { timing } = this.around
+    const { timing } = this.options
     this.#listed ??= this.#briefly(this.start(), this.#listing ? timing.waitForKnown : timing.waitForNew)
     if (this.#status === 'failed' && Date.now() - this.#failedAt > timing.retry) this.start().catch(() => {})
     await this.#listed
@@ -79,16 +78,16 @@ export class McpServer {
 
   /** Resolves once it is running. */
   start(): Promise<Connection> {
-    this.#life ??= this.#begin()
-    return this.#life.ready
+    this.#attempt ??= this.#begin()
+    return this.#attempt.ready
   }
 
   async call(name: string, input: Record<string, unknown>, options: Omit<CallOptions, 'timeout'>): Promise<Outcome> {
     const ready = this.start()
-    const life = this.#life
-    const outcome = await (await ready).call(name, input, { ...options, timeout: this.around.timing.call })
+    const attempt = this.#attempt
+    const outcome = await (await ready).call(name, input, { ...options, timeout: this.options.timing.call })
     if (outcome.kind === 'answered') return outcome
-    if (outcome.kind === 'lost' || outcome.kind === 'unheard') this.#fail(life, outcome.reason)
+    if (outcome.kind === 'lost' || outcome.kind === 'unheard') this.#fail(attempt, outcome.reason)
     return { ...outcome, reason: this.#conceal(outcome.reason) }
   }
 
@@ -99,52 +98,55 @@ export class McpServer {
 
   /** For good. */
   async close(): Promise<void> {
-    this.#retired = true
+    this.#closed = true
     this.#end()
     await this.#ending
   }
 
-  #begin(): Life {
+  #begin(): Attempt {
     const connect = async () => {
-      const { config, env, timing } = this.around
+      const { config, env, timing } = this.options
       const [{ Connection }, inherited] = await Promise.all([
         import('./connection'),
         config.commandEnvironment(),
         this.#ending,
       ])
-      if (this.#retired || this.#life !== life) throw new Refusal('It was stopped.')
+      if (this.#closed || this.#attempt !== attempt) throw new Refusal('It was stopped.')
       // Only the user's own config can hand a provider's key to a server.
-      const { filled, secrets } = fillIn(this.spec, this.spec.source === 'user' ? { ...env, ...inherited } : inherited)
+      const { filled, secrets } = expandVariables(
+        this.spec,
+        this.spec.source === 'user' ? { ...env, ...inherited } : inherited,
+      )
       this.#secrets = secrets
       const connection: Connection = new Connection(
         filled,
         { ...inherited, ...filled.given, ...filled.env },
         {
-          toolsChanged: () => this.#relist(life),
+          toolsChanged: () => this.#relist(attempt),
           // While it starts, the request that fails knows the cause better.
-          closed: () => this.#status === 'ready' && this.#fail(life, connection.explain()),
+          closed: () => this.#status === 'ready' && this.#fail(attempt, connection.explain()),
         },
       )
-      life.connection = connection
+      attempt.connection = connection
       await connection.open(timing.start)
       this.#keep(await connection.list(timing.start))
-      if (this.#life === life) this.#become('ready')
+      if (this.#attempt === attempt) this.#become('ready')
       return connection
     }
-    const life: Life = {
+    const attempt: Attempt = {
       ready: connect().catch((error) => {
-        const reason = life.connection?.explain(error) ?? messageOf(error)
-        this.#fail(life, reason)
+        const reason = attempt.connection?.explain(error) ?? messageOf(error)
+        this.#fail(attempt, reason)
         throw new Refusal(`The MCP server "${this.spec.name}" could not be started. ${this.#conceal(reason)}`)
       }),
     }
     this.#become('starting')
-    return life
+    return attempt
   }
 
-  #relist(life: Life): void {
-    const { timing } = this.around
-    const relisted = life.ready.then(async (connection) => this.#keep(await connection.list(timing.start)))
+  #relist(attempt: Attempt): void {
+    const { timing } = this.options
+    const relisted = attempt.ready.then(async (connection) => this.#keep(await connection.list(timing.start)))
     this.#listed = Promise.all([this.#listed, this.#briefly(relisted, timing.waitForKnown)]).then(() => {})
   }
 
@@ -153,34 +155,71 @@ export class McpServer {
   }
 
   #keep(listing: Listing): void {
-    const json = this.around.config.redact(JSON.stringify(listing))
-    if (this.#retired || json === JSON.stringify(this.#listing)) return
+    const json = this.options.config.redact(JSON.stringify(listing))
+    if (this.#closed || json === JSON.stringify(this.#listing)) return
     this.#listing = JSON.parse(json) as Listing
-    rememberListing(this.cacheFile, this.#listing)
-    this.around.onChange()
+    cacheListing(this.cacheFile, this.#listing)
+    this.options.onChange()
   }
 
-  #fail(life: Life | undefined, reason: string): void {
-    if (life !== this.#life) return
+  #fail(attempt: Attempt | undefined, reason: string): void {
+    if (attempt !== this.#attempt) return
     this.#end()
     this.#failedAt = Date.now()
     this.#become('failed', this.#conceal(reason))
   }
 
   #end(): void {
-    const connection = this.#life?.connection
-    this.#life = undefined
+    const connection = this.#attempt?.connection
+    this.#attempt = undefined
     this.#ending = Promise.allSettled([this.#ending, connection?.close()]).then(() => {})
   }
 
   #become(status: McpServerView['status'], error?: string): void {
     this.#status = status
     this.#error = error
-    if (!this.#retired) this.around.onChange()
+    if (!this.#closed) this.options.onChange()
   }
 
   #conceal(text: string): string {
     const hidden = redactValues(text, this.#secrets)
-    return clip(stripEscapes(this.around.config.redact(hidden)), MAX_ERROR_BYTES)
+    return clip(stripEscapes(this.options.config.redact(hidden)), MAX_ERROR_BYTES)
   }
+}
+
+const VARIABLE = /\{env:(\w+)\}|\$\{(\w+)(?::-([^}]*))?\}/g
+/** Hiding shorter values would mangle ordinary text. */
+const SHORTEST_SECRET = 8
+
+/** Fills in `{env:NAME}`, `${NAME}` and `${NAME:-default}`. `secrets` are the values that came from `env`. */
+function expandVariables(spec: ServerSpec, env: NodeJS.ProcessEnv): { filled: ServerSpec; secrets: string[] } {
+  const secrets: string[] = []
+  const fill = (text: string) =>
+    text.replace(VARIABLE, (_, ours: string | undefined, theirs: string, fallback: string | undefined) => {
+      const name = ours ?? theirs
+      const value = spec.given[name] ?? (env[name] || (fallback ?? env[name]))
+      if (typeof value !== 'string') {
+        const keys = spec.source === 'user' ? '' : ' (Provider keys go only to servers in your own config.)'
+        throw new Refusal(`The variable ${name} is not set. Set it and start Offshoot again.${keys}`)
+      }
+      if (value === env[name] && value.length >= SHORTEST_SECRET && name !== 'HOME') secrets.push(value)
+      return value
+    })
+  const fillValues = (record: Record<string, string>) =>
+    Object.fromEntries(Object.entries(record).map(([name, value]) => [name, fill(value)]))
+
+  const { command, args, cwd, url, source } = spec
+  // In a config.json, arguments are passed as they are.
+  const program =
+    source === 'user' || source === 'project'
+      ? {}
+      : { command: command && fill(command), args: args.map(fill), cwd: cwd && fill(cwd) }
+  const filled = {
+    ...spec,
+    ...program,
+    url: url && fill(url),
+    env: fillValues(spec.env),
+    headers: fillValues(spec.headers),
+  }
+  return { filled, secrets }
 }

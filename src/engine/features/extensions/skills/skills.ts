@@ -3,10 +3,9 @@ import type { SkillView } from '../../../../protocol/api/extensions'
 import { messageOf } from '../../../../protocol/errors'
 import { oneLine } from '../../../../protocol/text'
 import { entriesOf, fingerprint, readText, statOf } from '../../../../system/files'
+import { splitFrontMatter } from '../../../../system/front-matter'
 import { firstSentence } from '../../../config/agents/definition'
-import { splitDocument } from '../../../config/agents/document-parts'
-import { Fields } from '../../../config/agents/fields'
-import { readDocument } from '../../../config/agents/front-matter'
+import { AGENT_KEYS, Fields, readDocument } from '../../../config/agents/fields'
 import type { SkillFolder } from '../../../config/plugins/sources'
 
 const MAX_DEPTH = 4
@@ -58,7 +57,7 @@ async function summarise(file: string, size: number): Promise<Summary> {
     const text = readText(file, size)
     const { values, body } = await readDocument(text)
     const fields = new Fields(values ?? {})
-    const byHand = ONLY_BY_HAND.test(splitDocument(text)?.block ?? '')
+    const byHand = ONLY_BY_HAND.test(splitFrontMatter(text, AGENT_KEYS)?.block ?? '')
     return {
       name: oneLine(fields.text('name') ?? '', 100) || folderName,
       description: oneLine(fields.text('description') || firstSentence(body), 1024),

@@ -1,10 +1,10 @@
 import { basename, join, sep } from 'node:path'
 import type { Agent } from '../../../protocol/agents'
 import { messageOf } from '../../../protocol/errors'
-import { parseToml } from '../../../system/documents'
+import { isRecord, parseToml } from '../../../system/documents'
 import { entriesOf, fingerprint, readText, statOf } from '../../../system/files'
 import { type Definition, define, type Origin, unusable } from './definition'
-import { readDocument } from './front-matter'
+import { fieldOf, readDocument } from './fields'
 
 export interface AgentFile extends Origin {
   file: string
@@ -81,4 +81,56 @@ export async function readAgentFile(found: AgentFile, builtIns: readonly Agent[]
   } catch (error) {
     return unusable(found, messageOf(error).split('\n', 1).join())
   }
+}
+
+const BUILT_IN_FILES = import.meta.glob<string>('../../../../resources/agents/*.md', {
+  query: '?raw',
+  import: 'default',
+  eager: true,
+})
+
+/** Primary agents, then `general`, then the roles. */
+export async function loadBuiltIns(): Promise<Agent[]> {
+  const agents: Agent[] = []
+  for (const [path, text] of Object.entries(BUILT_IN_FILES)) {
+    const { values, body } = await readDocument(text.replaceAll('\r\n', '\n'))
+    const { role, ...fields } = values ?? {}
+    const { agent } = define({ source: 'built-in', inProject: false, name: basename(path, '.md') }, fields, body, [])
+    agents.push({ ...agent, role: role === true })
+  }
+  const rank = (agent: Agent) => Number(agent.mode !== 'primary') + Number(agent.role)
+  return agents.sort((a, b) => rank(a) - rank(b))
+}
+
+type Block = Record<string, unknown>
+
+/** Reads the `agent` block in force. An entry counts as the user's only if it is exactly as in the user's own block. */
+export function configDefinitions(inForce: Block, usersOwn: Block, builtIns: readonly Agent[]): Definition[] {
+  const own = valuesByName(usersOwn)
+  return [...new Map([...own, ...valuesByName(inForce)])].map(([name, values]) => {
+    const inProject = JSON.stringify(values) !== JSON.stringify(own.get(name))
+    const origin = { source: inProject ? 'project' : 'user', inProject, name }
+    return isRecord(values)
+      ? define(origin, { ...values, name }, '', builtIns)
+      : unusable(origin, 'it is not an object')
+  })
+}
+
+/** Neoism nests its definitions under a second `agent` key. An agent that is named `agent` has fields there instead. */
+export function configEntries(block: Block): { path: string[]; name: string; values: unknown }[] {
+  const under = (above: string[], entries: Block) =>
+    Object.entries(entries).map(([name, values]) => ({ path: [...above, name], name, values }))
+  const { agent: inner, ...rest } = block
+  return isRecord(inner) && holdsDefinitions(inner)
+    ? [...under(['agent'], inner), ...under([], rest)]
+    : under([], block)
+}
+
+function holdsDefinitions(inner: Block): boolean {
+  const [keys, values] = [Object.keys(inner), Object.values(inner)]
+  return keys.some(fieldOf) ? values.every(isRecord) && !keys.every(fieldOf) : values.some(isRecord)
+}
+
+function valuesByName(block: Block): Map<string, unknown> {
+  return new Map(configEntries(block).map(({ name, values }) => [name, values]))
 }
