@@ -1,10 +1,13 @@
 import type { Client } from '../../protocol/api'
-import type { Core } from './core'
+import type { Parts } from '../runtime/runtime'
 
 const DAY_MS = 86_400_000
 
 /** Work for when the engine is idle: bringing the search index up to date, and pruning, if the person turned that on. */
-export async function doHousekeeping({ store, config, drivers }: Core, call: Client['call']): Promise<void> {
+export async function doHousekeeping(
+  { store, config, drivers }: Parts<'store' | 'config' | 'drivers'>,
+  call: Client['call'],
+): Promise<void> {
   if (drivers.busy) return
   await store.search.catchUp()
   const { keepDays } = config.settings().history

@@ -1,4 +1,5 @@
 import { type ApiName, type ApiOutput, api, treeCommands } from '../../protocol/api'
+import type { ApiInput } from '../../protocol/api/index'
 import { detailOf, Refusal } from '../../protocol/errors'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { mapFreeText } from '../config/secrets/secrets'
@@ -7,9 +8,9 @@ import { CLOSING } from '../runtime/session'
 import { serveArchive } from './api/archive'
 import { serveChanges } from './api/changes'
 import { serveControl } from './api/control'
-import { serveDoctor } from './api/doctor'
 import { serveExtensions } from './api/extensions'
 import { serveExternal } from './api/external'
+import { storedProject } from './api/projects'
 import { serveSetup } from './api/setup'
 import { serveStart, warmUp } from './api/start'
 import { serveViews } from './api/views'
@@ -35,7 +36,8 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveSetup(core),
     ...serveWorkflows(core),
     ...serveChanges(core),
-    ...serveDoctor(core),
+    doctor: async ({ project }: ApiInput<'doctor'>) =>
+      (await import('./doctor/examine')).examine(core, storedProject(project)),
     ...serveWorkspace(core),
     ...serveArchive(core),
     ...serveExtensions(core),

@@ -1,3 +1,4 @@
+// A tool call, from the reply that proposes it to its stored result. What each tool does is in features/.
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
@@ -104,7 +105,7 @@ export function finishCall(
 }
 
 /** The calls of the latest reply that have no result yet. */
-export function openCalls(store: Records, run: Run): ToolCall[] {
+function openCalls(store: Records, run: Run): ToolCall[] {
   const [reply, ...rest] = store.messages.sinceLast('assistant', run.head).map(({ message }) => message)
   if (reply?.role !== 'assistant') return []
   const answered = new Set(rest.map((message) => message.role === 'result' && message.callId))
@@ -149,7 +150,7 @@ function isBlank(name: string, value: unknown): boolean {
  * Mends the slips of models whose meaning is certain: a blank in an optional field, a number or list written as a string,
  * and one item in place of a list. Whatever is still wrong is left for validation to name.
  */
-export function tidyInput(given: unknown, { type, items, properties, required = [] }: Shape): unknown {
+function tidyInput(given: unknown, { type, items, properties, required = [] }: Shape): unknown {
   const value = typeof given === 'string' && type && type !== 'string' ? parsedIfJson(given) : given
   if (items) return (Array.isArray(value) ? value : [value]).map((item) => tidyInput(item, items))
   if (!properties || typeof value !== 'object' || value === null || Array.isArray(value)) return value

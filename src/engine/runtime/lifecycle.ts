@@ -1,3 +1,4 @@
+// How a run is created, taken up again and ended.
 import { type RunKey, runKey, treeOf } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { NO_SPEND } from '../../protocol/models'
@@ -62,7 +63,7 @@ export function insertRun(tx: Tx, parent: Run | null, fields: NewRun): Run {
   } as Run)
 }
 
-/** A run that inherits no history. An external one has no briefing. The caller appends its first message. */
+/** A run that inherits no history. An external one has no prompt of ours. The caller appends its first message. */
 export function createFreshRun(tx: Tx, parent: Run | null, fields: NewRun, builtPrompt?: BuiltPrompt): Run {
   const run = insertRun(tx, parent, fields)
   if (!builtPrompt) return run
@@ -98,9 +99,13 @@ export function retry(tx: Tx, run: Run): void {
 }
 
 /** Once the run has stopped acting: closes its open calls, ends it, and hands its report to its parent. */
-export function endRun(tx: Tx, parts: Parts<'config' | 'features' | 'hosts'>, key: RunKey, outcome: Outcome): Run {
-  const { hosts } = parts
-  closeOpenCalls(tx, parts.config, tx.runs.get(key), (call) => interruptedResult(tx, parts.features, key, call))
+export function endRun(
+  tx: Tx,
+  { config, features, hosts }: Parts<'config' | 'features' | 'hosts'>,
+  key: RunKey,
+  outcome: Outcome,
+): Run {
+  closeOpenCalls(tx, config, tx.runs.get(key), (call) => interruptedResult(tx, features, key, call))
   tx.requests.withdrawAll(key)
   // After a failure they stay, for Retry to deliver.
   const unread = outcome.status === 'cancelled' ? tx.inbox.setAside(key) : []
@@ -115,10 +120,10 @@ export function endRun(tx: Tx, parts: Parts<'config' | 'features' | 'hosts'>, ke
     ignoresReports:
       ignoresReports || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
   }))
-  const report = run.parent ? composeReport(tx, parts.features, run, withUnread(outcome, unread)) : undefined
-  if (report) handToParent(tx, parts.config, run, report)
-  parts.features.kindOf(run).onEnd(tx, run, report)
-  reviewPause(tx, parts.config, run.tree)
+  const report = run.parent ? composeReport(tx, features, run, withUnread(outcome, unread)) : undefined
+  if (report) handToParent(tx, config, run, report)
+  features.kindOf(run).onEnd(tx, run, report)
+  reviewPause(tx, config, run.tree)
   // A conversation's background jobs, such as a dev server, last from one message to the next.
   tx.after(() => (run.parent || !hosts.hasCommands(key)) && hosts.release(key))
   return run

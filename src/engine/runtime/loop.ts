@@ -54,7 +54,7 @@ async function loop(session: Session): Promise<void> {
 }
 
 /** Resolves when the run has ended. Rejects if it was halted first. */
-export async function drive(session: Session): Promise<void> {
+async function drive(session: Session): Promise<void> {
   const { runtime, store, config, key, signal } = session
   try {
     await loop(session)

@@ -1,3 +1,4 @@
+// One request to a model, from its admission through its attempts to its charge. What the reply means is up to turn.ts.
 import { setTimeout as delay } from 'node:timers/promises'
 import type { Delta, HostMethods, ModelFailure, ModelReply } from '../../protocol/host'
 import type { Message, Prompt } from '../../protocol/messages'
@@ -109,7 +110,7 @@ const releasedIn = (tree: string) => `reservations of ${tree}`
  * The one way to a model request: calls `send` once the provider's gate is open and the request's cost is reserved in the
  * budget. `send` must have queued the write that charges the request by the time it settles.
  */
-export async function admit<T>(
+async function admit<T>(
   session: Session,
   gate: ProviderGate,
   request: PlannedRequest,
@@ -144,7 +145,7 @@ function reserve({ runtime, store, config, key }: Session, request: PlannedReque
   return runtime.scheduler.reservations.reserve(run.tree, request, {
     budget: budgetOf(store, config, run),
     longestReply: store.budgets.get(run.tree).longestReply,
-    // The conversation itself needs no place.
+    // The conversation itself needs no slot.
     concurrency: Math.min(runtime.drivers.countIn(run.tree), (maxRunning || Infinity) + 1),
   })
 }
@@ -186,7 +187,7 @@ function unsent(session: Session, run: Run, host: Host): History {
 }
 
 /** One attempt at a reply, on whichever host the run has. `instead` stands in place of its prompt and history. */
-export async function generate(
+async function generate(
   session: Session,
   request: Pick<HostMethods['generate']['params'], 'model' | 'apiKey' | 'epoch' | 'extra'>,
   instead: Prompt | undefined,
@@ -229,7 +230,7 @@ interface Sent {
  * What an attempt came to, or null if the provider did no work on it. Providers bill a reply that was cut off, yet send
  * its count only at the end, and some servers send none. What is missing is estimated from the size of the text.
  */
-export function spendOfAttempt(session: Session, sent: Sent, attempt: Attempt, price: Price | null): Spend | null {
+function spendOfAttempt(session: Session, sent: Sent, attempt: Attempt, price: Price | null): Spend | null {
   const { usage, failure, outputBytes } = attempt
   if (usage && !failure) return spendOf(usage, price)
   if (!usage && wasTurnedAway(attempt)) return null

@@ -48,7 +48,7 @@ export async function buildPrompt(parts: Parts<'config' | 'features'>, context: 
 }
 
 /** The tools of a profile as its model is told of them. */
-export async function defineTools(parts: Parts<'config' | 'features'>, context: RunContext): Promise<ToolDefinition[]> {
+async function defineTools(parts: Parts<'config' | 'features'>, context: RunContext): Promise<ToolDefinition[]> {
   const define = (name: string) => {
     const tool = parts.features.tool(name)
     if (!tool) return []

@@ -1,3 +1,4 @@
+// Asking the person, and the permission check that does so. The verdicts come from policy/.
 import { Refusal } from '../../protocol/errors'
 import type { Access } from '../../protocol/permissions'
 import type { Answer, Approval, Ask, Request } from '../../protocol/requests'
@@ -24,7 +25,7 @@ export function refusalFor(answer: Answer): Refusal {
 }
 
 /**
- * The one permission check. Resolves, with the run holding its place, once the access is allowed by the rules as they are at
+ * The one permission check. Resolves, with the run holding its slot, once the access is allowed by the rules as they are at
  * that moment or by the person; otherwise throws the refusal. An answer is stored, so asking again asks nobody.
  */
 export async function authorize(requester: Requester, access: Access, preview?: Preview): Promise<Permit> {
@@ -73,7 +74,7 @@ export async function authorize(requester: Requester, access: Access, preview?: 
   }
 }
 
-/** Waits, holding no place, until the person answers. Resolves with nothing if `isMoot` comes true first. */
+/** Waits, holding no slot, until the person answers. Resolves with nothing if `isMoot` comes true first. */
 export async function awaitAnswer(
   { session, signal = session.signal }: Requester,
   request: Request,

@@ -24,7 +24,7 @@ const SUM_UP = notice(
 )
 
 /** One request to the model, with all that must come before it, and its reply stored. */
-export async function takeTurn(session: Session): Promise<void> {
+async function takeTurn(session: Session): Promise<void> {
   if (!(await checkRepeats(session))) return
   // Mail is read last, so that it includes what came while the run was held up.
   await pauseIfOverBudget(session)
@@ -150,7 +150,7 @@ interface Circumstances {
 }
 
 /** What a reply means for its run: it would end so, or needs a reminder, or (neither) goes on to its calls. */
-export function judgeReply(
+function judgeReply(
   reply: ModelReply,
   { passedStepLimit, result, reminders }: Circumstances,
 ): { pendingOutcome?: Outcome; reminder?: string } {

@@ -3,9 +3,9 @@ import type { externalApi } from '../../../protocol/api/external'
 import { findProgram } from '../../config/agents/external'
 import { KNOWN_AGENTS } from '../../features/external/known'
 import { testExternalAgent } from '../../features/external/turn'
-import type { Core } from '../core'
+import type { Parts } from '../../runtime/runtime'
 
-export function serveExternal({ config, hosts }: Core): Served<typeof externalApi> {
+export function serveExternal({ config, hosts }: Parts<'config' | 'hosts'>): Served<typeof externalApi> {
   return {
     async externalAgents({ project }) {
       const { acp } = config.settings(project)

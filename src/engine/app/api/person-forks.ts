@@ -7,6 +7,7 @@ import { admitMessage } from '../../runtime/budget'
 import { append } from '../../runtime/history'
 import { chosenMode } from '../../runtime/run-policy'
 import { COMPLETED } from '../../runtime/turn'
+import type { Records } from '../../store/store'
 import type { Core } from '../core'
 
 interface ForkOptions {
@@ -17,7 +18,7 @@ interface ForkOptions {
 }
 
 /** The last message to inherit. A reply's results come with it. */
-function branchPoint({ store }: Core, source: Run, { at = source.head ?? 0, replace }: ForkOptions): number {
+function branchPoint(store: Records, source: Run, { at = source.head ?? 0, replace }: ForkOptions): number {
   const [chosen, ...later] = store.messages.rolesBetween(at - 1, source.head)
   const before = store.messages.before(at)
   if (chosen?.id !== at || before === null) throw new Refusal('That message is not part of this conversation.')
@@ -33,7 +34,7 @@ export async function forkForPerson(core: Core, source: Run, options: ForkOption
   // A conversation's fork outlives its source, and so cannot share that one's worktree.
   const ofConversation = source.root === source.project ? (options.isolation ?? 'none') : 'worktree'
   const worktree = await worktreeForFork(core, source, source.parent ? options.isolation : ofConversation)
-  const branch = { at: branchPoint(core, source, options), by: 'person', note } as const
+  const branch = { at: branchPoint(store, source, options), by: 'person', note } as const
   if (source.parent) {
     if (!note) throw new Refusal('Say in a note what the fork should do differently.')
     return store.write((tx) => {

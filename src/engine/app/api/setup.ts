@@ -3,12 +3,10 @@ import type { Served } from '../../../protocol/api/endpoint'
 import type { grantsApi, setupApi } from '../../../protocol/api/setup'
 import { isTooWide } from '../../policy/grants'
 import { modelOf } from '../../runtime/profile'
-import type { Core } from '../core'
+import type { Parts } from '../../runtime/runtime'
 import { storedProject } from './projects'
 
-export function serveSetup(core: Core): Served<typeof setupApi & typeof grantsApi> {
-  const { store, config } = core
-
+export function serveSetup({ store, config }: Parts<'store' | 'config'>): Served<typeof setupApi & typeof grantsApi> {
   async function withModelWarning(agent: Agent, project?: string): Promise<Agent> {
     if (!agent.model || (await modelOf(config, agent, project))) return agent
     return {

@@ -7,12 +7,17 @@ import { append } from '../../runtime/history'
 import { createFreshRun } from '../../runtime/lifecycle'
 import { type ConversationOptions, conversationProfile } from '../../runtime/profile'
 import { buildPrompt } from '../../runtime/prompt'
+import type { Parts } from '../../runtime/runtime'
 import { plainDefinition } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
 import type { Core } from '../core'
 import { existingProject } from './projects'
 
-async function preloadFor({ config, hosts }: Core, reference: string, project?: string): Promise<void> {
+async function preloadFor(
+  { config, hosts }: Parts<'config' | 'hosts'>,
+  reference: string,
+  project?: string,
+): Promise<void> {
   const { model } = await config.models.resolve(reference, project)
   // Only a head start: whatever goes wrong here shows with the first request.
   hosts

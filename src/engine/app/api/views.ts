@@ -142,7 +142,7 @@ function spansOf(phases: Phase[], moments: Moment[], now: number): Span[] {
 }
 
 /** Where the time of a conversation and of each run below it went. */
-export function timelineOf({ store }: Core, conversation: RunKey): Lane[] {
+function timelineOf({ store }: Core, conversation: RunKey): Lane[] {
   const now = Date.now()
   const phases = Map.groupBy(store.runs.phasesIn(conversation), ({ run }) => run)
   return [...phases].map(([run, own]) => ({ run, spans: spansOf(own, store.messages.momentsOf(run), now) }))

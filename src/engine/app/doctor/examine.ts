@@ -16,13 +16,13 @@ export interface Exam {
 /** Makes all checks side by side. None that fails keeps another from being made. */
 export function examine(core: Core, project: string | undefined): Promise<Check[]> {
   const exams = [
-    checkConfig(core, project),
-    checkKeys(core, project),
-    checkModel(core, project),
-    checkStore(core),
-    checkShell(core),
-    checkSandbox(core),
-    checkGit(core),
+    checkConfig(core.config, project),
+    checkKeys(core.config, project),
+    checkModel(core.config, project),
+    checkStore(core.config),
+    checkShell(core.config),
+    checkSandbox(core.hosts),
+    checkGit(core.config),
     ...serverExams(core, project),
   ]
   return Promise.all(

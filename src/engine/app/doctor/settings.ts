@@ -1,8 +1,8 @@
 import { Refusal } from '../../../protocol/errors'
-import type { Core } from '../core'
+import type { Config } from '../../config/config'
 import type { Exam } from './examine'
 
-export const checkConfig = ({ config }: Core, project?: string): Exam => ({
+export const checkConfig = (config: Config, project?: string): Exam => ({
   name: 'config',
   advice: 'Correct the file at the place named.',
   async look() {
@@ -24,7 +24,7 @@ export const checkConfig = ({ config }: Core, project?: string): Exam => ({
   },
 })
 
-export const checkKeys = ({ config }: Core, project?: string): Exam => ({
+export const checkKeys = (config: Config, project?: string): Exam => ({
   name: 'keys',
   advice: 'Enter a key in Settings → Models.',
   async look() {
@@ -45,7 +45,7 @@ export const checkKeys = ({ config }: Core, project?: string): Exam => ({
   },
 })
 
-export const checkModel = ({ config }: Core, project?: string): Exam => ({
+export const checkModel = (config: Config, project?: string): Exam => ({
   name: 'model',
   advice: 'Choose a model in Settings → Models, or set "model" in config.json.',
   async look() {

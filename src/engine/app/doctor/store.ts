@@ -4,9 +4,9 @@ import Sqlite from 'better-sqlite3'
 import type { Finding } from '../../../protocol/api/doctor'
 import { messageOf } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
+import type { Config } from '../../config/config'
 import { formatOf, MIGRATIONS } from '../../store/migrations'
 import { checkIntegrity, isDamage, STORE_FILE, suspect } from '../../store/open'
-import type { Core } from '../core'
 import type { Exam } from './examine'
 
 const LOW_SPACE_BYTES = 100_000_000
@@ -14,7 +14,7 @@ const LOW_SPACE_BYTES = 100_000_000
 const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`
 
 /** Looks at the file and not at the engine's store, so that it also works for a file that no engine would open. */
-export const checkStore = ({ config: { home } }: Core): Exam => ({
+export const checkStore = ({ home }: Config): Exam => ({
   name: 'store',
   advice: `Check that you may read and write ${home} and the files in it.`,
   look() {

@@ -80,7 +80,7 @@ function restoreRun(
   config: Config,
   { key: oldKey, parent: oldParent, reports, steps, fork, workflow, ...fields }: ArchivedRun,
   renaming: Renaming,
-  place: { tree: string; project: string; messageId: number; id: string },
+  target: { tree: string; project: string; messageId: number; id: string },
 ): void {
   const parent = oldParent && (tx.runs.find(renaming.run(oldParent)) ?? damaged(`the parent of ${oldKey} is missing`))
   if (!parent !== (fields.kind === 'conversation')) damaged(`${oldKey} is in the wrong place`)
@@ -95,14 +95,23 @@ function restoreRun(
   const source = fork && tx.runs.find(renaming.run(fork.source))?.key
   const pendingOutcome = { status: outcome.status, reason: outcome.reason }
   const run = insertRun(tx, parent, {
-    ...{ ...fields, ...place, ...pendingOutcome, pendingOutcome, head, epoch, root: place.project, cwd: place.project },
+    ...{
+      ...fields,
+      ...target,
+      ...pendingOutcome,
+      pendingOutcome,
+      head,
+      epoch,
+      root: target.project,
+      cwd: target.project,
+    },
     profile: { ...fields.profile, userWritten: false },
     profileChanged: hasEpoch,
     keptFrom: parent ? undefined : Date.now(),
     endedAt: fields.endedAt ?? fields.startedAt,
     fork: fork && {
       ...fork,
-      source: source ?? runKey(place.tree, 'gone'),
+      source: source ?? runKey(target.tree, 'gone'),
       origin: renaming.run(fork.origin),
       at: renaming.message(fork.at),
     },

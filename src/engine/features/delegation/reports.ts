@@ -62,8 +62,8 @@ export function withForks(store: Records, caller: RunKey, keys: RunKey[]): Run[]
   return [...keys.map((key) => store.runs.get(key)), ...forks]
 }
 
-/** Waits, at no cost and holding no place, until the runs have ended, the time is up, or the person has something to say. */
-export async function awaitRuns(session: Session, keys: RunKey[], seconds?: number): Promise<void> {
+/** Waits, at no cost and holding no slot, until the runs have ended, the time is up, or the person has something to say. */
+async function awaitRuns(session: Session, keys: RunKey[], seconds?: number): Promise<void> {
   const { store, signals, key, signal, slot } = session
 
   const pending = [...keys]

@@ -32,7 +32,7 @@ export class Approvals {
     this.queue = this.queue.then(async () => {
       const refusal = await this.check(action, signal).then(() => undefined, messageOf)
       this.forget()
-      // It works on whatever the answer, so it needs its place back. That fails only if the run is halted.
+      // It works on whatever the answer, so it needs its slot back. That fails only if the run is halted.
       await this.session.slot.acquire().catch(() => {})
       if (!signal.aborted) settle(refusal)
     })

@@ -29,7 +29,7 @@ const ENDINGS: Record<string, { stop: AssistantMessage['stop']; pendingOutcome: 
 }
 
 /** One prompt to a run's external agent, with all that must come before it, and all that the agent did stored. */
-export async function externalTurn(session: Session): Promise<void> {
+async function externalTurn(session: Session): Promise<void> {
   const { runtime, store, config, key, signal } = session
 
   await pauseIfOverBudget(session)
@@ -106,7 +106,7 @@ async function converse(
 }
 
 /** Words what a host's call to an agent rejected with. */
-export function failureOf(config: Config, name: string, error: unknown): Refusal {
+function failureOf(config: Config, name: string, error: unknown): Refusal {
   const what = error instanceof HostLost ? `was lost. ${error.message}` : messageOf(error)
   return new Refusal(config.redact(`The external agent ${name} ${what}`))
 }

@@ -71,7 +71,7 @@ function recordProgress(tx: Tx, key: RunKey): void {
 }
 
 /** The preparation of a step that is ready, which may have to wait for the person. */
-export class StepLaunch {
+class StepLaunch {
   /** Once it is prepared. This starts the step or records why it cannot start. */
   start: ((tx: Tx) => void) | undefined
   private readonly id: string

@@ -38,7 +38,7 @@ function describeRun({ id, status, reason, worktree }: Run): string {
 }
 
 /** A workflow answers with the state of every step, then with the answers of the last steps that completed. */
-export function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 'spend' | 'turns' | 'files'> {
+function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 'spend' | 'turns' | 'files'> {
   const { runs, reports } = store
   const progress = progressOf(store, workflow.key)
   const below = runs.descendants(workflow.key)

@@ -59,12 +59,12 @@ export async function jobsOf(runtime: Runtime, workflow: Run, step: Step, progre
   const needed = completedLines(prerequisites(step))
   const hasWork = (run: Run) => run.worktree?.state === 'open'
   const { tools } = await jobProfile(runtime, workflow, job)
-  const place = tools.includes('workflow')
+  const position = tools.includes('workflow')
     ? `\n\nThis is step "${id}" of workflow ${workflow.id}, to which you may add steps.`
     : ''
   const launch: Launch = {
     ...job,
-    task: job.task + place,
+    task: job.task + position,
     label: job.label ?? id,
     reports: [...(job.reports ?? []), ...completedLines(needs).flatMap((line) => line.map((run) => run.id))],
     // Rival forks are not merged: the step chooses between them.
@@ -76,6 +76,6 @@ export async function jobsOf(runtime: Runtime, workflow: Run, step: Step, progre
   assertFields(job.task, items)
   return items.map((item, index) => {
     const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`
-    return { ...launch, task: taskFor(job.task, item) + place, label }
+    return { ...launch, task: taskFor(job.task, item) + position, label }
   })
 }

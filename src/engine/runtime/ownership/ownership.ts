@@ -107,7 +107,7 @@ export class Ownership {
  * Shows other processes that an engine is alive, by a file lock that the OS frees the moment its process ends. SQLite is
  * the portable way to take one. Returns the function that gives it up.
  */
-export function holdEngineLock(folder: string, engine: string): () => void {
+function holdEngineLock(folder: string, engine: string): () => void {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   const file = join(folder, engine)
   const lock = new Sqlite(file)
@@ -119,7 +119,7 @@ export function holdEngineLock(folder: string, engine: string): () => void {
 }
 
 /** Also clears away the file of an engine that is gone. */
-export function isEngineAlive(folder: string, engine: string): boolean {
+function isEngineAlive(folder: string, engine: string): boolean {
   const file = join(folder, engine)
   let probe: Sqlite.Database | undefined
   try {

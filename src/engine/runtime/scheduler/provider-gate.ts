@@ -23,7 +23,7 @@ export class ProviderGate {
     return this.timer !== undefined
   }
 
-  /** `release` gives up the refused request's place, so that only those which the provider accepted are counted. */
+  /** `release` gives up the refused request's slot, so that only those which the provider accepted are counted. */
   refused(waitMs: number, release: Release): void {
     const width = this.capacity() || this.width
     this.successes = 0

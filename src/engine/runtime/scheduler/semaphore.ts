@@ -1,4 +1,4 @@
-/** Gives a place back. Calling it again does nothing. */
+/** Gives a slot back. Calling it again does nothing. */
 export type Release = () => void
 
 interface Turn {
@@ -8,7 +8,7 @@ interface Turn {
   first?: boolean
 }
 
-/** A fair queue for a number of places that may change at any time. */
+/** A fair queue for a number of slots that may change at any time. */
 export class Semaphore {
   held = 0
   /** In the order in which the groups are served. */
@@ -16,7 +16,7 @@ export class Semaphore {
 
   constructor(private readonly capacity: () => number) {}
 
-  /** A place, if one is free and nobody is queued for it. */
+  /** A slot, if one is free and nobody is queued for it. */
   tryAcquire(): Release | undefined {
     return !this.queues.size && this.held < this.capacity() ? this.take() : undefined
   }
