@@ -4,9 +4,8 @@ import { connect } from 'node:net'
 import type { HostCallbacks, HostMethods } from '../protocol/host'
 import type { RunKey } from '../protocol/ids'
 import { type Handlers, Peer } from '../protocol/peer'
-import { removeFolder } from '../system/remove-folder'
 import type { WorkspaceCallbacks, WorkspaceMethods } from '../workspace/interface'
-import { createWorkspace } from '../workspace/server'
+import { createWorkspace, serveUntilClosed } from '../workspace/server'
 import type { ExternalAgent } from './external/agent'
 import { generateFor, histories, preloadApi } from './generation'
 import { Heartbeat } from './heartbeat'
@@ -16,7 +15,7 @@ type Served = HostMethods & WorkspaceMethods
 const [address, folder] = process.argv.slice(2)
 if (!address || !folder) throw new Error('This process is started by Offshoot and is of no use by itself.')
 
-const socket = connect(address).setEncoding('utf8')
+const socket = connect(address)
 const engine = new Peer<HostCallbacks & WorkspaceCallbacks, Served>((text) => socket.write(text))
 const { handlers: workspace, runs } = createWorkspace(folder, engine)
 const externalAgents = new Map<RunKey, ExternalAgent>()
@@ -49,15 +48,4 @@ engine.serve(new Heartbeat((vitals) => engine.notify('heartbeat', vitals)).aroun
 socket.on('connect', () => console.log(`Subagent process ${process.pid} is ready (Node ${process.version}).`))
 // Every model API needs this class. Node loads it on first use, which takes longer than an SDK does.
 socket.on('connect', () => new Headers())
-socket.on('data', (text: string) => engine.receive(text))
-socket.on('error', (error) => console.error(error.message))
-
-// However the engine goes, the socket ends or the terminal hangs up, and nothing of ours may outlive it.
-socket.on('close', () => process.exit())
-for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
-process.on('exit', () => {
-  runs.killCommands()
-  removeFolder(folder)
-})
-// One run's stray promise must not end all the others.
-process.on('unhandledRejection', (error) => console.error(error))
+serveUntilClosed(socket, engine)

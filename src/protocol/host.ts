@@ -17,12 +17,23 @@ export interface ModelRequest {
   idleMs: number
 }
 
+export const FAILURE_KINDS = [
+  'transient',
+  'unreachable',
+  'rate-limit',
+  'overflow',
+  'signature',
+  'fatal',
+  'aborted',
+  'host-lost',
+] as const
+
 export interface ModelFailure {
   /**
    * `transient` and `rate-limit` are worth another attempt, `overflow` after compacting, and `signature` after dropping
    * earlier thinking. `unreachable` means that no connection was made. `host-lost` is the engine's own finding.
    */
-  kind: 'transient' | 'unreachable' | 'rate-limit' | 'overflow' | 'signature' | 'fatal' | 'aborted' | 'host-lost'
+  kind: (typeof FAILURE_KINDS)[number]
   message: string
   retryAfterMs?: number
 }

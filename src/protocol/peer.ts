@@ -26,7 +26,19 @@ type Frame =
   | { type: 'cancel'; id: number }
   | { type: 'progress' | 'result' | 'error'; id: number; value: unknown }
 
+const OTHER_FRAMES: unknown[] = ['cancel', 'progress', 'result']
+
+/** The schemas of what the other side sends: the outcomes of `calls` to it, and the params of its `callbacks`. */
+export interface Schemas<Remote extends Methods<Remote>, Local extends Methods<Local>> {
+  calls: { [N in keyof Remote]: { result: z.ZodType<Remote[N]['result']>; progress?: z.ZodType } }
+  callbacks: { [N in keyof Local]: { params: z.ZodType<Local[N]['params']> } }
+}
+
+/** Far above any real frame, and well below the longest string that V8 can hold. */
+const MAX_FRAME_CHARS = 128 * 2 ** 20
+
 interface Pending {
+  method: string
   resolve(value: unknown): void
   reject(error: Error): void
   progress: ((value: never) => void) | undefined
@@ -64,7 +76,7 @@ export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> 
     this.send({ type: 'call', id, method, params })
     if (signal?.aborted) cancel()
     signal?.addEventListener('abort', cancel)
-    return new Promise((resolve, reject) => this.pending.set(id, { resolve, reject, progress })).finally(() => {
+    return new Promise((resolve, reject) => this.pending.set(id, { method, resolve, reject, progress })).finally(() => {
       this.pending.delete(id)
       signal?.removeEventListener('abort', cancel)
     })
@@ -75,11 +87,20 @@ export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> 
     this.call(method, params).catch(() => {})
   }
 
-  receive(chunk: string): void {
+  /**
+   * With `schemas` the other side is not trusted. Throws on a frame that is malformed or does not fit them, after which the
+   * stream is of no more use.
+   */
+  receive(chunk: string, schemas?: Schemas<Remote, Local>): void {
+    if (this.closed) return
     const lines = chunk.split('\n')
     lines[0] = this.partial + lines[0]
+    if (schemas && lines.some((line) => line.length > MAX_FRAME_CHARS)) throw new Error('it is too long')
     this.partial = lines.pop() ?? ''
-    for (const line of lines) this.dispatch(JSON.parse(line))
+    for (const line of lines) {
+      const frame = parseFrame(line)
+      this.dispatch(schemas ? this.checked(frame, schemas) : frame)
+    }
   }
 
   /** Fails all calls, present and future, and aborts those being served. */
@@ -89,12 +110,22 @@ export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> 
     for (const controller of this.serving.values()) controller.abort()
   }
 
+  private checked(frame: Frame, { calls, callbacks }: Schemas<Remote, Local>): Frame {
+    if (frame.type === 'call') {
+      if (!Object.hasOwn(callbacks, frame.method)) throw new Error('it calls a method that does not exist')
+      return { ...frame, params: parse(callbacks[frame.method as keyof Local].params, frame.params, frame.method) }
+    }
+    const method = this.pending.get(frame.id)?.method
+    if (!method || frame.type === 'cancel' || frame.type === 'error') return frame
+    return { ...frame, value: parse(calls[method as keyof Remote][frame.type], frame.value, method) }
+  }
+
   private dispatch(frame: Frame): void {
     if (frame.type === 'call') void this.answer(frame.id, frame.method as keyof Local, frame.params)
     else if (frame.type === 'cancel') this.serving.get(frame.id)?.abort()
     else if (frame.type === 'progress') this.pending.get(frame.id)?.progress?.(frame.value as never)
     else if (frame.type === 'result') this.pending.get(frame.id)?.resolve(frame.value)
-    else this.pending.get(frame.id)?.reject(new Error(String(frame.value)))
+    else this.pending.get(frame.id)?.reject(new Error(frame.value as string))
   }
 
   private async answer(id: number, method: keyof Local, params: unknown): Promise<void> {
@@ -102,6 +133,7 @@ export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> 
     this.serving.set(id, controller)
     const progress = (value: unknown) => this.send({ type: 'progress', id, value })
     try {
+      if (!Object.hasOwn(this.handlers, method)) throw new Error(`There is no method ${String(method)} here.`)
       this.send({
         type: 'result',
         id,
@@ -128,4 +160,26 @@ export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> 
     this.write(this.outbox)
     this.outbox = ''
   }
+}
+
+/** Its errors quote nothing of the line, which may hold secrets. */
+function parseFrame(line: string): Frame {
+  let frame: Record<string, unknown> | null
+  try {
+    frame = JSON.parse(line)
+  } catch {
+    throw new Error('it is not JSON')
+  }
+  const fits = (field: string) => typeof frame?.[field] === 'string'
+  const { type, id } = frame ?? {}
+  const isKnown = type === 'call' ? fits('method') : type === 'error' ? fits('value') : OTHER_FRAMES.includes(type)
+  if (!isKnown || !Number.isSafeInteger(id)) throw new Error('it is no frame')
+  return frame as Frame
+}
+
+function parse(schema: z.ZodType | undefined, value: unknown, method: string): unknown {
+  const parsed = schema?.safeParse(value)
+  if (parsed?.success) return parsed.data
+  const issue = parsed?.error.issues[0]
+  throw new Error(`${[method, ...(issue?.path ?? [])].join('.')}: ${issue?.message ?? 'it reports no progress'}`)
 }

@@ -5,7 +5,7 @@ import type { RunKey } from '../protocol/ids'
 import type { ToolResult } from '../protocol/messages'
 import type { MethodsOf, Peer } from '../protocol/peer'
 import type { Confinement } from '../protocol/permissions'
-import type { TerminalOutput, TerminalView } from '../protocol/terminals'
+import type { TerminalView } from '../protocol/terminals'
 import type { HostToolName } from '../protocol/tools'
 import { snapshotMethods } from './snapshots/methods'
 
@@ -29,17 +29,42 @@ export interface ToolRequest {
   attended?: boolean
 }
 
-const toolResult = z.custom<ToolResult>()
+const optionalText = z.string().optional()
+
+const toolResult: z.ZodType<ToolResult> = z.object({
+  text: z.string(),
+  isError: z.boolean().optional(),
+  images: z.array(z.object({ mediaType: z.string(), data: z.string() })).optional(),
+  details: z
+    .object({
+      summary: optionalText,
+      path: optionalText,
+      stamp: optionalText,
+      diff: optionalText,
+      exitCode: z.int().optional(),
+      styled: optionalText,
+    })
+    .optional(),
+})
+
+const terminal: z.ZodType<TerminalView> = z.object({
+  id: z.int(),
+  callId: z.string(),
+  command: z.string(),
+  background: z.boolean(),
+  exitCode: z.int().optional(),
+  prompt: optionalText,
+})
 
 export const workspaceMethods = {
   /** Progress is a command's new output. When cancelled it still answers, with what it has. */
   tool: { params: z.custom<ToolRequest>(), progress: z.string(), result: toolResult },
   /** What a `write` or `edit` would do, without doing it: an error, or `details` with the diff and the file's present stamp. */
   preview: { params: z.custom<ToolRequest>(), result: toolResult },
-  terminals: { params: z.custom<{ run: RunKey }>(), result: z.custom<TerminalView[]>() },
+  terminals: { params: z.custom<{ run: RunKey }>(), result: z.array(terminal) },
   terminalOutput: {
     params: z.custom<{ run: RunKey; id: number; from: number }>(),
-    result: z.custom<TerminalOutput | null>(),
+    result: z.object({ text: z.string(), end: z.int() }).nullable(),
   },
   /** False if the command has ended. */
   terminalInput: { params: z.custom<{ run: RunKey; id: number; data: string }>(), result: z.boolean() },

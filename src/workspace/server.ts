@@ -1,12 +1,18 @@
 // The workspace's side of `interface.ts`. Most handlers load their code on first use, so that a host starts quickly.
+import type { Readable } from 'node:stream'
 import type { Handlers } from '../protocol/peer'
+import { removeFolder } from '../system/remove-folder'
 import { RunStates } from './commands/run-state'
 import type { WorkspaceClient, WorkspaceMethods } from './interface'
 import { previewTool, runTool } from './tools/run-tool'
 
-/** `folder` is private to this server, and holds the temp folders of its runs. */
+/** `folder` is private to this server, and holds the temp folders of its runs. It goes when the process does. */
 export function createWorkspace(folder: string, engine: WorkspaceClient) {
   const runs = new RunStates(folder)
+  process.on('exit', () => {
+    runs.killCommands()
+    removeFolder(folder)
+  })
   const handlers: Handlers<WorkspaceMethods> = {
     tool: (request, context) => runTool({ ...context, request, engine, state: runs.of(request.run) }),
     preview: previewTool,
@@ -18,4 +24,14 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     release: ({ run }) => runs.release(run).then(() => null),
   }
   return { handlers, runs }
+}
+
+/** Feeds the peer from a stream. However the engine goes, that ends or the terminal hangs up, and this process with it. */
+export function serveUntilClosed(input: Readable, peer: { receive(text: string): void }): void {
+  input.setEncoding('utf8').on('data', (text: string) => peer.receive(text))
+  input.on('error', (error) => console.error(error.message))
+  input.on('close', () => process.exit())
+  for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
+  // One run's stray promise must not end all the others.
+  process.on('unhandledRejection', (error) => console.error(error))
 }

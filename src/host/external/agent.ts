@@ -62,7 +62,7 @@ export class ExternalAgent {
       const info = this.greeting.agentInfo
       const fresh = !earlier || !(earlier === this.session || (await this.load(earlier)))
       this.session = fresh ? (await this.connection.agent.request('session/new', this.setting)).sessionId : earlier
-      return { session: this.session, fresh, title: info?.title ?? info?.name, version: info?.version }
+      return { session: String(this.session), fresh, title: info?.title ?? info?.name, version: info?.version }
     } catch (error) {
       throw await this.failure(error)
     } finally {
@@ -90,7 +90,7 @@ export class ExternalAgent {
       const { stopReason } = await agent.request('session/prompt', { sessionId, prompt: this.blocksOf(message) })
       // The updates that came just before the response may still be on their way to our handler.
       await afterPendingWork()
-      return stopReason
+      return String(stopReason)
     } catch (error) {
       throw await this.failure(error)
     } finally {

@@ -98,6 +98,13 @@ function toCall(block: Library.ToolCall, api: string, taken: Set<string>, closed
 
 /** The library starts from zeros, and no real request has a prompt of no tokens. */
 export function toUsage({ input, output, cacheRead, cacheWrite }: Library.Usage): Usage | null {
-  const usage = { input, output, cacheRead, cacheWrite }
-  return promptTokens(usage) + output > 0 ? usage : null
+  // The library passes on whatever the server put there.
+  const count = (tokens: unknown) => (Number.isFinite(Number(tokens)) ? Number(tokens) : 0)
+  const usage = {
+    input: count(input),
+    output: count(output),
+    cacheRead: count(cacheRead),
+    cacheWrite: count(cacheWrite),
+  }
+  return promptTokens(usage) + usage.output > 0 ? usage : null
 }

@@ -1,27 +1,15 @@
-import { randomUUID } from 'node:crypto'
-import { mkdtempSync } from 'node:fs'
-import { createServer, type Socket } from 'node:net'
-import { tmpdir } from 'node:os'
-import { join, parse } from 'node:path'
-import { type IPty, spawn } from 'node-pty'
 import type { ProcessView } from '../../../protocol/api/views'
 import { messageOf } from '../../../protocol/errors'
-import type { HostCallbacks, HostMethods } from '../../../protocol/host'
 import type { RunKey } from '../../../protocol/ids'
-import { type Handlers, Peer } from '../../../protocol/peer'
-import { stripEscapes } from '../../../protocol/text'
+import type { Handlers } from '../../../protocol/peer'
 import { killTree } from '../../../system/processes'
 import { removeFolder } from '../../../system/remove-folder'
-import type { WorkspaceCallbacks, WorkspaceMethods } from '../../../workspace/interface'
-import { hostEnvironment } from './environment'
+import type { WorkspaceCallbacks } from '../../../workspace/interface'
+import { type Launched, type LaunchOptions, launchHost, makeHostFolder } from './launch'
+import { type HostPeer, Transport } from './transport'
 
 const HUNG_SECONDS = 20
 const EXIT_GRACE_MS = 1000
-const CONSOLE_CHARS = 16_000
-/** Leaves room for our own names within the 104 bytes that macOS allows a socket's path. */
-const MAX_TEMP_BYTES = 70
-
-type HostPeer = Peer<HostMethods & WorkspaceMethods, HostCallbacks & WorkspaceCallbacks>
 
 export interface Host {
   /** Usable at once: frames queue until the process has connected. */
@@ -33,10 +21,7 @@ export class HostLost extends Error {
   override name = 'HostLost'
 }
 
-export interface HostOptions {
-  hostPath: string
-  /** The engine's. Only what a host needs is passed on. */
-  env: NodeJS.ProcessEnv
+export interface HostOptions extends LaunchOptions {
   handlers: Handlers<Pick<WorkspaceCallbacks, 'readable' | 'redirect'>>
 }
 
@@ -46,7 +31,7 @@ export interface Loss {
   started: boolean
 }
 
-/** One supervised subagent process: its terminal, its socket and the commands that it has running. */
+/** Supervises one subagent process: notices when it dies, hangs or talks nonsense, and ends the commands that it leaves. */
 export class HostProcess implements Host {
   readonly runs = new Set<RunKey>()
   /** Settles when the process and its commands are gone. */
@@ -54,15 +39,21 @@ export class HostProcess implements Host {
   /** False as soon as it is known to be on its way out. */
   usable = true
 
-  private readonly peer: HostPeer
-  private readonly server = createServer((socket) => this.connect(socket))
+  private readonly transport = new Transport({
+    onData: () => {
+      this.silentSeconds = 0
+    },
+    onBroken: (reason) => this.end(reason),
+    onClose: () => {
+      this.usable = false
+      // The process ends by itself when the socket does, and then its exit tells why.
+      if (this.process) this.killTimer = setTimeout(() => this.kill(), EXIT_GRACE_MS)
+    },
+  })
   private readonly commands = new Map<number, RunKey>()
   private readonly markGone: () => void
-  private pty: IPty | undefined
-  private socket: Socket | undefined
+  private process: Launched | undefined
   private folder: string | undefined
-  private queued = ''
-  private console = ''
   private vitals = { rss: 0, load: 0 }
   private calls = 0
   private retiring = false
@@ -79,8 +70,7 @@ export class HostProcess implements Host {
     const { promise, resolve } = Promise.withResolvers<void>()
     this.gone = promise
     this.markGone = resolve
-    this.peer = new Peer((text) => this.write(text))
-    this.peer.serve({
+    this.transport.peer.serve({
       ...options.handlers,
       process: ({ run, pid, alive }) => {
         if (alive) this.commands.set(pid, run)
@@ -93,7 +83,11 @@ export class HostProcess implements Host {
       },
     })
     try {
-      this.start(options)
+      const folder = makeHostFolder()
+      this.folder = folder
+      this.process = launchHost(options, { address: this.transport.listen(folder), folder }, (how) =>
+        this.cleanUpAfterExit(`${this.transport.connected ? 'ended' : 'could not start'} ${how}`),
+      )
     } catch (error) {
       // Not before the pool has put its first run here.
       queueMicrotask(() => this.cleanUpAfterExit(`could not start: ${messageOf(error)}`))
@@ -104,7 +98,7 @@ export class HostProcess implements Host {
     // Counting ticks, not reading the clock, is what keeps a machine's sleep from looking like a hang.
     if (this.calls++ === 0) this.watchdog = setInterval(() => this.tick(), 1000)
     try {
-      return await this.peer.call(method, params, context)
+      return await this.transport.peer.call(method, params, context)
     } finally {
       if (--this.calls === 0) this.onIdle()
     }
@@ -121,10 +115,10 @@ export class HostProcess implements Host {
 
   inspect(run: RunKey): ProcessView {
     return {
-      pid: this.pty?.pid ?? 0,
+      pid: this.process?.pid ?? 0,
       rss: this.vitals.rss,
       runs: this.runs.size,
-      console: stripEscapes(this.console),
+      console: this.process?.console() ?? '',
       commands: this.commandsOf(run),
     }
   }
@@ -139,59 +133,16 @@ export class HostProcess implements Host {
   close(): void {
     this.failed = true
     this.fail('was shut down')
-    if (this.socket) this.socket.destroy()
+    if (this.transport.connected) this.transport.close()
     else this.kill()
   }
 
-  private start({ hostPath, env }: HostOptions): void {
-    const isWindows = process.platform === 'win32'
-    const temp = isWindows || Buffer.byteLength(tmpdir()) <= MAX_TEMP_BYTES ? tmpdir() : '/tmp'
-    this.folder = mkdtempSync(join(temp, 'offshoot-'))
-    const address = isWindows ? `\\\\.\\pipe\\offshoot-${randomUUID()}` : join(this.folder, 'host.sock')
-    this.server.listen(address).on('error', (error) => {
-      this.fail(`could not start: ${error.message}`)
-      this.kill()
-    })
-    this.pty = spawn(process.execPath, [hostPath, address, this.folder], {
-      cwd: parse(temp).root,
-      env: hostEnvironment(env),
-      cols: 120,
-    })
-    this.pty.onData((text) => {
-      this.console = (this.console + text).slice(-CONSOLE_CHARS)
-    })
-    this.pty.onExit(({ exitCode, signal }) => {
-      const how = signal ? `signal ${signal}` : `exit code ${exitCode}`
-      const lastWords = stripEscapes(this.console.slice(-2000)).trim()
-      this.cleanUpAfterExit(`${this.socket ? 'ended' : 'could not start'} (${how})${lastWords && `:\n${lastWords}`}`)
-    })
-  }
-
-  private connect(socket: Socket): void {
-    this.server.close()
-    this.socket = socket.setEncoding('utf8')
-    socket.on('data', (text: string) => {
-      this.silentSeconds = 0
-      this.peer.receive(text)
-    })
-    socket.on('error', () => {}) // `close` follows.
-    socket.on('close', () => {
-      this.usable = false
-      // The process ends by itself when the socket does, and then its exit tells why.
-      if (this.pty) this.killTimer = setTimeout(() => this.kill(), EXIT_GRACE_MS)
-    })
-    socket.write(this.queued)
-    this.queued = ''
-  }
-
-  private write(text: string): void {
-    if (this.socket) this.socket.write(text)
-    else this.queued += text
-  }
-
   private tick(): void {
-    if (++this.silentSeconds < HUNG_SECONDS) return
-    this.fail(`did not answer for ${HUNG_SECONDS} seconds and was ended`)
+    if (++this.silentSeconds >= HUNG_SECONDS) this.end(`did not answer for ${HUNG_SECONDS} seconds and was ended`)
+  }
+
+  private end(reason: string): void {
+    this.fail(reason)
     this.kill()
   }
 
@@ -204,21 +155,20 @@ export class HostProcess implements Host {
   private fail(reason: string): void {
     const error = new HostLost(`The subagent process ${reason}`)
     this.usable = false
-    if (!this.failed) this.onLost({ reason: error.message, started: this.socket !== undefined })
+    if (!this.failed) this.onLost({ reason: error.message, started: this.transport.connected })
     this.failed = true
-    this.peer.close(error)
+    this.transport.peer.close(error)
   }
 
   private kill(): void {
-    if (this.pty) killTree(this.pty.pid)
+    if (this.process) killTree(this.process.pid)
   }
 
   private cleanUpAfterExit(reason: string): void {
-    this.pty = undefined
+    this.process = undefined
     clearTimeout(this.killTimer)
     killTree(...this.commands.keys())
-    this.server.close()
-    this.socket?.destroy()
+    this.transport.close()
     if (this.folder) removeFolder(this.folder)
     this.fail(reason)
     this.commands.clear()

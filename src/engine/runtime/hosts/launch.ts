@@ -1,0 +1,72 @@
+// Starts a host's process on a terminal of its own. It knows nothing of frames or runs.
+import { mkdtempSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join, parse } from 'node:path'
+import { spawn } from 'node-pty'
+import { stripEscapes } from '../../../protocol/text'
+
+const CONSOLE_CHARS = 16_000
+/** Leaves room for our own names within the 104 bytes that macOS allows a socket's path. */
+const MAX_TEMP_BYTES = 70
+const NEEDED =
+  /^(PATH|HOME|TMPDIR|TEMP|TMP|TZ|LANG|LC_\w+|LD_LIBRARY_PATH|XDG_CONFIG_HOME|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_(EXTRA_CA_CERTS|USE_SYSTEM_CA)|USERPROFILE|SYSTEMROOT|PROGRAMFILES|LOCALAPPDATA)$/i
+
+export interface LaunchOptions {
+  hostPath: string
+  /** The engine's. Only what a host needs is passed on. */
+  env: NodeJS.ProcessEnv
+}
+
+export interface Launched {
+  pid: number
+  /** The end of what it has printed. */
+  console(): string
+}
+
+/** A private folder for one host's socket and temp files. */
+export function makeHostFolder(): string {
+  const fits = process.platform === 'win32' || Buffer.byteLength(tmpdir()) <= MAX_TEMP_BYTES
+  return mkdtempSync(join(fits ? tmpdir() : '/tmp', 'offshoot-'))
+}
+
+/** `onExit` is told how the process ended, with its last words. */
+export function launchHost(
+  { hostPath, env }: LaunchOptions,
+  { address, folder }: { address: string; folder: string },
+  onExit: (how: string) => void,
+): Launched {
+  const pty = spawn(process.execPath, [hostPath, address, folder], {
+    cwd: parse(folder).root,
+    env: hostEnvironment(env),
+    cols: 120,
+  })
+  let printed = ''
+  pty.onData((text) => {
+    printed = (printed + text).slice(-CONSOLE_CHARS)
+  })
+  pty.onExit(({ exitCode, signal }) => {
+    const lastWords = stripEscapes(printed.slice(-2000)).trim()
+    onExit(`(${signal ? `signal ${signal}` : `exit code ${exitCode}`})${lastWords && `:\n${lastWords}`}`)
+  })
+  return { pid: pty.pid, console: () => stripEscapes(printed) }
+}
+
+/** What a host inherits. Keys reach it only inside the request that needs them. */
+function hostEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const needed = Object.entries(env).flatMap(([name, value]) =>
+    value && NEEDED.test(name) ? [[name, /^https?_proxy$/i.test(name) ? withScheme(value) : value]] : [],
+  )
+  // A proxy cannot reach a model server on this machine.
+  const direct = [env.no_proxy ?? env.NO_PROXY, 'localhost,127.0.0.1,[::1]'].filter(Boolean).join()
+  return {
+    ...Object.fromEntries(needed),
+    ELECTRON_RUN_AS_NODE: '1',
+    NODE_USE_ENV_PROXY: '1',
+    no_proxy: direct.startsWith('*,') ? '*' : direct,
+  }
+}
+
+/** Other programs accept a proxy given as `host:port`. Node would not start. */
+function withScheme(proxy: string): string {
+  return proxy.includes('://') ? proxy : `http://${proxy}`
+}
