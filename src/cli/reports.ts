@@ -1,4 +1,4 @@
-import { BUILT_IN_TOOLS, chooseTools } from '../engine/config/profiles/tool-choice'
+import { BUILT_IN_TOOLS, chooseTools } from '../engine/config/agents/tool-choice'
 import type { Agent } from '../protocol/agents'
 import type { UsageRow } from '../protocol/api/views'
 import { explainEstimate, formatCost, formatDuration, formatModel, formatTraffic } from '../protocol/format'

@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { app, BrowserWindow, dialog, nativeImage, nativeTheme, screen } from 'electron'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 import png from '../../resources/icon.png?inline'
 import { CHANNELS, USER_HOME_ARGUMENT } from '../protocol/channels'
 import type { Intent } from '../protocol/desktop'
+import { saveFile } from '../system/atomic-write'
 import { PAGE_URL } from './lock-down'
 
 export const icon = nativeImage.createFromDataURL(png)
@@ -40,7 +40,7 @@ function rememberedPlace(): Partial<Place> {
 
 function rememberPlace(window: BrowserWindow): void {
   try {
-    writeFileAtomic.sync(file(), JSON.stringify({ ...window.getNormalBounds(), maximized: window.isMaximized() }))
+    saveFile(file(), JSON.stringify({ ...window.getNormalBounds(), maximized: window.isMaximized() }))
   } catch (error) {
     // A full disk must not keep the window from closing.
     console.error(error)

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { RequestError } from '@agentclientprotocol/sdk'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 import { type RunKey, runKeySchema } from '../../protocol/ids'
+import { saveFile } from '../../system/atomic-write'
 
 /** An editor needs a session's id before the first message, when there is no conversation yet. A file for each links the two. */
 export class SessionIds {
@@ -20,7 +20,7 @@ export class SessionIds {
 
   link(id: string, conversation: RunKey): void {
     mkdirSync(this.folder, { recursive: true })
-    writeFileAtomic.sync(join(this.folder, id), conversation)
+    saveFile(join(this.folder, id), conversation)
   }
 
   conversationOf(id: string): RunKey {

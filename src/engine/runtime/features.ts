@@ -1,5 +1,5 @@
 import type { Profile, Report, Run } from '../../protocol/runs'
-import { builtInTools } from '../config/profiles/tool-choice'
+import { builtInTools } from '../config/agents/tool-choice'
 import type { Records, Tx } from '../store/store'
 import type { Session } from './session'
 import type { Requester, Tool } from './tool'

@@ -1,5 +1,5 @@
 import { plural, sliceWhole, stripEscapes } from '../../protocol/text'
-import { firstBytes, lastBytes } from '../clip'
+import { firstBytes, lastBytes } from '../../system/clip'
 import { Echoes } from './echoes'
 
 const HEAD_BYTES = 15_000

@@ -1,8 +1,9 @@
-import { hash, randomUUID } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { constants, type Stats } from 'node:fs'
-import { access, lstat, mkdir, open, rename, rm } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { access, lstat, mkdir } from 'node:fs/promises'
+import { dirname } from 'node:path'
 import { Refusal } from '../../protocol/errors'
+import { writeAtomicAsync } from '../../system/atomic-write'
 
 /** Larger files are read in pieces, have no stamp and cannot be changed. */
 export const MAX_LOADED_BYTES = 10_000_000
@@ -39,22 +40,5 @@ export async function replaceFile(path: string, bytes: Buffer, replaced: Stats |
   // A rename would get past a file that is marked read-only.
   if (replaced) await access(path, constants.W_OK)
   else await mkdir(dirname(path), { recursive: true })
-  const draft = join(dirname(path), `.offshoot-${randomUUID()}.tmp`)
-  const file = await open(draft, 'wx', replaced ? 0o600 : 0o666)
-  try {
-    try {
-      await file.writeFile(bytes)
-      if (replaced) {
-        await file.chown(replaced.uid, replaced.gid).catch(() => {}) // Only root may give a file away.
-        await file.chmod(replaced.mode)
-      }
-      await file.datasync()
-    } finally {
-      await file.close()
-    }
-    await rename(draft, path)
-  } catch (error) {
-    await rm(draft, { force: true })
-    throw error
-  }
+  await writeAtomicAsync(path, bytes, { replaced })
 }

@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process'
 import { once } from 'node:events'
-import { readdirSync, statSync } from 'node:fs'
+import { readdirSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { rgPath } from '@vscode/ripgrep'
 import { secretsOfFile } from '../../system/credentials'
+import { fingerprint, statOf } from '../../system/files'
 import { isWithin } from '../../system/paths'
 import { mayHoldSecrets, SECRET_FILE_GLOBS, smallText } from '../../system/sensitive-paths'
 import type { WorkspaceMethods } from '../interface'
@@ -38,15 +39,10 @@ export function projectSecrets(
 
 /** Differs when one of these files or folders has changed. */
 function signatureOf(paths: string[]): string {
-  const describe = (path: string) => {
-    try {
-      const stats = statSync(path, { throwIfNoEntry: false })
-      return stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`
-    } catch {
-      return undefined
-    }
-  }
-  return paths.map(describe).join()
+  return paths
+    .map(statOf)
+    .map((stats) => stats && fingerprint(stats))
+    .join()
 }
 
 /** While nothing changes, asking costs a few looks at the disk. A value is never forgotten, since it may still be valid. */

@@ -1,7 +1,7 @@
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { ToolResult } from '../../protocol/messages'
 import { plural } from '../../protocol/text'
-import { firstBytes } from '../clip'
+import { firstBytes } from '../../system/clip'
 import { BODY_BYTES, type Tool, withNotes } from './tool'
 
 const MAX_REDIRECTS = 10

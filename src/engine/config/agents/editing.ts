@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
 import { basename, dirname, extname, join } from 'node:path'
+import { stringify } from 'yaml'
 import type { Agent } from '../../../protocol/agents'
 import type { AgentCheck, AgentSource } from '../../../protocol/api/extensions'
 import { messageOf, Refusal } from '../../../protocol/errors'
@@ -7,10 +8,11 @@ import type { Action } from '../../../protocol/permissions'
 import { saveFile } from '../../../system/atomic-write'
 import { isRecord } from '../../../system/documents'
 import { readText, safeName, statOf, tidyText } from '../../../system/files'
+import { KEY_LINE, splitFrontMatter } from '../../../system/front-matter'
+import { editJsonc } from '../../../system/jsonc-edit'
 import type { Config } from '../config'
 import { define } from './definition'
-import { readDocument } from './fields'
-import { toMarkdown, withField } from './markdown'
+import { AGENT_KEYS, type Field, fieldOf, readDocument } from './fields'
 import { loadBuiltIns } from './sources'
 
 interface Draft {
@@ -64,13 +66,13 @@ export async function checkDraft(config: Config, { text, name, copied }: Draft):
   }
   const { agent, disabled } = define(origin, document.values ?? {}, document.body, await loadBuiltIns())
   config.agents.refresh()
-  const twin = (await config.agents.list()).find(
+  const namesake = (await config.agents.list()).find(
     (other) => other.source === 'user' && other.name !== name && other.name.toLowerCase() === agent.name.toLowerCase(),
   )
   const errors = [
     !agent.name && 'Give it a name: a line such as "name: scout" between the two "---" lines.',
     !agent.description && 'Give it a description or a prompt.',
-    twin && `You already have an agent "${twin.name}". Choose another name.`,
+    namesake && `You already have an agent "${namesake.name}". Choose another name.`,
     disabled && 'A disabled agent is not listed, so you could not switch it on again here. Use "hidden: true".',
     ...document.warnings,
     ...agent.warnings.filter((warning) => !(copied && agent.ruleWarnings?.includes(warning))),
@@ -84,7 +86,7 @@ export async function saveDraft(config: Config, draft: Draft & { was?: string })
   if (agent.file && draft.was !== undefined && sourceOf(agent).text !== draft.was) {
     throw new Refusal(`${agent.file} was changed meanwhile. Copy your text, and open the agent again.`)
   }
-  return write(config, agent.file ?? vacantFile(config, agent.name), tidyText(draft.text))
+  return write(config, agent.file ?? unusedFile(config, agent.name), tidyText(draft.text))
 }
 
 export async function duplicate(config: Config, original: Agent, name: string): Promise<Agent> {
@@ -92,9 +94,9 @@ export async function duplicate(config: Config, original: Agent, name: string): 
     throw new Refusal(`"${original.name}" has no definition that can be copied.`)
   // In a file of the user's, an `allow` that could only tighten would begin to count.
   const widens = original.source !== 'user' && original.mode !== 'subagent'
-  const tame = (action: Action) => (widens && action === 'allow' ? 'ask' : action)
+  const withoutAllow = (action: Action) => (widens && action === 'allow' ? 'ask' : action)
   const permission = mapValues(original.permission, (rule) =>
-    typeof rule === 'string' ? tame(rule) : mapValues(rule, tame),
+    typeof rule === 'string' ? withoutAllow(rule) : mapValues(rule, withoutAllow),
   )
   return saveDraft(config, { text: toMarkdown({ ...original, name, permission }), copied: true })
 }
@@ -121,7 +123,7 @@ export async function setPlugins(config: Config, name: string, plugins: string[]
   }
 }
 
-function vacantFile({ home }: Config, name: string): string {
+function unusedFile({ home }: Config, name: string): string {
   const base = join(home, 'agents', safeName(name) || 'agent')
   let file = `${base}.md`
   for (let count = 2; existsSync(file); count++) file = `${base}-${count}.md`
@@ -144,4 +146,39 @@ async function write({ agents }: Config, file: string, text: string): Promise<Ag
 
 function mapValues<T, U>(record: Record<string, T>, change: (value: T) => U): Record<string, U> {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]))
+}
+
+/** The file that would define this agent. */
+function toMarkdown(agent: Agent): string {
+  const { name, description, mode, model, thinking, systemPromptMode, temperature, topP, maxSteps } = agent
+  const { tools, withTools, withoutTools, permission, plugins, skills, isolation, outputSchema, color } = agent
+  const fields = {
+    ...{ name, description, mode, model, thinking, systemPromptMode, temperature, topP, maxSteps },
+    tools: tools || withTools.length ? [...(tools ?? ['*']), ...withTools] : undefined,
+    disallowedTools: withoutTools.length ? withoutTools : undefined,
+    permission: Object.keys(permission).length ? permission : undefined,
+    readOnly: agent.readOnly || undefined,
+    hidden: agent.hidden || undefined,
+    ...{ plugins, skills, isolation, color, outputSchema },
+  }
+  return `---\n${stringify(fields, { lineWidth: 0, aliasDuplicateObjects: false })}---\n${agent.prompt}\n`
+}
+
+/** Sets one field, or with no value removes it. Every other line stays as it is. `text` has `\n` line ends. */
+function withField(text: string, field: Field, value: string | string[] | undefined): string {
+  const line = value === undefined ? [] : [`${field}: ${JSON.stringify(value)}`]
+  const parts = splitFrontMatter(text, AGENT_KEYS)
+  if (!parts) return ['---', ...line, '---', text].join('\n')
+  const { opening, block } = parts
+  const after = parts.closing + parts.rest
+  if (block.trimStart().startsWith('{')) return opening + editJsonc(block, [field], value) + after
+
+  const indent = /^[ \t]*(?=\S)/m.exec(block)?.[0] ?? ''
+  let inField = false
+  const kept = block.split('\n').filter((written) => {
+    const key = KEY_LINE.exec(written.slice(written.startsWith(indent) ? indent.length : 0))?.[1]
+    if (key) inField = fieldOf(key) === field
+    return !inField || !written.trim() || written.startsWith('#')
+  })
+  return opening + [...line.map((added) => indent + added), ...kept].join('\n') + after
 }

@@ -3,7 +3,7 @@ import { oneLine } from '../../../protocol/text'
 import { isRecord, readJsonObject } from '../../../system/documents'
 import { entriesOf, safeName, statOf } from '../../../system/files'
 import { isWithin } from '../../../system/paths'
-import { type Entry, readEntries } from './server-specs'
+import { readServerEntries, type ServerEntry } from './server-specs'
 
 export const MANIFEST = '.claude-plugin/plugin.json'
 export const MARKETPLACE = '.claude-plugin/marketplace.json'
@@ -24,7 +24,7 @@ export interface Plugin {
   agents: string[]
   skills: string[]
   workflows: string[]
-  servers: Map<string, Entry>
+  servers: Map<string, ServerEntry>
   warnings: string[]
 }
 
@@ -69,10 +69,10 @@ function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
 
   const files = new Set([join(root, '.mcp.json'), ...named('mcpServers')])
   const servers = new Map([
-    ...[...files].flatMap((file) => [...readEntries(readJsonObject(file, warnings) ?? {}, file, warnings)]),
+    ...[...files].flatMap((file) => [...readServerEntries(readJsonObject(file, warnings) ?? {}, file, warnings)]),
     ...[manifest.mcpServers]
       .flat()
-      .flatMap((block) => (isRecord(block) ? [...readEntries(block, 'plugin.json', warnings)] : [])),
+      .flatMap((block) => (isRecord(block) ? [...readServerEntries(block, 'plugin.json', warnings)] : [])),
   ])
   for (const part of ['commands', 'hooks']) {
     if (manifest[part] || statOf(join(root, part)))

@@ -19,10 +19,10 @@ const entrySchema = z
   })
   .refine(({ command, url }) => !command !== !url, 'Give either "command" or "url"')
 
-export type Entry = Omit<z.infer<typeof entrySchema>, 'type'>
+export type ServerEntry = Omit<z.infer<typeof entrySchema>, 'type'>
 
 /** All that decides which server it is. Runs whose specs are equal share one. */
-export interface ServerSpec extends Entry, Pick<McpServerView, 'name' | 'source' | 'plugin'> {
+export interface ServerSpec extends ServerEntry, Pick<McpServerView, 'name' | 'source' | 'plugin'> {
   /** Where it starts. */
   folder: string
   /** Variables that we supply, such as `CLAUDE_PLUGIN_ROOT`. */
@@ -30,8 +30,12 @@ export interface ServerSpec extends Entry, Pick<McpServerView, 'name' | 'source'
 }
 
 /** Reads the content of an `.mcp.json`, with or without its `mcpServers` wrapper. A bad entry never hides the rest. */
-export function readEntries(content: Record<string, unknown>, file: string, problems: string[]): Map<string, Entry> {
-  const entries = new Map<string, Entry>()
+export function readServerEntries(
+  content: Record<string, unknown>,
+  file: string,
+  problems: string[],
+): Map<string, ServerEntry> {
+  const entries = new Map<string, ServerEntry>()
   for (const [name, written] of Object.entries(isRecord(content.mcpServers) ? content.mcpServers : content)) {
     if (name === '$schema' || (isRecord(written) && isSwitchedOff(written))) continue
     const { data, error } = entrySchema.safeParse(written)
@@ -46,6 +50,6 @@ export function isSwitchedOff({ enabled, disabled }: Record<string, unknown>): b
   return enabled === false || disabled === true
 }
 
-export function targetOf({ url, command, args }: Pick<Entry, 'url' | 'command' | 'args'>): string {
+export function targetOf({ url, command, args }: Pick<ServerEntry, 'url' | 'command' | 'args'>): string {
   return url ?? [command, ...args].join(' ')
 }

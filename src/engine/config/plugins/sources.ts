@@ -5,14 +5,14 @@ import { isQuarantined } from '../../../system/quarantine'
 import type { Folder } from '../agents/sources'
 import type { Config } from '../config'
 import { DELEGATION, type Plugin, pluginsUnder } from './plugin'
-import { type Entry, isSwitchedOff, readEntries, type ServerSpec } from './server-specs'
+import { isSwitchedOff, readServerEntries, type ServerEntry, type ServerSpec } from './server-specs'
 
 export interface SkillFolder extends Pick<SkillView, 'source' | 'plugin'> {
   path: string
   pluginRoot?: string
 }
 
-export type PlacedPlugin = Plugin & { inProject: boolean }
+export type InstalledPlugin = Plugin & { inProject: boolean }
 
 /** What is installed, as it is on disk now. Nothing of a project's counts until it is trusted. */
 export class Sources {
@@ -23,7 +23,7 @@ export class Sources {
   ) {}
 
   /** A project's plugin stands in place of the user's of the same name. */
-  plugins(project?: string): PlacedPlugin[] {
+  plugins(project?: string): InstalledPlugin[] {
     const trusted = this.#trusted(project)
     const under = (folder: string, inProject: boolean) =>
       pluginsUnder(join(folder, 'plugins')).map((plugin) => [plugin.name, { ...plugin, inProject }] as const)
@@ -59,7 +59,13 @@ export class Sources {
   servers(project?: string, problems: string[] = []): ServerSpec[] {
     const trusted = this.#trusted(project)
     const specs = new Map<string, ServerSpec>()
-    const add = (name: string, entry: Entry, source: ServerSpec['source'], inProject: boolean, plugin?: Plugin) => {
+    const add = (
+      name: string,
+      entry: ServerEntry,
+      source: ServerSpec['source'],
+      inProject: boolean,
+      plugin?: Plugin,
+    ) => {
       const folder = (inProject && trusted) || this.userHome
       const given = {
         ...(inProject && { CLAUDE_PROJECT_DIR: folder }),
@@ -76,7 +82,7 @@ export class Sources {
     }
     const file = trusted && join(trusted, '.mcp.json')
     if (file && !isQuarantined(this.home, file)) {
-      for (const [name, entry] of readEntries(readJsonObject(file, problems) ?? {}, file, problems))
+      for (const [name, entry] of readServerEntries(readJsonObject(file, problems) ?? {}, file, problems))
         add(name, entry, '.mcp.json', true)
     }
     for (const plugin of this.plugins(project)) {

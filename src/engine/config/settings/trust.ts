@@ -5,7 +5,7 @@ import { readJsonObject } from '../../../system/documents'
 import { entriesOf, statOf } from '../../../system/files'
 import { RecordFile, type WatchedFiles } from '../../../system/watched-files'
 import { pluginsUnder } from '../plugins/plugin'
-import { type Entry, readEntries, targetOf } from '../plugins/server-specs'
+import { readServerEntries, type ServerEntry, targetOf } from '../plugins/server-specs'
 import { readConfig } from './config-parse'
 
 const FOLDERS = [
@@ -56,12 +56,15 @@ export function trustItems(project: string, ownConfig: boolean): string[] {
 function serverItems(project: string, ownConfig: boolean): string[] {
   const file = join(project, '.mcp.json')
   const plugins = ownConfig ? pluginsUnder(join(project, '.offshoot/plugins')) : []
-  const servers = [readEntries(readJsonObject(file, []) ?? {}, file, []), ...plugins.map((plugin) => plugin.servers)]
+  const servers = [
+    readServerEntries(readJsonObject(file, []) ?? {}, file, []),
+    ...plugins.map((plugin) => plugin.servers),
+  ]
   const listing = statOf(file)?.isFile() ? ['.mcp.json: MCP servers'] : []
   return [...listing, ...servers.flatMap((entries) => [...entries].map(serverLine))]
 }
 
-function serverLine([name, server]: [string, Entry]): string {
+function serverLine([name, server]: [string, ServerEntry]): string {
   return `MCP server ${name}: ${targetOf(server)}`
 }
 

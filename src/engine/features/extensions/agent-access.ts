@@ -1,7 +1,7 @@
 import type { Agent } from '../../../protocol/agents'
 import type { AgentAccess } from '../../../protocol/api/extensions'
+import { builtInTools, chooseTools } from '../../config/agents/tool-choice'
 import type { Config } from '../../config/config'
-import { builtInTools, chooseTools } from '../../config/profiles/tool-choice'
 import { evaluate, rulesFor } from '../../policy/rules'
 import type { Extensions } from './extensions'
 

@@ -18,7 +18,7 @@ interface Options {
 }
 
 /** What an agent is limited to. An absent list means all. */
-interface Selection {
+interface AgentFilter {
   plugins?: string[]
   skills?: string[]
 }
@@ -32,11 +32,11 @@ export class Extensions {
 
   constructor({ env, config, timing, onChange }: Options) {
     this.#sources = config.sources
-    const around = { env, config, timing: { ...TIMING, ...timing }, onChange }
+    const serverOptions = { env, config, timing: { ...TIMING, ...timing }, onChange }
     this.servers = new ServerPool(
       join(config.home, 'cache', 'mcp'),
       (project) => this.#sources.servers(project),
-      around,
+      serverOptions,
     )
   }
 
@@ -46,15 +46,15 @@ export class Extensions {
   }
 
   /** A run's tools beyond the built-in ones, in a stable order. Starts its servers, and waits only briefly for them. */
-  async names(project: string, options: Selection): Promise<string[]> {
-    await Promise.all(this.#serversFor(project, options).map((server) => server.listing()))
-    return this.knownToolNames(project, options)
+  async names(project: string, filter: AgentFilter): Promise<string[]> {
+    await Promise.all(this.#serversFor(project, filter).map((server) => server.listing()))
+    return this.knownToolNames(project, filter)
   }
 
   /** The same as last seen, without starting anything. */
-  async knownToolNames(project: string | undefined, options: Selection): Promise<string[]> {
-    const skills = await this.#skillsFor(project, options)
-    const aliases = this.#serversFor(project, options).flatMap(({ view }) => view.tools.map((tool) => tool.alias))
+  async knownToolNames(project: string | undefined, filter: AgentFilter): Promise<string[]> {
+    const skills = await this.#skillsFor(project, filter)
+    const aliases = this.#serversFor(project, filter).flatMap(({ view }) => view.tools.map((tool) => tool.alias))
     return [...(skills.length ? ['skill'] : []), ...aliases.sort()]
   }
 
@@ -74,19 +74,19 @@ export class Extensions {
     return this.servers.close()
   }
 
-  #serversFor(project: string | undefined, options: Selection): McpServer[] {
-    return this.servers.in(project).filter(({ spec }) => carries(options, spec.plugin))
+  #serversFor(project: string | undefined, filter: AgentFilter): McpServer[] {
+    return this.servers.in(project).filter(({ spec }) => allowsPlugin(filter, spec.plugin))
   }
 
-  async #skillsFor(project: string | undefined, options: Selection): Promise<Skill[]> {
+  async #skillsFor(project: string | undefined, filter: AgentFilter): Promise<Skill[]> {
     const named = ({ name, plugin }: Skill) =>
-      options.skills?.some((listed) => [name, `${plugin}:${name}`].includes(listed))
+      filter.skills?.some((listed) => [name, `${plugin}:${name}`].includes(listed))
     return (await this.skills(project)).filter(
-      (skill) => !skill.problem && carries(options, skill.plugin) && (named(skill) ?? true),
+      (skill) => !skill.problem && allowsPlugin(filter, skill.plugin) && (named(skill) ?? true),
     )
   }
 }
 
-function carries({ plugins }: Selection, plugin: string | undefined): boolean {
+function allowsPlugin({ plugins }: AgentFilter, plugin: string | undefined): boolean {
   return !plugin || !plugins || plugins.includes(plugin)
 }
