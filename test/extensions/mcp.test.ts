@@ -253,7 +253,7 @@ test('over HTTP, headers are filled in, a forgotten session is renewed, and a br
 test('a mute server is not waited for, and is offered with the tools that it had before', async () => {
   const world = await stageWorld(withServer())
   const healthy = extensionsIn(world, { call: 50 })
-  const names = await healthy.toolNames(world.project, {})
+  const names = await healthy.names(world.project, {})
   const options = { signal: new AbortController().signal, progress() {} }
   expect(await healthy.servers.in()[0].call('hang', {}, options)).toEqual({
     kind: 'unclear',
@@ -268,7 +268,7 @@ test('a mute server is not waited for, and is offered with the tools that it had
     description: 'Does look',
     parameters: { type: 'object', properties: {} },
   })
-  expect(await later.toolNames(world.project, {})).toEqual(names)
+  expect(await later.names(world.project, {})).toEqual(names)
   expect(later.servers.in().map(({ view }) => view.status)).toEqual(['starting', 'starting'])
 })
 
