@@ -16,7 +16,7 @@ import { Approvals } from './approvals'
 import { toMessage } from './content'
 import { Feed } from './feed'
 import type { SessionIds } from './session-ids'
-import { answerTextRequest, BUDGET_COMMAND, describeTextRequest } from './text-requests'
+import { answerTextRequest, availableCommands, describeTextRequest } from './text-requests'
 
 interface Setting {
   engine: Client
@@ -49,8 +49,9 @@ export class EditorSession {
     const currentModeId = earlier
       ? await this.replay(earlier)
       : (await engine.call('settings', { project })).settings.mode
+    const commands = await availableCommands(engine)
     // An editor drops updates for a session that it has not been told of yet.
-    setImmediate(() => this.send({ sessionUpdate: 'available_commands_update', availableCommands: [BUDGET_COMMAND] }))
+    setImmediate(() => this.send({ sessionUpdate: 'available_commands_update', availableCommands: commands }))
     const availableModes = MODES.map((id) => ({ id, name: MODE_TEXTS[id].label, description: MODE_TEXTS[id].hint }))
     return { currentModeId, availableModes }
   }

@@ -8,10 +8,13 @@ import type { RunKey } from '../../protocol/ids'
 import type { Question, Request } from '../../protocol/requests'
 import { parseAmount } from '../input'
 
-export const BUDGET_COMMAND: AvailableCommand = {
-  name: 'budget',
-  description: 'Set a new budget, and go on with paused work',
-  input: { hint: 'dollars, or a number and "tokens"; 0 is unlimited' },
+export async function availableCommands(engine: Client): Promise<AvailableCommand[]> {
+  const commands = await engine.call('slashCommands', { place: 'editor' })
+  return commands.map(({ name, description, argument }) => ({
+    name,
+    description,
+    input: argument && { hint: argument.hint },
+  }))
 }
 
 function firstQuestion({ requests }: TreeView): Request<Question> | undefined {
@@ -36,12 +39,13 @@ export function describeTextRequest(view: TreeView): { text: string; stopReason:
 
 /** Takes a prompt as the budget command, or as the answer to a question. Resolves to false if it is neither. */
 export async function answerTextRequest(engine: Client, run: RunKey | undefined, text: string): Promise<boolean> {
-  const command = /^\/budget(?:\s+(.*?)(\s+tokens)?)?$/s.exec(text.trim())
-  if (command) {
-    const amount = parseAmount(command[1] ?? '')
+  const parsed = await engine.call('parseMessage', { place: 'editor', text })
+  if (parsed.kind === 'command' && parsed.name === 'budget') {
+    const figure = parsed.argument.replace(/\stokens$/, '')
+    const amount = parseAmount(figure)
     if (amount === undefined) throw new Refusal('Give an amount, as in `/budget 20` or `/budget 5000000 tokens`.')
     if (!run) throw new Refusal('Nothing has been started yet. Settings has the budget for new work.')
-    await engine.call('setBudget', { run, ...(command[2] ? { tokens: amount } : { usd: amount }) })
+    await engine.call('setBudget', { run, ...(figure === parsed.argument ? { usd: amount } : { tokens: amount }) })
     return true
   }
   const asking = run && firstQuestion(await engine.call('tree', { run }))

@@ -12,6 +12,7 @@ import { serveExtensions } from './api/extensions'
 import { serveExternal } from './api/external'
 import { storedProject } from './api/projects'
 import { serveSetup } from './api/setup'
+import { serveSlashCommands } from './api/slash-commands'
 import { serveStart, warmUp } from './api/start'
 import { serveViews } from './api/views'
 import { serveWorkflows } from './api/workflows'
@@ -33,6 +34,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveStart(core),
     ...serveControl(core),
     ...serveViews(core),
+    ...serveSlashCommands(),
     ...serveSetup(core),
     ...serveWorkflows(core),
     ...serveChanges(core),

@@ -8,6 +8,7 @@ import type { OutputOf } from './endpoint'
 import { extensionsApi } from './extensions'
 import { externalApi } from './external'
 import { grantsApi, setupApi } from './setup'
+import { slashCommandsApi } from './slash-commands'
 import { viewsApi } from './views'
 import { workflowControlApi, workflowsApi } from './workflows'
 import { workspaceApi } from './workspace'
@@ -19,6 +20,7 @@ export const api = {
   ...treeCommands,
   ...startApi,
   ...viewsApi,
+  ...slashCommandsApi,
   ...setupApi,
   ...grantsApi,
   ...workflowsApi,

@@ -1,14 +1,17 @@
 import { ArrowUp, Bot, File as FileIcon } from 'lucide-react'
 import { createElement, type KeyboardEvent, type ReactNode, useRef, useState } from 'react'
 import { flushSync } from 'react-dom'
+import type { CommandPlace } from '../../../protocol/api/slash-commands'
 import { messageOf } from '../../../protocol/errors'
-import { useQuery } from '../../client/use-query'
+import { engine } from '../../client/engine'
+import { useQuery, whenSetupChanges } from '../../client/use-query'
+import type { Attachment } from '../../state/drafts'
 import { type Outgoing, toOutgoing, useDraft } from '../../state/drafts'
 import { IconButton } from '../../ui/button'
 import { ErrorText } from '../../ui/page'
 import { Attachments, MAX_ATTACHMENTS, readAttachment, useFileDrop } from './attachments'
-import { type Command, mentionAt, type Named, parseCommand, type Suggestion, suggest } from './commands'
 import { OptionList, useOptions } from './options'
+import { type CommandHandlers, mentionAt, type Named, type Suggestion, suggest } from './suggestions'
 
 interface Props {
   /** The text box's accessible name. */
@@ -17,7 +20,9 @@ interface Props {
   draftKey: string
   autoFocus?: boolean
   readOnly?: boolean
-  commands?: Command[]
+  /** Without a place, a slash is only text. */
+  place?: CommandPlace
+  handlers?: CommandHandlers
   /** These, and the files of the folder, are offered after `@`. */
   agents?: Named[]
   folder: string | null
@@ -39,7 +44,8 @@ const ICONS = { agent: Bot, file: FileIcon }
 export function Composer({
   name,
   draftKey,
-  commands = [],
+  place,
+  handlers = {},
   agents = [],
   folder,
   onSend,
@@ -57,24 +63,30 @@ export function Composer({
   const query = caret === null ? undefined : mentionAt(draft.text, caret)
   const search = folder && query !== undefined ? { project: folder, query } : null
   const files = useQuery('projectFiles', search, () => false, { keepPrevious: true }).data ?? []
-  const list = useOptions(caret === null ? [] : suggest(draft.text, caret, { commands, agents, files }), draft.text)
+  const commands = useQuery('slashCommands', place ? { place } : null, whenSetupChanges).data ?? []
+  const offer = { commands, handlers, agents, files }
+  const list = useOptions(caret === null ? [] : suggest(draft.text, caret, offer), draft.text)
 
   async function submit(text: string) {
     if (box.readOnly) return
     if (!text.trim())
       return setError(draft.attachments.length > 0 ? 'Add a few words to go with what you attached.' : null)
-    const called = commands.length > 0 ? parseCommand(text) : null
-    const command = commands.find(({ name }) => name === called?.name)
-    const attachments = command ? [] : draft.attachments
     setError(null)
     setCaret(null)
     // Cleared at once, so that typing can go on while this is on its way.
-    setDraft(command ? { text: '' } : { text: '', attachments: [] })
+    setDraft({ text: '' })
+    let attachments: Attachment[] = []
     try {
-      if (called && command) await command.run(called.argument)
-      else if (called && !called.argument)
-        throw new Error(`There is no command /${called.name}. Type / to see them all.`)
-      else await onSend(toOutgoing({ text, attachments }))
+      if (place && text.trimStart().startsWith('/')) {
+        const parsed = await engine.call('parseMessage', { place, text })
+        if (parsed.kind === 'unknown') throw new Error(`There is no command /${parsed.name}. Type / to see them all.`)
+        const handler = parsed.kind === 'command' && handlers[parsed.name]
+        // A command leaves the attachments in the box.
+        if (handler) return void (await handler.run(parsed.argument))
+      }
+      attachments = draft.attachments
+      setDraft({ attachments: [] })
+      await onSend(toOutgoing({ text, attachments }))
     } catch (failure) {
       setDraft((now) => ({
         text: now.text ? `${text}\n${now.text}` : text,

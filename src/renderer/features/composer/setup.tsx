@@ -7,8 +7,8 @@ import { ChipButton } from '../../ui/chip'
 import { Menu, MenuChoices } from '../../ui/menu'
 import { MODE_CHOICES } from '../../ui/mode-choices'
 import { showFailure } from '../../ui/toast'
-import type { Command } from './commands'
 import { describeModel, ModelPicker } from './model-picker'
+import type { CommandHandlers } from './suggestions'
 
 export type SetupChange = Omit<ApiInput<'configure'>, 'run'>
 
@@ -39,39 +39,30 @@ interface Props {
   change: (change: SetupChange) => Promise<void>
 }
 
-export function setupCommands({ catalogue, setup, change }: Props): Command[] {
+export function setupHandlers({ catalogue, setup, change }: Props): CommandHandlers {
   const { primaries, models } = catalogue
-  return [
-    {
-      name: 'agent',
-      argument: 'name',
-      description: 'Switch this conversation’s agent',
+  return {
+    agent: {
       choices: primaries.map(({ name, description }) => ({ name, description })),
       run(agent) {
         if (primaries.some(({ name }) => name === agent)) return change({ agent })
         throw new Error(`Name an agent that can lead a conversation: ${primaries.map(({ name }) => name).join(', ')}.`)
       },
     },
-    {
-      name: 'model',
-      argument: 'provider/model[:thinking]',
-      description: 'Switch the model',
+    model: {
       choices: models.map((model) => ({ name: model.ref, description: describeModel(model) })),
       run(model) {
         if (!model) throw new Error('Name a model after /model.')
         return change({ model })
       },
     },
-    {
-      name: 'supervise',
-      argument: '[on|off]',
-      description: 'Have the agent design, delegate and review',
+    supervise: {
       run(argument) {
         if (!/^(on|off)?$/i.test(argument)) throw new Error('Use /supervise, /supervise on or /supervise off.')
         return change({ supervise: argument ? argument.toLowerCase() === 'on' : !setup.supervise })
       },
     },
-  ]
+  }
 }
 
 export function SetupChips({ catalogue, setup, change }: Props) {

@@ -12,8 +12,8 @@ import { useAction } from '../../ui/forms'
 import { Select } from '../../ui/inputs'
 import { EmptyState, ErrorText } from '../../ui/page'
 import { Labelled } from '../../ui/rows'
-import type { Command } from '../composer/commands'
 import type { SetupChange } from '../composer/setup'
+import type { CommandHandler } from '../composer/suggestions'
 import { TextField } from './step-form'
 import { findFault, StepsEditor } from './steps-editor'
 import { type Terms, TermsFields, termsFault } from './terms'
@@ -119,15 +119,11 @@ type Where = Pick<ComponentProps<typeof StartWorkflowDialog>, 'conversation' | '
 export function useWorkflowCommand(project: string | null, where: Where) {
   const [name, setName] = useState<string | null>(null)
   const saved = useQuery('savedWorkflows', project ? { project } : null, whenSetupChanges).data
-  const command: Command = {
-    name: 'workflow',
-    argument: '[name]',
-    description: 'Start a saved workflow',
+  const handler: CommandHandler = {
     choices: saved?.map((file) => ({
       name: file.name,
       description: 'workflow' in file ? (file.workflow.description ?? '') : file.problem,
     })),
-    optional: true,
     run(argument) {
       if (!project) throw new Error('Choose a folder for the workflow to work in first.')
       setName(argument)
@@ -136,5 +132,5 @@ export function useWorkflowCommand(project: string | null, where: Where) {
   const dialog = project && name !== null && (
     <StartWorkflowDialog project={project} initialName={name} onClose={() => setName(null)} {...where} />
   )
-  return { command, dialog }
+  return { handler, dialog }
 }

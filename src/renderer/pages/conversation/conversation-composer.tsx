@@ -3,9 +3,9 @@ import { useEffect, useEffectEvent, useState } from 'react'
 import { formatTokens } from '../../../protocol/format'
 import { isLive, type Run } from '../../../protocol/runs'
 import { engine } from '../../client/engine'
-import type { Command } from '../../features/composer/commands'
 import { Composer } from '../../features/composer/composer'
-import { type SetupChange, SetupChips, setupCommands, useCatalogue } from '../../features/composer/setup'
+import { type SetupChange, SetupChips, setupHandlers, useCatalogue } from '../../features/composer/setup'
+import type { CommandHandlers } from '../../features/composer/suggestions'
 import { forkConversation } from '../../features/forks/fork-actions'
 import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
 import { callAndShow } from '../../state/drafts'
@@ -50,27 +50,14 @@ export function ConversationComposer({ run }: { run: Run }) {
     change: (change: SetupChange) => engine.call('configure', { run: key, ...change }),
   }
   const showUsage = () => navigate.toUsage('conversation')
-  const commands: Command[] = [
-    ...setupCommands(controls),
-    workflow.command,
-    {
-      name: 'subagents',
-      description: 'List every subagent, live',
-      run: (argument) => (argument === 'usage' ? showUsage() : setListing(true)),
-    },
-    {
-      name: 'fork',
-      argument: '[note]',
-      description: 'Branch off a new conversation from here',
-      run: (note) => forkConversation({ run: key, note: note || undefined }),
-    },
-    {
-      name: 'compact',
-      description: 'Sum up the history to free context',
-      run: () => callAndShow('compact', { run: key }),
-    },
-    { name: 'usage', description: 'Show tokens and cost', run: showUsage },
-  ]
+  const handlers: CommandHandlers = {
+    ...setupHandlers(controls),
+    workflow: workflow.handler,
+    subagents: { run: (argument) => (argument === 'usage' ? showUsage() : setListing(true)) },
+    fork: { run: (note) => forkConversation({ run: key, note: note || undefined }) },
+    compact: { run: () => callAndShow('compact', { run: key }) },
+    usage: { run: showUsage },
+  }
 
   return (
     <>
@@ -83,7 +70,8 @@ export function ConversationComposer({ run }: { run: Run }) {
         }
         draftKey={key}
         autoFocus
-        commands={commands}
+        place="conversation"
+        handlers={handlers}
         folder={run.cwd}
         agents={catalogue.subagents}
         onSend={(draft) => callAndShow('send', { run: key, ...draft })}

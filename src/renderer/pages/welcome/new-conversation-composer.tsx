@@ -5,7 +5,7 @@ import { desktop, engine } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
 import { BudgetChip } from '../../features/budget/budget'
 import { Composer } from '../../features/composer/composer'
-import { type SetupChange, SetupChips, setupCommands, useCatalogue } from '../../features/composer/setup'
+import { type SetupChange, SetupChips, setupHandlers, useCatalogue } from '../../features/composer/setup'
 import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
 import type { Outgoing } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
@@ -53,11 +53,12 @@ export function NewConversationComposer({ project }: { project: string | null })
         draftKey="new"
         autoFocus
         readOnly={starting}
-        commands={[
-          ...setupCommands(controls),
-          workflow.command,
-          { name: 'usage', description: 'Show tokens and cost', run: () => navigate.toPage('usage') },
-        ]}
+        place="new"
+        handlers={{
+          ...setupHandlers(controls),
+          workflow: workflow.handler,
+          usage: { run: () => navigate.toPage('usage') },
+        }}
         folder={project}
         agents={catalogue.subagents}
         onSend={start}

@@ -1,17 +1,19 @@
+import type { SlashCommand } from '../../../protocol/api/slash-commands'
+
 export interface Named {
   name: string
   description: string
 }
 
-export interface Command extends Named {
-  /** What may follow the name. */
-  argument?: string
-  /** The arguments on offer. A command that has these needs one, unless it is `optional`. */
+/** The window's side of a command that the engine lists. */
+export interface CommandHandler {
+  /** The arguments on offer. */
   choices?: Named[]
-  optional?: boolean
   /** Throws if the argument is wrong, which leaves the text in the box. */
   run(argument: string): unknown
 }
+
+export type CommandHandlers = Record<string, CommandHandler>
 
 export interface Suggestion extends Named {
   kind?: 'agent' | 'file'
@@ -21,12 +23,6 @@ export interface Suggestion extends Named {
   caret: number
   /** Accepting it with Enter also sends it. */
   complete: boolean
-}
-
-/** Text such as `/etc/hosts is wrong` is a message, not a command. */
-export function parseCommand(text: string): { name: string; argument: string } | null {
-  const [, name, argument = ''] = /^\/([a-z]+)(?:[ \t]+([^\n]*))?$/i.exec(text.trim()) ?? []
-  return name ? { name: name.toLowerCase(), argument } : null
 }
 
 const MAX_SUGGESTIONS = 50
@@ -49,28 +45,29 @@ export function mentionAt(text: string, caret: number): string | undefined {
 }
 
 export interface Offer {
-  commands: Command[]
+  commands: SlashCommand[]
+  handlers: CommandHandlers
   agents: Named[]
   /** Paths that match the mention. */
   files: string[]
 }
 
 /** Completes a command, its argument, or the mention that ends at the caret. */
-export function suggest(text: string, caret: number, { commands, agents, files }: Offer): Suggestion[] {
+export function suggest(text: string, caret: number, { commands, handlers, agents, files }: Offer): Suggestion[] {
   const whole = (replacement: string) => ({ text: replacement, caret: replacement.length })
   const [, name, argument] = /^\/([a-z]*)(?: +(\S*))?$/i.exec(text) ?? []
   if (name !== undefined && argument === undefined) {
     return commands
       .filter((command) => command.name.startsWith(name.toLowerCase()))
-      .map(({ name, argument: hint, description, choices, optional }) => ({
+      .map(({ name, argument, description }) => ({
         name: `/${name}`,
-        hint,
+        hint: argument?.hint,
         description,
         ...whole(`/${name} `),
-        complete: optional || !choices,
+        complete: !argument?.required,
       }))
   }
-  const choices = commands.find((command) => command.name === name?.toLowerCase())?.choices
+  const choices = name && handlers[name.toLowerCase()]?.choices
   if (choices && argument !== undefined)
     return matching(choices, argument).map((choice) => ({
       ...choice,
