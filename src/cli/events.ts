@@ -1,11 +1,12 @@
 import type { Client } from '../protocol/api'
+import type { RunView } from '../protocol/api/run-view'
 import type { RunKey } from '../protocol/ids'
 import type { Request } from '../protocol/requests'
-import { isLive, type Run } from '../protocol/runs'
+import { isLive } from '../protocol/runs'
 import { printJson } from './output'
 
 /** What scripts may rely on in a run. */
-export function runJson(run: Run) {
+export function runJson(run: RunView) {
   const { key, id, kind, parent, depth, label, task, status, pause, reason, turns, spend, startedAt, endedAt } = run
   const { agent, model } = run.profile
   const forkOf = run.fork?.source ?? null
@@ -45,8 +46,8 @@ export class EventWriter {
   }
 
   /** `moved` are those of `changed` that are new or have a new status. A run's end follows its last message. */
-  async write(changed: Run[], moved: Run[], requests: Request[]): Promise<void> {
-    const writeRun = (run: Run) => printJson({ type: 'run', ...runJson(run) })
+  async write(changed: RunView[], moved: RunView[], requests: Request[]): Promise<void> {
+    const writeRun = (run: RunView) => printJson({ type: 'run', ...runJson(run) })
     for (const run of moved) if (isLive(run)) writeRun(run)
     for (const run of changed) await this.#writeMessages(run)
     for (const run of moved) if (!isLive(run)) writeRun(run)
@@ -56,11 +57,10 @@ export class EventWriter {
     }
   }
 
-  async #writeMessages({ key, head, fork }: Run): Promise<void> {
+  async #writeMessages({ key, fork }: RunView): Promise<void> {
     const after = this.#heads.get(key) ?? fork?.at ?? 0
-    if (head === null || head <= after) return
     const { messages } = await this.#client.call('transcript', { run: key, after })
-    this.#heads.set(key, messages.at(-1)?.id ?? head)
+    this.#heads.set(key, messages.at(-1)?.id ?? after)
     for (const stored of messages) {
       if (stored.run === key && stored.at >= this.#began) printJson({ type: 'message', ...stored })
     }

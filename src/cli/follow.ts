@@ -1,7 +1,8 @@
 import type { Client } from '../protocol/api'
+import type { RunView } from '../protocol/api/run-view'
 import type { TreeView } from '../protocol/api/views'
 import { type RunKey, treeOf } from '../protocol/ids'
-import { isLive, type Run } from '../protocol/runs'
+import { isLive } from '../protocol/runs'
 import { EventWriter } from './events'
 import { openProgress } from './progress'
 import { RequestAnswerer } from './request-answerer'
@@ -9,7 +10,7 @@ import { RequestAnswerer } from './request-answerer'
 export interface Followed {
   key: RunKey
   /** The runs that took part, in launch order, as last seen. The conversation is always among them. */
-  runs: Map<RunKey, Run>
+  runs: Map<RunKey, RunView>
   /** The last view. Its `runs` are only the last to change. */
   view: TreeView
   interrupted: boolean
@@ -24,7 +25,7 @@ interface Options {
 
 /** Shows a conversation's tree and deals with its requests, until nothing more will happen or the signal aborts. */
 export async function follow(client: Client, key: RunKey, { began, json, signal }: Options): Promise<Followed> {
-  const runs = new Map<RunKey, Run>()
+  const runs = new Map<RunKey, RunView>()
   const progress = openProgress(runs, json)
   const events = json ? new EventWriter(client, key, began) : undefined
 

@@ -1,7 +1,8 @@
 import type { Client } from '../protocol/api'
+import type { RunView } from '../protocol/api/run-view'
 import { limitFigures, reachedLimits } from '../protocol/budget'
 import { explainEstimate, formatCost, formatModel, formatTraffic } from '../protocol/format'
-import { isLive, type Run } from '../protocol/runs'
+import { isLive } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
 import type { Followed } from './follow'
 import { EXIT, note, print, printJson } from './output'
@@ -26,10 +27,7 @@ export async function reportOutcome(
   const conversations = [...runs.values()].filter((run) => run.kind === 'conversation')
   const main = conversations.filter((run) => run.key === key)
   const forks = conversations.filter((run) => run.key !== key)
-  // A workflow that the person started answers in the conversation's place.
-  const workflows = [...runs.values()].filter(
-    (run) => run.kind === 'workflow' && run.callId === null && main[0]?.ignoresReports,
-  )
+  const workflows = main.flatMap(({ answeredBy }) => (answeredBy && runs.get(answeredBy)) || [])
   const [first, ...others] = await Promise.all(
     [...(workflows.length ? workflows : main), ...forks].map((run) => answerOf(client, run)),
   )
@@ -67,7 +65,7 @@ export async function reportOutcome(
 }
 
 /** What a conversation said on the way is not its answer. */
-async function answerOf(client: Client, run: Run) {
+async function answerOf(client: Client, run: RunView) {
   const latest = async () =>
     run.kind === 'workflow'
       ? (await client.call('reports', { run: run.key })).at(-1)?.answer
@@ -77,7 +75,7 @@ async function answerOf(client: Client, run: Run) {
 }
 
 /** A subagent's failure is its parent's to handle. A fork has no parent, so its failure counts. */
-function endingOf({ key, view, interrupted }: Followed, conversations: Run[]): Ending {
+function endingOf({ key, view, interrupted }: Followed, conversations: RunView[]): Ending {
   if (interrupted) return { status: 'interrupted', exitCode: EXIT.interrupted, reason: null, resumeWith: [] }
 
   const pause = view.requests.map(({ ask }) => ask).find((ask) => ask.kind === 'budget')

@@ -1,12 +1,13 @@
+import type { RunView } from '../protocol/api/run-view'
 import type { RunKey } from '../protocol/ids'
-import { isLive, type Run } from '../protocol/runs'
+import { isLive } from '../protocol/runs'
 import { note } from './output'
 import { inTreeOrder, runLine } from './run-lines'
 
 /** The tree of children, on stderr. */
 export interface Progress {
   /** `moved` are the runs that are new or have a new status. */
-  update(moved: Run[]): void
+  update(moved: RunView[]): void
   /** Keeps out of the way of other output while `write` runs. */
   stepAside<T>(write: () => T | Promise<T>): Promise<T>
   close(): void
@@ -15,7 +16,7 @@ export interface Progress {
 const FRAME_MS = 100
 
 /** `runs` is read whenever the tree is drawn. Drawing in place is not possible between lines of JSON. */
-export function openProgress(runs: ReadonlyMap<RunKey, Run>, json: boolean): Progress {
+export function openProgress(runs: ReadonlyMap<RunKey, RunView>, json: boolean): Progress {
   const inPlace = process.stderr.isTTY && process.env.TERM !== 'dumb' && !(json && process.stdout.isTTY)
   return inPlace ? redrawnTree(runs) : plainLines()
 }
@@ -45,7 +46,7 @@ function plainLines(): Progress {
   }
 }
 
-function redrawnTree(runs: ReadonlyMap<RunKey, Run>): Progress {
+function redrawnTree(runs: ReadonlyMap<RunKey, RunView>): Progress {
   let shown: string[] = []
   let aside = 0
   const draw = (lines: string[]) => {
@@ -76,9 +77,9 @@ function redrawnTree(runs: ReadonlyMap<RunKey, Run>): Progress {
 }
 
 /** At most `height` lines. Queued and completed runs are the first to give way. */
-function fitted(runs: Run[], height: number): string[] {
+function fitted(runs: RunView[], height: number): string[] {
   if (runs.length <= height) return runs.map(runLine)
-  const dullness = (run: Run) => {
+  const dullness = (run: RunView) => {
     if (run.kind === 'conversation') return 0
     if (run.status === 'queued' || run.status === 'completed') return 3
     return isLive(run) ? 1 : 2

@@ -1,6 +1,7 @@
+import type { RunView } from '../protocol/api/run-view'
 import { formatCost, formatDuration, formatModel } from '../protocol/format'
 import type { RunKey } from '../protocol/ids'
-import { isLive, type Run, type Status } from '../protocol/runs'
+import { isLive, type Status } from '../protocol/runs'
 import { oneLine } from '../protocol/text'
 
 const MARKS: Record<Status, string> = {
@@ -16,7 +17,7 @@ const MARKS: Record<Status, string> = {
 }
 
 /** Such as `✓ s3 api-notes  completed · 12s · $0.02 · local/m  Found two…`, indented by depth. */
-export function runLine(run: Run): string {
+export function runLine(run: RunView): string {
   const status = run.pause ? `${run.status} (${run.pause})` : run.status
   const until = isLive(run) ? Date.now() : (run.endedAt ?? run.startedAt)
   const time = run.status === 'queued' || run.pause === 'restart' ? [] : [formatDuration(until - run.startedAt)]
@@ -26,9 +27,9 @@ export function runLine(run: Run): string {
 }
 
 /** Each run followed by those below it, starting from `tops`, or else from the runs whose parents are not given. */
-export function inTreeOrder(runs: Run[], tops?: Run[]): Run[] {
+export function inTreeOrder(runs: RunView[], tops?: RunView[]): RunView[] {
   const keys = new Set<RunKey | null>(runs.map((run) => run.key))
   const byParent = Map.groupBy(runs, (run) => run.parent)
-  const branch = (run: Run): Run[] => [run, ...(byParent.get(run.key) ?? []).flatMap(branch)]
+  const branch = (run: RunView): RunView[] => [run, ...(byParent.get(run.key) ?? []).flatMap(branch)]
   return (tops ?? runs.filter((run) => !keys.has(run.parent))).flatMap(branch)
 }

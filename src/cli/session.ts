@@ -2,10 +2,10 @@ import { realpathSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Engine, EngineOptions } from '../engine/app/engine'
 import type { Client } from '../protocol/api'
+import type { RunView } from '../protocol/api/run-view'
 import type { SettingsView } from '../protocol/api/setup'
 import { Refusal } from '../protocol/errors'
 import type { RunKey } from '../protocol/ids'
-import type { Run } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
 import { openEngine } from './opener'
 import { note } from './output'
@@ -48,7 +48,7 @@ export function projectAt(folder = '.'): string {
 }
 
 /** A bare run id, such as `s2`, means that run of the latest conversation here. */
-export async function findRun(client: Client, id: string): Promise<Run> {
+export async function findRun(client: Client, id: string): Promise<RunView> {
   if (!/^s\d+$/i.test(id)) return client.call('find', { id })
   const { conversations } = await client.call('overview', { project: projectAt() })
   const [latest] = conversations.sort((a, b) => b.updatedAt - a.updatedAt)

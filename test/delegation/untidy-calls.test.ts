@@ -40,5 +40,6 @@ test('a coordinator hands on no tool that its own parent lacks', async () => {
   })
   const { runs } = await app.play('go')
   expect(app.results('b')[0].text).toContain('cannot give a child "write"')
-  expect(byLabel(runs).d.profile.tools).toEqual(['read'])
+  const { prompt } = await app.call('assignment', { run: byLabel(runs).d.key })
+  expect(prompt.tools.map(({ name }) => name)).toEqual(['read'])
 })

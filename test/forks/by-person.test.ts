@@ -97,10 +97,11 @@ test('a fork from before an edit cannot overwrite that edit from its older read'
     { look: [read('a')], change: [write('a', 'from the source\n')], instead: [write('a', 'from the fork\n')] },
     { files: { a: 'old\n' }, config: { mode: 'full' } },
   )
-  const { key, runs } = await app.play('look')
+  const { key } = await app.play('look')
+  const at = (await app.call('transcript', { run: key })).messages.at(-1).id
   await app.call('send', { run: key, text: 'change' })
   await app.settled(key)
-  await app.settled(await app.call('fork', { run: key, at: runs[0].head, note: 'instead' }))
+  await app.settled(await app.call('fork', { run: key, at, note: 'instead' }))
   expect(app.world.read('a')).toBe('from the source\n')
 })
 

@@ -121,8 +121,8 @@ test('what is always allowed holds in the project and its worktrees, and in no o
 
   const { runs, requests } = await app.play('go')
   expect(requests).toEqual([])
-  expect(readdirSync(byLabel(runs).two.root)).toContain('two')
-  expect(byLabel(runs).two.root).not.toBe(project)
+  expect(readdirSync(byLabel(runs).two.cwd)).toContain('two')
+  expect(byLabel(runs).two.cwd).not.toBe(project)
 
   writeFiles(root, { 'other/a': '' })
   expect((await app.play('three', { project: join(root, 'other') })).requests).toHaveLength(1)

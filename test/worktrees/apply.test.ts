@@ -39,7 +39,7 @@ test('apply merges with later edits as plain changes, brings only what is new th
     'a.txt',
     0o100,
   ])
-  expect([git('diff', '--cached'), git('log', '--format=%s'), existsSync(runs[1].root)]).toEqual(['', 'First', false])
+  expect([git('diff', '--cached'), git('log', '--format=%s'), existsSync(runs[1].cwd)]).toEqual(['', 'First', false])
   expect((await ask('changes', { run }))[0].files).toEqual(files)
 
   await ask('undo', { run: key, messageId: runs[1].messageId })
@@ -80,7 +80,7 @@ test('a conflict changes nothing, and goes back to the child until its markers a
 
   await ask('sendBack', { run })
   await settled(key)
-  expect(readFileSync(join(runs[1].root, 'a.txt'), 'utf8')).toMatch(/<{7}.*\nchild\n={7}\nperson\n>{7}/)
+  expect(readFileSync(join(runs[1].cwd, 'a.txt'), 'utf8')).toMatch(/<{7}.*\nchild\n={7}\nperson\n>{7}/)
   expect(await ask('applyWorktree', { run })).toEqual({ files: [], conflicts: ['a.txt'] })
 
   await say(run, '#resolve')

@@ -24,7 +24,7 @@ test('a worktree starts from the current commit with uncommitted work, and leave
   const before = state()
 
   const { key, runs } = await go()
-  const { root, worktree } = runs[1]
+  const { cwd: root, worktree } = runs[1]
   expect(state()).toEqual(before)
   expect(root.startsWith(world.project) || root.startsWith(world.home)).toBe(false)
   expect(git('worktree', 'list')).toContain(root)
@@ -94,15 +94,15 @@ test('only a worktree that is provably clean is removed without the person’s w
   )
   const { key, runs } = await go()
   const [, idle, untracked, broken, ignored] = runs
-  expect(runs.slice(1).map(({ root }) => existsSync(root))).toEqual([false, true, true, true])
+  expect(runs.slice(1).map(({ cwd }) => existsSync(cwd))).toEqual([false, true, true, true])
   expect([idle.worktree.state, broken.worktree.state, ignored.worktree.state]).toEqual(['empty', 'open', 'open'])
-  expect((await results(key))[0].text).toMatch(new RegExp(`${broken.root}.*could not be checked`))
+  expect((await results(key))[0].text).toMatch(new RegExp(`${broken.cwd}.*could not be checked`))
 
-  await expect(ask('delete', { run: key })).rejects.toThrow(new RegExp(`${untracked.root}.*${broken.root}`))
-  expect(readFileSync(join(broken.root, 'new.txt'), 'utf8')).toBe('work\n')
+  await expect(ask('delete', { run: key })).rejects.toThrow(new RegExp(`${untracked.cwd}.*${broken.cwd}`))
+  expect(readFileSync(join(broken.cwd, 'new.txt'), 'utf8')).toBe('work\n')
   for (const run of [untracked, broken]) await ask('discardWorktree', { run: run.key })
   await ask('delete', { run: key })
-  expect(runs.slice(1).some(({ root }) => existsSync(root))).toBe(false)
+  expect(runs.slice(1).some(({ cwd }) => existsSync(cwd))).toBe(false)
   expect([git('worktree', 'list').split('\n').length, git('for-each-ref', 'refs/offshoot')]).toEqual([1, ''])
 })
 
@@ -132,9 +132,9 @@ test('a fork of a run that edited files gets its own worktree, and cannot write 
   const { key } = await go()
   for (const request of (await settled(key)).requests) await answer(request, { kind: 'deny' })
   const [, child, rival] = (await settled(key)).runs
-  expect(source).toBe(child.root)
+  expect(source).toBe(child.cwd)
   expect((await results(rival.key)).at(-1).isError).toBe(true)
-  expect(['first.txt', 'own.txt'].map((name) => readFileSync(join(child.root, name), 'utf8'))).toEqual(['1', 'child'])
+  expect(['first.txt', 'own.txt'].map((name) => readFileSync(join(child.cwd, name), 'utf8'))).toEqual(['1', 'child'])
 
   await ask('applyWorktree', { run: rival.key })
   expect([world.read('first.txt'), world.read('own.txt')]).toEqual(['1', 'rival'])

@@ -38,7 +38,7 @@ test('a worktree has the files of submodules, which do not count as work', async
 test('a change inside a submodule keeps the worktree', async () => {
   const { apply, run, world, git } = await work([bash('echo mine > vendor/lib/lib.txt; echo b > b.txt')], addSubmodule)
   expect((await apply()).files).toEqual(['b.txt'])
-  expect(readFileSync(join(run.root, 'vendor/lib/lib.txt'), 'utf8')).toBe('mine\n')
+  expect(readFileSync(join(run.cwd, 'vendor/lib/lib.txt'), 'utf8')).toBe('mine\n')
   expect([world.read('vendor/lib/lib.txt'), git('status', '--short')]).toEqual(['library\n', '?? b.txt'])
 })
 
@@ -125,7 +125,7 @@ test('new work in a folder that was copied in and is ignored keeps the worktree'
     ({ put }) => put({ '.gitignore': 'out\n', 'out/old': 'old' }),
     { config: { worktree: { copy: ['out'] } } },
   )
-  expect(existsSync(run.root)).toBe(true)
+  expect(existsSync(run.cwd)).toBe(true)
 })
 
 test('an apply whose filter fails changes no file, and can be repeated', async () => {

@@ -1,10 +1,11 @@
 import { resolve } from 'node:path'
 import type { SessionUpdate, ToolCallStatus } from '@agentclientprotocol/sdk'
 import type { Client } from '../../protocol/api'
+import type { RunView } from '../../protocol/api/run-view'
 import { callSubject } from '../../protocol/format'
 import type { RunKey } from '../../protocol/ids'
 import type { AssistantMessage, ResultMessage, ToolCall } from '../../protocol/messages'
-import { isLive, type Run } from '../../protocol/runs'
+import { isLive } from '../../protocol/runs'
 import { stripEscapes } from '../../protocol/text'
 import { diffContent, kindOf, textContent } from './content'
 
@@ -25,7 +26,7 @@ export class Feed {
 
   constructor(
     private readonly client: Client,
-    private readonly conversation: Pick<Run, 'key' | 'cwd'>,
+    private readonly conversation: Pick<RunView, 'key' | 'cwd'>,
     private readonly send: (update: SessionUpdate) => void,
   ) {}
 
@@ -56,7 +57,7 @@ export class Feed {
   }
 
   /** Each stretch of a run's work is a tool call of its own. */
-  showRuns(runs: Run[]): void {
+  showRuns(runs: RunView[]): void {
     for (const run of runs) {
       const before = this.shown.get(run.key)
       const live = isLive(run)
@@ -119,7 +120,7 @@ export class Feed {
   }
 }
 
-function statusOf(run: Run): ToolCallStatus {
+function statusOf(run: RunView): ToolCallStatus {
   if (isLive(run)) return run.status === 'queued' ? 'pending' : 'in_progress'
   return run.status === 'completed' ? 'completed' : 'failed'
 }

@@ -19,7 +19,7 @@ export interface FileDiff {
 /** What one run changed in its folder, less what was undone; or its worktree's latest work, applied or not. */
 export interface RunChanges {
   run: RunKey
-  /** The files are the work in its worktree, which `Run.worktree` describes, and so include its subagents' work. */
+  /** The files are the work in its worktree, which `RunView.worktree` describes, and so include its subagents' work. */
   isolated: boolean
   /** By path; at most 500. */
   files: FileDiff[]

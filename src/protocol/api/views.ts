@@ -5,8 +5,9 @@ import type { Prompt, StoredMessage, UserMessage } from '../messages'
 import type { Spend } from '../models'
 import type { Mode } from '../permissions'
 import type { Request } from '../requests'
-import type { Conversation, Report, Run, Status } from '../runs'
+import type { Conversation, Report, Status } from '../runs'
 import { returns } from './endpoint'
+import type { RunView } from './run-view'
 
 export interface ConversationSummary
   extends Pick<Conversation, 'key' | 'label' | 'project' | 'status' | 'fork' | 'pinned' | 'archived'> {
@@ -34,8 +35,8 @@ export interface Overview {
 export interface TreeView {
   /** Pass as `since` to get only what changed. */
   rev: number
-  /** The tree's runs, in launch order. It may hold several conversations: see `Run.conversation`. */
-  runs: Run[]
+  /** The tree's runs, in launch order. It may hold several conversations: see each run's `conversation`. */
+  runs: RunView[]
   /** All the tree's open requests. */
   requests: Request[]
   budget: Budget
@@ -119,7 +120,7 @@ export const viewsApi = {
     }),
   ),
   /** Finds a run by its key, or by a unique start of its tree's id (`k3f9`, `k3f9/s3`). */
-  find: returns<Run>()(z.object({ id: z.string().min(1) })),
+  find: returns<RunView>()(z.object({ id: z.string().min(1) })),
   tree: returns<TreeView>()(z.object({ run, since: z.int().default(0) })),
   /** The newest `limit` messages; or those before message `before`; or all after message `after`. */
   transcript: returns<Transcript>()(

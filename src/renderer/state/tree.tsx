@@ -1,18 +1,18 @@
 import { createContext, type ReactNode, use, useEffect, useMemo } from 'react'
 import { createStore, useStore } from 'zustand'
 import { useShallow } from 'zustand/react/shallow'
+import type { RunView } from '../../protocol/api/run-view'
 import type { TreeView } from '../../protocol/api/views'
 import { messageOf } from '../../protocol/errors'
 import { follow } from '../../protocol/follow'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { NO_SPEND } from '../../protocol/models'
-import type { Run } from '../../protocol/runs'
 import { engine } from '../client/engine'
 
 export interface Tree extends Omit<TreeView, 'runs'> {
   /** In launch order. A run keeps its identity until it changes. */
-  runs: Map<RunKey, Run>
-  children: Map<RunKey | null, Run[]>
+  runs: Map<RunKey, RunView>
+  children: Map<RunKey | null, RunView[]>
   loaded: boolean
   error: string | null
 }
@@ -90,12 +90,12 @@ export function useTree<Selection>(select: (tree: Tree) => Selection): Selection
 
 export const useRun = (key: RunKey) => useTree((tree) => tree.runs.get(key))
 
-export function descendants(tree: Tree, key: RunKey): Run[] {
+export function descendants(tree: Tree, key: RunKey): RunView[] {
   return (tree.children.get(key) ?? []).flatMap((child) => [child, ...descendants(tree, child.key)])
 }
 
 /** All the work that a conversation set off: itself, its subagents, and the agent's forks of it with theirs. */
-export function workOf(tree: Tree, conversation: RunKey): Run[] {
+export function workOf(tree: Tree, conversation: RunKey): RunView[] {
   const conversations = new Set([conversation])
   for (const { key, kind, fork } of tree.runs.values())
     if (kind === 'conversation' && fork?.by === 'agent' && conversations.has(fork.source)) conversations.add(key)

@@ -9,6 +9,7 @@ import { modeInForce } from '../../runtime/run-policy'
 import type { Moment } from '../../store/messages'
 import type { Phase } from '../../store/runs'
 import type { Core } from '../core'
+import { toRunView } from '../run-view'
 import { storedProject } from './projects'
 
 /** More than the opening of any run: its epoch, context and task, or a fork's closed calls and note. */
@@ -65,7 +66,7 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
       if (another) throw new Refusal(`Several conversations begin with "${treeOf(wanted)}". Give more of the id.`)
       const run = tree && runs.find(runKey(tree, idOf(wanted)))
       if (!run) throw new Refusal(`There is no conversation or run "${id}". \`offshoot list\` shows the ids.`)
-      return run
+      return toRunView(run)
     },
 
     tree: ({ run: key, since }) =>
@@ -73,7 +74,7 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
         const conversation = runs.get(runs.get(key).conversation)
         return {
           rev: store.rev(),
-          runs: runs.inTree(conversation.tree, since),
+          runs: runs.inTree(conversation.tree, since).map(toRunView),
           requests: requests.unanswered(conversation.tree),
           budget: budgetOf(store, config, conversation),
           mode: modeInForce(store, config, conversation),

@@ -28,7 +28,7 @@ export function WorktreeBar({ run: key }: { run: RunKey }) {
   const sendBack = useAction(() => engine.call('sendBack', { run: key }))
   if (!run?.worktree) return null
 
-  const { state, checkout, problem, conflicts } = run.worktree
+  const { state, path, problem, conflicts } = run.worktree
   const atWork = state === 'open' && isLive(run)
   const undecided = state === 'open' && !atWork
   return (
@@ -38,11 +38,11 @@ export function WorktreeBar({ run: key }: { run: RunKey }) {
           {atWork ? 'At work in a worktree. You can apply it when it ends.' : STATES[state]}
         </p>
         <span className="flex items-center gap-1.5">
-          {checkout && (
+          {path && (
             <IconButton
               icon={FolderOpen}
               label="Show the worktree"
-              onClick={() => desktop.showInFolder(checkout.path).catch(showFailure)}
+              onClick={() => desktop.showInFolder(path).catch(showFailure)}
             />
           )}
           {undecided && (

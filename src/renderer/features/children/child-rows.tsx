@@ -1,6 +1,6 @@
 import { memo } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import type { RunKey } from '../../../protocol/ids'
-import type { Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { useNavigation } from '../../state/navigation'
 import { useTree } from '../../state/tree'
@@ -18,7 +18,7 @@ import { useReviews, Verdict } from './review'
 interface RowProps {
   /** The run whose transcript shows the row. */
   within: RunKey
-  run: Run
+  run: RunView
   level: number
   review: Review | undefined
 }

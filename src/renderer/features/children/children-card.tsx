@@ -1,8 +1,8 @@
 import { useState } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { formatCost } from '../../../protocol/format'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import { addSpend, NO_SPEND } from '../../../protocol/models'
-import type { Run } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import type { History } from '../../state/history'
 import { descendants, TreeProvider, useTree } from '../../state/tree'
@@ -37,7 +37,7 @@ export function ChildrenCard(props: Props) {
 }
 
 function Started({ run, exchanges, history }: Props) {
-  const calls = new Set<Run['callId']>(exchanges.map(({ call }) => call.id))
+  const calls = new Set<RunView['callId']>(exchanges.map(({ call }) => call.id))
   const runs = useTree((tree) => tree.children.get(run)?.filter(({ callId }) => calls.has(callId)) ?? [])
   if (runs[0]?.kind === 'workflow')
     return (
@@ -59,7 +59,7 @@ function Started({ run, exchanges, history }: Props) {
   )
 }
 
-function Card({ runs, exchanges, history }: Omit<Props, 'run'> & { runs: Run[] }) {
+function Card({ runs, exchanges, history }: Omit<Props, 'run'> & { runs: RunView[] }) {
   const { cost, tall } = useTree((tree) => {
     const all = runs.flatMap((run) => [run, ...descendants(tree, run.key)])
     return { cost: formatCost(all.map(({ spend }) => spend).reduce(addSpend, NO_SPEND)), tall: all.length > TALL }
@@ -73,7 +73,7 @@ function Card({ runs, exchanges, history }: Omit<Props, 'run'> & { runs: Run[] }
   )
   const [details, toggleDetails] = useUnfolded(`${history.run}:${exchanges[0]?.call.id}`)
   const [filter, setFilter] = useState<string | null>(null)
-  const groups = Object.entries<Run['status'][]>(GROUPS)
+  const groups = Object.entries<RunView['status'][]>(GROUPS)
     .map(([name, statuses]) => ({ name, runs: runs.filter(({ status }) => statuses.includes(status)) }))
     .filter((group) => group.runs.length > 0)
   const shown = groups.find(({ name }) => name === filter)?.runs ?? runs

@@ -1,8 +1,8 @@
 import { useStore } from 'zustand'
+import type { RunView } from '../../../protocol/api/run-view'
 import { callSubject } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
 import { callsOf, type StoredMessage, type ToolCall, textOf } from '../../../protocol/messages'
-import type { Run } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { useHistory } from '../../state/history'
 import { PlainText } from '../../ui/markdown/clipped'
@@ -32,7 +32,7 @@ function toTurns(run: RunKey, messages: StoredMessage[]): Turn[] {
 }
 
 /** A child's history in brief, under its row. */
-export function Exchanges({ run }: { run: Run }) {
+export function Exchanges({ run }: { run: RunView }) {
   const { messages, more, streaming, loaded, error } = useStore(useHistory(run.key).store)
   const turns = toTurns(run.key, messages)
   if (loaded && (more || turns.length === 0) && !turns.some((turn) => 'said' in turn))

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'react'
 import { z } from 'zod'
+import type { RunView } from '../../../protocol/api/run-view'
 import type { RunKey } from '../../../protocol/ids'
-import type { Run } from '../../../protocol/runs'
 import { stripEscapes } from '../../../protocol/text'
 import type { Step } from '../../../protocol/workflows'
 import { engine } from '../../client/engine'
@@ -70,12 +70,12 @@ export function mergeFindings(reviews: { label: string; review: Review }[]): Fin
 }
 
 /** The latest reviews of those runs that returned one. Each report is read once. */
-export function useReviews(runs: Run[]): Map<RunKey, Review | undefined> {
+export function useReviews(runs: RunView[]): Map<RunKey, Review | undefined> {
   const [reviews, setReviews] = useState(new Map<RunKey, Review | undefined>())
   const read = useRef(new Map<RunKey, number | null>())
   useEffect(() => {
-    for (const { key, status, profile, endedAt } of runs) {
-      if (status !== 'completed' || !profile.outputSchema || read.current.get(key) === endedAt) continue
+    for (const { key, status, submitsResult, endedAt } of runs) {
+      if (status !== 'completed' || !submitsResult || read.current.get(key) === endedAt) continue
       read.current.set(key, endedAt)
       engine
         .call('reports', { run: key })

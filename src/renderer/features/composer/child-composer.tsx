@@ -1,5 +1,6 @@
 import { type KeyboardEvent, useState } from 'react'
-import { isLive, type Run } from '../../../protocol/runs'
+import type { RunView } from '../../../protocol/api/run-view'
+import { isLive } from '../../../protocol/runs'
 import { callAndShow } from '../../state/drafts'
 import { ChipButton } from '../../ui/chip'
 import { Composer } from './composer'
@@ -10,7 +11,7 @@ const DELIVERIES = [
 ] as const
 
 /** A `modal` one has the keyboard to itself: it takes the focus, and Tab switches the delivery. */
-export function ChildComposer({ run, modal, onSent }: { run: Run; modal?: boolean; onSent?: () => void }) {
+export function ChildComposer({ run, modal, onSent }: { run: RunView; modal?: boolean; onSent?: () => void }) {
   const [delivery, setDelivery] = useState<'steer' | 'followUp'>('steer')
   function switchOnTab(event: KeyboardEvent) {
     if (event.key !== 'Tab') return

@@ -1,9 +1,9 @@
 import { GitBranch, Pencil } from 'lucide-react'
 import { useState } from 'react'
 import type { ApiInput } from '../../../protocol/api'
+import type { RunView } from '../../../protocol/api/run-view'
 import type { RunKey } from '../../../protocol/ids'
 import type { Isolation } from '../../../protocol/jobs'
-import type { Run } from '../../../protocol/runs'
 import { engine } from '../../client/engine'
 import { navigate } from '../../state/navigation'
 import { useTree } from '../../state/tree'
@@ -109,7 +109,7 @@ export function EditIntoFork({ text, ...place }: Place & { text: string }) {
 }
 
 interface Props {
-  run: Run
+  run: RunView
   onForked?: (fork: RunKey) => void
   onClose: () => void
 }

@@ -1,11 +1,11 @@
 import { useMemo } from 'react'
 import { useShallow } from 'zustand/react/shallow'
+import type { RunView } from '../../../protocol/api/run-view'
 import type { RunKey } from '../../../protocol/ids'
-import type { Run } from '../../../protocol/runs'
 import { useOverview } from '../../state/overview'
 import { useTree } from '../../state/tree'
 
-export type Fork = Pick<Run, 'key' | 'conversation' | 'label' | 'status'> & NonNullable<Run['fork']>
+export type Fork = Pick<RunView, 'key' | 'conversation' | 'label' | 'status'> & NonNullable<RunView['fork']>
 
 /** The forks that stand beside a run, oldest branch first. Children that start from its history are in their call's card. */
 export function useForks(source: RunKey): Fork[] {

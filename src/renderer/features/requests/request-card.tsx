@@ -1,9 +1,9 @@
 import { memo, useLayoutEffect, useRef, useState } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { limitFigures } from '../../../protocol/budget'
 import { messageOf } from '../../../protocol/errors'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import type { Answer, BudgetPause, Question, Request } from '../../../protocol/requests'
-import type { Run } from '../../../protocol/runs'
 import { showInvisible, stripEscapes } from '../../../protocol/text'
 import { engine, tildePath } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
@@ -19,7 +19,7 @@ import { WorkflowApprovalBody } from '../workflow/workflow-approval'
 import { ApprovalBody } from './approval-body'
 
 /** The open requests of all the work that a conversation set off, oldest first. A child has none: its conversation shows them. */
-export function useRequests({ key, kind }: Run): Request[] {
+export function useRequests({ key, kind }: RunView): Request[] {
   return useTree((tree) => {
     if (kind !== 'conversation' || tree.requests.length === 0) return []
     const work = new Set(workOf(tree, key).map((run) => run.key))

@@ -1,12 +1,11 @@
 import { FolderGit2, Plug } from 'lucide-react'
-import type { Run } from '../../../protocol/runs'
+import type { RunView, WorktreeView } from '../../../protocol/api/run-view'
 import { oneLine } from '../../../protocol/text'
-import type { Worktree } from '../../../protocol/worktrees'
 import { tildePath } from '../../client/engine'
 import { Chip } from '../../ui/chip'
 
 /** What kind of agent a run is, and whether it works apart. */
-export function Badges({ run: { badge, kind, profile, worktree }, className }: { run: Run; className?: string }) {
+export function Badges({ run: { badge, kind, profile, worktree }, className }: { run: RunView; className?: string }) {
   const { color } = profile
   const isExternal = kind === 'external'
   return (
@@ -24,13 +23,13 @@ export function Badges({ run: { badge, kind, profile, worktree }, className }: {
   )
 }
 
-export function WorktreeBadge({ worktree, className }: { worktree: Worktree; className?: string }) {
-  const { conflicts, problem, checkout } = worktree
+export function WorktreeBadge({ worktree, className }: { worktree: WorktreeView; className?: string }) {
+  const { conflicts, problem, path } = worktree
   return (
     <Chip
       className={className}
       tone={conflicts || problem ? 'warn' : 'neutral'}
-      title={problem ?? (checkout ? tildePath(checkout.path) : undefined)}
+      title={problem ?? (path && tildePath(path))}
     >
       <FolderGit2 size={11} aria-hidden />
       {describe(worktree)}
@@ -38,7 +37,7 @@ export function WorktreeBadge({ worktree, className }: { worktree: Worktree; cla
   )
 }
 
-function describe({ state, summary, conflicts }: Worktree): string {
+function describe({ state, summary, conflicts }: WorktreeView): string {
   if (conflicts) return 'worktree · conflicts'
   if (state === 'applied' || state === 'discarded') return `worktree · ${state}`
   return state === 'open' && summary ? `worktree · +${summary.added} −${summary.removed}` : 'worktree'

@@ -1,6 +1,7 @@
 import { useSyncExternalStore } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { formatDuration } from '../../../protocol/format'
-import { isLive, type Run } from '../../../protocol/runs'
+import { isLive } from '../../../protocol/runs'
 import { useTree } from '../../state/tree'
 
 const listeners = new Set<() => void>()
@@ -27,7 +28,7 @@ export function useNow(ticking: boolean): number {
 }
 
 /** From the first of these runs starting to the last ending. It stands still while all work waits for the person. */
-export function Elapsed({ runs }: { runs: Run[] }) {
+export function Elapsed({ runs }: { runs: RunView[] }) {
   const started = runs.filter((run) => run.status !== 'queued' && run.pause !== 'restart')
   const live = started.some(isLive)
   const ticking = useTree((tree) => live && !tree.settled)

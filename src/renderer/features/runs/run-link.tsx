@@ -1,5 +1,5 @@
 import type { ComponentProps, KeyboardEvent } from 'react'
-import type { Run } from '../../../protocol/runs'
+import type { RunView } from '../../../protocol/api/run-view'
 import { navigate, useNavigation } from '../../state/navigation'
 
 /** Takes the keyboard into the panel that is about to open, which may be hundreds of tab stops away. */
@@ -25,7 +25,7 @@ export function RunLink({
   className = 'font-medium text-accent',
   onClick,
   ...props
-}: { run: Pick<Run, 'key' | 'conversation'> } & ComponentProps<'a'>) {
+}: { run: Pick<RunView, 'key' | 'conversation'> } & ComponentProps<'a'>) {
   return (
     <a
       href={`#${run.key}`}

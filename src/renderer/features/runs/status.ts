@@ -1,7 +1,8 @@
+import type { RunView } from '../../../protocol/api/run-view'
 import { formatCost, formatModel, formatTraffic } from '../../../protocol/format'
 import type { UserMessage } from '../../../protocol/messages'
 import { promptTokens } from '../../../protocol/models'
-import type { Pause, Run } from '../../../protocol/runs'
+import type { Pause } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { STATUS_LABELS } from '../../ui/status-icon'
 
@@ -12,17 +13,22 @@ const PAUSES: Record<Pause, string> = {
   restart: 'Interrupted by a restart',
 }
 
-export const statusText = (run: Run): string => (run.pause ? PAUSES[run.pause] : STATUS_LABELS[run.status])
+export const statusText = (run: RunView): string => (run.pause ? PAUSES[run.pause] : STATUS_LABELS[run.status])
 
 /** What a row says of a run: what it does now, the start of its answer, or why it has none. */
-export function activityText(run: Run): string {
+export function activityText(run: RunView): string {
   if (run.status === 'running') return run.retrying ? `Trying again: ${run.retrying}` : run.activity || run.task
   if (run.status === 'completed') return run.activity || statusText(run)
   return run.reason ? `${statusText(run)}: ${run.reason}` : statusText(run)
 }
 
-export function statsText({ profile, turns, spend }: Pick<Run, 'profile' | 'turns' | 'spend'>): string {
-  if (profile.external) return 'Its own model · cost unknown'
+export function statsText({
+  kind,
+  profile,
+  turns,
+  spend,
+}: Pick<RunView, 'kind' | 'profile' | 'turns' | 'spend'>): string {
+  if (kind === 'external') return 'Its own model · cost unknown'
   const prompt = promptTokens(spend)
   const usage = prompt > 0 ? [formatTraffic(spend), `${Math.round((100 * spend.cacheRead) / prompt)}% cached`] : []
   return [formatModel(profile.model), plural(turns, 'turn'), ...usage, formatCost(spend)].join(' · ')
@@ -36,7 +42,7 @@ export const GROUPS = {
   'waiting for you': ['blocked'],
   paused: ['paused'],
   unfinished: ['incomplete', 'failed', 'cancelled'],
-} satisfies Record<string, Run['status'][]>
+} satisfies Record<string, RunView['status'][]>
 
 export const SOURCES: Record<UserMessage['source'], string> = {
   person: 'From you',

@@ -1,7 +1,7 @@
 import { type KeyboardEvent, memo } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import type { Span } from '../../../protocol/api/views'
 import { formatCost, formatDuration } from '../../../protocol/format'
-import type { Run } from '../../../protocol/runs'
 import { navigate } from '../../state/navigation'
 import { StatusIcon } from '../../ui/status-icon'
 import { RunLink } from '../runs/run-link'
@@ -25,7 +25,7 @@ export const COLUMNS =
   'grid grid-cols-[clamp(76px,18%,170px)_minmax(0,1fr)_50px_54px] @max-md:grid-cols-[76px_minmax(0,1fr)_54px] @max-md:*:nth-3:hidden gap-x-1.5 px-3'
 
 export interface RunLane {
-  run: Run
+  run: RunView
   spans: Span[]
   /** Milliseconds in the model and in tools. */
   worked: number
@@ -35,7 +35,7 @@ export interface RunLane {
 const formatLength = (ms: number) => (ms < 9950 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms))
 
 /** Before a run's first request is paid for, nobody knows whether it will have a price. */
-function costText({ spend, turns }: Run): string {
+function costText({ spend, turns }: RunView): string {
   if (spend.costUsd) return formatCost(spend)
   if (spend.unpriced) return 'unknown'
   return turns === 0 ? '–' : formatCost(spend)

@@ -1,6 +1,7 @@
 import { useStore } from 'zustand'
+import type { RunView } from '../../../protocol/api/run-view'
 import type { Transcript } from '../../../protocol/api/views'
-import { isLive, type Run } from '../../../protocol/runs'
+import { isLive } from '../../../protocol/runs'
 import { engine } from '../../client/engine'
 import { returnToBox, splitFiles } from '../../state/drafts'
 import type { History } from '../../state/history'
@@ -16,7 +17,7 @@ import { ReplyText, Thinking } from './row-view'
 import { BUBBLE } from './user-row'
 
 /** All that follows the stored history: the reply as it streams, how the run stands, and messages it has not read. */
-export function Tail({ run, history }: { run: Run; history: History }) {
+export function Tail({ run, history }: { run: RunView; history: History }) {
   const { streaming, undelivered, error, loaded } = useStore(history.store)
   if (!loaded) return <ErrorText>{error}</ErrorText>
   return (
@@ -32,12 +33,12 @@ export function Tail({ run, history }: { run: Run; history: History }) {
   )
 }
 
-const LINES: Partial<Record<Run['status'], string>> = {
+const LINES: Partial<Record<RunView['status'], string>> = {
   running: 'Working…',
   blocked: 'Waiting for you, in the main conversation',
 }
 
-function Standing({ run, streaming }: { run: Run; streaming: boolean }) {
+function Standing({ run, streaming }: { run: RunView; streaming: boolean }) {
   if (run.status === 'failed' || run.status === 'incomplete') return <Unfinished run={run} />
   // A card or a banner already says what these wait for.
   const toldElsewhere =
@@ -52,7 +53,7 @@ function Standing({ run, streaming }: { run: Run; streaming: boolean }) {
   )
 }
 
-function Unfinished({ run }: { run: Run }) {
+function Unfinished({ run }: { run: RunView }) {
   const failed = run.status === 'failed'
   return (
     <div
@@ -78,13 +79,13 @@ function Unfinished({ run }: { run: Run }) {
 
 type Unread = Transcript['undelivered'][number]
 
-function prospect(run: Run, { delivery }: Unread): string {
+function prospect(run: RunView, { delivery }: Unread): string {
   if (delivery === 'never') return 'Undelivered: it will not be sent'
   if (!isLive(run)) return 'Undelivered: sent only if you retry'
   return `Not read yet: arrives ${delivery === 'steer' ? 'at its next turn' : 'when it finishes'}`
 }
 
-function UnreadMessage({ run, message }: { run: Run; message: Unread }) {
+function UnreadMessage({ run, message }: { run: RunView; message: Unread }) {
   const { id, source, text, delivery } = message
   const take = () => engine.call('withdraw', { run: run.key, id })
   // A toast, because a message that was read meanwhile has no row left to show the refusal in.

@@ -1,7 +1,7 @@
 import { ArrowDown } from 'lucide-react'
 import { useEffect } from 'react'
 import { useStore } from 'zustand'
-import type { Run } from '../../../protocol/runs'
+import type { RunView } from '../../../protocol/api/run-view'
 import { plural } from '../../../protocol/text'
 import { onSent } from '../../state/drafts'
 import { useHistory } from '../../state/history'
@@ -23,7 +23,7 @@ function returnToMessageBox(): void {
 }
 
 /** A run's history and what it is doing now. A conversation's ends with its open requests. Key it by run. */
-export function Transcript({ run }: { run: Run }) {
+export function Transcript({ run }: { run: RunView }) {
   const history = useHistory(run.key)
   const loaded = useStore(history.store, (state) => state.loaded)
   const requests = useRequests(run)

@@ -1,8 +1,8 @@
 import { GitBranch } from 'lucide-react'
 import { memo } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { formatCost } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
-import type { Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { useNavigation } from '../../state/navigation'
 import { useRun } from '../../state/tree'
@@ -13,9 +13,9 @@ import { RunLink } from '../runs/run-link'
 import { activityText } from '../runs/status'
 import { COVERING, StepBox, type Tone } from './step-box'
 
-const TONES: Partial<Record<Run['status'], Tone>> = { blocked: 'warn', incomplete: 'warn', failed: 'danger' }
+const TONES: Partial<Record<RunView['status'], Tone>> = { blocked: 'warn', incomplete: 'warn', failed: 'danger' }
 
-function Detail({ run, isFork }: { run: Run; isFork: boolean }) {
+function Detail({ run, isFork }: { run: RunView; isFork: boolean }) {
   const summary = run.worktree?.summary
   if (isFork && ['running', 'completed'].includes(run.status)) return `fork · ${oneLine(run.fork?.note ?? '', 60)}`
   if (run.status !== 'completed') return oneLine(activityText(run), 60)
@@ -32,7 +32,7 @@ interface Props {
   /** It is a fork of the box above it. */
   isFork: boolean
   onOpen: () => void
-  onFork: (run: Run) => void
+  onFork: (run: RunView) => void
 }
 
 /** One run of a step. It follows that run alone, so that its progress renders nothing else. */

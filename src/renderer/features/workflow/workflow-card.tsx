@@ -1,7 +1,8 @@
 import { Maximize2, Save } from 'lucide-react'
 import { Suspense, useCallback, useMemo, useState } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { type RunKey, treeOf } from '../../../protocol/ids'
-import { isLive, type Run } from '../../../protocol/runs'
+import { isLive } from '../../../protocol/runs'
 import { oneLine, plural } from '../../../protocol/text'
 import type { StepProgress } from '../../../protocol/workflows'
 import { desktop, engine, tildePath } from '../../client/engine'
@@ -56,7 +57,7 @@ function Failures({ workflow, failed }: { workflow: RunKey; failed: StepProgress
   )
 }
 
-function SaveDialog({ workflow, onClose }: { workflow: Run; onClose: () => void }) {
+function SaveDialog({ workflow, onClose }: { workflow: RunView; onClose: () => void }) {
   const [name, setName] = useState(workflow.label.slice(0, 60))
   const [overwrite, setOverwrite] = useState(false)
   const [file, setFile] = useState<string | null>(null)
@@ -118,9 +119,9 @@ function progressText(steps: StepProgress[]): string {
   return parts.filter(Boolean).join(' · ')
 }
 
-function Controls({ workflow }: { workflow: Run }) {
+function Controls({ workflow }: { workflow: RunView }) {
   const run = workflow.key
-  const paused = Boolean(workflow.kind === 'workflow' && workflow.workflow.paused)
+  const paused = workflow.stepsPaused
   if (workflow.status === 'completed') return null
   if (!isLive(workflow))
     return <Button onClick={() => engine.call('resume', { run }).catch(showFailure)}>Run the rest</Button>
@@ -144,7 +145,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
     throttleMs: THROTTLE_MS,
   })
   const [dialog, setDialog] = useState<'large' | 'save' | null>(null)
-  const [forking, setForking] = useState<Run | null>(null)
+  const [forking, setForking] = useState<RunView | null>(null)
   const close = useCallback(() => setDialog(null), [])
 
   const steps = useMemo(() => {
@@ -163,7 +164,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
   if (!workflow) return null
 
   const summary = data && progressText(data)
-  const isPaused = isLive(workflow) && workflow.kind === 'workflow' && workflow.workflow.paused
+  const isPaused = isLive(workflow) && workflow.stepsPaused
   const placeholder = <div className="h-24" />
   return (
     <section aria-label={`Workflow ${workflow.label}`} className="card min-w-0">

@@ -1,7 +1,8 @@
 import { CircleStop } from 'lucide-react'
 import { useEffect, useEffectEvent, useState } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { formatTokens } from '../../../protocol/format'
-import { isLive, type Run } from '../../../protocol/runs'
+import { isLive } from '../../../protocol/runs'
 import { engine } from '../../client/engine'
 import { Composer } from '../../features/composer/composer'
 import { type SetupChange, SetupChips, setupHandlers, useCatalogue } from '../../features/composer/setup'
@@ -19,9 +20,9 @@ import { SubagentsDialog } from './subagents-dialog'
 const OWN_ESCAPE = '[role=dialog], [role=menu], [aria-haspopup][aria-expanded=true], [data-child-panel], input'
 
 /** Lets Escape end a conversation's turn. Returns the same action, or null while there is no turn to end. */
-function useInterrupt(run: Run): (() => void) | null {
+function useInterrupt(run: RunView): (() => void) | null {
   const interrupt =
-    isLive(run) && !run.ignoresReports && run.pause !== 'restart'
+    isLive(run) && !run.stopped && run.pause !== 'restart'
       ? () => void engine.call('interrupt', { run: run.key }).catch(showFailure)
       : null
 
@@ -36,7 +37,7 @@ function useInterrupt(run: Run): (() => void) | null {
   return interrupt
 }
 
-export function ConversationComposer({ run }: { run: Run }) {
+export function ConversationComposer({ run }: { run: RunView }) {
   const { key, profile } = run
   const catalogue = useCatalogue(run.project)
   const mode = useTree((tree) => tree.mode)
@@ -97,7 +98,7 @@ export function ConversationComposer({ run }: { run: Run }) {
   )
 }
 
-function ContextMeter({ run: { contextTokens, contextWindow } }: { run: Run }) {
+function ContextMeter({ run: { contextTokens, contextWindow } }: { run: RunView }) {
   if (!contextTokens || !contextWindow) return null
   const percent = Math.ceil((100 * contextTokens) / contextWindow)
   return (

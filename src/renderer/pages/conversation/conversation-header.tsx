@@ -1,7 +1,8 @@
 import { ChartGantt, FileDiff, type LucideIcon } from 'lucide-react'
 import { type ComponentProps, useState } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { TOUR } from '../../../protocol/models'
-import { isLive, type Run } from '../../../protocol/runs'
+import { isLive } from '../../../protocol/runs'
 import { engine } from '../../client/engine'
 import { BudgetMeter } from '../../features/budget/budget'
 import { ConversationChanges } from '../../features/changes/changes'
@@ -14,7 +15,7 @@ import { Header } from '../../ui/page'
 import { showFailure } from '../../ui/toast'
 
 interface Props {
-  run: Run
+  run: RunView
   timeline: boolean
   onToggleTimeline: () => void
 }

@@ -51,7 +51,7 @@ function Interrupted({ conversation, runs }: { conversation: RunKey; runs: numbe
 function Banners({ conversation }: { conversation: RunKey }) {
   const { interrupted, carryingOn } = useTree((tree) => ({
     interrupted: workOf(tree, conversation).filter(({ pause }) => pause === 'restart').length,
-    carryingOn: tree.runs.get(conversation)?.ignoresReports ? descendants(tree, conversation).filter(isLive).length : 0,
+    carryingOn: tree.runs.get(conversation)?.stopped ? descendants(tree, conversation).filter(isLive).length : 0,
   }))
 
   if (interrupted > 0) return <Interrupted conversation={conversation} runs={interrupted} />

@@ -1,8 +1,9 @@
 import { Network } from 'lucide-react'
 import { type KeyboardEvent, useEffect, useId, useRef, useState } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import { formatCost } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
-import { isLive, type Run } from '../../../protocol/runs'
+import { isLive } from '../../../protocol/runs'
 import { oneLine, plural } from '../../../protocol/text'
 import { engine } from '../../client/engine'
 import { ChildComposer } from '../../features/composer/child-composer'
@@ -54,7 +55,7 @@ const HINTS = {
   message: { '⏎': 'send', Tab: 'now or when it finishes', Esc: 'back' },
 }
 
-const stop = ({ key }: Run) => engine.call('stop', { run: key }).catch(showFailure)
+const stop = ({ key }: RunView) => engine.call('stop', { run: key }).catch(showFailure)
 
 /** Every subagent of a conversation, live, with its transcript a key away. */
 export function SubagentsDialog({ conversation, onClose }: { conversation: RunKey; onClose: () => void }) {
@@ -145,7 +146,15 @@ export function SubagentsDialog({ conversation, onClose }: { conversation: RunKe
   )
 }
 
-function RunList({ runs, selected, onOpen }: { runs: Run[]; selected: Run | undefined; onOpen: (run: Run) => void }) {
+function RunList({
+  runs,
+  selected,
+  onOpen,
+}: {
+  runs: RunView[]
+  selected: RunView | undefined
+  onOpen: (run: RunView) => void
+}) {
   const prefix = useId()
   const active = selected && prefix + selected.id
   useEffect(() => {

@@ -1,5 +1,5 @@
+import type { RunView } from '../../../../protocol/api/run-view'
 import { formatModel } from '../../../../protocol/format'
-import type { Run } from '../../../../protocol/runs'
 import { oneLine, plural } from '../../../../protocol/text'
 import { tildePath } from '../../../client/engine'
 import { useQuery } from '../../../client/use-query'
@@ -8,7 +8,7 @@ import { PlainText } from '../../../ui/markdown/clipped'
 import { ErrorText } from '../../../ui/page'
 import { Facts, Section, TabBody } from '../../../ui/section'
 
-export function AssignmentTab({ run }: { run: Run }) {
+export function AssignmentTab({ run }: { run: RunView }) {
   const { data, error } = useQuery(
     'assignment',
     { run: run.key },

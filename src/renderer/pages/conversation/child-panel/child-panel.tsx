@@ -1,7 +1,7 @@
 import { SearchX } from 'lucide-react'
 import { useState } from 'react'
+import type { RunView } from '../../../../protocol/api/run-view'
 import type { RunKey } from '../../../../protocol/ids'
-import type { Run } from '../../../../protocol/runs'
 import { RunChanges } from '../../../features/changes/changes'
 import { useChangeCount } from '../../../features/changes/use-changes'
 import { ChildComposer } from '../../../features/composer/child-composer'
@@ -53,7 +53,7 @@ function Found({ child }: { child: RunKey }) {
   )
 }
 
-function WorkflowPanel({ run }: { run: Run }) {
+function WorkflowPanel({ run }: { run: RunView }) {
   return (
     <>
       <PanelHeader run={run} />
@@ -64,7 +64,7 @@ function WorkflowPanel({ run }: { run: Run }) {
   )
 }
 
-function Panel({ run }: { run: Run }) {
+function Panel({ run }: { run: RunView }) {
   const [tab, setTab] = useState<Tab>('conversation')
   const changes = useChangeCount(run.key)
   const tabs = [

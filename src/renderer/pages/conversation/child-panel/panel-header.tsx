@@ -1,6 +1,7 @@
 import { ArrowLeft, ArrowRight, X } from 'lucide-react'
 import { Fragment, useState } from 'react'
-import { isLive, type Run, type Status } from '../../../../protocol/runs'
+import type { RunView } from '../../../../protocol/api/run-view'
+import { isLive, type Status } from '../../../../protocol/runs'
 import { engine } from '../../../client/engine'
 import { ForkChildDialog } from '../../../features/forks/fork-actions'
 import { RunLink } from '../../../features/runs/run-link'
@@ -25,12 +26,12 @@ const CHIPS: Record<Status, [label: string, tone?: 'accent' | 'warn' | 'danger']
   cancelled: ['Cancelled'],
 }
 
-function ancestors(tree: Tree, { parent }: Run): Run[] {
+function ancestors(tree: Tree, { parent }: RunView): RunView[] {
   const above = parent && tree.runs.get(parent)
   return above ? [...ancestors(tree, above), above] : []
 }
 
-export function PanelHeader({ run }: { run: Run }) {
+export function PanelHeader({ run }: { run: RunView }) {
   const trail = useTree((tree) => ancestors(tree, run))
   const canGoBack = useNavigation(({ back }) => back.length > 0)
   const canGoForward = useNavigation(({ forward }) => forward.length > 0)

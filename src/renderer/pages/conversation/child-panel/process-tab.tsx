@@ -1,7 +1,8 @@
 import { Cpu } from 'lucide-react'
 import { useState } from 'react'
+import type { RunView } from '../../../../protocol/api/run-view'
 import type { RunKey } from '../../../../protocol/ids'
-import { isLive, type Run } from '../../../../protocol/runs'
+import { isLive } from '../../../../protocol/runs'
 import type { TerminalView } from '../../../../protocol/terminals'
 import { plural } from '../../../../protocol/text'
 import { LiveTerminal } from '../../../features/terminal/live-terminal'
@@ -12,7 +13,7 @@ import { EmptyState, ErrorText } from '../../../ui/page'
 import { Facts, Section, TabBody } from '../../../ui/section'
 import { StatusIcon } from '../../../ui/status-icon'
 
-export function ProcessTab({ run }: { run: Run }) {
+export function ProcessTab({ run }: { run: RunView }) {
   const { data, error } = usePolled('process', run.key)
   if (data === null) {
     return (

@@ -1,7 +1,8 @@
 import { Check, FileClock, Minus, X } from 'lucide-react'
+import type { RunView } from '../../../../protocol/api/run-view'
 import { formatCost, formatDuration } from '../../../../protocol/format'
 import { treeOf } from '../../../../protocol/ids'
-import type { Report, Run } from '../../../../protocol/runs'
+import type { Report } from '../../../../protocol/runs'
 import { plural } from '../../../../protocol/text'
 import { useQuery } from '../../../client/use-query'
 import { asPlan, asReview, Findings, type Plan, type Review, Steps, Verdict } from '../../../features/children/review'
@@ -82,7 +83,7 @@ function PlanResult({ plan: { name, why, steps } }: { plan: Plan }) {
 }
 
 /** Every report that the run has made, the latest first. */
-export function ReportTab({ run }: { run: Run }) {
+export function ReportTab({ run }: { run: RunView }) {
   const { data, error } = useQuery('reports', { run: run.key }, ({ trees }) => trees.includes(treeOf(run.key)), {
     throttleMs: 300,
   })

@@ -1,0 +1,31 @@
+import { type RunView, SHOWN_FIELDS, type WorktreeView } from '../../protocol/api/run-view'
+import type { Run } from '../../protocol/runs'
+import type { Worktree } from '../../protocol/worktrees'
+
+/** All that leaves the engine about a run. What a front end would have to work out from internals is worked out here. */
+export function toRunView(run: Run): RunView {
+  const { agent, model, thinking, supervise, color, outputSchema } = run.profile
+  return {
+    ...pick(run, SHOWN_FIELDS),
+    profile: { agent, model, thinking, supervise, color },
+    worktree: run.worktree && toWorktreeView(run.worktree),
+    submitsResult: outputSchema !== undefined,
+    stopped: run.ignoresReports,
+    stepsPaused: run.kind === 'workflow' && run.workflow.paused,
+    answeredBy: (run.kind === 'conversation' && run.ignoresReports && run.awaitsWorkflow) || null,
+  }
+}
+
+function toWorktreeView({ state, problem, checkout, summary, conflicts }: Worktree): WorktreeView {
+  return {
+    state,
+    problem,
+    path: checkout?.path,
+    summary,
+    conflicts: conflicts && { files: conflicts.files, marked: conflicts.marked },
+  }
+}
+
+function pick<T, K extends keyof T>(record: T, keys: readonly K[]): Pick<T, K> {
+  return Object.fromEntries(keys.map((key) => [key, record[key]])) as Pick<T, K>
+}

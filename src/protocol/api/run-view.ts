@@ -1,0 +1,55 @@
+import type { RunKey } from '../ids'
+import type { Profile, Run } from '../runs'
+import type { DiffSummary, Worktree } from '../worktrees'
+
+/** The fields that front ends get as they are stored. `Run` describes each. */
+export const SHOWN_FIELDS = [
+  'key',
+  'id',
+  'kind',
+  'conversation',
+  'parent',
+  'depth',
+  'label',
+  'badge',
+  'task',
+  'callId',
+  'messageId',
+  'fork',
+  'project',
+  'cwd',
+  'status',
+  'pause',
+  'reason',
+  'activity',
+  'retrying',
+  'spend',
+  'turns',
+  'contextTokens',
+  'contextWindow',
+  'startedAt',
+  'endedAt',
+] as const
+
+/** A run as the window, the CLI and editors see it. They never get the stored `Run`. */
+export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
+  profile: Pick<Profile, 'agent' | 'model' | 'thinking' | 'supervise' | 'color'>
+  worktree: WorktreeView | null
+  /** It ends with a structured result, which its report holds. */
+  submitsResult: boolean
+  /** It has no turn to interrupt, and takes none until it gets a message. The runs below it may carry on. */
+  stopped: boolean
+  /** A workflow that starts no more steps until the person lets it go on. */
+  stepsPaused: boolean
+  /** The workflow that the person started in place of a message. Its report is this conversation's answer. */
+  answeredBy: RunKey | null
+}
+
+export interface WorktreeView extends Pick<Worktree, 'state' | 'problem'> {
+  /** Absent while there is none on disk. */
+  path?: string
+  /** Its work as of the run's latest end. */
+  summary?: DiffSummary
+  /** The files in which the latest apply met conflicts, and whether those are marked in the worktree yet. */
+  conflicts?: { files: string[]; marked: boolean }
+}
