@@ -38,3 +38,10 @@ export function plural(count: number, noun: string, many = `${noun}s`): string {
   // The first `toLocaleString` of a process takes as long as a whole turn.
   return `${String(count).replace(/(?<!\.\d*)\B(?=(\d{3})+(?!\d))/g, ',')} ${count === 1 ? noun : many}`
 }
+
+const PATHS_NAMED = 20
+
+export function listPaths(paths: string[], total = paths.length): string {
+  const named = paths.slice(0, PATHS_NAMED).map((path) => oneLine(path, 200))
+  return named.join(', ') + (total > named.length ? ` and ${total - named.length} more` : '')
+}

@@ -14,11 +14,13 @@ interface Options {
   replaced?: Stats | null
   /** Whether to wait until the content is on the disk. */
   flush?: boolean
+  /** Names the draft, so that a repeated write clears what a killed one left. Only for a file that has one writer. */
+  draftId?: string
 }
 
 /** A link at `path` is replaced, not followed. The folder has to exist. */
 export function writeAtomic(path: string, content: Content, options: Options = {}): void {
-  const draft = new Draft(path)
+  const draft = new Draft(path, options.draftId)
   try {
     draft.write(content, options)
     if (options.flush && draft.fd !== undefined) fs.fdatasyncSync(draft.fd)
@@ -30,7 +32,7 @@ export function writeAtomic(path: string, content: Content, options: Options = {
 
 /** `writeAtomic` with `flush`, for a process that has other work to do while it waits for the disk. */
 export async function writeAtomicAsync(path: string, content: Content, options: Omit<Options, 'flush'>): Promise<void> {
-  const draft = new Draft(path)
+  const draft = new Draft(path, options.draftId)
   try {
     draft.write(content, options)
     if (draft.fd !== undefined) await promisify(fs.fdatasync)(draft.fd)
@@ -49,9 +51,13 @@ class Draft {
   fd?: number
   private readonly path: string
 
-  constructor(private readonly target: string) {
+  constructor(
+    private readonly target: string,
+    id?: string,
+  ) {
     // Not named after the target, whose name may be as long as a name can be.
-    this.path = join(dirname(target), `.offshoot-${randomUUID()}.tmp`)
+    this.path = join(dirname(target), `.offshoot-${id ?? randomUUID()}.tmp`)
+    if (id) this.discard()
   }
 
   write(content: Content, { replaced, mode = replaced?.mode }: Options): void {

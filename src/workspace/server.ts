@@ -4,6 +4,7 @@ import type { Handlers } from '../protocol/peer'
 import { removeFolder } from '../system/remove-folder'
 import { RunStates } from './commands/run-state'
 import type { WorkspaceClient, WorkspaceMethods } from './interface'
+import { snapshotHandlers } from './snapshots/handlers'
 import { previewTool, runTool } from './tools/run-tool'
 
 /** `folder` is private to this server, and holds the temp folders of its runs. It goes when the process does. */
@@ -22,6 +23,7 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     sandboxProblem: async () => (await import('./sandbox/sandbox')).sandboxProblem(),
     secrets: async (params, { signal }) => (await import('./secrets/project-secrets')).projectSecrets(params, signal),
     release: ({ run }) => runs.release(run).then(() => null),
+    ...snapshotHandlers,
   }
   return { handlers, runs }
 }

@@ -3,6 +3,7 @@ import type { SettingsView, setupApi } from '../../protocol/api/setup'
 import { Refusal } from '../../protocol/errors'
 import { listRules, type RuleSet } from '../../protocol/permissions'
 import type { Settings } from '../../protocol/settings'
+import type { KeyDigest } from '../../system/key-digests'
 import { WatchedFiles } from '../../system/watched-files'
 import { AgentCatalog } from './agents/catalog'
 import { externalAgents } from './agents/external'
@@ -119,8 +120,9 @@ export class Config {
     return redactSecrets(text, [...this.secrets.ofEnvironment(), ...ofProject])
   }
 
-  holdsKey(content: Buffer): boolean {
-    return this.secrets.hasKeyIn(content)
+  /** Of every provider key that is known. */
+  keyDigests(): KeyDigest[] {
+    return this.secrets.keyDigests()
   }
 
   /** Replaces each `{env:NAME}`, and refuses if one is not set. */

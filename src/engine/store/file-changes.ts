@@ -1,16 +1,8 @@
 import type { MessageChanges } from '../../protocol/api/changes'
 import type { RunKey } from '../../protocol/ids'
 import type { Run } from '../../protocol/runs'
+import type { Version } from '../../protocol/snapshots'
 import { type InWrite, Table } from './table'
-
-/** A file or link as it once was. */
-export interface Version {
-  /** The hash of its content, or if that was not saved, of its size and times. */
-  id: string
-  /** Permission bits. */
-  mode: number | 'link'
-  saved: boolean
-}
 
 /** Null stands for no file. */
 export interface Change {

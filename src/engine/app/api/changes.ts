@@ -2,12 +2,12 @@ import type { changesApi, changesControlApi, RunChanges } from '../../../protoco
 import type { Served } from '../../../protocol/api/endpoint'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
-import { Differ } from '../../features/changes/differ'
-import { restoreMessage } from '../../features/changes/undo'
-import { changesOf, summarizeChanges } from '../../features/changes/views'
+import type { Run } from '../../../protocol/runs'
+import { changesInFolder, restoreMessage, summarizeChanges } from '../../features/changes/changes'
+import { DiffReply } from '../../features/changes/workspace'
 import { applyWork } from '../../features/worktrees/apply'
-import { destinationOf } from '../../features/worktrees/places'
-import { discardWorktree } from '../../features/worktrees/settle'
+import { changesInWorktree, discardWorktree } from '../../features/worktrees/settle'
+import { destinationOf, isIsolated } from '../../features/worktrees/worktree'
 import type { Core } from '../core'
 import { serveControl } from './control'
 
@@ -18,22 +18,24 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
   const conversationOf = (key: RunKey) => runs.get(runs.get(key).conversation)
 
   return {
-    changeSummary: ({ run }) => summarizeChanges(core, conversationOf(run)),
+    changeSummary: ({ run }) => summarizeChanges(core.store, conversationOf(run)),
 
     async changes({ run: key, scope }) {
-      const differ = new Differ(core)
-      if (scope === 'run') return [await changesOf(core, runs.get(key), differ)]
+      const reply = new DiffReply(core.config)
+      const changesOf = (run: Run) =>
+        isIsolated(run) ? changesInWorktree(core, run, reply) : changesInFolder(core, run, reply)
+      if (scope === 'run') return [await changesOf(runs.get(key))]
       const conversation = conversationOf(key)
       // What a subagent did in another's worktree is part of that worktree's diff.
       const shown = runs
         .descendants(conversation.key)
         .filter((run) => run.worktree || run.root === conversation.project)
       const all: RunChanges[] = []
-      for (const run of [conversation, ...shown]) all.push(await changesOf(core, run, differ))
+      for (const run of [conversation, ...shown]) all.push(await changesOf(run))
       return all.filter(({ files, problems }) => files.length || problems.length)
     },
 
-    applyWorktree: ({ run }) => applyWork(core, run, destinationOf(core, runs.get(run))),
+    applyWorktree: async ({ run }) => applyWork(core, run, await destinationOf(core, runs.get(run))),
 
     async sendBack({ run }) {
       const { id, worktree } = runs.get(run)

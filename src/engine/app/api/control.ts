@@ -5,7 +5,7 @@ import type { RunKey } from '../../../protocol/ids'
 
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
-import { forgetChanges } from '../../features/changes/tracked'
+import { forgetChanges } from '../../features/changes/tracking'
 import { personMessage } from '../../features/delegation/person-message'
 import { checkSteps } from '../../features/workflows/check'
 import { retrySteps } from '../../features/workflows/retry'

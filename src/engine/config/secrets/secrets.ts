@@ -8,6 +8,7 @@ import {
   secretsOfVariable,
   withMarks,
 } from '../../../system/credentials'
+import { digestKey, type KeyDigest } from '../../../system/key-digests'
 
 /** The secrets that the engine knows without looking at a project: provider keys, and those in its environment. */
 export class Secrets {
@@ -29,8 +30,8 @@ export class Secrets {
     return redactValues(text, this.keys)
   }
 
-  hasKeyIn(content: Buffer): boolean {
-    return [...this.keys].some((key) => content.includes(key))
+  keyDigests(): KeyDigest[] {
+    return [...this.keys].map(digestKey)
   }
 
   /** Whether a variable is meant for a provider key, or holds one under another name. */

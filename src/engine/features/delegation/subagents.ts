@@ -14,7 +14,7 @@ import type { Session } from '../../runtime/session'
 import { type Answered, type Call, Malformed, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
 import { prepareFork } from '../forks/forks'
-import { applyForAgent } from '../worktrees/apply-for-agent'
+import { applyForAgent } from '../worktrees/apply'
 import {
   collectReports,
   passedOnReports,

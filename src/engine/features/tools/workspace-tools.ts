@@ -7,8 +7,8 @@ import { HostLost } from '../../runtime/hosts/host'
 import { authorize } from '../../runtime/requests'
 import { WAITING } from '../../runtime/scheduler/run-slot'
 import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
-import { tracked } from '../changes/tracked'
-import { sandboxFolders } from '../worktrees/places'
+import { tracked } from '../changes/tracking'
+import { sandboxFolders } from '../worktrees/worktree'
 
 const OUTPUT_TAIL = 8000
 const MAY_SHOW_HISTORY = /\bgit\b(?! (status|branch|remote|add|rev-parse|ls-files)\b(?! -\w*v))/

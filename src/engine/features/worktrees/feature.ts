@@ -1,7 +1,6 @@
 import type { Feature } from '../../runtime/features'
-import { describeWorktree } from './describe'
-import { readyWorktree } from './ready'
-import { settleWorktree } from './settle'
+import { readyWorktree } from './isolate'
+import { describeWorktree, settleWorktree } from './settle'
 
 export const worktrees: Feature = {
   beforeTurn: readyWorktree,

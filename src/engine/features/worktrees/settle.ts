@@ -1,87 +1,79 @@
-import { existsSync } from 'node:fs'
+// What becomes of a worktree when its run ends: it is summed up and shown, and removed once it holds nothing.
+import type { RunChanges } from '../../../protocol/api/changes'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
-import { isLive, type Run } from '../../../protocol/runs'
-import type { Checkout } from '../../../protocol/worktrees'
-import type { Runtime } from '../../runtime/runtime'
-import { removeCheckout } from './checkout'
-import { type Isolated, isIsolated, updateWorktree, withWorktree } from './places'
-import { summarize } from './snapshots'
-import { inspect } from './work'
-import { gitOn } from './working-tree'
+import type { Run } from '../../../protocol/runs'
+import { listPaths, plural } from '../../../protocol/text'
+import type { Checkout, DiffSummary } from '../../../protocol/worktrees'
+import { type ChangeParts, callGit, type DiffReply, MAX_DIFFED_FILES } from '../changes/workspace'
+import {
+  assertAtRest,
+  exists,
+  type Isolated,
+  inspect,
+  isDispensable,
+  isIsolated,
+  removeCheckout,
+  summarize,
+  updateWorktree,
+  withWorktree,
+  workOf,
+} from './worktree'
 
 export const HAS_IGNORED =
   'The worktree is kept, as it has changes that are never applied: in files that git ignores, or in submodules.'
 
 /** Throws if git cannot tell. */
-async function assess(core: Runtime, run: Isolated, checkout: Checkout) {
-  const { work, head, hasIgnored } = await inspect(core, run, checkout)
-  const summary = await summarize(await gitOn(core, run.worktree.repository), work.base, work.result)
+async function assess(parts: ChangeParts, run: Isolated, checkout: Checkout) {
+  const { work, head, hasIgnored } = await inspect(parts, run, checkout)
+  const summary = await summarize(parts, run, work)
   const hasCommits = head !== run.worktree.head && !run.worktree.appliedTo.length
   return { work, summary, hasIgnored, hasWork: summary.files > 0 || hasCommits }
 }
 
-/** The other runs that work in this run's worktree. */
-function guestsOf({ store }: Runtime, run: Isolated): Run[] {
-  const root = run.worktree.checkout?.root
-  return store.runs.inTree(run.tree).filter((other) => other.key !== run.key && other.root === root)
-}
-
-/** A conversation goes on at any moment, and subagents that worked in the worktree can be resumed there. */
-export function isDispensable(core: Runtime, run: Isolated): boolean {
-  const hasWorkToReturn = ({ worktree }: Run) => worktree?.state === 'open'
-  const isAwaited = core.store.runs.descendants(run.key).some(hasWorkToReturn)
-  return run.parent !== null && !isAwaited && !guestsOf(core, run).length
-}
-
-export function assertAtRest(core: Runtime, run: Isolated): void {
-  const busy = [run, ...guestsOf(core, run)].find(isLive)
-  if (busy) throw new Refusal(`${busy.id} is still at work in the worktree. Wait for it, or stop it first.`)
-}
-
 /** Just before a run ends: sums up its worktree, and removes one that provably holds nothing. Never rejects over git. */
-export function settleWorktree(core: Runtime, key: RunKey): Promise<void> {
-  return withWorktree(core, key, async (run) => {
+export function settleWorktree(parts: ChangeParts, key: RunKey): Promise<void> {
+  return withWorktree(parts, key, async (run) => {
     const { state, checkout, appliedTo } = run.worktree
     if (state !== 'open' || !checkout) return
     try {
-      const { work, summary, hasIgnored, hasWork } = await assess(core, run, checkout)
+      const { work, summary, hasIgnored, hasWork } = await assess(parts, run, checkout)
       if (hasWork || hasIgnored) {
-        await updateWorktree(core, run, { work, summary, ...(!hasWork && { problem: HAS_IGNORED }) })
+        await updateWorktree(parts, run, { work, summary, ...(!hasWork && { problem: HAS_IGNORED }) })
         return
       }
-      const remove = isDispensable(core, run)
+      const remove = isDispensable(parts, run)
       const rest = appliedTo.length ? ({ state: 'applied' } as const) : ({ state: 'empty', work, summary } as const)
-      await updateWorktree(core, run, { ...rest, checkout: remove ? null : checkout })
-      if (remove) await removeCheckout(core, run)
+      await updateWorktree(parts, run, { ...rest, checkout: remove ? null : checkout })
+      if (remove) await removeCheckout(parts, run)
     } catch (error) {
       const problem = `Its changes could not be checked, so the worktree is kept as it is. ${messageOf(error)}`
-      await updateWorktree(core, run, { summary: undefined, problem })
+      await updateWorktree(parts, run, { summary: undefined, problem })
     }
   })
 }
 
 /** On the person's word alone. */
-export function discardWorktree(core: Runtime, key: RunKey): Promise<void> {
-  return withWorktree(core, key, async (run) => {
-    assertAtRest(core, run)
-    await removeCheckout(core, run)
+export function discardWorktree(parts: ChangeParts, key: RunKey): Promise<void> {
+  return withWorktree(parts, key, async (run) => {
+    assertAtRest(parts, run)
+    await removeCheckout(parts, run)
     const gone = { checkout: null, conflicts: undefined, problem: undefined }
     const unapplied = { state: 'discarded', work: undefined, summary: undefined } as const
-    await updateWorktree(core, run, run.worktree.state === 'open' ? { ...gone, ...unapplied } : gone)
+    await updateWorktree(parts, run, run.worktree.state === 'open' ? { ...gone, ...unapplied } : gone)
   })
 }
 
-export async function assertNoUnappliedWork(core: Runtime, runs: Run[]): Promise<void> {
+export async function assertNoUnappliedWork(parts: ChangeParts, runs: Run[]): Promise<void> {
   const holding: string[] = []
   for (const { key } of runs.filter(isIsolated)) {
-    await withWorktree(core, key, async (run) => {
+    await withWorktree(parts, key, async (run) => {
       const { checkout } = run.worktree
-      if (!checkout || !existsSync(checkout.path)) return
-      const { hasWork } = await assess(core, run, checkout).catch(() => ({ hasWork: true }))
+      if (!checkout || !(await exists(parts, checkout.path))) return
+      const { hasWork } = await assess(parts, run, checkout).catch(() => ({ hasWork: true }))
       if (hasWork) holding.push(`${run.id} [${run.label}] in ${checkout.path}`)
       // The person may have worked there since it was applied, and must be offered Apply and Discard again.
-      if (hasWork && run.worktree.state !== 'open') await updateWorktree(core, run, { state: 'open' })
+      if (hasWork && run.worktree.state !== 'open') await updateWorktree(parts, run, { state: 'open' })
     })
   }
   if (holding.length)
@@ -89,7 +81,48 @@ export async function assertNoUnappliedWork(core: Runtime, runs: Run[]): Promise
 }
 
 /** Before runs are deleted: removes their worktrees, or none if one holds unapplied work. */
-export async function releaseWorktrees(core: Runtime, runs: Run[]): Promise<void> {
-  await assertNoUnappliedWork(core, runs)
-  for (const { key } of runs.filter(isIsolated)) await withWorktree(core, key, (run) => removeCheckout(core, run))
+export async function releaseWorktrees(parts: ChangeParts, runs: Run[]): Promise<void> {
+  await assertNoUnappliedWork(parts, runs)
+  for (const { key } of runs.filter(isIsolated)) await withWorktree(parts, key, (run) => removeCheckout(parts, run))
+}
+
+function describeSummary({ files, added, removed, paths }: DiffSummary): string {
+  return files ? `${plural(files, 'file')} changed, +${added} −${removed} (${listPaths(paths, files)})` : 'no changes'
+}
+
+/** For a run's report: where its work is, what it comes to, and how to apply it. */
+export function describeWorktree({ id, worktree }: Run): string | undefined {
+  if (!worktree || worktree.state === 'pending') return undefined
+  const { state, checkout, summary, problem } = worktree
+  const apply = `Nothing of it is in your folder until you call subagents {"action":"apply","ids":["${id}"]}.`
+  const lines = {
+    open: `Its work is in the worktree ${checkout?.root}${summary ? `: ${describeSummary(summary)}` : ''}. ${apply}`,
+    empty: 'It changed no files in its worktree, so there is nothing to apply.',
+    applied: 'The work in its worktree has been applied.',
+    discarded: 'The person discarded its worktree.',
+  }
+  return problem ? `${lines[state]} ${problem}` : lines[state]
+}
+
+/** The diffs of a worktree's latest work, applied or not. */
+export async function changesInWorktree(
+  parts: ChangeParts,
+  { key, worktree }: Isolated,
+  reply: DiffReply,
+): Promise<RunChanges> {
+  const none = { run: key, isolated: true, files: [], more: 0, problems: [] }
+  try {
+    // A pending worktree is locked for as long as its set-up takes.
+    const work = worktree.state === 'pending' ? undefined : await withWorktree(parts, key, (run) => workOf(parts, run))
+    if (!work) return none
+    const range = { repository: worktree.repository, from: work.base, to: work.result }
+    const diffs = await callGit(parts, 'diffSnapshots', {
+      ...range,
+      maxFiles: MAX_DIFFED_FILES,
+      allowance: reply.allowance,
+    })
+    return { ...none, files: reply.add(diffs), more: diffs.more }
+  } catch (error) {
+    return { ...none, problems: [`The worktree could not be read. ${messageOf(error)}`] }
+  }
 }

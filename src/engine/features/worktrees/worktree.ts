@@ -1,0 +1,163 @@
+// A run's worktree as the engine knows it: whose it is, its lock and record, and the snapshots that its work is measured by.
+import { join } from 'node:path'
+import { Refusal } from '../../../protocol/errors'
+import type { RunKey } from '../../../protocol/ids'
+import { isLive, type Run } from '../../../protocol/runs'
+import type { Checkout, DiffSummary, Worktree } from '../../../protocol/worktrees'
+import type { Ancestry, Location } from '../../../workspace/interface'
+import type { Parts } from '../../runtime/runtime'
+import { stopWatching } from '../changes/tracking'
+import { type ChangeParts, callGit, callWorkspace } from '../changes/workspace'
+
+export type Isolated = Run & { worktree: Worktree }
+export type Work = NonNullable<Worktree['work']>
+
+/** Of the run's folder among the worktrees, and of its ref. */
+export function nameOf({ tree, id }: Run): string {
+  return `${tree}-${id}`
+}
+
+export function isIsolated(run: Run): run is Isolated {
+  return Boolean(run.worktree)
+}
+
+/** The run whose worktree this run works in: itself, an ancestor, or the source of a fork. */
+export function ownerOf(parts: Parts<'store'>, run: Run, root = run.root): Isolated | undefined {
+  if (root === run.project) return undefined
+  if (isIsolated(run) && run.worktree.checkout?.root === root) return run
+  for (const key of [run.parent, run.fork?.source]) {
+    const above = key && parts.store.runs.find(key)
+    const owner = above && ownerOf(parts, above, root)
+    if (owner) return owner
+  }
+  return undefined
+}
+
+export async function exists(parts: ChangeParts, path: string): Promise<boolean> {
+  return (await callWorkspace(parts, 'existingPaths', { paths: [path] })).length > 0
+}
+
+/** The run into whose root this run's work goes back: the nearest ancestor that still has one. Else it is the project. */
+export async function destinationOf(parts: ChangeParts, run: Run): Promise<Run> {
+  const ancestors = parts.store.runs.lineage(run.key).slice(1)
+  const existing = await callWorkspace(parts, 'existingPaths', { paths: ancestors.map(({ root }) => root) })
+  return ancestors.find(({ root }) => existing.includes(root)) ?? { ...run, root: run.project }
+}
+
+/** The git folders that a confined command needs writable to commit. None is the person's index, refs, hooks or config. */
+export function sandboxFolders(parts: Parts<'store'>, run: Run): string[] {
+  const worktree = ownerOf(parts, run)?.worktree
+  return worktree?.checkout ? [worktree.checkout.gitDir, join(worktree.repository, 'objects')] : []
+}
+
+/** Runs `task` on the run as it is once nothing else is making, merging or removing its worktree. */
+export function withWorktree<T>(parts: ChangeParts, key: RunKey, task: (run: Isolated) => Promise<T>): Promise<T> {
+  return parts.scheduler.files.run(`worktree ${key}`, () => {
+    const run = parts.store.runs.get(key)
+    if (!isIsolated(run)) throw new Refusal(`${run.id} has no worktree: its changes are already in its folder.`)
+    return task(run)
+  })
+}
+
+export async function updateWorktree(
+  { store }: ChangeParts,
+  run: Isolated,
+  patch: Partial<Worktree>,
+): Promise<Isolated> {
+  const worktree = { ...run.worktree, ...patch }
+  return { ...(await store.write((tx) => tx.runs.update(run.key, { worktree }))), worktree }
+}
+
+/** The other runs that work in this run's worktree. */
+function guestsOf({ store }: ChangeParts, run: Isolated): Run[] {
+  const root = run.worktree.checkout?.root
+  return store.runs.inTree(run.tree).filter((other) => other.key !== run.key && other.root === root)
+}
+
+/** A conversation goes on at any moment, and subagents that worked in the worktree can be resumed there. */
+export function isDispensable(parts: ChangeParts, run: Isolated): boolean {
+  const hasWorkToReturn = ({ worktree }: Run) => worktree?.state === 'open'
+  const isAwaited = parts.store.runs.descendants(run.key).some(hasWorkToReturn)
+  return run.parent !== null && !isAwaited && !guestsOf(parts, run).length
+}
+
+export function assertAtRest(parts: ChangeParts, run: Isolated): void {
+  const busy = [run, ...guestsOf(parts, run)].find(isLive)
+  if (busy) throw new Refusal(`${busy.id} is still at work in the worktree. Wait for it, or stop it first.`)
+}
+
+/** The snapshot that a run's work is measured against when it goes to `root`. */
+function baseOf({ worktree, project }: Isolated, root: string): string {
+  return worktree.shared[root] ?? worktree.shared[project] ?? worktree.start
+}
+
+/** Looks at a worktree on disk. `hasIgnored`: it has new or changed files that no snapshot holds. */
+export async function inspect(parts: ChangeParts, run: Isolated, checkout: Checkout) {
+  const [{ result, head, hasIgnored }, { root }] = await Promise.all([
+    callGit(parts, 'inspectWorktree', { checkout, start: run.worktree.start, message: `Work of ${run.key}` }),
+    destinationOf(parts, run),
+  ])
+  return { work: { base: baseOf(run, root), result }, head, hasIgnored }
+}
+
+export function summarize(parts: ChangeParts, { worktree }: Isolated, work: Work): Promise<DiffSummary> {
+  return callGit(parts, 'summarizeSnapshots', { repository: worktree.repository, from: work.base, to: work.result })
+}
+
+/** A run's work as it is now. Undefined if it has none, or it was discarded. */
+export async function workOf(parts: ChangeParts, run: Isolated): Promise<Work | undefined> {
+  const { state, checkout, work } = run.worktree
+  return state === 'open' && checkout ? (await inspect(parts, run, checkout)).work : work
+}
+
+/** The checkout that a run's root lies in. */
+export async function checkoutOf(parts: ChangeParts, run: Run): Promise<Location> {
+  return ownerOf(parts, run)?.worktree.checkout ?? callGit(parts, 'locateCheckout', { folder: run.root })
+}
+
+/** The parents of a snapshot of the root of `run`, which let it be merged with the work of `others`. */
+export function ancestryOf(parts: ChangeParts, run: Run, others: Isolated[]): Ancestry {
+  const { root } = run
+  const start = ownerOf(parts, run)?.worktree.start
+  // Steps share the work of the steps before them, which must not count as new once one of them is applied.
+  const applied = others.length
+    ? parts.store.runs
+        .inTree(run.tree)
+        .filter(isIsolated)
+        .filter(({ worktree }) => worktree.appliedTo.includes(root))
+    : []
+  return {
+    parents: [...(start ? [start] : []), ...others.map((other) => baseOf(other, root))],
+    // Nothing keeps git from collecting the snapshots of a worktree that is long gone.
+    ifKept: applied.map((taken) => baseOf(taken, root)),
+  }
+}
+
+export async function keepSnapshot(parts: ChangeParts, run: Isolated, snapshot: string): Promise<void> {
+  await callGit(parts, 'keepSnapshot', { repository: run.worktree.repository, name: nameOf(run), snapshot })
+}
+
+/** Git fails on a worktree that another git is halfway through adding. */
+function oneAtATime<T>(parts: ChangeParts, { worktree }: Isolated, task: () => Promise<T>): Promise<T> {
+  return parts.scheduler.files.run(`worktrees of ${worktree.repository}`, task)
+}
+
+export function addCheckout(parts: ChangeParts, run: Isolated): Promise<Location> {
+  const { repository, head } = run.worktree
+  const request = { userHome: parts.config.userHome, repository, name: nameOf(run), head }
+  return oneAtATime(parts, run, () => callGit(parts, 'addWorktree', request))
+}
+
+/** Deletes the run's worktree, whatever it holds. */
+export async function removeCheckout(
+  parts: ChangeParts,
+  run: Isolated,
+  location: (Location & { root: string }) | null = run.worktree.checkout,
+): Promise<void> {
+  if (!location) return
+  parts.hosts.release(run.key)
+  stopWatching(parts, location.root)
+  await callWorkspace(parts, 'deleteWorktree', { location })
+  const request = { repository: run.worktree.repository, name: nameOf(run), location }
+  await oneAtATime(parts, run, () => callGit(parts, 'unregisterWorktree', request))
+}

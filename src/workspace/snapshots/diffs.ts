@@ -1,0 +1,110 @@
+// Diffs between copies of files, and between snapshots.
+import { isUtf8 } from 'node:buffer'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setImmediate as breathe } from 'node:timers/promises'
+import type { FileDiff } from '../../protocol/api/changes'
+import { diffOf } from '../../system/diff'
+import { archiveOf } from './copies'
+import { entryAt } from './files'
+import { changesBetween, type Git, gitOn, LINK, SUBMODULE } from './git'
+import type { Allowance, Archived, Params, TreeChange } from './methods'
+
+const MAX_FILE_BYTES = 1_000_000
+const MAX_FILE_DIFF = 200_000
+const PATHS_IN_SUMMARY = 20
+
+/** One side of a change, or why its content is not at hand. */
+interface Side {
+  mode: string
+  content: Buffer | 'large' | 'unsaved'
+}
+
+/** Makes the diffs of one reply, within its limits. */
+class Differ {
+  constructor(readonly left: Allowance) {}
+
+  /** Whether contents of these sizes are worth reading. */
+  admits(sizes: number[]): boolean {
+    const total = sizes.reduce((sum, size) => sum + size, 0)
+    if (sizes.some((size) => size > MAX_FILE_BYTES) || total > this.left.toRead) return false
+    this.left.toRead -= total
+    return true
+  }
+
+  async diff(path: string, before: Side | null, after: Side | null): Promise<FileDiff> {
+    const file: FileDiff = { path, status: before ? (after ? 'modified' : 'deleted') : 'added', diff: '', summary: '' }
+    if (before && after && before.mode !== after.mode) file.modes = [before.mode, after.mode]
+    const [old = Buffer.alloc(0), now = Buffer.alloc(0)] = [before?.content, after?.content]
+    if (typeof old === 'string') return { ...file, omitted: old }
+    if (typeof now === 'string') return { ...file, omitted: now }
+    if (old.equals(now)) return file
+    if (old.includes(0) || now.includes(0)) return { ...file, omitted: 'binary' }
+
+    await breathe()
+    const encoding = isUtf8(old) && isUtf8(now) ? 'utf8' : 'latin1'
+    const { diff, summary } = diffOf(old.toString(encoding), now.toString(encoding))
+    if (diff.length > Math.min(MAX_FILE_DIFF, this.left.toShow)) return { ...file, omitted: 'large' }
+    this.left.toShow -= diff.length
+    return { ...file, diff, summary }
+  }
+}
+
+export async function diffVersions({ home, files, allowance }: Params<'diffVersions'>) {
+  const differ = new Differ(allowance)
+  const side = (version: Archived | null): Side | null => {
+    if (!version) return null
+    const mode = version.mode.toString(8)
+    const path = join(archiveOf(home, version.conversation), version.id)
+    const size = version.saved ? entryAt(path)?.size : undefined
+    if (size === undefined) return { mode, content: 'unsaved' }
+    return { mode, content: differ.admits([size]) ? readFileSync(path) : 'large' }
+  }
+  const diffs: FileDiff[] = []
+  for (const { path, before, after } of files) diffs.push(await differ.diff(path, side(before), side(after)))
+  return { files: diffs, left: differ.left }
+}
+
+export async function diffSnapshots(params: Params<'diffSnapshots'>) {
+  const [git, differ] = [gitOn(params, params.repository), new Differ(params.allowance)]
+  const changes = await changesBetween(git, params.from, params.to)
+  const files = await diffsOf(git, changes.slice(0, params.maxFiles), differ)
+  return { files, more: changes.length - files.length, left: differ.left }
+}
+
+async function diffsOf(git: Git, changes: TreeChange[], differ: Differ): Promise<FileDiff[]> {
+  const ids = (list: TreeChange[]) =>
+    list.flatMap(({ before, after }) =>
+      [before, after].flatMap((blob) => (blob && blob.mode !== SUBMODULE ? blob.id : [])),
+    )
+  const ask = (wanted: string[]) => ({ input: wanted.map((id) => `${id}\n`).join('') })
+  const listed = await git.text(['cat-file', '--batch-check=%(objectname) %(objectsize)'], ask(ids(changes)))
+  const sizes = new Map(listed.split('\n').map((line) => line.split(' ', 2) as [string, string]))
+  const sizeOf = (id: string) => Number(sizes.get(id))
+  const wanted = ids(changes.filter((change) => differ.admits(ids([change]).map(sizeOf))))
+
+  const { output } = await git.run(['cat-file', '--batch'], ask(wanted))
+  const contents = new Map<string, Buffer>()
+  let offset = 0
+  for (const id of wanted) {
+    const start = output.indexOf('\n', offset) + 1
+    contents.set(id, output.subarray(start, start + sizeOf(id)))
+    offset = start + sizeOf(id) + 1
+  }
+  const side = (blob: TreeChange['before']): Side | null =>
+    blob && {
+      mode: blob.mode === LINK ? 'link' : blob.mode.slice(3),
+      content: blob.mode === SUBMODULE ? Buffer.from(`Submodule at ${blob.id}\n`) : (contents.get(blob.id) ?? 'large'),
+    }
+  const diffs: FileDiff[] = []
+  for (const { path, before, after } of changes) diffs.push(await differ.diff(path, side(before), side(after)))
+  return diffs
+}
+
+export async function summarizeSnapshots({ repository, from, to, ...scope }: Params<'summarizeSnapshots'>) {
+  const lines = await gitOn(scope, repository).list(['diff-tree', '-r', '-z', '--no-renames', '--numstat', from, to])
+  const rows = lines.map((line) => line.split('\t'))
+  const total = (column: number) => rows.reduce((sum, row) => sum + (Number(row[column]) || 0), 0)
+  const paths = rows.slice(0, PATHS_IN_SUMMARY).map((row) => row.slice(2).join('\t'))
+  return { files: rows.length, added: total(0), removed: total(1), paths }
+}

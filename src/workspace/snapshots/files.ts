@@ -1,0 +1,64 @@
+// What both snapshot systems do with single files.
+import { createHash } from 'node:crypto'
+import { lstatSync, mkdirSync, rmdirSync, rmSync, type Stats } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import { setImmediate as breathe } from 'node:timers/promises'
+import type { Version } from '../../protocol/snapshots'
+import { writeAtomic } from '../../system/atomic-write'
+import { fingerprint } from '../../system/files'
+import { isWithin } from '../../system/paths'
+
+export const MAX_SAVED_BYTES = 20_000_000
+/** Folders that tools fill. A plain folder seldom has a .gitignore to say so. */
+export const INSTALLED = ['node_modules', '.venv', '__pycache__']
+const SLICE_MS = 8
+
+export const hashOf = (content: string | Buffer) => createHash('sha256').update(content).digest('hex')
+
+export const removeAll = (path: string) => rm(path, { recursive: true, force: true, maxRetries: 3 })
+
+export function entryAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })
+  } catch {
+    return undefined // A file stands where its folder would be.
+  }
+}
+
+/** Empty where there is no file. */
+export function signatureOf(stats: Stats | undefined): string {
+  return stats && !stats.isDirectory() ? fingerprint(stats) : ''
+}
+
+export function leadsThroughLink(path: string): boolean {
+  return Boolean(entryAt(path)?.isSymbolicLink()) || (dirname(path) !== path && leadsThroughLink(dirname(path)))
+}
+
+/** Calls that block are several times faster than ones that do not, but must not hold up the model streams of this process. */
+export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
+  let deadline = performance.now() + SLICE_MS
+  for (const item of items) {
+    visit(item)
+    if (performance.now() < deadline) continue
+    await breathe()
+    deadline = performance.now() + SLICE_MS
+  }
+}
+
+/** Puts a file or link in place whole, or leaves what was there. */
+export function replaceFile(path: string, mode: Version['mode'], content: Buffer): void {
+  mkdirSync(dirname(path), { recursive: true })
+  writeAtomic(path, content, { mode, draftId: hashOf(path).slice(0, 32) })
+}
+
+/** Also removes the folders below `root` that this leaves empty. */
+export function removeFile(path: string, root: string): void {
+  rmSync(path, { force: true })
+  try {
+    for (let folder = dirname(path); folder !== root && isWithin(root, folder); folder = dirname(folder))
+      rmdirSync(folder)
+  } catch {
+    // The first that is not empty ends it.
+  }
+}

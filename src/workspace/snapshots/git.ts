@@ -1,0 +1,221 @@
+// Git as Offshoot runs it, and snapshots: commits of our own that hold a checkout's files, uncommitted ones included.
+import { execFile } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { copyFile, mkdtemp, rm, stat, utimes } from 'node:fs/promises'
+import { devNull, tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Refusal } from '../../protocol/errors'
+import { oneLine } from '../../protocol/text'
+import { isWithin } from '../../system/paths'
+import { isSecretFile } from '../../system/sensitive-paths'
+import { entryAt } from './files'
+import type { Ancestry, GitScope, Location, TreeChange } from './methods'
+
+const USAGE_ERROR = 129
+const ABSENT = '000000'
+export const LINK = '120000'
+export const SUBMODULE = '160000'
+
+/** Fixed, so that the same files with the same past are the same snapshot. */
+const IDENTITY = Object.fromEntries(
+  ['AUTHOR', 'COMMITTER'].flatMap((role) => [
+    [`GIT_${role}_NAME`, 'Offshoot'],
+    [`GIT_${role}_EMAIL`, 'offshoot@localhost'],
+    [`GIT_${role}_DATE`, '2000-01-01T00:00:00Z'],
+  ]),
+)
+
+/** Variables that would turn git to another repository, as when Offshoot is started from a hook. */
+const REDIRECTING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/
+
+const SETTINGS = {
+  'core.hooksPath': devNull,
+  'core.fsmonitor': 'false',
+  'core.splitIndex': 'false',
+  'core.sparseCheckout': 'false',
+  'core.safecrlf': 'false',
+  'submodule.recurse': 'false',
+}
+
+interface Options {
+  input?: string | Buffer
+  /** Exit codes that are answers. Default: 0 alone. */
+  accept?: number[]
+  maxBuffer?: number
+  timeout?: number
+}
+
+/** Runs git in one place, without hooks, a file monitor or the network. */
+export class Git {
+  private constructor(
+    readonly cwd: string,
+    private readonly env: Record<string, string>,
+    private readonly settings: Record<string, string>,
+  ) {}
+
+  static at(scope: GitScope, cwd: string): Git {
+    const inherited = Object.entries(scope.env).filter(([name]) => !REDIRECTING.test(name))
+    const env = { ...Object.fromEntries(inherited), GIT_ALLOW_PROTOCOL: 'none', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C' }
+    return new Git(cwd, env, SETTINGS)
+  }
+
+  with(env: Record<string, string>): Git {
+    return new Git(this.cwd, { ...this.env, ...env }, this.settings)
+  }
+
+  /**
+   * Needed before git reads, writes or merges the content of files: switches off the filters and merge drivers of the
+   * repository's own config, which a confined command may have written. The user's global ones stay.
+   */
+  async withoutRepoFilters(): Promise<Git> {
+    const query = ['config', '-z', '--show-scope', '--name-only', '--get-regexp', '^(filter|merge)\\..+\\.']
+    const fields = await this.list(query, { accept: [0, 1] })
+    const settings = { ...this.settings }
+    for (let index = 0; index < fields.length; index += 2) {
+      const [scope = '', name = ''] = fields.slice(index, index + 2)
+      if (!['local', 'worktree'].includes(scope)) continue
+      if (name.startsWith('filter.')) settings[name] = name.endsWith('.required') ? 'false' : ''
+      else if (name.endsWith('.driver')) settings[name] = 'git merge-file %A %O %B'
+    }
+    return new Git(this.cwd, this.env, settings)
+  }
+
+  /** Any failure is a Refusal in git's own words. */
+  run(args: string[], { input, accept = [0], ...limits }: Options = {}): Promise<{ output: Buffer; code: number }> {
+    // Unlike `-c`, variables can carry a name with `=` in it.
+    const env = { ...this.env }
+    let count = Number(env.GIT_CONFIG_COUNT ?? 0)
+    for (const [name, value] of Object.entries(this.settings)) {
+      env[`GIT_CONFIG_KEY_${count}`] = name
+      env[`GIT_CONFIG_VALUE_${count++}`] = value
+    }
+    env.GIT_CONFIG_COUNT = String(count)
+    const options = { env, encoding: 'buffer', maxBuffer: 256_000_000, windowsHide: true, ...limits } as const
+    return new Promise((resolve, reject) => {
+      const child = execFile('git', ['-C', this.cwd, ...args], options, (error, output, complaint) => {
+        const code = error ? error.code : 0
+        if (typeof code === 'number' && accept.includes(code)) resolve({ output, code })
+        else if (code === 'ENOENT') reject(new Refusal('Git is not installed.'))
+        else if (typeof code === 'number') reject(new Refusal(`git ${args[0]} failed: ${oneLine(`${complaint}`, 400)}`))
+        else reject(new Refusal(`git ${args[0]} was stopped: it took too long or listed too much.`))
+      })
+      // Git may exit without reading, and its exit code tells why.
+      child.stdin?.on('error', () => {}).end(input)
+    })
+  }
+
+  /** The output, without its last newline. */
+  async text(args: string[], options?: Options): Promise<string> {
+    return (await this.run(args, options)).output.toString().replace(/\n$/, '')
+  }
+
+  /** The fields of a `-z` output. */
+  async list(args: string[], options?: Options): Promise<string[]> {
+    return fieldsOf((await this.run(args, options)).output)
+  }
+}
+
+/** As `latin1`, a name that is not UTF-8 can go back to git unharmed. */
+function fieldsOf(output: Buffer, encoding: 'utf8' | 'latin1' = 'utf8'): string[] {
+  return output.toString(encoding).split('\0').slice(0, -1)
+}
+
+/** Names the git folder outright, since a run can rewrite the `.git` file of its worktree. */
+export function gitIn(scope: GitScope, { path, gitDir }: Location): Promise<Git> {
+  return Git.at(scope, path).with({ GIT_DIR: gitDir, GIT_WORK_TREE: path }).withoutRepoFilters()
+}
+
+/** For work on snapshots alone. */
+export function gitOn(scope: GitScope, repository: string): Git {
+  return Git.at(scope, repository).with({ GIT_DIR: repository })
+}
+
+/** Lends `use` a private folder. */
+export async function withScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  const scratch = await mkdtemp(join(tmpdir(), 'offshoot-git-'))
+  try {
+    return await use(scratch)
+  } finally {
+    await rm(scratch, { recursive: true, force: true })
+  }
+}
+
+/** A checkout's files as they are now, in an index of their own. */
+interface Staged {
+  /** Works on that index. */
+  git: Git
+  tree: string
+}
+
+/** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
+export function withStaged<T>(scope: GitScope, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
+  return withScratch(async (scratch) => {
+    const [original, index] = [join(location.gitDir, 'index'), join(scratch, 'index')]
+    if (existsSync(original)) {
+      // Git goes by the index's own age to tell which entries it can trust.
+      const { atime, mtimeMs } = await stat(original)
+      await copyFile(original, index)
+      await utimes(index, atime, Math.floor(mtimeMs / 1000))
+    }
+    const git = (await gitIn(scope, location)).with({ GIT_INDEX_FILE: index })
+    await stageAll(git, scope.home)
+    return use({ git, tree: await git.text(['write-tree']) })
+  })
+}
+
+/** Not `git add`, which runs git inside nested repositories, under their configs. */
+async function stageAll(git: Git, home: string): Promise<void> {
+  const names = async (...args: string[]) => fieldsOf((await git.run([...args, '-z'])).output, 'latin1')
+  const pathOf = (name: string) => join(git.cwd, Buffer.from(name, 'latin1').toString())
+  const update = (paths: string[], ...options: string[]) =>
+    git.run(['update-index', ...options, '-z', '--stdin'], { input: Buffer.from(`${paths.join('\0')}\0`, 'latin1') })
+
+  // Git does not look at files that are marked as unchanged or skipped. Those that a sparse checkout lacks stay so.
+  const marked = (await names('ls-files', '-v')).flatMap((entry) => (/^[hsS]/.test(entry) ? entry.slice(2) : []))
+  const overlooked = marked.filter((name) => entryAt(pathOf(name)))
+  if (overlooked.length)
+    for (const mark of ['assume-unchanged', 'skip-worktree']) await update(overlooked, `--no-${mark}`)
+
+  const tracked = (filter: string) =>
+    names('diff-files', '--name-only', '--ignore-submodules=dirty', `--diff-filter=${filter}`)
+  const [deleted, changed, untracked] = await Promise.all([
+    tracked('D'),
+    tracked('d'),
+    names('ls-files', '--others', '--exclude-standard'),
+  ])
+  const isPrivate = (name: string) => isSecretFile(pathOf(name)) || isWithin(home, pathOf(name))
+  // A nested repository is listed as a folder.
+  const added = untracked.filter((name) => !name.endsWith('/') && !isPrivate(name))
+  if (deleted.length) await update(deleted, '--force-remove')
+  if (changed.length + added.length) await update([...changed, ...added], '--add', '--remove', '--replace')
+}
+
+export function commit(git: Git, tree: string, parents: string[], message = 'Snapshot'): Promise<string> {
+  const options = [...new Set(parents)].flatMap((parent) => ['-p', parent])
+  return git.with(IDENTITY).text(['commit-tree', '--no-gpg-sign', ...options, '-m', message, tree])
+}
+
+export async function snapshotOf({ git, tree }: Staged, { parents, ifKept }: Ancestry): Promise<string> {
+  const kept = ifKept.length ? await git.text(['rev-list', '--no-walk', '--ignore-missing', ...ifKept]) : ''
+  return commit(git, tree, [...parents, ...kept.split('\n').filter(Boolean)])
+}
+
+/** Touches no file. Where there are conflicts, the tree holds their markers. */
+export async function merge(git: Git, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+  const options = ['--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories']
+  const { output, code } = await git.run(['merge-tree', ...options, ours, theirs], { accept: [0, 1, USAGE_ERROR] })
+  if (code === USAGE_ERROR) throw new Refusal('Merging a worktree needs git 2.38 or newer. Update git and try again.')
+  const [tree, ...conflicts] = fieldsOf(output)
+  if (!tree) throw new Refusal('Git could not merge: the repository no longer holds the snapshots of this worktree.')
+  return { tree, conflicts: code && !conflicts.length ? ['(a renamed folder)'] : conflicts }
+}
+
+export async function changesBetween(git: Git, from: string, to: string): Promise<TreeChange[]> {
+  const fields = await git.list(['diff-tree', '-r', '-z', '--no-renames', from, to])
+  const blob = (mode = ABSENT, id = '') => (mode === ABSENT ? null : { mode, id })
+  return fields.flatMap((path, index) => {
+    if (index % 2 === 0) return []
+    const [oldMode, newMode, oldId, newId] = fields[index - 1]?.slice(1).split(' ') ?? []
+    return { path, before: blob(oldMode, oldId), after: blob(newMode, newId) }
+  })
+}
