@@ -263,7 +263,7 @@ test('a mute server is not waited for, and is offered with the tools that it had
   writeFileSync(`${world.log}.mute`, '')
   world.writeConfig({ mcp: { m: world.stdio(), unseen: world.stdio() } })
   const later = extensionsIn(world, { waitForKnown: 10, waitForNew: 10 })
-  expect(await later.tool('mcp__m__look').define({ name: 'mcp__m__look' }, null, world)).toEqual({
+  expect(await later.find('mcp__m__look').define({ name: 'mcp__m__look' }, null, world)).toEqual({
     name: 'mcp__m__look',
     description: 'Does look',
     parameters: { type: 'object', properties: {} },
