@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { basename, isAbsolute, resolve } from 'node:path'
 import { isEnvFile } from '../../system/sensitive-paths'
-import { isLiteral, wildcardAnyCase } from '../config/rules/wildcard'
+import { isLiteral, wildcardAnyCase } from '../../system/wildcard'
 import { ask, type Finding, strictest } from './findings'
 import { judgePath } from './paths'
 import { locate, type Place, pathFrom } from './places'

@@ -1,6 +1,6 @@
 import type { Access, Approved, Confinement, Grant, Mode } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
-import { wildcard } from '../config/rules/wildcard'
+import { wildcard } from '../../system/wildcard'
 import { CommandFiles } from './command-files'
 import { allow, ask, consult, type Finding, refuseChange, strictest } from './findings'
 import { isCommandGrant, isTooWide } from './grants'

@@ -1,5 +1,5 @@
 import type { Access, Approved, Confinement, Grant } from '../../protocol/permissions'
-import { isLiteral, wildcard, wildcardAnyCase } from '../config/rules/wildcard'
+import { isLiteral, wildcard, wildcardAnyCase } from '../../system/wildcard'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, refuseChange } from './findings'
 import { judgePath, secretName } from './paths'
 import { locate, placeMatchers, slashed } from './places'

@@ -1,7 +1,7 @@
 import { readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path'
 import { isWithin } from '../../system/paths'
-import { literalHead, wildcard, wildcardAnyCase } from '../config/rules/wildcard'
+import { literalHead, wildcard, wildcardAnyCase } from '../../system/wildcard'
 import type { Policy } from './policy'
 import type { Matcher } from './rules'
 

@@ -1,4 +1,4 @@
-import { wildcard, wildcardAnyCase } from '../config/rules/wildcard'
+import { wildcard, wildcardAnyCase } from '../../system/wildcard'
 import type { Matcher } from './rules'
 
 const PATTERN = /^(?:([^/]*):\/\/)?([^/]*)(.*)$/s

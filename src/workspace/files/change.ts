@@ -5,7 +5,7 @@ import { plural, sliceWhole } from '../../protocol/text'
 import type { ToolRequest } from '../interface'
 import { targetOf } from '../tools/tool'
 import { MAX_LOADED_BYTES, replaceFile, stampOf, statFile } from './disk'
-import { decode, encode, PLAIN_UTF8 } from './encoding'
+import { decode, encode, PLAIN_UTF8 } from './text'
 import { assertNoNewMark } from './stand-ins'
 
 const MAX_STORED_DIFF = 40_000

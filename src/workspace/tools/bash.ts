@@ -33,7 +33,7 @@ async function runToEnd(line: string, input: Input, context: ToolContext): Promi
     (held, next) => (held.length > PROGRESS_BYTES * 8 ? held.slice(-PROGRESS_BYTES * 2) : held) + next,
     (text) => context.progress(lastBytes(text, PROGRESS_BYTES)),
   )
-  const { startCommand } = await import('../commands/start')
+  const { startCommand } = await import('./start-command')
   const command = await startCommand(line, context, { background: false, onLines: (text) => progress.push(text) })
 
   let interruption: string | undefined
@@ -62,7 +62,7 @@ async function startJob(line: string, { timeoutSeconds }: Input, context: ToolCo
   if ([...jobs.values()].filter((job) => job.exitCode === undefined).length >= MAX_JOBS) {
     throw new Refusal(`${MAX_JOBS} background jobs are running already. Stop one first.`)
   }
-  const { startCommand } = await import('../commands/start')
+  const { startCommand } = await import('./start-command')
   const command = await startCommand(line, context, { background: true, onLines: () => {} })
   if (timeoutSeconds) {
     const timer = setTimeout(() => command.stop(), timeoutSeconds * 1000)

@@ -1,7 +1,7 @@
 import type { Tool } from './tool'
 
 export const find: Tool<'find'> = async ({ pattern }, context) =>
-  (await import('../files/search')).search(context, {
+  (await import('./search')).search(context, {
     args: ['--files'],
     glob: pattern,
     limit: 1000,

@@ -3,7 +3,7 @@ import type { Tool } from './tool'
 const FORMAT = ['--with-filename', '--line-number', '--no-heading', '--max-columns=500', '--max-columns-preview']
 
 export const grep: Tool<'grep'> = async ({ pattern, glob }, context) =>
-  (await import('../files/search')).search(context, {
+  (await import('./search')).search(context, {
     args: [...FORMAT, '--crlf', '--engine=auto', '--regexp', pattern],
     glob,
     limit: 200,

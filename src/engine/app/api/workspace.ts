@@ -3,7 +3,7 @@ import type { workspaceApi } from '../../../protocol/api/workspace'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Core } from '../core'
-import { FileFinder } from './file-finder'
+import { FileFinder } from '../../../workspace/files/finder'
 import { existingProject } from './projects'
 
 export function serveWorkspace({ hosts, config }: Core): Served<typeof workspaceApi> {

@@ -1,5 +1,5 @@
 import { intendedWord } from '../../../system/spelling'
-import { wildcard } from './wildcard'
+import { wildcard } from '../../../system/wildcard'
 
 /** Our tools, each with what other programs call it, in lower case and without `_` or `-`. */
 const ALIASES: Record<string, string[]> = {

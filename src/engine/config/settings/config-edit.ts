@@ -9,7 +9,7 @@ import { MAX_FILE_BYTES } from '../../../system/files'
 import { editJsonc, moveLast } from '../../../system/jsonc-edit'
 import { toolNameFaults } from '../agents/config-faults'
 import { coversName, impossibleName } from '../rules/dead-rules'
-import { isLiteral } from '../rules/wildcard'
+import { isLiteral } from '../../../system/wildcard'
 import { describeReason, parseConfig, readConfig } from './config-parse'
 
 const SCHEMA_FILE = 'config.schema.json'

@@ -1,4 +1,4 @@
-import { isLiteral, literalHead, wildcard } from '../../config/rules/wildcard'
+import { isLiteral, literalHead, wildcard } from '../../../system/wildcard'
 import type { Matcher } from '../rules'
 import { splitGit } from './git'
 import type { Invocation } from './line'
