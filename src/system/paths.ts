@@ -1,6 +1,16 @@
-import { sep } from 'node:path'
+import { isAbsolute, sep } from 'node:path'
 
 /** Whether `path` is `folder` or lies below it. Both are absolute and normalised. */
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep)
+}
+
+/** Does not normalise, because `link/..` is the parent of the link's target. */
+export function pathFrom(folder: string, path: string): string {
+  return isAbsolute(path) ? path : folder + sep + path
+}
+
+/** Patterns use `/` on every system. */
+export function slashed(path: string): string {
+  return path.replaceAll(sep, '/')
 }

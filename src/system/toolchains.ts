@@ -38,6 +38,11 @@ export function isSystemPath(path: string): boolean {
   return SYSTEM_FOLDERS.some((folder) => isWithin(folder, path))
 }
 
+/** The part of an environment that `toolchainPaths` goes by. It holds no keys. */
+export function toolchainVariables(env: NodeJS.ProcessEnv): Record<string, string | undefined> {
+  return Object.fromEntries(['PATH', ...VARIABLES].map((name) => [name, env[name]]))
+}
+
 /** What builds, tests and git need beside the system's folders: programs, package caches, settings. They need not exist. */
 export function toolchainPaths(home: string, env: Record<string, string | undefined>): string[] {
   const known = IN_HOME.map((path) => join(home, path))

@@ -29,6 +29,47 @@ export interface ToolRequest {
   attended?: boolean
 }
 
+const resolvedPath = z.object({
+  /** Made absolute and normalised, with its links as they are. */
+  written: z.string(),
+  /** Where it leads. The other facts are about this one. */
+  real: z.string(),
+  exists: z.boolean(),
+  parentExists: z.boolean(),
+  isFolder: z.boolean(),
+  isSecret: z.boolean(),
+  /** It is a link that goes by the name of a secret file. */
+  isWrittenSecret: z.boolean(),
+})
+export type ResolvedPath = z.output<typeof resolvedPath>
+
+/** All that a judgement needs to know, as far as it can tell by now. */
+export interface FactQuery {
+  /** Absolute, and not normalised. */
+  paths: string[]
+  /** Words such as `src/*.ts`, each with the folders that the shell may be in. */
+  globs: { glob: string; folders: string[] }[]
+  toolchains: boolean
+  sandbox: boolean
+}
+
+/** Where to look for the person's toolchains. */
+export interface Toolchains {
+  userHome: string
+  env: Record<string, string | undefined>
+}
+
+/** In the order of the query. What was not asked for is empty. */
+const factAnswers = z.object({
+  /** Null for a loop of links. */
+  paths: z.array(resolvedPath.nullable()),
+  /** At least the paths that the shell would put in the word's place. Null if they are too many. */
+  globs: z.array(z.array(z.string()).nullable()),
+  toolchains: z.array(z.string()),
+  sandboxProblem: z.string().nullable(),
+})
+export type FactAnswers = z.output<typeof factAnswers>
+
 const optionalText = z.string().optional()
 
 const toolResult: z.ZodType<ToolResult> = z.object({
@@ -57,8 +98,15 @@ const terminal: z.ZodType<TerminalView> = z.object({
 })
 
 export const workspaceMethods = {
+  facts: { params: z.custom<FactQuery & Toolchains>(), result: factAnswers },
   /** Progress is a command's new output. When cancelled it still answers, with what it has. */
   tool: { params: z.custom<ToolRequest>(), progress: z.string(), result: toolResult },
+  /** For a call that was judged without facts, as if no link lay on these paths. If one does, nothing runs, and it is null. */
+  toolUnlessLinked: {
+    params: z.custom<ToolRequest & { paths: string[] }>(),
+    progress: z.string(),
+    result: toolResult.nullable(),
+  },
   /** What a `write` or `edit` would do, without doing it: an error, or `details` with the diff and the file's present stamp. */
   preview: { params: z.custom<ToolRequest>(), result: toolResult },
   terminals: { params: z.custom<{ run: RunKey }>(), result: z.array(terminal) },
@@ -78,6 +126,10 @@ export const workspaceMethods = {
     params: z.custom<{ project: string; history: 'needed' | 'useful' | 'unused' }>(),
     result: z.array(z.string()),
   },
+  /** `AGENTS.md`, else `CLAUDE.md`, of the project and each folder from there down to `cwd`, as sections of a prompt. */
+  instructions: { params: z.custom<{ project: string; cwd: string }>(), result: z.array(z.string()) },
+  /** The project's files whose paths best match what the person has typed. */
+  findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },
   /** Ends the run's commands, and drops all that is kept for it. */
   release: { params: z.custom<{ run: RunKey }>(), result: z.null() },
   ...snapshotMethods,
@@ -89,7 +141,7 @@ const run = z.custom<RunKey>((key) => typeof key === 'string')
 export const workspaceCallbacks = {
   /** For each path, whether the run could read it without asking. */
   readable: {
-    params: z.object({ run, callId: z.string(), paths: z.array(z.string()) }),
+    params: z.object({ run, callId: z.string(), paths: z.array(z.string()), resolved: factAnswers.shape.paths }),
     result: z.array(z.boolean()),
   },
   /** Judges a redirect, asking the person if need be. Null allows it; else the refusal. */

@@ -1,27 +1,38 @@
-// The workspace's side of `interface.ts`. Most handlers load their code on first use, so that a host starts quickly.
+import { resolve } from 'node:path'
 import type { Readable } from 'node:stream'
 import type { Handlers } from '../protocol/peer'
+import { projectInstructions } from '../system/instructions'
 import { removeFolder } from '../system/remove-folder'
 import { RunStates } from './commands/run-state'
+import { followLinks, gatherFacts } from './files/facts'
+import { FileFinder } from './files/finder'
 import type { WorkspaceClient, WorkspaceMethods } from './interface'
 import { snapshotHandlers } from './snapshots/handlers'
 import { previewTool, runTool } from './tools/run-tool'
 
+// The workspace's side of `interface.ts`. What is slow to load is loaded on first use, so that a host starts quickly.
+
 /** `folder` is private to this server, and holds the temp folders of its runs. It goes when the process does. */
 export function createWorkspace(folder: string, engine: WorkspaceClient) {
   const runs = new RunStates(folder)
+  const finder = new FileFinder()
   process.on('exit', () => {
     runs.killCommands()
     removeFolder(folder)
   })
   const handlers: Handlers<WorkspaceMethods> = {
+    facts: gatherFacts,
     tool: (request, context) => runTool({ ...context, request, engine, state: runs.of(request.run) }),
+    toolUnlessLinked: ({ paths, ...request }, context) =>
+      paths.every((path) => followLinks(path) === resolve(path)) ? handlers.tool(request, context) : null,
     preview: previewTool,
     terminals: ({ run }) => runs.of(run).terminals.list(),
     terminalOutput: ({ run, id, from }) => runs.of(run).terminals.read(id, from),
     terminalInput: ({ run, id, data }) => runs.of(run).terminals.type(id, data),
     sandboxProblem: async () => (await import('./sandbox/sandbox')).sandboxProblem(),
     secrets: async (params, { signal }) => (await import('./secrets/project-secrets')).projectSecrets(params, signal),
+    instructions: ({ project, cwd }) => projectInstructions(project, cwd),
+    findFiles: ({ project, query }) => finder.find(project, query),
     release: ({ run }) => runs.release(run).then(() => null),
     ...snapshotHandlers,
   }

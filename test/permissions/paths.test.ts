@@ -97,11 +97,11 @@ test('a project that itself lies in a folder such as .claude can be edited', asy
   expect(await actionOn(write(`${folder}/b.ts`), { mode: 'auto', project: folder, cwd: folder })).toBe('allow')
 })
 
-test('searches show only what read would show unasked', () => {
+test('searches show only what read would show unasked', async () => {
   const paths = ['src/a.ts', '.env', 'private/notes.txt', 'to-outside/b.txt', '../outside/.env', 'loop'].map(at)
   const rules = policy({ child: { read: { 'private/*': 'deny' } } })
-  expect(readable(paths, rules)).toEqual([true, false, false, false, false, false])
-  expect(readable(paths, withApprovedSearch(rules, `${root}/outside`))).toEqual([
+  expect(await readable(paths, rules)).toEqual([true, false, false, false, false, false])
+  expect(await readable(paths, withApprovedSearch(rules, `${root}/outside`))).toEqual([
     true,
     false,
     false,

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect } from 'vitest'
 import { judge } from '../../src/engine/policy/judge'
+import { gatherFacts } from '../../src/workspace/files/facts'
 import { writeFiles } from '../support/world'
 
 export const root = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-permissions-')))
@@ -38,7 +39,13 @@ const links = {
 for (const [name, target] of Object.entries(links)) symlinkSync(target, join(root, name))
 
 /** `rules` is the user's own set, and `child` one that can only tighten. */
-export function policy({ rules = {}, child = {}, sandbox = true, ...rest } = {}) {
+export function policy({
+  rules = {},
+  child = {},
+  sandbox = true,
+  sandboxProblem = async () => (sandbox ? null : 'bubblewrap is missing'),
+  ...rest
+} = {}) {
   return {
     mode: 'ask',
     readOnly: false,
@@ -51,7 +58,10 @@ export function policy({ rules = {}, child = {}, sandbox = true, ...rest } = {})
       { name: 'agent scout', rules: child, mayAllow: false },
     ],
     grants: [],
-    sandboxProblem: async () => (sandbox ? null : 'bubblewrap is missing'),
+    lookUp: async (query) => ({
+      ...(await gatherFacts({ ...query, sandbox: false, userHome: rest.userHome ?? userHome, env: process.env })),
+      sandboxProblem: query.sandbox ? await sandboxProblem() : null,
+    }),
     ...rest,
   }
 }

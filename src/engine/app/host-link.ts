@@ -19,10 +19,10 @@ export function linkHosts(core: Core) {
   return {
     log: core.log,
     dedicated: () => core.config.settings().subagents.processes === 'dedicated',
-    readable({ run, callId, paths }: WorkspaceCallbacks['readable']['params']): boolean[] {
+    readable({ run, callId, paths, resolved }: WorkspaceCallbacks['readable']['params']): Promise<boolean[]> {
       const { searching } = callUnderWay(run, callId)
       const policy = policyOf(core, run)
-      return readable(paths, searching ? withApprovedSearch(policy, searching) : policy)
+      return readable(paths, searching ? withApprovedSearch(policy, searching) : policy, resolved)
     },
     redirect: ({ run, callId, url }: WorkspaceCallbacks['redirect']['params']): Promise<string | null> =>
       authorize(callUnderWay(run, callId), { tool: 'fetch', kind: 'fetch', url }).then(() => null, messageOf),

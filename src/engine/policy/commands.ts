@@ -2,10 +2,11 @@ import type { Access, Approved, Confinement, Grant, Mode } from '../../protocol/
 import { oneLine } from '../../protocol/text'
 import { wildcard } from '../../system/wildcard'
 import { CommandFiles } from './command-files'
+import type { InformedPolicy } from './facts'
 import { allow, ask, consult, type Finding, refuseChange, strictest } from './findings'
 import { isCommandGrant, isTooWide } from './grants'
 import { rootsOf } from './places'
-import { modeOf, type Policy } from './policy'
+import { modeOf } from './policy'
 import { type Cover, widestCover } from './reach'
 import { describeRule, evaluate, type Matcher, worstCase } from './rules'
 import { sandboxReads } from './sandbox-reads'
@@ -22,14 +23,14 @@ interface Outcome {
   confinement?: Confinement
 }
 
-export async function judgeCommand(access: CommandAccess, policy: Policy): Promise<Outcome & { approved: Approved }> {
+export function judgeCommand(access: CommandAccess, policy: InformedPolicy): Outcome & { approved: Approved } {
   const line = readLine(access.command, policy.userHome)
   let known: Cover | undefined
-  // It looks at the disk, so it is worked out only once a grant is in question.
+  // It needs many facts, so it is worked out only once a grant is in question.
   const cover = () => (known ??= widestCover(line, access.cwd, policy))
   const grants = policy.grants.filter((grant) => !isCommandGrant(grant) || cover() === 'pattern')
   const judge = new LineJudge(access, line, { ...policy, grants })
-  const { finding, confinement } = await judge.judge()
+  const { finding, confinement } = judge.judge()
   return {
     finding: finding.grants.length > 0 ? narrowOffer(finding, access, cover, policy) : finding,
     confinement,
@@ -37,7 +38,7 @@ export async function judgeCommand(access: CommandAccess, policy: Policy): Promi
   }
 }
 
-function exactGrant({ command, unsandboxed }: CommandAccess, policy: Policy): Grant {
+function exactGrant({ command, unsandboxed }: CommandAccess, policy: InformedPolicy): Grant {
   return {
     tool: unsandboxed && modeOf(policy) === 'auto' ? 'unsandboxed' : 'bash',
     pattern: command.trim(),
@@ -45,13 +46,13 @@ function exactGrant({ command, unsandboxed }: CommandAccess, policy: Policy): Gr
   }
 }
 
-function isLineGranted(access: CommandAccess, policy: Policy): boolean {
+function isLineGranted(access: CommandAccess, policy: InformedPolicy): boolean {
   const { tool, pattern } = exactGrant(access, policy)
   return policy.grants.some((grant) => grant.exact && grant.tool === tool && grant.pattern === pattern)
 }
 
 /** Where patterns would allow more than lines like this one, the exact line takes their place. If it is granted, it runs. */
-function narrowOffer(question: Finding, access: CommandAccess, cover: () => Cover, policy: Policy): Finding {
+function narrowOffer(question: Finding, access: CommandAccess, cover: () => Cover, policy: InformedPolicy): Finding {
   const offer = question.grants
   // Such a line asks only about places, as `read` would.
   if (offer.every(({ tool }) => tool === 'read')) return question
@@ -78,7 +79,7 @@ class LineJudge {
   constructor(
     private readonly access: CommandAccess,
     private readonly line: Line,
-    private readonly policy: Policy,
+    private readonly policy: InformedPolicy,
   ) {
     this.mode = modeOf(policy)
     this.files = new CommandFiles(this.line, access.cwd, policy)
@@ -87,13 +88,13 @@ class LineJudge {
     }
   }
 
-  async judge(): Promise<Outcome> {
+  judge(): Outcome {
     const { mode, access, policy } = this
     const contained = this.objections(true)
     if (contained.action === 'deny' || mode === 'full') return { finding: contained }
 
     if (mode === 'read-only') {
-      const problem = await policy.sandboxProblem()
+      const problem = policy.facts.sandboxProblem()
       if (problem) return { finding: refuseChange(`commands need the sandbox, which does not work here: ${problem}`) }
       const network = access.unsandboxed ? this.network() : undefined
       return this.confined([network, contained], [], access.unsandboxed)
@@ -101,14 +102,14 @@ class LineJudge {
 
     if (mode === 'auto') {
       if (access.unsandboxed) return { finding: strictest([...this.leavingSandbox(), this.objections(false)]) }
-      const problem = await policy.sandboxProblem()
+      const problem = policy.facts.sandboxProblem()
       if (problem) return { finding: this.unconfined(`would run without a sandbox (${problem})`) }
       return this.confined([contained, ...this.sweeps()], rootsOf(policy), false)
     }
 
     const finding = this.unconfined('is not allowed yet, and commands ask in this mode')
     const inspects = finding.action === 'ask' && !access.unsandboxed && this.onlyInspects()
-    return inspects && !(await policy.sandboxProblem())
+    return inspects && !policy.facts.sandboxProblem()
       ? this.confined([allow('It only inspects, in the read-only sandbox.')], [], false)
       : { finding }
   }

@@ -1,8 +1,13 @@
+import { basename, resolve } from 'node:path'
 import type { Access, Approved, Confinement, Grant } from '../../protocol/permissions'
+import { slashed } from '../../system/paths'
+import { mayHoldSecrets } from '../../system/sensitive-paths'
 import { isLiteral, wildcard, wildcardAnyCase } from '../../system/wildcard'
+import type { ResolvedPath } from '../../workspace/interface'
+import { decideOnFacts, Facts, type InformedPolicy } from './facts'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, refuseChange } from './findings'
 import { judgePath, secretName } from './paths'
-import { locate, placeMatchers, slashed } from './places'
+import { placeMatchers } from './places'
 import { modeOf, type Policy } from './policy'
 import type { Matcher } from './rules'
 import { urlMatcher } from './urls'
@@ -24,23 +29,20 @@ export type Verdict =
       confinement?: Confinement
       /** For a path or a command: how far the person's rules, grants and mode vouch for it. */
       approved?: Approved
+      /** From `judgeAsWritten`: the verdict holds only if no link lies on these paths. */
+      unlessLinked?: string[]
     }
 
-/** Decides whether a tool call runs, asks or is refused. Looks at the file system, and changes nothing. */
+/** Decides whether a tool call runs, asks or is refused. May ask the workspace for facts, and changes nothing. */
 export async function judge(access: Access, policy: Policy): Promise<Verdict> {
   switch (access.kind) {
     case 'read':
     case 'edit':
-    case 'directory': {
-      const place = locate(access.path)
-      if (!place) return verdict(deny('The path cannot be resolved: it is malformed, too long, or a loop of links.'))
-      // Only a pattern that names a secret file lets it be read unasked, whereas allowing the tool opens no secret.
-      const approved = modeOf(policy) === 'full' || secretName(place, policy) ? 'all' : 'none'
-      return verdict(judgePath(access, place, policy), { path: place.real, approved })
-    }
+    case 'directory':
+      return decideOnFacts(policy, (informed) => judgePathAccess(access, informed))
     case 'command': {
       const { judgeCommand } = await import('./commands')
-      const { finding, ...rest } = await judgeCommand(access, policy)
+      const { finding, ...rest } = await decideOnFacts(policy, (informed) => judgeCommand(access, informed))
       return verdict(finding, rest)
     }
     case 'fetch':
@@ -52,13 +54,37 @@ export async function judge(access: Access, policy: Policy): Promise<Verdict> {
   }
 }
 
-/** For each path, whether `read` would run unasked. Searches show only these. */
-export function readable(paths: string[], policy: Policy): boolean[] {
-  const matcherFor = placeMatchers(policy)
-  return paths.map((path) => {
-    const place = locate(path)
-    return !!place && judgePath({ kind: 'read', tool: 'read' }, place, policy, matcherFor(place)).action === 'allow'
-  })
+/**
+ * Spares an ordinary read the round trip for facts. Unless its name is that of a secret file, a path that is allowed as it is
+ * written can only turn out otherwise through a link, which the workspace can rule out as it runs the tool.
+ */
+export async function judgeAsWritten(access: Access, policy: Policy): Promise<Verdict> {
+  if (access.kind === 'read' && !mayHoldSecrets(basename(resolve(access.path)))) {
+    const facts = new Facts()
+    const guess = judgePathAccess(access, { ...policy, facts })
+    if (guess.action === 'allow') return { ...guess, unlessLinked: facts.takeGuesses()?.paths }
+  }
+  return judge(access, policy)
+}
+
+function judgePathAccess(access: Extract<Access, { path: string }>, policy: InformedPolicy): Verdict {
+  const place = policy.facts.resolve(access.path)
+  if (!place) return verdict(deny('The path cannot be resolved: it is malformed, too long, or a loop of links.'))
+  // Only a pattern that names a secret file lets it be read unasked, whereas allowing the tool opens no secret.
+  const approved = modeOf(policy) === 'full' || secretName(place, policy) ? 'all' : 'none'
+  return verdict(judgePath(access, place, policy), { path: place.real, approved })
+}
+
+/** For each path, whether `read` would run unasked. Searches show only these, and send the paths `resolved` as well. */
+export function readable(paths: string[], policy: Policy, resolved?: (ResolvedPath | null)[]): Promise<boolean[]> {
+  const decide = (informed: InformedPolicy) => {
+    const matcherFor = placeMatchers(informed)
+    return paths.map((path) => {
+      const place = informed.facts.resolve(path)
+      return !!place && judgePath({ kind: 'read', tool: 'read' }, place, informed, matcherFor(place)).action === 'allow'
+    })
+  }
+  return decideOnFacts(policy, decide, resolved && new Facts().learn({ paths }, { paths: resolved }))
 }
 
 /** The policy for the results of a search that the person just approved at this real path. Secrets below it stay hidden. */

@@ -1,11 +1,12 @@
-import { statSync } from 'node:fs'
 import { basename, dirname, sep } from 'node:path'
 import type { Grant } from '../../protocol/permissions'
-import { isWithin } from '../../system/paths'
-import { CREDENTIAL_PATHS, isEnvFile, isSecretFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
+import { isWithin, slashed } from '../../system/paths'
+import { CREDENTIAL_PATHS, isEnvFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
 import { isLiteral } from '../../system/wildcard'
+import type { ResolvedPath } from '../../workspace/interface'
+import type { InformedPolicy } from './facts'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, isGranted, refuseChange, strictest } from './findings'
-import { isAnchored, isInProject, type Place, placeMatchers, slashed } from './places'
+import { isAnchored, isInProject, placeMatchers } from './places'
 import { modeOf, type Policy } from './policy'
 import { evaluate, type Matcher } from './rules'
 
@@ -20,8 +21,8 @@ const ALL_EDITS: Grant = { tool: 'edit', pattern: '*' }
 
 export function judgePath(
   use: PathUse,
-  place: Place,
-  policy: Policy,
+  place: ResolvedPath,
+  policy: InformedPolicy,
   matches: Matcher = placeMatchers(policy)(place),
 ): Finding {
   const mode = modeOf(policy)
@@ -38,7 +39,7 @@ export function judgePath(
   }
 
   const secret = secretName(place, policy)
-  const offer = outside || secret ? grantsFor(family, place.real, secret !== undefined, policy) : undefined
+  const offer = outside || secret ? grantsFor(family, place, secret !== undefined, policy) : undefined
   const findings: (Finding | undefined)[] = []
   if (mode !== 'full') {
     findings.push(guard(use, place, policy))
@@ -66,7 +67,7 @@ function anchoredOnly(matches: Matcher): Matcher {
 }
 
 /** Places that no rule or grant opens. */
-function guard({ kind, tool, lenient }: PathUse, place: Place, { home, project }: Policy): Finding | undefined {
+function guard({ kind, tool, lenient }: PathUse, place: ResolvedPath, { home, project }: Policy): Finding | undefined {
   const inOwnProject = project !== home && isWithin(home, project) && isWithin(project, place.real)
   if (isWithin(home.toLowerCase(), place.real.toLowerCase()) && !inOwnProject) {
     // `edit` reads too: whether its old text is found gives the content away.
@@ -80,14 +81,17 @@ function guard({ kind, tool, lenient }: PathUse, place: Place, { home, project }
 }
 
 /** The part of the path, such as `.git`, through which a write can make programs run or give rights. */
-export function rightsName({ real, written }: Place, project: string): string | undefined {
+export function rightsName({ real, written }: ResolvedPath, project: string): string | undefined {
   return [real, written]
     .flatMap((path) => (isWithin(project, path) ? path.slice(project.length) : path).toLowerCase().split(sep))
     .find((part) => part === '.git' || RIGHTS_NAMES.includes(part))
 }
 
 /** If the place holds secrets, what a pattern must contain to allow it. */
-export function secretName({ real, written }: Place, { userHome }: Policy): string | undefined {
+export function secretName(
+  { real, written, isSecret, isWrittenSecret }: ResolvedPath,
+  { userHome }: Policy,
+): string | undefined {
   if (isEnvFile(basename(real))) return /\.env/i.exec(basename(real))?.[0] ?? basename(real)
   for (const path of [real, written]) {
     if (!isWithin(userHome, path)) continue
@@ -95,23 +99,20 @@ export function secretName({ real, written }: Place, { userHome }: Policy): stri
     const credential = CREDENTIAL_PATHS.find((name) => fromHome.startsWith(`${name.toLowerCase()}/`))
     if (credential) return path === real ? credential : slashed(real)
   }
-  if (isSecretFile(real)) return basename(real)
-  return written !== real && isSecretFile(written) ? slashed(real) : undefined
+  if (isSecret) return basename(real)
+  return isWrittenSecret ? slashed(real) : undefined
 }
 
 /** The folder that the path is or lies in, unless that is a secret's or would take in the whole home. */
-function grantsFor(tool: string, path: string, secret: boolean, { userHome }: Policy): Grant[] {
+function grantsFor(
+  tool: string,
+  { real: path, isFolder }: ResolvedPath,
+  secret: boolean,
+  { userHome }: Policy,
+): Grant[] {
   if (!isLiteral(path) || isWithin(path, userHome)) return []
   // A pattern for a folder covers all in it, so a look at the names in `~/.ssh` would open the keys.
-  if (secret && isFolder(path)) return []
-  const folder = tool === 'external_directory' || isFolder(path) ? path : dirname(path)
+  if (secret && isFolder) return []
+  const folder = tool === 'external_directory' || isFolder ? path : dirname(path)
   return [{ tool, pattern: secret || isWithin(folder, userHome) ? slashed(path) : `${slashed(folder)}/*` }]
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory()
-  } catch {
-    return false
-  }
 }

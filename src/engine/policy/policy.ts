@@ -1,4 +1,5 @@
 import type { Grant, Mode, RuleSet } from '../../protocol/permissions'
+import type { FactAnswers, FactQuery } from '../../workspace/interface'
 
 /** Everything that decides what one run may do at this moment. All paths are real. */
 export interface Policy {
@@ -17,8 +18,8 @@ export interface Policy {
   sets: { name: string; rules: RuleSet; mayAllow: boolean }[]
   /** Given on cards. */
   grants: Grant[]
-  /** Null if commands can be confined. Called only when a command needs the sandbox, because finding out is slow. */
-  sandboxProblem(): Promise<string | null>
+  /** Asks the run's workspace. Only `decideOnFacts` calls it. */
+  lookUp(query: FactQuery): Promise<FactAnswers>
 }
 
 export function modeOf(policy: Policy): Mode {

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs'
 import { dirname } from 'node:path'
+import type { ResolvedPath } from '../../workspace/interface'
 import { CommandFiles } from './command-files'
+import type { InformedPolicy } from './facts'
 import { judgePath, rightsName, secretName } from './paths'
-import { isInProject, type Place } from './places'
-import type { Policy } from './policy'
+import { isInProject } from './places'
 import { inspect } from './shell/inspection'
 import { HARMLESS_FILES, type Invocation, type Line } from './shell/line'
 import { type Arg, fixedArg, trustedName } from './shell/words'
@@ -19,10 +19,10 @@ const narrowest = (covers: Cover[]): Cover => COVERS.findLast((cover) => covers.
  * in the project. An exact line also covers what its text shows: paths outside, and file name patterns. Nothing covers a
  * secret, a computed word or a link that leads out, since the same text can mean something else the next time.
  */
-export function widestCover(line: Line, cwd: string, policy: Policy): Cover {
+export function widestCover(line: Line, cwd: string, policy: InformedPolicy): Cover {
   const files = new CommandFiles(line, cwd, policy)
 
-  function ofPlace(place: Place): Cover {
+  function ofPlace(place: ResolvedPath): Cover {
     if (secretName(place, policy)) return 'none'
     const { action, rule } = judgePath({ kind: 'read', tool: 'read' }, place, policy)
     // A rule that shuts off the `read` tool says nothing about this place.
@@ -31,7 +31,7 @@ export function widestCover(line: Line, cwd: string, policy: Policy): Cover {
     return isInProject(place.written, policy) ? 'none' : 'exact'
   }
 
-  function ofPath(path: string, counts: (place: Place) => boolean = () => true): Cover {
+  function ofPath(path: string, counts: (place: ResolvedPath) => boolean = () => true): Cover {
     if (HARMLESS_FILES.test(path)) return 'pattern'
     const places = files.places(path.replace(/^~(?=\/|$)/, () => policy.userHome))
     return places ? narrowest(places.filter(counts).map(ofPlace)) : 'none'
@@ -45,7 +45,7 @@ export function widestCover(line: Line, cwd: string, policy: Policy): Cover {
     return narrowest([
       glob ? 'exact' : 'pattern',
       ...[...likely, ...matches].map((path) => ofPath(path)),
-      ...possible.map((path) => ofPath(path, ({ real }) => couldBeMeant(real))),
+      ...possible.map((path) => ofPath(path, couldBeMeant)),
     ])
   }
 
@@ -80,7 +80,7 @@ function pathsIn(word: string): { likely: string[]; possible: string[] } {
 }
 
 /** Whether a file is or could be made there. `/` and `/api` in a sentence are not meant as files. */
-function couldBeMeant(path: string): boolean {
-  const folder = dirname(path)
-  return folder !== path && existsSync(dirname(folder) === folder ? path : folder)
+function couldBeMeant({ real, exists, parentExists }: ResolvedPath): boolean {
+  const folder = dirname(real)
+  return folder !== real && (dirname(folder) === folder ? exists : parentExists)
 }

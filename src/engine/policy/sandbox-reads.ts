@@ -1,13 +1,14 @@
-import { existsSync } from 'node:fs'
 import { basename, isAbsolute } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { isEnvFile } from '../../system/sensitive-paths'
-import { isSystemPath, toolchainPaths } from '../../system/toolchains'
+import { isSystemPath } from '../../system/toolchains'
+import type { ResolvedPath } from '../../workspace/interface'
 import { covers } from '../config/rules/tool-names'
 import type { CommandFiles } from './command-files'
+import type { InformedPolicy } from './facts'
 import type { Finding } from './findings'
 import { judgePath, secretName } from './paths'
-import { anchor, isAnchored, isInProject, locate, type Place, rootsOf } from './places'
+import { anchor, isAnchored, isInProject, rootsOf } from './places'
 import type { Policy } from './policy'
 import { rulesFor } from './rules'
 import { inspect } from './shell/inspection'
@@ -16,24 +17,20 @@ import type { Arg } from './shell/words'
 
 const TEMP = /^(?:\/private)?\/tmp(?:\/[^/]+|$)/
 
-const judgeRead = (place: Place, policy: Policy) => judgePath({ kind: 'read', tool: 'read' }, place, policy)
+const judgeRead = (place: ResolvedPath, policy: InformedPolicy) =>
+  judgePath({ kind: 'read', tool: 'read' }, place, policy)
 
 /**
  * What a sandboxed line reads beyond the project: the findings on the paths that it names, and the paths that its sandbox
  * is to show if it runs. A path that is missed here is not shown, so a doubtful word can be passed over.
  */
-export function sandboxReads(line: Line, files: CommandFiles, policy: Policy) {
+export function sandboxReads(line: Line, files: CommandFiles, policy: InformedPolicy) {
   const findings: Finding[] = []
   const visible = new Set(allowedPlaces(policy))
-  let toolchains: string[] | undefined
   for (const place of namedPlaces(line, files, policy)) {
     const isSecret = secretName(place, policy) !== undefined
     const outside = !isInProject(place.real, policy)
-    if (!isSecret) {
-      if (!outside) continue
-      toolchains ??= toolchainPaths(policy.userHome, process.env)
-      if (isCommon(place, toolchains, policy)) continue
-    }
+    if (!isSecret && (!outside || isCommon(place, policy))) continue
     const finding = judgeRead(place, policy)
     // The sandbox keeps these from the command, which can run without them.
     const masked = isWithin(policy.home, place.real) || (isSecret && !(outside && isEnvFile(basename(place.real))))
@@ -44,7 +41,7 @@ export function sandboxReads(line: Line, files: CommandFiles, policy: Policy) {
   return { findings, visible: [...visible] }
 }
 
-function namedPlaces({ commands, redirects }: Line, files: CommandFiles, policy: Policy): Place[] {
+function namedPlaces({ commands, redirects }: Line, files: CommandFiles, policy: InformedPolicy): ResolvedPath[] {
   const inputs = redirects.filter(({ kind }) => kind === 'read').map(({ target }) => knownPart(target, policy))
   const words = new Set([...commands.flatMap((command) => pathWords(command, policy)), ...inputs])
   return [...words].filter(Boolean).flatMap((word) => {
@@ -55,7 +52,7 @@ function namedPlaces({ commands, redirects }: Line, files: CommandFiles, policy:
   })
 }
 
-function pathWords(command: Invocation, policy: Policy): string[] {
+function pathWords(command: Invocation, policy: InformedPolicy): string[] {
   const [program, ...args] = command.words.map((word) => knownPart(word, policy))
   const inspection = inspect(command)
   if (inspection) {
@@ -76,21 +73,22 @@ function knownPart({ value, dynamic }: Arg, { userHome }: Policy): string {
 }
 
 /** What every sandbox shows. */
-function isCommon({ real, written }: Place, toolchains: string[], { userHome }: Policy): boolean {
+function isCommon({ real, written }: ResolvedPath, { userHome, facts }: InformedPolicy): boolean {
   return [real, written].some(
-    (path) => (isSystemPath(path) && !isWithin(userHome, path)) || toolchains.some((one) => isWithin(one, path)),
+    (path) =>
+      (isSystemPath(path) && !isWithin(userHome, path)) || facts.toolchains().some((one) => isWithin(one, path)),
   )
 }
 
 /** The sandbox has a `/tmp` of its own, but for the folders in it that hold the project or the home. */
-function isPrivateTemp(path: string, policy: Policy): boolean {
+function isPrivateTemp(path: string, policy: InformedPolicy): boolean {
   const entry = TEMP.exec(path)?.[0]
   if (entry === undefined) return false
   return entry.endsWith('/tmp') || ![...rootsOf(policy), policy.userHome].some((own) => isWithin(entry, own))
 }
 
 /** The places outside the project that rules and grants open as a whole, for programs that do not name what they read. */
-function allowedPlaces(policy: Policy): string[] {
+function allowedPlaces(policy: InformedPolicy): string[] {
   const patterns = ['read', 'external_directory']
     .flatMap((tool) => [
       ...policy.sets.flatMap((set) => rulesFor(set, tool)),
@@ -102,8 +100,9 @@ function allowedPlaces(policy: Policy): string[] {
     .flatMap((pattern) => anchor(pattern, policy))
     .map((pattern) => pattern.replace(/\/[^/]*[*?].*$/s, '') || '/')
     // A run can make links in the project, and so could point a pattern there at anything.
-    .filter((path) => isAbsolute(path) && !isInProject(path, policy) && existsSync(path))
-    .flatMap((path) => locate(path) ?? [])
+    .filter((path) => isAbsolute(path) && !isInProject(path, policy))
+    .flatMap((path) => policy.facts.resolve(path) ?? [])
+    .filter(({ exists }) => exists)
     .map((place) => ({ path: place.real, allowed: judgeRead(place, policy).action === 'allow' }))
   return judged
     .filter(({ path }) => judged.every((other) => other.allowed || !isWithin(path, other.path)))

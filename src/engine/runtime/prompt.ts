@@ -1,11 +1,10 @@
+import { hash } from 'node:crypto'
 import type { Prompt, ToolDefinition, UserMessage } from '../../protocol/messages'
 import type { Profile, Run } from '../../protocol/runs'
 import { isRecord } from '../../system/documents'
-import type { Config } from '../config/config'
+import { instructionsIn } from '../../system/instructions'
 import { resource } from '../config/resources'
-import type { Records } from '../store/store'
 import { fromApp } from './notices'
-import { digestOf, projectInstructions } from './project-instructions'
 import type { Parts } from './runtime'
 import { plainDefinition, toolNames } from './tool'
 
@@ -27,10 +26,13 @@ export interface BuiltPrompt {
 }
 
 /** Holds nothing particular to one run, such as its id or the date, so that siblings share a cached prefix. */
-export async function buildPrompt(parts: Parts<'config' | 'features'>, context: RunContext): Promise<BuiltPrompt> {
-  const { profile, project, root, cwd, child } = context
+export async function buildPrompt(
+  parts: Parts<'config' | 'features' | 'hosts'>,
+  context: RunContext,
+): Promise<BuiltPrompt> {
+  const { profile, project, child } = context
   const [instructions, tools, { model }] = await Promise.all([
-    projectInstructions(parts.config.home, root, cwd),
+    allInstructions(parts, context),
     defineTools(parts, context),
     parts.config.models.resolve(profile.model, project),
   ])
@@ -78,13 +80,33 @@ function withChoicesTyped(schema: Record<string, unknown>): Record<string, unkno
   return typed
 }
 
+/** The person's own instructions, then the project's. */
+async function allInstructions(
+  { config, hosts }: Parts<'config' | 'hosts'>,
+  { root, cwd }: Pick<Run, 'root' | 'cwd'>,
+): Promise<string[]> {
+  const [own, project] = await Promise.all([
+    instructionsIn(config.home).catch(() => undefined),
+    hosts.query('instructions', { project: root, cwd }),
+  ])
+  return own ? [own, ...project] : project
+}
+
+function digestOf(instructions: string[]): string {
+  return hash('sha256', JSON.stringify(instructions), 'base64url')
+}
+
 const INTRODUCTION = fromApp("The project's instructions have changed. These replace the earlier ones.")
 
 /** What was sent never changes, so an edited `AGENTS.md` reaches a run under way as a message. */
-export async function instructionChanges(store: Records, config: Config, run: Run): Promise<UserMessage | undefined> {
+export async function instructionChanges(
+  parts: Parts<'store' | 'config' | 'hosts'>,
+  run: Run,
+): Promise<UserMessage | undefined> {
   if (run.profileChanged) return undefined
+  const { store, config } = parts
   const { messages } = store
-  const files = await projectInstructions(config.home, run.root, run.cwd)
+  const files = await allInstructions(parts, run)
   const text = `${INTRODUCTION}\n\n${config.redact(files.join('\n\n')) || 'There are none any more.'}`
   const told = messages.latestContext(run.key, run.epoch, INTRODUCTION)
   const isKnown = told === undefined ? digestOf(files) === messages.epoch(run.epoch).instructions : told === text

@@ -28,14 +28,20 @@ export function refusalFor(answer: Answer): Refusal {
  * The one permission check. Resolves, with the run holding its slot, once the access is allowed by the rules as they are at
  * that moment or by the person; otherwise throws the refusal. An answer is stored, so asking again asks nobody.
  */
-export async function authorize(requester: Requester, access: Access, preview?: Preview): Promise<Permit> {
+export async function authorize(
+  requester: Requester,
+  access: Access,
+  preview?: Preview,
+  decide = judge,
+): Promise<Permit> {
   const { session, id, signal = session.signal } = requester
   const { store, key, slot } = session
   const { requests } = store
   for (;;) {
     signal.throwIfAborted()
     const policy = session.policy()
-    const verdict = await judge(access, policy)
+    const verdict = await decide(access, policy)
+    signal.throwIfAborted()
     if (verdict.action === 'deny') throw new Refusal(verdict.reason)
 
     // An approval is of the real path, so it lapses if a link is turned elsewhere meanwhile.

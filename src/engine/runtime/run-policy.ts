@@ -1,6 +1,7 @@
 import type { RunKey } from '../../protocol/ids'
 import type { Mode } from '../../protocol/permissions'
 import type { Run } from '../../protocol/runs'
+import { toolchainVariables } from '../../system/toolchains'
 import type { Config } from '../config/config'
 import { isTooWide } from '../policy/grants'
 import type { Policy } from '../policy/judge'
@@ -53,6 +54,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
         chain.map((superior) => superior.conversation),
       )
       .filter((grant) => !isTooWide(grant)),
-    sandboxProblem: () => hosts.any().call('sandboxProblem', null),
+    lookUp: (query) =>
+      hosts.query('facts', { ...query, userHome: config.userHome, env: toolchainVariables(process.env) }, { run }),
   }
 }

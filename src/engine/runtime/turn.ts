@@ -44,7 +44,7 @@ async function prepare(session: Session): Promise<void> {
 
   while (session.run().profileChanged) {
     const { profile, project, root, cwd, parent } = session.run()
-    const builtPrompt = await buildPrompt(session, { profile, project, root, cwd, child: parent !== null })
+    const builtPrompt = await buildPrompt(session.runtime, { profile, project, root, cwd, child: parent !== null })
     // The person may have changed it again meanwhile.
     await store.write(
       (tx) => isDeepStrictEqual(session.run().profile, profile) && openEpoch(tx, session.run(), builtPrompt),

@@ -5,8 +5,8 @@ import { plural, sliceWhole } from '../../protocol/text'
 import type { ToolRequest } from '../interface'
 import { targetOf } from '../tools/tool'
 import { MAX_LOADED_BYTES, replaceFile, stampOf, statFile } from './disk'
-import { decode, encode, PLAIN_UTF8 } from './text'
 import { assertNoNewMark } from './stand-ins'
+import { decode, encode, PLAIN_UTF8 } from './text'
 
 const MAX_STORED_DIFF = 40_000
 const MAX_REVIEWED_DIFF = 500_000

@@ -5,8 +5,8 @@ import { Refusal } from '../../protocol/errors'
 import { plural } from '../../protocol/text'
 import { imageOf } from '../../system/image'
 import { MAX_LOADED_BYTES, notFound, stampOf, statFile } from '../files/disk'
-import { decode, type Encoding } from '../files/text'
 import { MAX_LINE_CHARS, Page } from '../files/page'
+import { decode, type Encoding } from '../files/text'
 import { BODY_BYTES, type Tool, targetOf, withNotes } from './tool'
 
 const DEFAULT_LINES = 2000

@@ -60,7 +60,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
       const message = await personMessage(config, target, text, images)
-      const changes = target.epoch === null ? undefined : await instructionChanges(store, config, target)
+      const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write((tx) => {
         change.apply(tx)
         resumeInterrupted(tx, config, key)

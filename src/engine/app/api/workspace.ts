@@ -3,16 +3,14 @@ import type { workspaceApi } from '../../../protocol/api/workspace'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Core } from '../core'
-import { FileFinder } from '../../../workspace/files/finder'
 import { existingProject } from './projects'
 
 export function serveWorkspace({ hosts, config }: Core): Served<typeof workspaceApi> {
-  const files = new FileFinder()
   /** Looking must not give the run a place on a host. */
-  const presentHost = (run: RunKey) => hosts.inspect(run) && hosts.hostOf(run)
+  const presentHost = (run: RunKey) => hosts.inspect(run) && hosts.workspaceOf({ key: run })
 
   return {
-    projectFiles: ({ project, query }) => files.find(existingProject(project), query),
+    projectFiles: ({ project, query }) => hosts.query('findFiles', { project: existingProject(project), query }),
 
     async terminals({ run }) {
       const all = (await presentHost(run)?.call('terminals', { run })) ?? []

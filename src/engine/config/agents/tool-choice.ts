@@ -1,8 +1,8 @@
 import type { Agent } from '../../../protocol/agents'
 import { Refusal } from '../../../protocol/errors'
 import type { Profile } from '../../../protocol/runs'
-import { DELEGATION as DELEGATION_PLUGIN } from '../plugins/plugin'
 import { wildcard } from '../../../system/wildcard'
+import { DELEGATION as DELEGATION_PLUGIN } from '../plugins/plugin'
 
 /** In the order in which a model is offered them. */
 export const BUILT_IN_TOOLS =

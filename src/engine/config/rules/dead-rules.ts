@@ -1,7 +1,7 @@
 import type { DeadRule, WrittenRule } from '../../../protocol/permissions'
 import { showInvisible } from '../../../protocol/text'
-import { covers, RULE_SUBJECTS, toolName } from './tool-names'
 import { isLiteral, literalHead, wildcard } from '../../../system/wildcard'
+import { covers, RULE_SUBJECTS, toolName } from './tool-names'
 
 /** The names under these belong to other programs, so they cannot be known here. */
 const FOREIGN_PREFIXES = ['mcp__', 'acp__']

@@ -1,4 +1,3 @@
-import { stat } from 'node:fs/promises'
 import { Refusal } from '../../../protocol/errors'
 import type { Job } from '../../../protocol/jobs'
 import type { Profile, Run } from '../../../protocol/runs'
@@ -6,6 +5,7 @@ import { oneLine } from '../../../protocol/text'
 import type { Worktree } from '../../../protocol/worktrees'
 import type { Config } from '../../config/config'
 import { resource } from '../../config/resources'
+import { decideOnFacts } from '../../policy/facts'
 import { modeOf } from '../../policy/policy'
 import { append } from '../../runtime/history'
 import { createFreshRun } from '../../runtime/lifecycle'
@@ -13,6 +13,7 @@ import { escapeTags } from '../../runtime/notices'
 import { type Caller, childProfile } from '../../runtime/profile'
 import { type BuiltPrompt, buildPrompt } from '../../runtime/prompt'
 import { authorize } from '../../runtime/requests'
+import { policyOf } from '../../runtime/run-policy'
 import type { Runtime } from '../../runtime/runtime'
 import { absolutePath, type Requester } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
@@ -106,14 +107,15 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
     profile,
     cwd,
     worktree,
-    builtPrompt: job.fork || profile.external ? undefined : await buildPrompt(requester.session, context),
+    builtPrompt: job.fork || profile.external ? undefined : await buildPrompt(requester.session.runtime, context),
   }
 }
 
 async function workingDirectory(requester: Requester, written: string): Promise<string> {
   const absolute = absolutePath(requester.session, written)
-  const stats = await stat(absolute).catch(() => undefined)
-  if (!stats?.isDirectory()) throw new Refusal(`cwd ${absolute} is not a folder.`)
+  const policy = policyOf(requester.session.runtime, requester.session.key)
+  const isFolder = await decideOnFacts(policy, ({ facts }) => facts.resolve(absolute)?.isFolder)
+  if (!isFolder) throw new Refusal(`cwd ${absolute} is not a folder.`)
   return (await authorize(requester, { tool: 'subagent', kind: 'directory', path: absolute })).path ?? absolute
 }
 

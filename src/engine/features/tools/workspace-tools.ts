@@ -1,8 +1,9 @@
 import { Refusal } from '../../../protocol/errors'
 import type { ToolResult } from '../../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../../protocol/tools'
-import type { ToolRequest, WorkspaceMethods } from '../../../workspace/interface'
+import type { WorkspaceMethods } from '../../../workspace/interface'
 import { EDITING } from '../../config/agents/tool-choice'
+import { judge, judgeAsWritten } from '../../policy/judge'
 import { HostLost } from '../../runtime/hosts/host'
 import { authorize } from '../../runtime/requests'
 import { WAITING } from '../../runtime/scheduler/run-slot'
@@ -13,39 +14,48 @@ import { sandboxFolders } from '../worktrees/worktree'
 const OUTPUT_TAIL = 8000
 const MAY_SHOW_HISTORY = /\bgit\b(?! (status|branch|remote|add|rev-parse|ls-files)\b(?! -\w*v))/
 
-type Details = Omit<ToolRequest, 'run' | 'callId' | 'name' | 'cwd'>
+type ToolMethod = 'tool' | 'toolUnlessLinked' | 'preview'
+type Details<M extends ToolMethod = 'tool'> = Omit<WorkspaceMethods[M]['params'], 'run' | 'callId' | 'name' | 'cwd'>
 type History = WorkspaceMethods['secrets']['params']['history']
 
-function inHost(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
+function inWorkspace<M extends ToolMethod>(
+  call: Call,
+  method: M,
+  details: Details<M>,
+): Promise<WorkspaceMethods[M]['result']> {
   const { runtime, signals, key, signal } = call.session
+  const run = call.session.run()
   const request = {
     run: key,
     callId: call.id,
     name: call.name as HostToolName,
-    cwd: call.session.run().cwd,
+    cwd: run.cwd,
     attended: runtime.attended,
     ...details,
-  }
-  const progress = (output: string) => {
-    call.output = ((call.output ?? '') + output).slice(-OUTPUT_TAIL)
+  } as WorkspaceMethods[M]['params']
+  const progress = (output: unknown) => {
+    call.output = `${call.output ?? ''}${output}`.slice(-OUTPUT_TAIL)
     signals.transcriptChanged(key)
   }
-  return runtime.hosts.hostOf(key).call(method, request, { signal, progress })
+  return runtime.hosts.workspaceOf(run).call(method, request, { signal, progress })
 }
 
 /** For a call that changes nothing, and so can simply be made again when its host dies. */
-async function callIdempotent(call: Call, method: 'tool' | 'preview', details: Details): Promise<ToolResult> {
-  const result = await inHost(call, method, details).catch((error) => {
-    if (!(error instanceof HostLost)) throw error
-  })
-  call.session.signal.throwIfAborted()
-  return result ?? callIdempotent(call, method, details)
+async function callIdempotent<M extends ToolMethod>(call: Call, method: M, details: Details<M>) {
+  for (;;) {
+    const result = await inWorkspace(call, method, details).catch((error) => {
+      if (!(error instanceof HostLost)) throw error
+      return undefined
+    })
+    call.session.signal.throwIfAborted()
+    if (result !== undefined) return result
+  }
 }
 
 /** For a call with side effects: it is journalled first, and never made twice. */
 async function callOnce(call: Call, details: Details): Promise<ToolResult> {
   await startOnce(call, () => null)
-  return inHost(call, 'tool', details).catch((error) => {
+  return inWorkspace(call, 'tool', details).catch((error) => {
     throw error instanceof HostLost ? new Refusal(`${OUTCOME_UNKNOWN} ${error.message}`) : error
   })
 }
@@ -54,12 +64,10 @@ async function callOnce(call: Call, details: Details): Promise<ToolResult> {
  * Has `finishCall` clear the result of secrets. The host looks for them while the work goes on. After a command it is asked
  * again, since the command may have brought new ones.
  */
-async function unapproved(call: Call, history: History, work: () => Promise<ToolResult>): Promise<ToolResult> {
+async function unapproved<T>(call: Call, history: History, work: () => Promise<T>): Promise<T> {
   const { runtime, signal } = call.session
   const { project } = call.session.run()
-  const inAnyHost = (history: History) => runtime.hosts.any().call('secrets', { project, history }, { signal })
-  const ask = (history: History) =>
-    inAnyHost(history).catch((error) => (error instanceof HostLost ? inAnyHost(history) : Promise.reject(error)))
+  const ask = (history: History) => runtime.hosts.query('secrets', { project, history }, { signal })
   const early = ask('unused')
   early.catch(() => {})
   const result = await work()
@@ -79,14 +87,16 @@ async function afterEarlierEdits({ session, earlier }: Call, path = ''): Promise
   if (edits.length) await session.slot.waitWithoutSlot(WAITING, Promise.all(edits.map(({ done }) => done)))
 }
 
-async function readFiles(input: { path?: string }, call: Call): Promise<ToolResult> {
+async function readFiles(input: { path?: string }, call: Call, decide = judgeAsWritten): Promise<ToolResult> {
   const written = absolutePath(call.session, input.path)
   await afterEarlierEdits(call, written)
-  const { path, action, approved } = await authorize(call, { tool: call.name, kind: 'read', path: written })
+  const access = { tool: call.name, kind: 'read', path: written } as const
+  const { path, action, approved, unlessLinked = [] } = await authorize(call, access, undefined, decide)
   if (action === 'ask') call.searching = path
-  const run = () => callIdempotent(call, 'tool', { input, path })
+  const run = () => callIdempotent(call, 'toolUnlessLinked', { input, path, paths: unlessLinked })
   const showsContent = call.name === 'read' || call.name === 'grep'
-  return showsContent && approved !== 'all' ? unapproved(call, 'unused', run) : run()
+  const result = await (showsContent && approved !== 'all' ? unapproved(call, 'unused', run) : run())
+  return result ?? readFiles(input, call, judge)
 }
 
 async function changeFile(input: { path: string }, call: Call): Promise<ToolResult> {

@@ -161,7 +161,9 @@ async function prepare(session: Session, run: Isolated, location: Location, root
 /** The command is the user's, but the scripts that it runs may be an agent's. So where agents are confined, it is too. */
 async function runSetup({ runtime, config, key, signal }: Session, root: string, command: string): Promise<void> {
   const policy = policyOf(runtime, key)
-  const confined = ['auto', 'read-only'].includes(modeOf(policy)) && !(await policy.sandboxProblem())
+  const confined =
+    ['auto', 'read-only'].includes(modeOf(policy)) &&
+    !(await runtime.hosts.workspaceOf({ key }).call('sandboxProblem', null))
   const request = {
     run: key,
     callId: 'worktree-setup',

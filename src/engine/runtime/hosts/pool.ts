@@ -4,7 +4,7 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
 import type { Log } from '../../../system/log'
-import type { Workspace } from '../../../workspace/interface'
+import type { Workspace, WorkspaceMethods } from '../../../workspace/interface'
 import { type Host, HostLost, type HostOptions, HostProcess, type Loss } from './host'
 
 /** Room for a fan-out of 128 and the runs above it. */
@@ -64,6 +64,25 @@ export class HostPool {
   /** Where the person's projects are, for work that belongs to no one run. A call may meet `HostLost`. */
   localWorkspace(): Workspace {
     return this.any()
+  }
+
+  /**
+   * Asks a run's workspace, or else the local one, something that changes nothing, and asks again if the host is lost. It
+   * gives the run no place on a host.
+   */
+  async query<N extends 'facts' | 'instructions' | 'findFiles' | 'secrets'>(
+    method: N,
+    params: WorkspaceMethods[N]['params'],
+    { run, signal }: { run?: Pick<Run, 'key'>; signal?: AbortSignal } = {},
+  ): Promise<WorkspaceMethods[N]['result']> {
+    for (let losses = 1; ; losses++) {
+      const workspace: Workspace = (run && this.processOf(run.key)) ?? this.localWorkspace()
+      try {
+        return await workspace.call(method, params, { signal })
+      } catch (error) {
+        if (!(error instanceof HostLost) || losses > MAX_LOSSES) throw error
+      }
+    }
   }
 
   /** Ends the run's commands and frees its place. A host that this leaves empty exits, unless it is the last. */

@@ -1,16 +1,16 @@
-import { hash } from 'node:crypto'
+// The engine reads the person's own instructions with this, and a workspace those of a project.
 import { readdir, readFile, realpath, stat } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
-import { sliceWhole } from '../../protocol/text'
-import { isWithin } from '../../system/paths'
-import { isSecretFile } from '../../system/sensitive-paths'
+import { sliceWhole } from '../protocol/text'
+import { isWithin } from './paths'
+import { isSecretFile } from './sensitive-paths'
 
 const NAMES = ['agents.md', 'claude.md']
 const MAX_CHARACTERS = 64_000
 const MAX_FILE_BYTES = 10_000_000
 
 /** `within` keeps a project from having a private file sent to the model, by linking to it under this name. */
-async function instructionsIn(folder: string, within?: string): Promise<string | undefined> {
+export async function instructionsIn(folder: string, within?: string): Promise<string | undefined> {
   const entries = await readdir(folder)
   const name = NAMES.flatMap((wanted) => entries.filter((entry) => entry.toLowerCase() === wanted))[0]
   if (!name) return undefined
@@ -24,19 +24,14 @@ async function instructionsIn(folder: string, within?: string): Promise<string |
   return text && `# Instructions from ${title}\n\n${sliceWhole(text, MAX_CHARACTERS)}${rest}`
 }
 
-/** `AGENTS.md`, else `CLAUDE.md`, of Offshoot's home, the project, and each folder from there down to `cwd`. */
-export async function projectInstructions(home: string, project: string, cwd: string): Promise<string[]> {
+/** `AGENTS.md`, else `CLAUDE.md`, of the project and each folder from there down to `cwd`. */
+export async function projectInstructions(project: string, cwd: string): Promise<string[]> {
   const inProject = isWithin(project, cwd)
   const below: string[] = []
   for (let folder = cwd; inProject && folder !== project; folder = dirname(folder)) below.unshift(folder)
   const found = await Promise.allSettled([
-    instructionsIn(home),
     ...[project, ...below].map((folder) => instructionsIn(folder, project)),
     ...(inProject ? [] : [instructionsIn(cwd, cwd)]),
   ])
   return found.flatMap((file) => (file.status === 'fulfilled' && file.value ? file.value : []))
-}
-
-export function digestOf(instructions: string[]): string {
-  return hash('sha256', JSON.stringify(instructions), 'base64url')
 }

@@ -1,0 +1,41 @@
+import { existsSync } from 'node:fs'
+import { Refusal } from '../../protocol/errors'
+import { oneLine } from '../../protocol/text'
+import { shellCommand } from '../../system/processes'
+import { Command, type Launch } from '../commands/command'
+import { confine } from '../sandbox/sandbox'
+import type { ToolContext } from './tool'
+
+/** Starts a command line for a run, in its sandbox if it has one, and keeps the engine informed of its life. */
+export async function startCommand(
+  line: string,
+  { request: { run, callId, cwd, env = {}, confinement, attended }, engine, state, signal }: ToolContext,
+  { background, onLines }: { background: boolean; onLines(text: string): void },
+): Promise<Command> {
+  // The shell would get only the part before it, which is not what was judged.
+  if (line.includes('\0')) throw new Refusal('A command cannot hold a NUL character.')
+  if (!existsSync(cwd)) throw new Refusal(`The working directory ${cwd} does not exist.`)
+  const plain: Launch = { argv: shellCommand(line), cwd, env }
+  const confined = confinement && (await confine(plain, confinement, state.scratch))
+  try {
+    if (signal.aborted || state.released) throw new Refusal('Cancelled.')
+    const command: Command = new Command({
+      ...(confined ?? plain),
+      input: background ? 'open' : attended ? 'offered' : 'none',
+      confinement,
+      onLines,
+      onEnd() {
+        confined?.cleanUp()
+        state.commands.delete(command)
+        engine.notify('process', { run, pid: command.pid, alive: false })
+      },
+    })
+    state.commands.add(command)
+    state.terminals.add(command, { callId, command: oneLine(line, 300), background })
+    engine.notify('process', { run, pid: command.pid, alive: true })
+    return command
+  } catch (error) {
+    confined?.cleanUp()
+    throw error
+  }
+}
