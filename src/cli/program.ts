@@ -51,6 +51,7 @@ function working(name: string, description: string): Command {
       "the conversation's cap: pause once this much is spent; 0 is unlimited",
       amount('dollars, such as 2.50'),
     )
+    .option('--budget-tokens <count>', 'the same budget in tokens', amount('a whole number', Number.isSafeInteger))
     .option('--trust', "load the project's own settings and agents, this once")
     .option('--json', 'write one event per line')
     .hook('preAction', (command) => {
@@ -79,7 +80,6 @@ working('run', 'give the agent a task, and wait until all its subagents are done
 
 working('resume', 'continue interrupted or paused work')
   .argument('[id]', 'the conversation (default: the latest such here)')
-  .option('--budget-tokens <count>', 'the same budget in tokens', amount('a whole number', Number.isSafeInteger))
   .action(async (id, options) => {
     exitCode = await resume(id, options)
   })

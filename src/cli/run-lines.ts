@@ -1,7 +1,7 @@
 import type { RunView } from '../protocol/api/run-view'
 import { formatCost, formatDuration, formatModel } from '../protocol/format'
 import type { RunKey } from '../protocol/ids'
-import { isLive, type Status } from '../protocol/runs'
+import { type Status, workedMs } from '../protocol/runs'
 import { oneLine } from '../protocol/text'
 
 const MARKS: Record<Status, string> = {
@@ -19,8 +19,7 @@ const MARKS: Record<Status, string> = {
 /** Such as `✓ s3 api-notes  completed · 12s · $0.02 · local/m  Found two…`, indented by depth. */
 export function runLine(run: RunView): string {
   const status = run.pause ? `${run.status} (${run.pause})` : run.status
-  const until = isLive(run) ? Date.now() : (run.endedAt ?? run.startedAt)
-  const time = run.status === 'queued' || run.pause === 'restart' ? [] : [formatDuration(until - run.startedAt)]
+  const time = run.status === 'queued' || run.pause === 'restart' ? [] : [formatDuration(workedMs(run))]
   const facts = [status, ...time, formatCost(run.spend), formatModel(run.profile.model)].join(' · ')
   const name = `${'  '.repeat(run.depth)}${MARKS[run.status]} ${run.id} ${oneLine(run.label, 40)}`
   return `${name}  ${facts}  ${oneLine(run.reason ?? run.activity, 200)}`.trimEnd()

@@ -6,13 +6,14 @@ import type { Mode } from '../protocol/permissions'
 import type { Request } from '../protocol/requests'
 import { isLive } from '../protocol/runs'
 import { readPrompt } from './input'
-import { EXIT } from './output'
+import { EXIT, note } from './output'
 import { enterProject, findRun, noteServerTrouble, projectAt, withEngine } from './session'
 
 interface WorkOptions {
   mode?: Mode
   cwd?: string
   budget?: number
+  budgetTokens?: number
   trust?: boolean
   json?: boolean
 }
@@ -36,7 +37,8 @@ const CLOSE_GRACE_MS = 5000
 
 /** `offshoot run`. Resolves to the exit code. */
 export async function run(words: string[], options: RunOptions): Promise<number> {
-  const { model, agent, mode, budget: budgetUsd } = options
+  const { model, agent, mode } = options
+  const limits = { budgetUsd: options.budget, budgetTokens: options.budgetTokens }
   const adds = options.continue || options.conversation !== undefined
   if (adds && !options.save) throw new Refusal('--no-save cannot add to a saved conversation. Leave one of them out.')
   const here = projectAt(options.cwd)
@@ -46,9 +48,9 @@ export async function run(words: string[], options: RunOptions): Promise<number>
     if (!adds) {
       await enterProject(client, here, options.trust)
       const choices = { project: here, model, agent, mode }
-      if (options.workflow === undefined) return client.call('start', { ...choices, text, budgetUsd })
+      if (options.workflow === undefined) return client.call('start', { ...choices, text, ...limits })
       const workflow = await client.call('readWorkflow', { ...choices, file: options.workflow })
-      return (await client.call('startWorkflow', { ...choices, workflow, input: text, budgetUsd })).conversation
+      return (await client.call('startWorkflow', { ...choices, workflow, input: text, ...limits })).conversation
     }
     const { key, project } =
       options.conversation === undefined
@@ -56,17 +58,17 @@ export async function run(words: string[], options: RunOptions): Promise<number>
         : await named(client, options.conversation, options.cwd)
     await enterProject(client, project, options.trust)
     const setup = { model, agent, mode }
-    if (options.workflow === undefined) await client.call('send', { run: key, text, budgetUsd, setup })
+    if (options.workflow === undefined) await client.call('send', { run: key, text, ...limits, setup })
     else {
       const workflow = await client.call('readWorkflow', { project, model, agent, file: options.workflow })
-      await client.call('addWorkflow', { run: key, workflow, input: text, budgetUsd, ...setup })
+      await client.call('addWorkflow', { run: key, workflow, input: text, ...limits, ...setup })
     }
     return key
   })
 }
 
 /** `offshoot resume`. Resolves to the exit code. */
-export function resume(id: string | undefined, options: WorkOptions & { budgetTokens?: number }): Promise<number> {
+export function resume(id: string | undefined, options: WorkOptions): Promise<number> {
   const { mode, budget: usd, budgetTokens: tokens } = options
   const here = projectAt(options.cwd)
   return work(options, true, async (client) => {
@@ -92,9 +94,17 @@ function work(options: WorkOptions, saved: boolean, begin: (client: Client) => P
     const key = await begin(client)
     // Loaded while the first request is on its way.
     const [{ follow }, { reportOutcome }] = await Promise.all([import('./follow'), import('./outcome')])
+    if (options.budget && options.budgetTokens === undefined) await noteUnpriced(client, key)
     await noteServerTrouble(client, key)
     return reportOutcome(client, await follow(client, key, { began, json, signal }), { json, saved })
   })
+}
+
+async function noteUnpriced(client: Client, key: RunKey): Promise<void> {
+  const { project, profile } = await client.call('find', { id: key })
+  const { models } = await client.call('models', { project })
+  if (models.some(({ ref, price }) => ref === profile.model && price)) return
+  note(`offshoot: ${profile.model} has no known price, so --budget cannot limit it. Use --budget-tokens.`)
 }
 
 /** Aborts on a signal, or when nobody reads the output any more. A launcher may repeat a signal, so a second changes nothing. */

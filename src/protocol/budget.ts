@@ -32,5 +32,7 @@ export function limitFigures({ limitUsd, limitTokens, spend }: Budget, unit: Bud
   const [spent, limit] = unit === 'usd' ? [spend.costUsd, limitUsd] : [budgetTokens(spend), limitTokens]
   const format = unit === 'usd' ? formatUsd : formatTokens
   const usedOfLimit = `${markEstimate(spend, format(spent))} of ${format(limit)}${unit === 'usd' ? '' : ' tokens'}`
-  return { spent, usedOfLimit, suggested: Math.ceil(2 * spent) }
+  // About twice what is spent. The amount stays for later messages, so a small one is not rounded up to a dollar.
+  const parts = unit === 'usd' && spent < 1 ? 100 : 1
+  return { spent, usedOfLimit, suggested: Math.ceil(2 * (spent - EPSILON) * parts) / parts }
 }

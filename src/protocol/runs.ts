@@ -20,6 +20,11 @@ export function isLive(run: { status: Status }): boolean {
   return (LIVE_STATUSES as readonly Status[]).includes(run.status)
 }
 
+/** The time of its present or latest stretch of work, without the pauses that waited for the person. */
+export function workedMs(run: Pick<Run, 'startedAt' | 'endedAt' | 'paused'>, now = Date.now()): number {
+  return Math.max(0, (run.paused?.since ?? run.endedAt ?? now) - run.startedAt - (run.paused?.ms ?? 0))
+}
+
 /** What a run is set up to be. A change reaches the model as a new epoch. */
 export interface Profile {
   agent: string
@@ -99,6 +104,8 @@ interface RunBase {
   /** When the present or latest stretch of work began, and ended. */
   startedAt: number
   endedAt: number | null
+  /** How long it has stood paused in that stretch, apart from a pause that began at `since` and still lasts. */
+  paused?: { ms: number; since?: number }
 
   /** Its newest message. */
   head: number | null
@@ -115,6 +122,8 @@ interface RunBase {
   /** Model turns since its last message. */
   steps: number
   repeats?: Repeats
+  /** What its request in flight has cost so far, by estimate. It is charged only if the engine dies before the request ends. */
+  inFlight?: { model: string; spend: Spend }
   /** No report starts its next turn, only a new message. So it is once it was stopped, or as a child that failed. */
   ignoresReports: boolean
 }

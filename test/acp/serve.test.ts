@@ -152,6 +152,17 @@ test('a turn ends truly: cancelled either way, paused on budget, cut off or fail
   await editor.hangUp()
 })
 
+test('/budget before the first prompt sets the cap that the work begins with', async () => {
+  const world = await testWorld({ script: () => ({ ...call('ls'), usage: { output: 10_000 } }) })
+  const editor = await openEditor(world)
+  expect(await editor.prompt('/budget 0.1')).toBe('end_turn')
+  expect(world.server.requests).toEqual([])
+  expect(await editor.prompt('go')).toBe('max_turn_requests')
+  expect(editor.said()).toContain('of $0.10')
+  expect(world.server.requests).toHaveLength(1)
+  await editor.hangUp()
+})
+
 test('Offshoot runs Offshoot as a child', async () => {
   const steps = [call('write', { path: 'note.txt', content: 'hello\n' }), 'Written.']
   const inner = await testWorld({ script: ({ turn }) => steps[turn] ?? `Turn ${turn}` })

@@ -52,9 +52,22 @@ test('a budget pause exits 3, and the command that it prints goes on', async () 
   })
   const paused = await cli(world, ['run', '--budget', '1', 'Spend'])
   expect(paused).toMatchObject({ code: 3, stdout: '' })
+  expect(paused.stderr).not.toContain('no known price')
   expect(await cli(world, ['resume'])).toMatchObject({ code: 3 })
   expect(world.server.requests).toHaveLength(1)
 
   const [, advice] = /To go on: offshoot (resume --budget .*)/.exec(paused.stderr)
   expect(await cli(world, advice.split(' '))).toMatchObject({ code: 0, stdout: 'Finished.\n' })
+})
+
+test('--budget says that it cannot limit a model with no price, and --budget-tokens does limit it', async () => {
+  const script = ({ turn }) => (turn % 2 ? 'Done.' : { ...call('ls'), usage: { output: 100_000 } })
+  const world = await testWorld({ script, model: { cost: undefined } })
+  const { code, stderr } = await cli(world, ['run', '--budget', '0.01', 'Spend'])
+  expect(code).toBe(0)
+  expect(stderr).toMatch(/^offshoot: local\/m has no known price.*--budget-tokens/)
+  for (const more of [['--continue'], []]) {
+    const paused = await cli(world, ['run', ...more, '--budget-tokens', '50000', 'Spend'])
+    expect(paused).toMatchObject({ code: 3, stderr: expect.stringContaining('resume --budget-tokens') })
+  }
 })

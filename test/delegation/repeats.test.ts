@@ -23,6 +23,7 @@ test.each([
     ({ turn }) => call('read', turn % 2 ? { path: 'a', limit: 5 } : { limit: 5, path: 'a' }),
   ],
   ['a result that differs only in times', 1, bash('echo "failed in 0.$$s (duration_ms: $$) at $(date +%T)"')],
+  ['a command with a rising timeout', 1, ({ turn }) => call('bash', { command: 'cat a', timeoutSeconds: 10 + turn })],
   ['a look at subagents when there are none', 1, call('subagents', { action: 'list' })],
 ])('a conversation that repeats %s is told once, and then asks the person', async (_, period, go) => {
   const app = await play(go)
@@ -54,6 +55,15 @@ test('a child that repeats itself ends incomplete, and its parent is told why', 
   const { text } = await app.lead.use('subagent', { task: 'stuck' })
   expect(text).toMatch(/s1 incomplete.*repeating itself/s)
   expect(firstWarned(app.requestsOf('stuck'))).toBe(4)
+})
+
+test('giving new subagents the same task for the same answer is a loop, and for new answers it is not', async () => {
+  let asked = 0
+  const go = ({ turn }) => call('subagent', { task: 'look', label: `try-${turn}` })
+  const look = () => ({ text: `Found ${Math.min(++asked, 10)}`, usage: { input: 100 * asked } })
+  const app = await play(go, { look })
+  expect((await app.request('question')).ask.question).toContain('8 times with the same result')
+  expect(asked).toBe(17)
 })
 
 test('with nobody there, the conversation ends incomplete', async () => {

@@ -1,3 +1,6 @@
+import { limitFigures } from '../../src/protocol/budget'
+import { NO_SPEND } from '../../src/protocol/models'
+import { workedMs } from '../../src/protocol/runs'
 import { expect, test } from 'vitest'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
@@ -109,4 +112,27 @@ test("totals equal the provider's ledger, with a grandchild, a fork, a compactio
   const again = await connect(app.world, { warm: false })
   expect(await again.call('usage', { project: app.world.project })).toEqual(usage)
   expect(await again.call('usage', { project: app.world.userHome })).toMatchObject({ runs: 0, costUsd: 0 })
+})
+
+test('the time at a budget pause does not count as work', async () => {
+  const app = await stage({ model: roomy, start: { budgetUsd: 0.5 }, parts: { go: costing(0.6, call('ls')) } })
+  await app.request('budget')
+  const [paused] = (await app.untilTree(app.root, (tree) => tree.runs[0].pause === 'budget' && tree)).runs
+  await app.call('stop', { run: app.root })
+  const [stopped] = (await app.tree(app.root)).runs
+  const worked = workedMs(paused, Date.now() + 60_000)
+  expect(worked).toBeLessThan(60_000)
+  expect(workedMs(stopped)).toBeLessThanOrEqual(worked)
+  expect((await app.call('usage', {})).durationMs).toBe(workedMs(stopped))
+})
+
+test.each([
+  [0.001, 0.01],
+  [0.05, 0.1],
+  [0.07, 0.14],
+  [0.512, 1.03],
+  [10.2, 21],
+])('after $%s the suggested total is $%s', (costUsd, suggested) => {
+  const budget = { limitUsd: costUsd, limitTokens: 0, spend: { ...NO_SPEND, costUsd } }
+  expect(limitFigures(budget, 'usd').suggested).toBe(suggested)
 })

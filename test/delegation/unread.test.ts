@@ -61,7 +61,7 @@ test('a message can be withdrawn until it is read', async () => {
   await expect(app.call('withdraw', { run: app.root, id: right.id })).rejects.toThrow('read already')
 })
 
-test('a finished child that waits for a place takes no turn for a withdrawn message', async () => {
+test('a finished child that waits for a place takes no turn and sends no report for a withdrawn message', async () => {
   const app = await stage({ config: { subagents: { maxRunning: 1 } } })
   await app.lead.use('subagent', { task: 'say first' })
   await app.lead.reply(call('subagent', { task: 'work' }))
@@ -71,4 +71,6 @@ test('a finished child that waits for a place takes no turn for a withdrawn mess
   await app.actor('work').reply('Done.')
   await app.reaches('s1', 'completed')
   expect(app.requestsOf('say')).toHaveLength(1)
+  await app.lead.use('ls', {})
+  expect((await app.lead.asked()).text.match(/s1 completed/g)).toHaveLength(1)
 })

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { count, heldStream, reportsIn, statuses, taskOf } from '../delegation/stage'
-import { cli, startCliInTerminal, testWorld } from '../support/cli'
+import { cli, cliJson, startCliInTerminal, testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { APIS, call } from '../support/model-server'
 import { hasProc, kill, processesOf } from './processes'
@@ -74,6 +74,24 @@ describe.runIf(hasProc)('after a hard kill', () => {
     crashed = true
     expect(await cli(world, ['resume'])).toMatchObject({ code: 3 })
     expect(world.server.requests.map(({ turn }) => turn)).toEqual([0, 1, 1])
+  })
+
+  test('a request that was in flight is charged as an estimate, once, and can use up the budget', async () => {
+    const world = await testWorld({ script: () => ({ text: heldStream('word'.repeat(5000), never) }) })
+    const before = await connect(world, { warm: false })
+    await crash(world, async () => {
+      await world.server.until(() => true)
+      const [{ key }] = (await before.call('overview', {})).conversations
+      await before.untilTree(key, ({ runs }) => runs[0].inFlight?.spend.output > 4000)
+      await before.engine.close()
+    }, ['--budget', '0.05'])
+
+    const charged = await cliJson(world, 'usage')
+    expect(charged).toMatchObject({ estimated: 1, output: 5000 })
+    expect(charged.input / (world.server.requests[0].raw.length / 4)).toBeCloseTo(1, 0)
+    expect(await cli(world, ['resume'])).toMatchObject({ code: 3 })
+    expect(await cliJson(world, 'usage')).toMatchObject({ estimated: 1, costUsd: charged.costUsd })
+    expect(world.server.requests).toHaveLength(1)
   })
 
   test.each([

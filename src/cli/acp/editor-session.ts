@@ -16,7 +16,7 @@ import { Approvals } from './approvals'
 import { toMessage } from './content'
 import { Feed } from './feed'
 import type { SessionIds } from './session-ids'
-import { answerTextRequest, availableCommands, describeTextRequest } from './text-requests'
+import { answerQuestion, availableCommands, describeTextRequest, type Limits, parseBudgetCommand } from './text-requests'
 
 interface Setting {
   engine: Client
@@ -39,6 +39,7 @@ export class EditorSession {
   private conversation: Conversation | undefined
   /** What the editor chose before there was a conversation. */
   private mode: Mode | undefined
+  private limits: Limits = {}
   private turn: AbortController | undefined
 
   constructor(private readonly setting: Setting) {}
@@ -70,6 +71,7 @@ export class EditorSession {
     const signal = AbortSignal.any([this.turn.signal, withdrawn])
     try {
       const conversation = await this.submit(toMessage(blocks))
+      if (!conversation) return 'end_turn'
       const view = await this.watch(conversation, signal)
       if (view) return await this.conclude(conversation, view)
       if (this.setting.hungUp.aborted) return 'cancelled'
@@ -101,17 +103,26 @@ export class EditorSession {
     return this.conversation
   }
 
-  private async submit(said: ReturnType<typeof toMessage>): Promise<Conversation> {
+  /** Resolves to nothing if the prompt only set the budget of a conversation that is yet to begin. */
+  private async submit(said: ReturnType<typeof toMessage>): Promise<Conversation | undefined> {
     const { engine, project, id, ids } = this.setting
     // The engine refuses an image of any other type.
     const message = said as Pick<ApiInput<'send'>, 'text' | 'images'>
-    const run = this.conversation?.key
-    const answered = await answerTextRequest(engine, run, message.text)
+    const limits = await parseBudgetCommand(engine, message.text)
     if (this.conversation) {
-      if (!answered) await engine.call('send', { run: this.conversation.key, ...message })
+      const run = this.conversation.key
+      if (limits) await engine.call('setBudget', { run, ...limits })
+      else if (!(await answerQuestion(engine, run, message.text))) await engine.call('send', { run, ...message })
       return this.conversation
     }
-    const key = await engine.call('start', { project, mode: this.mode, ...message })
+    if (limits) {
+      this.limits = { ...this.limits, ...limits }
+      const text = 'The budget is set. It holds from your first message.'
+      this.send({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } })
+      return undefined
+    }
+    const { usd: budgetUsd, tokens: budgetTokens } = this.limits
+    const key = await engine.call('start', { project, mode: this.mode, budgetUsd, budgetTokens, ...message })
     ids.link(id, key)
     return this.attach(key, project, 0)
   }

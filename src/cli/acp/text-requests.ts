@@ -37,18 +37,24 @@ export function describeTextRequest(view: TreeView): { text: string; stopReason:
   return { text, stopReason: 'max_turn_requests' }
 }
 
-/** Takes a prompt as the budget command, or as the answer to a question. Resolves to false if it is neither. */
-export async function answerTextRequest(engine: Client, run: RunKey | undefined, text: string): Promise<boolean> {
+export interface Limits {
+  usd?: number
+  tokens?: number
+}
+
+/** What a prompt sets, if it is the budget command. */
+export async function parseBudgetCommand(engine: Client, text: string): Promise<Limits | undefined> {
   const parsed = await engine.call('parseMessage', { place: 'editor', text })
-  if (parsed.kind === 'command' && parsed.name === 'budget') {
-    const figure = parsed.argument.replace(/\stokens$/, '')
-    const amount = parseAmount(figure)
-    if (amount === undefined) throw new Refusal('Give an amount, as in `/budget 20` or `/budget 5000000 tokens`.')
-    if (!run) throw new Refusal('Nothing has been started yet. Settings has the budget for new work.')
-    await engine.call('setBudget', { run, ...(figure === parsed.argument ? { usd: amount } : { tokens: amount }) })
-    return true
-  }
-  const asking = run && firstQuestion(await engine.call('tree', { run }))
+  if (parsed.kind !== 'command' || parsed.name !== 'budget') return undefined
+  const figure = parsed.argument.replace(/\stokens$/, '')
+  const amount = parseAmount(figure)
+  if (amount === undefined) throw new Refusal('Give an amount, as in `/budget 20` or `/budget 5000000 tokens`.')
+  return figure === parsed.argument ? { usd: amount } : { tokens: Math.ceil(amount) }
+}
+
+/** Takes a prompt as the answer to a question. Resolves to false if none is open. */
+export async function answerQuestion(engine: Client, run: RunKey, text: string): Promise<boolean> {
+  const asking = firstQuestion(await engine.call('tree', { run }))
   if (!asking) return false
   await engine.call('answer', { run: asking.run, request: asking.id, answer: { kind: 'text', text } })
   return true

@@ -54,6 +54,13 @@ export function charge(tx: Tx, key: RunKey, model: string, spend: Spend): void {
   tx.usage.add(run, model, spend)
 }
 
+/** For a run whose engine died: the provider bills the request that was in flight all the same. */
+export function chargeLostRequest(tx: Tx, { key, inFlight }: Run): void {
+  if (!inFlight) return
+  tx.runs.update(key, { inFlight: undefined })
+  charge(tx, key, inFlight.model, inFlight.spend)
+}
+
 /** Resolves once the limit is above what is spent. The person is asked once, however many runs wait. */
 export async function awaitNewLimit(
   parts: Parts<'store' | 'config' | 'signals'>,

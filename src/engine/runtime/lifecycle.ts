@@ -1,4 +1,5 @@
 // How a run is created, taken up again and ended.
+import { isDeepStrictEqual } from 'node:util'
 import { type RunKey, runKey, treeOf } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { NO_SPEND } from '../../protocol/models'
@@ -109,6 +110,7 @@ export function endRun(
   tx.requests.withdrawAll(key)
   // After a failure they stay, for Retry to deliver.
   const unread = outcome.status === 'cancelled' ? tx.inbox.setAside(key) : []
+  const standing = unread.length ? undefined : standingReport(tx, tx.runs.get(key), outcome)
   const run = tx.runs.update(key, ({ parent, ignoresReports }) => ({
     ...outcome,
     pause: null,
@@ -120,13 +122,25 @@ export function endRun(
     ignoresReports:
       ignoresReports || outcome.status === 'cancelled' || (outcome.status === 'failed' && parent !== null),
   }))
-  const report = run.parent ? composeReport(tx, features, run, withUnread(outcome, unread)) : undefined
-  if (report) handToParent(tx, config, run, report)
+  const report = standing ?? (run.parent ? composeReport(tx, features, run, withUnread(outcome, unread)) : undefined)
+  const ancestors = tx.runs.lineage(key).slice(1)
+  // An agent has no use for the same report twice, but it is by a report that a workflow learns that it can go on.
+  if (report && (!standing || ancestors[0]?.kind === 'workflow')) handToParent(tx, config, run, report)
+  tx.after((signals) => {
+    for (const ancestor of ancestors) signals.wake(ancestor.key)
+  })
   features.kindOf(run).onEnd(tx, run, report)
   reviewPause(tx, config, run.tree)
   // A conversation's background jobs, such as a dev server, last from one message to the next.
   tx.after(() => (run.parent || !hosts.hasCommands(key)) && hosts.release(key))
   return run
+}
+
+/** Its last report, if it ends as it did then with nothing added, as when the message that woke it was withdrawn. */
+function standingReport(store: Records, run: Run, outcome: Outcome): Report | undefined {
+  // A workflow's work is in its steps, so its history does not show whether it did any.
+  if (run.kind === 'workflow' || !isDeepStrictEqual(run.pendingOutcome, outcome)) return undefined
+  return store.reports.reportedUpTo(run.key) === run.head ? store.reports.of(run.key).at(-1) : undefined
 }
 
 /** The parent would otherwise take it that its messages arrived. */
@@ -138,11 +152,7 @@ function withUnread(outcome: Outcome, unread: UserMessage[]): Outcome {
 
 function handToParent(tx: Tx, config: Config, run: Run, report: Report): void {
   tx.reports.add(run, report)
-  const ancestors = tx.runs.lineage(run.key).slice(1)
-  tx.after((signals) => {
-    for (const ancestor of ancestors) signals.wake(ancestor.key)
-  })
-  const [parent] = ancestors
+  const parent = run.parent && tx.runs.get(run.parent)
   if (parent && report.status !== 'cancelled' && !isLive(parent) && reportsWake(config, parent)) {
     revive(tx, parent.key, { messageId: Math.max(parent.messageId, run.messageId) })
   }

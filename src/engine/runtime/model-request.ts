@@ -70,9 +70,19 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const planned = { model, thinking: epoch.thinking, promptTokens, needsFullOutput: false }
   const attempt = async (release: Release, outputLimit: number | undefined) => {
     const request = { model: limitOutput(model, outputLimit), apiKey, epoch, extra }
-    const reply = await generate(session, request, instead, begun).finally(begun)
+    const tab = openTab(session, model, { extra, instead })
+    const onProgress = (outputBytes: number) => {
+      begun?.()
+      tab.heard(outputBytes)
+    }
+    const reply = await generate(session, request, instead, onProgress)
+      .catch((error) => {
+        tab.settle(null)
+        throw error
+      })
+      .finally(begun)
     const spend = spendOfAttempt(session, { extra, instead }, reply, model.price)
-    if (spend) session.writeInBackground((tx) => charge(tx, key, model.ref, spend))
+    tab.settle(spend)
     if (reply.failure) failures.push(reply.failure)
     else gate.succeeded()
     const retryInMs = reply.failure && retryDelay(failures, model, gate.reached || hasWorkedBefore(session, run))
@@ -191,16 +201,16 @@ async function generate(
   session: Session,
   request: Pick<HostMethods['generate']['params'], 'model' | 'apiKey' | 'epoch' | 'extra'>,
   instead: Prompt | undefined,
-  onBegun: (() => void) | undefined,
+  onProgress: (outputBytes: number) => void,
 ): Promise<Attempt> {
   const { runtime, config, signals, key, signal } = session
   const run = session.run()
   const idleMs = config.settings(run.project).idleTimeoutSeconds * 1000
   const heard = { begun: false, outputBytes: 0 }
   const progress = ({ text = '', thinking = '', unseenBytes = 0 }: Delta) => {
-    onBegun?.()
     heard.begun = true
     heard.outputBytes += Buffer.byteLength(text + thinking) + unseenBytes
+    onProgress(heard.outputBytes)
     if (unseenBytes && !text && !thinking) return
     const before = session.streaming ?? { text: '', thinking: '' }
     session.streaming = { text: before.text + text, thinking: before.thinking + thinking }
@@ -224,6 +234,37 @@ const CACHE_MS = 5 * 60_000
 interface Sent {
   extra: Message[]
   instead?: Prompt
+}
+
+/** How much of a reply may arrive before the stored estimate is brought up to date: about a thousand tokens. */
+const UNRECORDED_BYTES = 4096
+
+/**
+ * Keeps an estimate of an attempt in the store while it is in flight, so that a crash cannot lose its cost. No write is
+ * waited for. The first joins those that begin a turn, and the last is the charge, so only one of the two ever counts.
+ */
+function openTab(session: Session, model: Model, sent: Sent) {
+  const { key } = session
+  const prompt = estimatePrompt(session, sent)
+  let recordedBytes = 0
+  const record = () => {
+    const spend = { ...spendOf({ ...prompt, output: tokensIn(recordedBytes) }, model.price), estimated: 1 }
+    session.writeInBackground((tx) => tx.runs.update(key, { inFlight: { model: model.ref, spend } }))
+  }
+  record()
+  return {
+    heard(outputBytes: number) {
+      if (outputBytes - recordedBytes < UNRECORDED_BYTES) return
+      recordedBytes = outputBytes
+      record()
+    },
+    settle(spend: Spend | null) {
+      session.writeInBackground((tx) => {
+        tx.runs.update(key, { inFlight: undefined })
+        if (spend) charge(tx, key, model.ref, spend)
+      })
+    },
+  }
 }
 
 /**

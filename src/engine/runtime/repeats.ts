@@ -5,6 +5,7 @@ import type { Answer } from '../../protocol/requests'
 import type { Repeats, Run } from '../../protocol/runs'
 import { append } from './history'
 import { escapeTags, introduced, notice } from './notices'
+import { withoutIdentity } from './report-text'
 import { awaitAnswer } from './requests'
 import type { Parts } from './runtime'
 import type { Session } from './session'
@@ -17,6 +18,9 @@ const REMEMBERED = 48
 /** A command that sleeps this long is waiting for something that we cannot see, such as a build on a server. */
 const PATIENT_SECONDS = 10
 const STOP = 'Stop'
+
+/** How long to wait and what to call it: changing these does not make a command or a task another one. */
+const INCIDENTAL_ARGUMENTS = ['timeoutSeconds', 'waitSeconds', 'label']
 
 /** `1m 5.2s`, `duration_ms: 3.1` and `14:02:59`: what differs between two runs of a command that did the same. */
 const TIMES = new RegExp(
@@ -75,12 +79,16 @@ function counted(before: Repeats['counts'], calls: { print: string; polls: boole
 }
 
 function fingerprint({ name, input }: ToolCall, { text, images, details }: ResultMessage): string {
-  const inKeyOrder = (_: string, value: unknown) =>
-    value && typeof value === 'object'
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value
-  const facts = [name, input, text.replace(TIMES, ''), images, details?.stamp]
-  return hash('sha1', JSON.stringify(facts, inKeyOrder)).slice(0, 10)
+  // In another tool, such as an MCP server's, an argument of the same name may be the whole point.
+  const ignored = name === 'bash' || details?.runs ? INCIDENTAL_ARGUMENTS : []
+  const essentials = (_: string, value: unknown) => {
+    if (!value || typeof value !== 'object') return value
+    const entries = Object.entries(value).filter(([key]) => !ignored.includes(key))
+    return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)))
+  }
+  const said = details?.runs ? withoutIdentity(text, details.runs) : text
+  const facts = [name, input, said.replace(TIMES, ''), images, details?.stamp]
+  return hash('sha1', JSON.stringify(facts, essentials)).slice(0, 10)
 }
 
 /** The call looked at, or waited for, something that is still at work. */

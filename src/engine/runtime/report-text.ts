@@ -1,5 +1,6 @@
 import { formatCost, formatDuration, formatModel, formatTraffic } from '../../protocol/format'
-import type { Report, Run } from '../../protocol/runs'
+import { idOf, type RunKey } from '../../protocol/ids'
+import { type Report, type Run, workedMs } from '../../protocol/runs'
 import { oneLine, plural, stripEscapes } from '../../protocol/text'
 import { firstBytes } from '../../system/clip'
 import { escapeTags } from './notices'
@@ -29,12 +30,18 @@ const safe = (text: string) => escapeTags(stripEscapes(text))
 
 export function statusLine(run: Run, report?: Report): string {
   const { status, turns, spend } = report ?? run
-  const time = report?.durationMs ?? (run.endedAt ?? Date.now()) - run.startedAt
+  const time = report?.durationMs ?? workedMs(run)
   const state = `[${safe(run.label)}] ${run.id} ${status}${!report && run.pause ? ` (${run.pause})` : ''}`
   const model = formatModel(report?.model ?? run.profile.model)
   return [state, formatDuration(time), plural(turns, 'turn'), formatTraffic(spend), formatCost(spend), model].join(
     ' · ',
   )
+}
+
+/** Rendered reports without what differs between children that did the same: their ids, labels and figures. */
+export function withoutIdentity(text: string, runs: RunKey[]): string {
+  const ids = new Set(runs.map(idOf))
+  return text.replace(/^<report>\[.*\] s\d+ (\w+).*/gm, '$1').replace(/\bs\d+\b/g, (id) => (ids.has(id) ? '' : id))
 }
 
 function bodyOf({ personSaid, answer, result }: Report): string {

@@ -1,6 +1,6 @@
 import { relative } from 'node:path'
 import { callsOf, type Message, textOf } from '../../protocol/messages'
-import type { Outcome, Report, Run } from '../../protocol/runs'
+import { type Outcome, type Report, type Run, workedMs } from '../../protocol/runs'
 import type { Records } from '../store/store'
 import type { Features } from './features'
 
@@ -71,7 +71,7 @@ export function composeReport(store: Records, features: Features, run: Run, outc
     tools: Object.fromEntries(tools),
     files: [...files],
     personSaid,
-    durationMs: (run.endedAt ?? Date.now()) - run.startedAt,
+    durationMs: workedMs(run),
     turns: run.turns,
     spend: run.spend,
     model: run.profile.model,

@@ -4,7 +4,7 @@ import { callSubject } from '../../protocol/format'
 import type { ModelReply } from '../../protocol/host'
 import { type AssistantMessage, callsOf, textOf } from '../../protocol/messages'
 import { NO_SPEND } from '../../protocol/models'
-import type { Outcome, Report, Run } from '../../protocol/runs'
+import { type Outcome, type Report, type Run, workedMs } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import type { Config } from '../config/config'
 import type { Tx } from '../store/store'
@@ -123,8 +123,8 @@ function activityOf(message: AssistantMessage): string {
 
 /** Counts the run's time, and has its row say how it ended. */
 export function endAgentRun(tx: Tx, run: Run, report: Report | undefined): void {
-  tx.usage.add(run, run.profile.model, NO_SPEND, (run.endedAt ?? run.startedAt) - run.startedAt)
-  if (report) tx.runs.update(run.key, { activity: oneLine(headline(report) ?? run.activity, 160) })
+  tx.usage.add(run, run.profile.model, NO_SPEND, workedMs(run))
+  if (report) tx.runs.update(run.key, { activity: oneLine(headline(report) ?? (run.activity || report.answer), 160) })
 }
 
 /** The runs whose turns are requests to a model. The person never queues behind subagents. */

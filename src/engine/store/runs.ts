@@ -7,6 +7,14 @@ export const IS_LIVE = `status IN (${LIVE_STATUSES.map((status) => `'${status}'`
 
 export type Phase = Pick<Run, 'status' | 'pause'> & { run: RunKey; at: number }
 
+/** A rate limit passes by itself, so waiting for it is part of the work. */
+function pausedTime(before: Run, run: Run): Run['paused'] {
+  const earlier = run.startedAt === before.startedAt ? before.paused : undefined
+  const { ms = 0, since } = earlier ?? {}
+  if (run.pause && run.pause !== 'rate-limit') return { ms, since: since ?? Date.now() }
+  return since === undefined ? earlier : { ms: ms + Date.now() - since }
+}
+
 export class Runs extends Table {
   /** Records of runs that this engine drives, which are read at every step and which no other process can change. */
   private readonly driven = new Map<RunKey, { run?: Run; rollbacks?: number }>()
@@ -130,6 +138,7 @@ export class Runs extends Table {
   update(this: InWrite<this>, key: RunKey, patch: RunPatch | ((run: Run) => RunPatch)): Run {
     const before = this.get(key)
     const run = { ...before, ...(typeof patch === 'function' ? patch(before) : patch) }
+    run.paused = pausedTime(before, run)
     this.db.run(
       'UPDATE runs SET agent = ?, status = ?, pause = ?, rev = ?, updated_at = ?, data = ? WHERE key = ?',
       this.changingColumns(run),

@@ -29,10 +29,13 @@ export const setupFields = {
   supervise: z.boolean().optional(),
 }
 const budgetUsd = z.number().min(0).optional()
+const budgetTokens = z.int().min(0).optional()
+/** New limits for the conversation, as `setBudget` sets them. */
+export const budgetFields = { budgetUsd, budgetTokens }
 
 /** Calls that begin a new tree. They refuse, storing nothing, if the folder, model, key or agent is wrong. */
 export const startApi = {
-  start: returns<RunKey>()(z.object({ project: z.string().min(1), text, images, budgetUsd, ...setupFields })),
+  start: returns<RunKey>()(z.object({ project: z.string().min(1), text, images, ...budgetFields, ...setupFields })),
 }
 
 /** Calls that act on one run's tree. If another engine drives that tree, they are carried out there. */
@@ -43,7 +46,7 @@ export const controlApi = {
       run,
       text,
       images,
-      budgetUsd,
+      ...budgetFields,
       delivery: z.enum(['steer', 'followUp']).default('steer'),
       /** As `configure`, but only if the message is accepted. */
       setup: z.object(setupFields).optional(),
@@ -64,7 +67,7 @@ export const controlApi = {
   /** `run` is the request's. An answer to a request that is no longer open is ignored. */
   answer: returns()(z.object({ run, request: z.int(), answer: answerSchema })),
   /** Sets new totals (0 is unlimited) for the tree's present stretch of work and its later ones. Paused work goes on. */
-  setBudget: returns()(z.object({ run, usd: budgetUsd, tokens: z.int().min(0).optional() })),
+  setBudget: returns()(z.object({ run, usd: budgetUsd, tokens: budgetTokens })),
   compact: returns()(z.object({ run })),
   /**
    * The person's fork. A conversation forks after message `at` (default: its newest), or just before it with `replace`,

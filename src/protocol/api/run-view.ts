@@ -29,6 +29,7 @@ export const SHOWN_FIELDS = [
   'contextWindow',
   'startedAt',
   'endedAt',
+  'paused',
 ] as const
 
 /** A run as the window, the CLI and editors see it. They never get the stored `Run`. */

@@ -1,14 +1,14 @@
 import { z } from 'zod'
 import { type RunKey, runKeySchema as run } from '../ids'
 import { type StepProgress, type Workflow, workflowSchema } from '../workflows'
-import { setupFields } from './control'
+import { budgetFields, setupFields } from './control'
 import { returns } from './endpoint'
 
 const project = z.string().min(1)
 const launch = {
   workflow: workflowSchema.required({ name: true }),
   input: z.string().max(2_000_000).optional(),
-  budgetUsd: z.number().min(0).optional(),
+  ...budgetFields,
 }
 
 /** A file in a `workflows/` folder: its workflow, or what is wrong with it. */

@@ -56,7 +56,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
   }
 
   return {
-    async send({ run: key, text, images, budgetUsd, delivery, setup: options = {} }) {
+    async send({ run: key, text, images, budgetUsd, budgetTokens, delivery, setup: options = {} }) {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
       const message = await personMessage(config, target, text, images)
@@ -67,7 +67,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         const before = runs.get(key)
         // A child that is at work goes on working for the message that launched it.
         const messageId = before.parent && isLive(before) ? before.messageId : admitMessage(tx, before.tree)
-        setLimits(tx, config, before.tree, { usd: budgetUsd })
+        setLimits(tx, config, before.tree, { usd: budgetUsd, tokens: budgetTokens })
         const run = tx.runs.update(key, {
           messageId,
           ignoresReports: false,

@@ -37,7 +37,7 @@ export async function warmUp(core: Core): Promise<void> {
 /** Checks all that a new conversation needs. `create` then stores it. */
 export async function prepareConversation(
   core: Core,
-  options: ConversationOptions & { project: string; mode?: Mode; budgetUsd?: number },
+  options: ConversationOptions & { project: string; mode?: Mode; budgetUsd?: number; budgetTokens?: number },
 ) {
   const project = existingProject(options.project)
   core.config.assertUsable(project)
@@ -47,7 +47,7 @@ export async function prepareConversation(
   const builtPrompt = await buildPrompt(core, { ...context, child: false })
   const create = (tx: Tx, tree: string, label: string) => {
     const messageId = admitMessage(tx, tree)
-    setLimits(tx, core.config, tree, { usd: options.budgetUsd })
+    setLimits(tx, core.config, tree, { usd: options.budgetUsd, tokens: options.budgetTokens })
     const fields = {
       ...context,
       tree,

@@ -100,7 +100,7 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
       })
     },
 
-    async addWorkflow({ run: key, workflow, input, budgetUsd, ...options }) {
+    async addWorkflow({ run: key, workflow, input, budgetUsd, budgetTokens, ...options }) {
       const change = await prepareSetupChange(core, store.runs.get(key), options)
       await checkSteps(core, { ...store.runs.get(key), ...change.patch }, workflow.steps)
       return store.write((tx) => {
@@ -109,7 +109,7 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
           throw new Refusal('Start the workflow in a new conversation, or when this one has finished.')
         change.apply(tx)
         revive(tx, key, { messageId: admitMessage(tx, run.tree) })
-        setLimits(tx, core.config, run.tree, { usd: budgetUsd })
+        setLimits(tx, core.config, run.tree, { usd: budgetUsd, tokens: budgetTokens })
         return launch(tx, key, workflow, input)
       })
     },

@@ -6,6 +6,7 @@ import type { Log } from '../../../system/log'
 import type { Signals } from '../../store/signals'
 import type { NotAsync, Store, Tx } from '../../store/store'
 import { newTreeId } from '../../store/trees'
+import { chargeLostRequest } from '../budget'
 import type { Release } from '../scheduler/semaphore'
 
 const ALL_RELEASED = 'all trees released'
@@ -87,6 +88,7 @@ export class Ownership {
   private abandon(tx: Tx, tree: string): void {
     const { runs, trees, commands } = tx
     for (const run of runs.liveInTree(tree)) {
+      chargeLostRequest(tx, run)
       if (run.pause !== 'restart') runs.update(run.key, { status: 'paused', pause: 'restart' })
     }
     if (trees.ownerOf(tree) !== this.engine) tx.after(() => this.log(`Paused ${tree}: its engine had died.`))

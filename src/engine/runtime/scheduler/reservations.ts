@@ -58,7 +58,7 @@ function affordableOutput(request: PlannedRequest, budget: Budget, shares: numbe
   return Math.floor(Math.min(inUsd, left.tokens / shares - budgetTokens(prompt)))
 }
 
-/** By tree. They need not be stored, since one engine drives a tree and its requests end with it. */
+/** By tree. They end with the engine that drives it. What a request has cost by then is in its run's `inFlight`. */
 export class Reservations {
   private readonly inFlight = new Map<string, Set<{ cost: Spend }>>()
 
