@@ -1,7 +1,7 @@
+import { expect, test } from 'vitest'
 import { limitFigures } from '../../src/protocol/budget'
 import { NO_SPEND } from '../../src/protocol/models'
 import { workedMs } from '../../src/protocol/runs'
-import { expect, test } from 'vitest'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
 import { heldStream, stage, statuses, tasks } from './stage'

@@ -129,7 +129,7 @@ test('work pauses at a budget set before the first message, goes on with a new a
   })
   const { page, say } = await launch(world)
   await page.getByRole('button', { name: 'Budget: $10' }).click()
-  await page.getByLabel('New budget in dollars').fill('0.1')
+  await page.getByLabel('Total budget in dollars').fill('0.1')
   await page.getByRole('button', { name: 'Set', exact: true }).click()
   await say('List the folder')
   const pause = page.getByRole('group', { name: 'Budget reached' })
@@ -174,4 +174,25 @@ test('Always in this project stores the exact line that the card shows, and Sett
   await expect(grants).toContainText(/rm -f \*\.tmpExact lineAlways in .*project.*cat \*Inactive/)
   await grants.getByRole('button', { name: 'Revoke bash cat *' }).click()
   await expect(grants).not.toContainText('Inactive')
+})
+
+test('a model with no price is capped in tokens, and the pause, the meter and Stop all say how things stand', async ({
+  makeWorld,
+  launch,
+}) => {
+  const script = () => ({ ...call('ls'), usage: { input: 50_000, output: 0, cacheRead: 0, cacheWrite: 0 } })
+  const { page, say } = await launch(await makeWorld({ script, model: { cost: undefined } }))
+  await page.getByRole('button', { name: /^Budget: .* tokens/ }).click()
+  await expect(page.getByText('a budget in dollars cannot limit it')).toBeVisible()
+  await page.getByLabel('Total budget in tokens').fill('40000')
+  await page.getByRole('button', { name: 'Set', exact: true }).click()
+  await say('List the folder')
+  await expect(page.getByRole('group', { name: 'Budget reached' })).toBeVisible()
+  await say('And more')
+  await expect(page.getByText('Not read yet: waits for a new budget')).toBeVisible()
+  await page.getByTitle('Set a new budget').click()
+  await expect(page.getByRole('definition').last()).toHaveText(/^50\S* of 40/)
+  await page.keyboard.press('Escape')
+  await page.getByRole('group', { name: 'Budget reached' }).getByRole('button', { name: /^Stop/ }).click()
+  await expect(page.getByText('Stopped by you.')).toBeVisible()
 })

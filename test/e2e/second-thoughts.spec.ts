@@ -13,7 +13,7 @@ test('an unread message is taken back into the box, or withdrawn after Stop all'
   await say('also delete the old migrations')
   const box = page.getByRole('textbox', { name: 'Message', exact: true })
   await box.fill('typed since')
-  await button(page, 'Take back').click()
+  await page.getByTitle('Take it back into the message box').click()
   await expect(box).toHaveValue('also delete the old migrations\ntyped since')
   await expect(box).toBeFocused()
   await expect(page.getByText('Not read yet')).toBeHidden()

@@ -4,7 +4,7 @@ import { cli, cliJson, startCliInTerminal, testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { APIS, call } from '../support/model-server'
 import { hasProc, kill, processesOf } from './processes'
-import { integrityOf } from './store-file'
+import { integrityOf, storeOf, withSqlite } from './store-file'
 
 const never = new Promise(() => {})
 const bash = (command) => ({ name: 'bash', input: { command } })
@@ -78,12 +78,10 @@ describe.runIf(hasProc)('after a hard kill', () => {
 
   test('a request that was in flight is charged as an estimate, once, and can use up the budget', async () => {
     const world = await testWorld({ script: () => ({ text: heldStream('word'.repeat(5000), never) }) })
-    const before = await connect(world, { warm: false })
+    const storedOutput = (sqlite) => sqlite.prepare("SELECT data ->> '$.inFlight.spend.output' FROM runs").pluck().get()
     await crash(world, async () => {
       await world.server.until(() => true)
-      const [{ key }] = (await before.call('overview', {})).conversations
-      await before.untilTree(key, ({ runs }) => runs[0].inFlight?.spend.output > 4000)
-      await before.engine.close()
+      await expect.poll(() => withSqlite(storeOf(world), storedOutput)).toBe(5000)
     }, ['--budget', '0.05'])
 
     const charged = await cliJson(world, 'usage')

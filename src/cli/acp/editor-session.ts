@@ -16,7 +16,13 @@ import { Approvals } from './approvals'
 import { toMessage } from './content'
 import { Feed } from './feed'
 import type { SessionIds } from './session-ids'
-import { answerQuestion, availableCommands, describeTextRequest, type Limits, parseBudgetCommand } from './text-requests'
+import {
+  answerQuestion,
+  availableCommands,
+  describeTextRequest,
+  type Limits,
+  parseBudgetCommand,
+} from './text-requests'
 
 interface Setting {
   engine: Client

@@ -37,16 +37,23 @@ export function BudgetForm({ unit, suggested, spent = 0, action, onSet, children
     <form className="flex flex-col gap-1.5" onSubmit={run}>
       <div className="flex flex-wrap items-center gap-2">
         <label className="flex items-center gap-2 text-muted text-sm">
-          New budget in {unit === 'usd' ? 'dollars' : 'tokens'}
-          <input
-            type="number"
-            required
-            min={0}
-            step={unit === 'usd' ? 'any' : 1}
-            value={amount}
-            onChange={({ target }) => setTyped(target.value)}
-            className={`field text-right text-ink ${unit === 'usd' ? 'w-20' : 'w-32'}`}
-          />
+          Total budget in {unit === 'usd' ? 'dollars' : 'tokens'}
+          <span className="relative flex items-center">
+            {unit === 'usd' && (
+              <span aria-hidden className="pointer-events-none absolute left-2">
+                $
+              </span>
+            )}
+            <input
+              type="number"
+              required
+              min={0}
+              step={unit === 'usd' ? 'any' : 1}
+              value={amount}
+              onChange={({ target }) => setTyped(target.value)}
+              className={`field text-right text-ink ${unit === 'usd' ? 'w-24' : 'w-28'}`}
+            />
+          </span>
         </label>
         <Button type="submit" variant="primary">
           {action}
@@ -58,6 +65,20 @@ export function BudgetForm({ unit, suggested, spent = 0, action, onSet, children
   )
 }
 
+const AT_THE_LIMIT = 'At the limit, work pauses and asks you. The amount stays for later messages; 0 means no limit.'
+
+function Figure({ name, used, limit }: { name: string; used: string; limit: string | false }) {
+  return (
+    <>
+      <dt className="text-muted">{name}</dt>
+      <dd className="text-right">
+        <span className="font-semibold">{used}</span>
+        {limit ? ` of ${limit}` : ', no limit'}
+      </dd>
+    </>
+  )
+}
+
 export function BudgetMeter({ conversation }: { conversation: RunKey }) {
   const { limitUsd, limitTokens, spend } = useTree((tree) => tree.budget)
   const [open, setOpen] = useState(false)
@@ -65,6 +86,7 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
   const share = Math.min(1, Math.max(limitUsd && spend.costUsd / limitUsd, limitTokens && tokens / limitTokens))
   const spent = spend.unpriced && !spend.costUsd ? 'Unpriced' : markEstimate(spend, formatUsd(spend.costUsd))
   const limit = shortUsd(limitUsd)
+  const units: BudgetUnit[] = spend.unpriced ? ['usd', 'tokens'] : ['usd']
   const summary = spend.unpriced
     ? `${spent}${spend.costUsd ? ' + unpriced' : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
     : `${spent}${limitUsd ? ` of ${limit}` : ', no limit'}`
@@ -75,7 +97,7 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
       align="end"
       open={open}
       onOpenChange={setOpen}
-      className="flex w-[350px] flex-col gap-2.5 p-3.5"
+      className="flex w-[370px] flex-col gap-2.5 p-3.5"
       trigger={
         <button
           type="button"
@@ -94,12 +116,14 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
       }
     >
       <p className="font-semibold">Budget for this conversation</p>
-      <p className="text-muted text-sm">
-        It counts from a message until all work has ended, including messages sent meanwhile. At the limit, work pauses
-        and asks you. The amount stays for later messages; 0 means no limit. Tokens so far:{' '}
-        {markEstimate(spend, formatTokens(tokens))}
-        {limitTokens > 0 && ` of ${formatTokens(limitTokens)}`}.
-      </p>
+      <dl className="grid grid-cols-[auto_1fr] gap-y-1 text-sm tabular-nums">
+        <Figure name="Cost" used={spent} limit={limitUsd > 0 && limit} />
+        <Figure
+          name="Tokens"
+          used={markEstimate(spend, formatTokens(tokens))}
+          limit={limitTokens > 0 && formatTokens(limitTokens)}
+        />
+      </dl>
       {spend.unpriced > 0 && (
         <p className="text-sm text-warn">
           {plural(spend.unpriced, 'request has', 'requests have')} no known price, so only the token limit counts{' '}
@@ -107,46 +131,60 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
         </p>
       )}
       {spend.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(spend)}</p>}
-      <BudgetForm
-        unit="usd"
-        suggested={limitUsd}
-        action="Set"
-        onSet={(usd) => engine.call('setBudget', { run: conversation, usd }).then(() => setOpen(false))}
-      />
+      {units.map((unit) => (
+        <BudgetForm
+          key={unit}
+          unit={unit}
+          suggested={unit === 'usd' ? limitUsd : limitTokens}
+          action="Set"
+          onSet={(total) => engine.call('setBudget', { run: conversation, [unit]: total }).then(() => setOpen(false))}
+        />
+      ))}
+      <p className="text-muted text-sm">Counted from a message until all work has ended. {AT_THE_LIMIT}</p>
     </Popover>
   )
 }
 
+interface ChipProps {
+  limits: Record<BudgetUnit, number>
+  /** The chosen model has no known price, so only a limit in tokens holds. */
+  unpriced: boolean
+  onSet: (limit: { budgetUsd: number } | { budgetTokens: number }) => void
+}
+
 /** Sets the cap of a conversation that has not begun. Afterwards the meter in its header does. */
-export function BudgetChip({ limitUsd, onSet }: { limitUsd: number; onSet: (usd: number) => void }) {
+export function BudgetChip({ limits, unpriced, onSet }: ChipProps) {
   const [open, setOpen] = useState(false)
-  const limit = limitUsd ? shortUsd(limitUsd) : 'no limit'
+  const unit = unpriced ? 'tokens' : 'usd'
+  const amount = limits[unit]
+  const limit = unpriced ? `${formatTokens(amount)} tokens` : shortUsd(amount)
   return (
     <Popover
       label="Budget"
       side="top"
       open={open}
       onOpenChange={setOpen}
-      className="flex w-[350px] flex-col gap-2.5 p-3.5"
+      className="flex w-[370px] flex-col gap-2.5 p-3.5"
       trigger={
-        <ChipButton title="Set a budget" tone={limitUsd ? 'neutral' : 'warn'}>
-          Budget: {limit}
+        <ChipButton title="Set a budget" tone={amount ? 'neutral' : 'warn'}>
+          Budget: {amount ? limit : 'no limit'}
         </ChipButton>
       }
     >
       <p className="font-semibold">Budget for this conversation</p>
-      <p className="text-muted text-sm">
-        Work pauses and asks you when it has spent this. The amount stays for later messages; 0 means no limit.
-      </p>
+      {unpriced && (
+        <p className="text-sm text-warn">This model has no known price, so a budget in dollars cannot limit it.</p>
+      )}
       <BudgetForm
-        unit="usd"
-        suggested={limitUsd}
+        unit={unit}
+        suggested={amount}
         action="Set"
-        onSet={(usd) => {
-          onSet(usd)
+        onSet={(total) => {
+          onSet(unpriced ? { budgetTokens: total } : { budgetUsd: total })
           setOpen(false)
         }}
       />
+      <p className="text-muted text-sm">{AT_THE_LIMIT}</p>
     </Popover>
   )
 }

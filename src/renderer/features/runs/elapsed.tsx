@@ -1,7 +1,7 @@
 import { useSyncExternalStore } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { formatDuration } from '../../../protocol/format'
-import { isLive } from '../../../protocol/runs'
+import { isLive, workedMs } from '../../../protocol/runs'
 import { useTree } from '../../state/tree'
 
 const listeners = new Set<() => void>()
@@ -27,7 +27,7 @@ export function useNow(ticking: boolean): number {
   return useSyncExternalStore(ticking ? everySecond : never, () => Math.floor(Date.now() / 1000) * 1000)
 }
 
-/** From the first of these runs starting to the last ending. It stands still while all work waits for the person. */
+/** From the first of these runs starting to the last ending, less their pauses. It stands still while all work waits for the person. */
 export function Elapsed({ runs }: { runs: RunView[] }) {
   const started = runs.filter((run) => run.status !== 'queued' && run.pause !== 'restart')
   const live = started.some(isLive)
@@ -35,6 +35,6 @@ export function Elapsed({ runs }: { runs: RunView[] }) {
   const now = useNow(ticking)
   if (started.length === 0) return null
   const start = Math.min(...started.map((run) => run.startedAt))
-  const end = Math.max(start, ...started.map((run) => run.endedAt ?? now))
+  const end = Math.max(...started.map((run) => run.startedAt + workedMs(run, now)))
   return formatDuration(end - start)
 }

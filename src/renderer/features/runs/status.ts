@@ -15,11 +15,16 @@ const PAUSES: Record<Pause, string> = {
 
 export const statusText = (run: RunView): string => (run.pause ? PAUSES[run.pause] : STATUS_LABELS[run.status])
 
+/** A reason is worded for the model, which reads it too. */
+export function reasonText({ reason }: Pick<RunView, 'reason'>): string | undefined {
+  return reason?.replace(/^(Stopped|Interrupted) by the person\./, '$1 by you.')
+}
+
 /** What a row says of a run: what it does now, the start of its answer, or why it has none. */
 export function activityText(run: RunView): string {
   if (run.status === 'running') return run.retrying ? `Trying again: ${run.retrying}` : run.activity || run.task
   if (run.status === 'completed') return run.activity || statusText(run)
-  return run.reason ? `${statusText(run)}: ${run.reason}` : statusText(run)
+  return run.reason ? `${statusText(run)}: ${reasonText(run)}` : statusText(run)
 }
 
 export function statsText({

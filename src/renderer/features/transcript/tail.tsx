@@ -6,13 +6,14 @@ import { engine } from '../../client/engine'
 import { returnToBox, splitFiles } from '../../state/drafts'
 import type { History } from '../../state/history'
 import { navigate } from '../../state/navigation'
+import { useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { useAction } from '../../ui/forms'
 import { PlainText } from '../../ui/markdown/clipped'
 import { ErrorText } from '../../ui/page'
 import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
-import { SOURCES, statusText } from '../runs/status'
+import { reasonText, SOURCES, statusText } from '../runs/status'
 import { ReplyText, Thinking } from './row-view'
 import { BUBBLE } from './user-row'
 
@@ -48,7 +49,7 @@ function Standing({ run, streaming }: { run: RunView; streaming: boolean }) {
   return (
     <p className="flex min-h-6 items-center gap-2 text-muted text-sm">
       <StatusIcon status={run.status} decorative />
-      {retrying ? `Trying again: ${retrying}` : (LINES[run.status] ?? run.reason ?? statusText(run))}
+      {retrying ? `Trying again: ${retrying}` : (LINES[run.status] ?? reasonText(run) ?? statusText(run))}
     </p>
   )
 }
@@ -79,14 +80,16 @@ function Unfinished({ run }: { run: RunView }) {
 
 type Unread = Transcript['undelivered'][number]
 
-function prospect(run: RunView, { delivery }: Unread): string {
+function prospect(run: RunView, { delivery }: Unread, overBudget: boolean): string {
   if (delivery === 'never') return 'Undelivered: it will not be sent'
   if (!isLive(run)) return 'Undelivered: sent only if you retry'
+  if (overBudget) return 'Not read yet: waits for a new budget'
   return `Not read yet: arrives ${delivery === 'steer' ? 'at its next turn' : 'when it finishes'}`
 }
 
 function UnreadMessage({ run, message }: { run: RunView; message: Unread }) {
   const { id, source, text, delivery } = message
+  const overBudget = useTree((tree) => tree.requests.some(({ ask }) => ask.kind === 'budget'))
   const take = () => engine.call('withdraw', { run: run.key, id })
   // A toast, because a message that was read meanwhile has no row left to show the refusal in.
   const withdraw = useAction(() => take().catch(showFailure))
@@ -98,15 +101,19 @@ function UnreadMessage({ run, message }: { run: RunView; message: Unread }) {
       </div>
       <div className="flex flex-wrap items-center justify-end gap-x-1">
         <span className="mr-1 text-muted text-xs">
-          {SOURCES[source]} · {prospect(run, message)}
+          {SOURCES[source]} · {prospect(run, message, overBudget)}
         </span>
         <span className="flex gap-1">
           {source === 'person' && (
             <Button title="Take it back into the message box" onClick={edit.run}>
-              Take back
+              Edit
             </Button>
           )}
-          {(source === 'person' || delivery === 'never') && <Button onClick={withdraw.run}>Withdraw</Button>}
+          {(source === 'person' || delivery === 'never') && (
+            <Button variant="ghost" title="Remove it unsent" onClick={withdraw.run}>
+              Withdraw
+            </Button>
+          )}
         </span>
       </div>
     </div>

@@ -14,11 +14,14 @@ import { navigate } from '../../state/navigation'
 export function NewConversationComposer({ project }: { project: string | null }) {
   const catalogue = useCatalogue(project)
   const settings = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data?.settings
-  const [chosen, setChosen] = useState<SetupChange & { budgetUsd?: number }>({})
+  const [chosen, setChosen] = useState<SetupChange & { budgetUsd?: number; budgetTokens?: number }>({})
   const [starting, setStarting] = useState(false)
   const workflow = useWorkflowCommand(project, { setup: chosen })
 
-  const limitUsd = chosen.budgetUsd ?? settings?.subagents.budgetUsd
+  const limits = settings && {
+    usd: chosen.budgetUsd ?? settings.subagents.budgetUsd,
+    tokens: chosen.budgetTokens ?? settings.subagents.budgetTokens,
+  }
   const reference = chosen.model ?? catalogue.defaultModel
   const thinking = THINKING_LEVELS.find((level) => reference?.endsWith(`:${level}`))
   const controls = {
@@ -64,8 +67,12 @@ export function NewConversationComposer({ project }: { project: string | null })
         onSend={start}
       >
         <SetupChips {...controls} />
-        {limitUsd !== undefined && (
-          <BudgetChip limitUsd={limitUsd} onSet={(budgetUsd) => setChosen((now) => ({ ...now, budgetUsd }))} />
+        {limits && (
+          <BudgetChip
+            limits={limits}
+            unpriced={catalogue.models.some(({ ref, price }) => ref === controls.setup.model && !price)}
+            onSet={(limit) => setChosen((now) => ({ ...now, ...limit }))}
+          />
         )}
       </Composer>
       {workflow.dialog}
