@@ -9,6 +9,7 @@ export const hostToolInputs = {
     path,
     offset: z.int().min(0).optional().describe('First line, counted from 1'),
     limit: z.int().min(1).optional().describe('Most lines to return'),
+    unredacted: z.boolean().optional().describe('Ask the person to show secrets too'),
   }),
   write: z.object({ path, content: z.string() }),
   edit: z.object({

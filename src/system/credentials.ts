@@ -12,8 +12,9 @@ const SECRET_WORD = new RegExp(
 /** `TOKEN_FILE` and `AUTH_HOST` say something about a secret, and are none. */
 const ABOUT_A_SECRET = new RegExp(
   `_(${anyOf(`file path dir home sock url uri endpoint host domain port name user username email type method mode provider
-    backend helper store header algorithm region length limit ttl timeout expiry enabled required`)})$|` +
-    '(^|_)(public|publishable|max)_|^git_config_key_',
+    backend helper store header algorithm region length limit ttl timeout expiry enabled required count size grant issuer audience
+    scope scopes route prefix`)})$|` +
+    '(^|_)(public|publishable|max)_|^git_config_key_|(^|_)(sort|partition|primary|foreign|cache)_key$',
 )
 
 /** Whether a variable or setting of this name is meant for a secret: `GITHUB_TOKEN`, `PGPASSWORD`, `_authToken`. */
@@ -69,11 +70,30 @@ export type Span = [start: number, end: number]
 const TOKEN = anyOf(`gh[pousr]_\\w{30,} github_pat_\\w{30,} glpat-[\\w-]{20,} npm_\\w{36} pypi-[\\w-]{50,} hf_\\w{30,}
   xox[abeprs]-[\\w-]{20,} sk-[\\w-]{32,} [sr]k_live_\\w{16,} AIza[\\w-]{35} A[KS]IA[A-Z\\d]{16}\\b`)
 
+const EXPRESSION = /^(\{.*}|\$\d|\\\d)$/
+const RESERVED_HOST = /^@(([\w-]+\.)*example\.(com|org|net)|[\w.-]+\.(test|invalid)|localhost)(?![\w.-])/i
+
+const isGivenPassword = (password: string, user?: string) =>
+  password !== user && password !== 'x-oauth-basic' && !isPlaceholder(password) && !EXPRESSION.test(password)
+
+/** Tests and manuals are full of `a:b@c.com` and `bob:hunter22@example.com`. Anything longer or odder may be real. */
+function isUrlPassword(password: string, { 0: whole, 1: user, index, input }: RegExpExecArray): boolean {
+  const host = input.slice(index + whole.length, index + whole.length + 256)
+  const isSimple = password.length <= 8 && /^[a-z]+\d{0,3}[a-z]*$/.test(password)
+  return isGivenPassword(password, user) && !/^[a-z]{1,4}$/.test(password) && !(isSimple && RESERVED_HOST.test(host))
+}
+
 /** In each pattern the last group is the secret, and ends the match. */
 const SHAPES: [RegExp, (secret: string, match: RegExpExecArray) => boolean][] = [
+  [/(?:hooks\.slack\.com\/\w+|discord(?:app)?\.com\/api\/webhooks)\/(?:\w+\/){1,3}([\w-]{12,})/g, looksRandom],
+  // A password in base64 may hold a slash, which otherwise ends the host and port.
+  [
+    /:\/\/([\w.%+-]{0,256}):(?!\d+[/,;?#]|[$%{:])([^\s/"'<>@]{0,256}\/[^\s"'<>@]{0,256})(?=@\w)/g,
+    (password, match) => /\d/.test(password) && isUrlPassword(password, match),
+  ],
   [
     /:\/\/([^\s/:"'<>]{0,256}):(?!\d+[,;?#])([^\s/"<>]{1,4096})(?=@[\w[$.{/-])/g,
-    (password, [, user]) => password !== user && password !== 'x-oauth-basic' && !isPlaceholder(password),
+    isUrlPassword,
   ],
   [
     /:\/\/([\w.~%+=-]{12,4096})(?=(?::|:x-oauth-basic)?@)/g,
@@ -81,7 +101,11 @@ const SHAPES: [RegExp, (secret: string, match: RegExpExecArray) => boolean][] = 
   ],
   [
     /[?&;](?:\w{0,20}(?:token|secret|password|signature)|pwd|sig|(?:api_?|account)?key)=([\w.~%+/=!*@^-]{6,})/gi,
-    (value) => /\d/.test(value) && canBeSecret(value),
+    (value, [whole]) =>
+      /\d/.test(value) &&
+      canBeSecret(value) &&
+      !/^.(next_?)?page_?token/i.test(whole) &&
+      (value.length >= 10 || looksRandom(value) || /^.\w*(password|pwd|secret)=/i.test(whole)),
   ],
   [/authorization: ?(?:basic|bearer|token) ([\w.~+/=-]{12,})/gi, looksRandom],
   [
@@ -110,22 +134,46 @@ export function credentialSpans(text: string): Span[] {
 
 const credentialsIn = (text: string) => credentialSpans(text).map((span) => text.slice(...span))
 
-/** Whether a variable must be kept from a command that nobody approved. */
-export function isSecretVariable(name: string, value: string): boolean {
-  return isSecretName(name) || credentialSpans(value).length > 0
+/** Too loose for source code, but right for the value of a setting. The first group is a user, the second the secret. */
+const EMBEDDED = [
+  /:\/\/([^\s/:@]{0,256}):(?!\d+[/,;?#])([^\s@]{1,512})@/g,
+  /^([\w.-]{1,256}):(?!\/\/)([^\s@]{1,512})@(?!sha\d+:|[\d^~]\d*(?:\.\d+){0,2}$|latest$)/g,
+  /^jdbc:oracle:\w+:(\w+)\/([^\s@]{1,512})@/g,
+  /()(?:password|passwd|passphrase|(?<![a-z])pwd|secret|token|api[_-]?key)\\?["']?[ \t]*[=:][ \t]*\\?["']?([^\s"'\\;,&]+)/gi,
+  /()--(?:password|token|secret|api-key) +([^\s-]\S*)/g,
+  /()^https?:\/\/(?=\S*hook)\S*\/((?=[\w-]*\d)[\w-]{16,})/g,
+]
+
+/** The passwords within a value: in a connection string, a program's options, JSON or a webhook's address. */
+function passwordsIn(value: string): string[] {
+  return EMBEDDED.flatMap((pattern) =>
+    [...value.matchAll(pattern)].flatMap(([, user, password = '']) => (isGivenPassword(password, user) ? password : [])),
+  )
 }
 
-/** As opposed to a name that only touches on secrets, such as `JWT_ISSUER`, whose value may be the project's own name. */
+const SWITCH = /^(true|false|yes|no|on|off|\d{0,2})$/i
+
+/** Whether a variable must be kept from a command that nobody approved. */
+export function isSecretVariable(name: string, value: string): boolean {
+  if (SWITCH.test(value)) return false
+  return isSecretName(name) || credentialSpans(value).length > 0 || passwordsIn(value).length > 0
+}
+
+/** As opposed to a name that only touches on secrets, such as `TOKEN_REALM`, whose value may be the project's own name. */
 const NAMES_THE_SECRET =
-  /token|secret|pass|credential|api.?key|(key|pw|pwd|pat|auth|salt|jwt|dsn|webhook(_url)?)[_\d]*$/i
+  /secret|pass|credential|api.?key|(token|key|pw|pwd|pat|auth|salt|jwt|dsn|webhook(_url)?)s?[_\d]*$/i
+/** What a store calls a key, as in `S3_KEY=uploads/avatars`. */
+const OBJECT_KEY = /^[a-z]+(\/[a-z_-]+)+(\.\w+)?$/
 
 /** The texts to hide, given that a variable or setting has this value. */
 export function secretsOfVariable(name: string, value: string): string[] {
-  const found = credentialsIn(value).flatMap((secret) => [secret, percentDecoded(secret)])
+  const found = [...credentialsIn(value), ...passwordsIn(value)].flatMap((secret) => [secret, percentDecoded(secret)])
   // Of an address with a password, the rest helps to understand an error.
   if (isSecretName(name) && !(found.length > 0 && value.includes('://'))) {
     const lines = value.trim().split(/\s*\n\s*/)
-    found.push(...(lines.length === 1 && NAMES_THE_SECRET.test(name) ? lines : lines.filter(looksRandom)))
+    const isNamed = NAMES_THE_SECRET.test(name) && !(/key$/i.test(name) && OBJECT_KEY.test(value))
+    const isWhole = lines.length === 1 && (isNamed || (value.length >= 12 && /\d/.test(value)))
+    found.push(...(isWhole ? lines : lines.filter(looksRandom)))
   }
   return found.filter(canBeSecret)
 }
@@ -144,25 +192,44 @@ const ASSIGNMENT =
 /** Passwords that are not assigned: in `.netrc`, `.yarnrc`, `.pgpass`, and NuGet's XML. */
 const UNASSIGNED =
   /(?:^|\s)password[ \t]+([^\s=:]\S*)|_auth(?:Token)?"?[ \t]+"?([^\s"=]+)|^[^\s:#=]+:(?:\d+|\*):[^\s:]+:[^\s:]+:(\S+)|Password" value="([^"]+)"/gm
-const NAMES_A_VERSION = /(sha|commit|rev|version|model|image|tag|digest)$|public|publishable/i
+const NAMES_NO_SECRET =
+  /(sha|commit|rev|version|model|image|tag|digest|project(_id)?|bucket|region|(^|_)db|(db|database|app)_name)$|public|publishable/i
 const PLAIN_ADDRESS = /^\w+:\/\/[^/?]*\/?$|^[\w.@-]+\.[a-z]{2,}(:\d+)?$/
+/** Short numbers, versions, addresses of machines and pages, and words without digits. */
+const PLAIN_VALUE = /^(\d{1,5}[a-z]{0,2}|v?\d+(\.\d+)+(:\d+)?|\/?[A-Za-z]+([-_/.,][A-Za-z]+){0,2}|\w+:\/\/[\w.:/-]*)$/
+
+/** Parts a secret from the text that must come before it, for one that would be ordinary text anywhere else. */
+export const AFTER = '\0'
+
+/** Whether a line of a secret file can be shown as it is. */
+function isHarmless(name: string, value: string): boolean {
+  if (SWITCH.test(value) || isPlaceholder(value) || PATH.test(value)) return true
+  if (isSecretName(name) || /(^|_)(pin|otp|seed|mnemonic)(_|$)/i.test(name)) return false
+  if (NAMES_NO_SECRET.test(name)) return true
+  const isAbout = ABOUT_A_SECRET.test(`_${name.toLowerCase()}`) && !value.includes('://')
+  return !looksRandom(value) && (isAbout || PLAIN_VALUE.test(value) || PLAIN_ADDRESS.test(value))
+}
 
 /** The texts to hide, given the content of a file that is meant for secrets. */
 export function secretsOfFile(text: string): string[] {
-  const found = secretsOfVariable('', text)
-  for (const [, written = '', name = '', double, single, bare = ''] of text.matchAll(ASSIGNMENT)) {
-    const value = double ?? single ?? bare.replace(/\s+#.*/, '').trim()
+  const found = credentialsIn(text).filter(canBeSecret)
+  const inLines: string[] = []
+  const names = new Set<string>()
+  for (const [, written = '', name = '', double, single, bare] of text.matchAll(ASSIGNMENT)) {
+    const value = double ?? single ?? (bare ?? '').replace(/\s+#.*/, '').trim()
+    const lead = written.slice(0, bare === undefined ? -value.length - 1 : written.length - bare.length)
+    const parts = [...credentialsIn(value), ...passwordsIn(value)]
     found.push(...secretsOfVariable(name, value), ...secretsOfVariable(name, value.replaceAll('\\n', '\n')))
-    if (isSecretName(name)) {
-      // A password that is an ordinary word can be hidden only together with its name.
-      const isWeak = value.length >= 4 && !canBeSecret(value) && !isPlaceholder(value) && !PATH.test(value)
-      if (isWeak && /pass|pwd|secret/i.test(name)) found.push(written.replace(/\s+#.*/, '').trim())
-    } else if (!NAMES_A_VERSION.test(name) && !PLAIN_ADDRESS.test(value) && !credentialSpans(value).length) {
+    if (NAMES_NO_SECRET.test(name) && !isSecretName(name)) names.add(value)
+    else if (!isSecretName(name) && !PLAIN_ADDRESS.test(value) && parts.length === 0)
       found.push(...value.split(/\s+/).filter((part) => looksRandom(part) && canBeSecret(part)))
-    }
+    if (parts.length > 0 && value.includes('://'))
+      inLines.push(...parts.map((part) => lead + value.slice(0, value.lastIndexOf(part)) + AFTER + part))
+    else if (!isHarmless(name, value)) inLines.push(lead + AFTER + value)
   }
   for (const match of text.matchAll(UNASSIGNED)) found.push(...match.slice(1).filter((one) => one && canBeSecret(one)))
-  return [...new Set(found)]
+  // A password that is also the name of the database or the project is all over the source code.
+  return [...new Set([...found.filter((value) => !names.has(value) || looksRandom(value)), ...inLines])]
 }
 
 /** Overlapping spans get one mark. */
@@ -189,6 +256,7 @@ export function holdsCredential(text: string): boolean {
   const isGiven = (value = '') => !isPlaceholder(value.trim()) && !PATH.test(value)
   return (
     credentialSpans(text).length > 0 ||
+    passwordsIn(text).some(isGiven) ||
     [...text.matchAll(ASSIGNMENT)].some(
       ([, , name = '', ...values]) => isSecretName(name) && isGiven(values.join('')),
     ) ||

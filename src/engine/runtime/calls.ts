@@ -16,6 +16,10 @@ import { incomplete, stepLimit } from './turn'
 
 const MAX_MALFORMED_TURNS = 8
 
+export const REDACTION_NOTICE = '[Secrets in this result were redacted.'
+const howToSee = (tool: string) =>
+  `If you need the real text, ${tool === 'bash' ? 'run it with unsandboxed' : 'read the file with unredacted'}: true, which asks the person.`
+
 /** Runs the open calls of the latest reply side by side, and stores each result as it comes. */
 export async function answerCalls(session: Session): Promise<void> {
   const { store, config, key, slot } = session
@@ -92,10 +96,14 @@ export function finishCall(
   call: ToolCall & Pick<Call, 'secrets'>,
   result: ToolResult,
 ): void {
-  const redacted = config.redact(call.secrets ? config.redactUnapproved(result.text, call.secrets) : result.text)
-  const text = clip(redacted, resultLimit(tx.runs.get(key)))
+  const guard = (text: string) => (call.secrets ? config.redactUnapproved(text, call.secrets) : text)
+  const keyless = config.redact(result.text)
+  const redacted = config.redact(guard(result.text))
+  const advice = redacted === keyless ? 'Provider keys are never shown.' : howToSee(call.name)
+  const notice = redacted === result.text ? '' : `\n\n${REDACTION_NOTICE} ${advice}]`
+  const text = clip(redacted, resultLimit(tx.runs.get(key))) + notice
   const details = result.details && { ...result.details }
-  if (details?.diff) details.diff = config.redact(details.diff)
+  if (details?.diff) details.diff = config.redact(guard(details.diff))
   // An escape can split a key, so that it would not be found there.
   if (details && redacted !== result.text) details.styled = undefined
   append(tx, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.name })

@@ -45,8 +45,13 @@ export async function buildPrompt(
     ...profile.instructions,
     profile.outputSchema && 'Give your final answer by calling `submit`.',
   ]
-  const system = parts.config.redact(sections.filter(Boolean).join('\n\n'))
+  const system = withoutSecrets(parts.config, sections.filter(Boolean))
   return { prompt: { system, tools }, instructions: digestOf(instructions), contextWindow: model.contextWindow }
+}
+
+/** Nobody approves what an `AGENTS.md` sends. */
+function withoutSecrets(config: Config, sections: unknown[]): string {
+  return config.redact(config.redactUnapproved(sections.join('\n\n'), []))
 }
 
 /** The tools of a profile as its model is told of them. */
@@ -107,7 +112,7 @@ export async function instructionChanges(
   const { store, config } = parts
   const { messages } = store
   const files = await allInstructions(parts, run)
-  const text = `${INTRODUCTION}\n\n${config.redact(files.join('\n\n')) || 'There are none any more.'}`
+  const text = `${INTRODUCTION}\n\n${withoutSecrets(config, files) || 'There are none any more.'}`
   const told = messages.latestContext(run.key, run.epoch, INTRODUCTION)
   const isKnown = told === undefined ? digestOf(files) === messages.epoch(run.epoch).instructions : told === text
   return isKnown ? undefined : { role: 'user', source: 'context', text }

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react'
 import type { Answer } from '../../protocol/requests'
 import { Button } from './button'
 
-/** The last row of an approval: the ways to allow, which are `children`, then Deny with its optional note. */
+/** The row that answers an approval: the ways to allow, which are `children`, then Deny with its optional note. */
 export function Decision({ onDeny, children }: { onDeny: (answer: Answer) => void; children: ReactNode }) {
   const [note, setNote] = useState<string | null>(null)
   return (

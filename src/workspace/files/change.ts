@@ -55,7 +55,7 @@ async function plan(request: ToolRequest, revise: Revision) {
   const { text: before, encoding } = decoded
   const stamp = stampOf(present)
   const revised = revise({ shown, stamp, exists: stats !== null, text: before })
-  assertNoNewMark(shown, before, revised)
+  assertNoNewMark(shown, before, revised, request.ownMarks)
   const after = encoding.bom.length > 0 && !before.startsWith('\ufeff') ? revised.replace(/^\ufeff/, '') : revised
   const bytes = encode(after, encoding)
   return { path, shown, stats, stamp, before, after, bytes, isSame: present?.equals(bytes) }

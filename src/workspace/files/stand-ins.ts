@@ -7,18 +7,24 @@ import { MAX_LINE_CHARS } from './page'
 const marksIn = (text: string) => text.split(REDACTED).length - 1
 const linesOf = (text: string) => text.split(/\r?\n/)
 
-/** Refuses a change that adds a redaction mark. Those that the file really holds may stay. */
-export function assertNoNewMark(shown: string, present: string, content: string): void {
-  if (content.includes(REDACTED) && marksIn(content) > marksIn(present)) throw markRefusal(shown)
+/** Refuses a change that adds a redaction mark, unless it is the run's own word and takes the place of no value. */
+export function assertNoNewMark(shown: string, present: string, content: string, isOwn = false): void {
+  if (!content.includes(REDACTED) || marksIn(content) <= marksIn(present)) return
+  if (!isOwn) throw markRefusal(shown)
+  assertNoMarkForValue(shown, present, linesOf(content))
+}
+
+function assertNoMarkForValue(shown: string, present: string, lines: string[]): void {
+  const changed = lines.filter((line) => line.includes(REDACTED) && !present.includes(line))
+  if (changed.some((line) => linesOf(present).some((real) => standsFor(line, real) && !lines.includes(real))))
+    throw markRefusal(shown)
 }
 
 /** Refuses a whole new `content` in which a line of the file has come back as `read` showed it. */
 export function assertNoStandIns(shown: string, present: string, content: string): void {
   if (!present) return
   const lines = linesOf(content)
-  const changed = lines.filter((line) => line.includes(REDACTED) && !present.includes(line))
-  if (changed.some((line) => linesOf(present).some((real) => standsFor(line, real) && !lines.includes(real))))
-    throw markRefusal(shown)
+  assertNoMarkForValue(shown, present, lines)
   if (lines.some((line) => line.length >= MAX_LINE_CHARS && line.endsWith('…') && !present.includes(line))) {
     throw new Refusal(
       `Nothing was written: the content has a long line as read cut it, ending in …, and ${shown} would lose the real text. Use edit instead.`,

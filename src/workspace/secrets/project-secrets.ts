@@ -5,10 +5,9 @@ import { homedir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { rgPath } from '@vscode/ripgrep'
-import { secretsOfFile } from '../../system/credentials'
 import { fingerprint, statOf } from '../../system/files'
 import { isWithin } from '../../system/paths'
-import { mayHoldSecrets, SECRET_FILE_GLOBS, smallText } from '../../system/sensitive-paths'
+import { mayHoldSecrets, SECRET_FILE_GLOBS, secretsIn, smallText } from '../../system/sensitive-paths'
 import type { WorkspaceMethods } from '../interface'
 import { repositoryOf } from '../sandbox/survey'
 import { RepositorySecrets } from './repository-secrets'
@@ -35,6 +34,12 @@ export function projectSecrets(
   const known = projects.get(project) ?? new ProjectSecrets(project)
   projects.set(project, known)
   return known.values(history, signal)
+}
+
+/** Whether git holds a version of a secret file with a secret in it, in any repository of the project. */
+export async function historyHoldsSecrets({ project }: { project: string }, signal: AbortSignal): Promise<boolean> {
+  await projectSecrets({ project, history: 'needed' }, signal)
+  return projects.get(project)?.areInHistory() ?? false
 }
 
 /** Differs when one of these files or folders has changed. */
@@ -73,7 +78,7 @@ class ProjectSecrets {
     this.notice([join(this.project, '.git'), ...[...folders].flatMap(entriesOf)])
     for (const [path, before] of this.files) {
       const signature = signatureOf([path])
-      if (signature !== before) for (const value of secretsOfFile(smallText(path))) this.found.add(value)
+      if (signature !== before) for (const value of secretsIn(basename(path), smallText(path))) this.found.add(value)
       this.files.set(path, signature)
     }
     for (const repository of this.repositories.values()) {
@@ -91,6 +96,10 @@ class ProjectSecrets {
       await Promise.race([this.searching, history === 'needed' ? cancelled() : this.patienceOver])
     }
     return [...this.found]
+  }
+
+  areInHistory(): boolean {
+    return [...this.repositories.values()].some(({ secrets }) => secrets.areInHistory)
   }
 
   private walkIfDue(): Promise<void> {

@@ -5,8 +5,8 @@ import { join, posix } from 'node:path'
 import { createInterface } from 'node:readline'
 import { pipeline, Readable } from 'node:stream'
 import { buffer, text } from 'node:stream/consumers'
-import { secretsOfFile, secretsOfVariable } from '../../system/credentials'
-import { mayHoldSecrets } from '../../system/sensitive-paths'
+import { secretsOfVariable } from '../../system/credentials'
+import { mayHoldSecrets, secretsIn } from '../../system/sensitive-paths'
 import { ownProgram } from '../sandbox/policy'
 import type { Repository } from '../sandbox/survey'
 
@@ -15,6 +15,7 @@ export class RepositorySecrets {
   /** One of these changes when there is something new to read. */
   readonly telltales: string[]
   settingsRead = Promise.resolve()
+  areInHistory = false
   /** The commits whose history has been gone through. */
   private tips: string[] = []
   private readonly blobs = new Set<string>()
@@ -64,11 +65,15 @@ export class RepositorySecrets {
     // Names are matched here, since git takes several times as long to match them.
     const changes = ['diff-tree', '--stdin', '-r', '-c', '--raw', '--root', '--no-renames', '--no-commit-id']
     const listed = await Promise.all([this.git(changes, commits), this.git(['ls-files', '--stage'])].map(secretBlobsIn))
-    const ids = [...new Set(listed.flat())].filter((id) => !this.blobs.has(id))
+    const names = new Map(listed.flat())
+    const ids = [...names.keys()].filter((id) => !this.blobs.has(id))
     if (ids.length === 0) return
     for (const id of ids) this.blobs.add(id)
-    for (const content of blobsIn(await buffer(this.git(['cat-file', '--batch'], `${ids.join('\n')}\n`))))
-      for (const value of secretsOfFile(content)) this.found.add(value)
+    for (const [id, content] of blobsIn(await buffer(this.git(['cat-file', '--batch'], `${ids.join('\n')}\n`))))
+      for (const value of secretsIn(names.get(id) ?? '', content)) {
+this.found.add(value)
+this.areInHistory = true
+}
   }
 
   /**
@@ -89,20 +94,21 @@ export class RepositorySecrets {
 }
 
 /** The blobs of secret files in the lines of `diff-tree` or `ls-files`, which end in `ID STATUS`, a tab and a path. */
-async function secretBlobsIn(listing: Readable): Promise<string[]> {
-  const ids: string[] = []
+async function secretBlobsIn(listing: Readable): Promise<[id: string, name: string][]> {
+  const blobs: [string, string][] = []
   for await (const line of createInterface({ input: listing })) {
     const [, id, path = ''] = / (\w{40,}) \w+\t"?(.+?)"?$/.exec(line) ?? []
-    if (id && mayHoldSecrets(posix.basename(path))) ids.push(id)
+    const name = posix.basename(path)
+if (id && mayHoldSecrets(name)) blobs.push([id, name])
   }
-  return ids
+  return blobs
 }
 
 /** The contents in the output of `git cat-file --batch`, where each follows a line `ID TYPE SIZE`. */
-function* blobsIn(output: Buffer): Generator<string> {
+function* blobsIn(output: Buffer): Generator<[id: string, content: string]> {
   for (let at = 0, end = output.indexOf('\n'); end >= 0; end = output.indexOf('\n', at)) {
-    const [, type, size] = output.toString('utf8', at, end).split(' ')
+    const [id = '', type, size] = output.toString('utf8', at, end).split(' ')
     at = size ? end + Number(size) + 2 : end + 1
-    if (type === 'blob') yield output.toString('utf8', end + 1, at - 1)
+    if (type === 'blob') yield [id, output.toString('utf8', end + 1, at - 1)]
   }
 }

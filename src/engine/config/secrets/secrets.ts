@@ -1,5 +1,6 @@
 import { stripEscapes } from '../../../protocol/text'
 import {
+  AFTER,
   canBeSecret,
   credentialSpans,
   isSecretVariable,
@@ -73,8 +74,19 @@ export function redactValues(text: string, values: Iterable<string>): string {
 
 /** As `redactValues`, and also the values in base64 and all that has the shape of a credential. */
 export function redactSecrets(text: string, values: string[]): string {
-  const spellings = [...values, ...values.flatMap(inBase64)]
-  return replaceSpans(text, (plain) => [...credentialSpans(plain), ...spellings.flatMap((one) => spansOf(one, plain))])
+  const encoded = values.flatMap((value) => inBase64(value.replace(AFTER, '')))
+  return replaceSpans(text, (plain) => [
+    ...credentialSpans(plain),
+    ...[...values, ...encoded].flatMap((one) => (one.includes(AFTER) ? spansInLine : spansOf)(one, plain)),
+  ])
+}
+
+/** Where a value follows its name, as in the secret file that it comes from. */
+function spansInLine(secret: string, text: string): Span[] {
+  const [lead = '', value = ''] = secret.split(AFTER)
+  return indexesOf(lead + value, text)
+    .map((at): Span => [at + lead.length, at + lead.length + value.length])
+    .filter(([start, end]) => !/\w/.test(text.charAt(start - lead.length - 1) + text.charAt(end)))
 }
 
 /** The fields of a call that hold the person's own words, as opposed to names, paths and images. */

@@ -51,10 +51,12 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
         <Button variant="primary" onClick={() => onAnswer({ kind: 'allow' })}>
           Allow once
         </Button>
+      </Decision>
+        {/* A row of their own: Deny stays where it is, and Always stays beside the pattern that it stores. */}
         {grants.length > 0 && (
-          <>
+          <div className="flex items-center gap-2">
             <Button
-              className="max-w-full py-0.5 text-left"
+              className="min-w-0 shrink! py-0.5 text-left"
               onClick={() => onAnswer({ kind: 'allow', remember: 'conversation' })}
             >
               <span className="wrap-anywhere">
@@ -67,9 +69,8 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
             >
               Always in this project
             </Button>
-          </>
+          </div>
         )}
-      </Decision>
     </>
   )
 }
