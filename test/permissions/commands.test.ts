@@ -280,6 +280,10 @@ test.each([
   ['npm run build && mkdir -p out', ['npm run build *', 'mkdir *']],
   ['env A=1 python3 -m pytest -x', ['python3 -m pytest *']],
   ['node build.js --all', ['node build.js *']],
+  ['python3 manage.py test app', ['python3 manage.py test *']],
+  ['npx prisma generate', ['npx prisma generate *']],
+  ['rake test', ['rake test *']],
+  ['git add -A && git status && git commit -m Fix', ['git add *', 'git commit *']],
   ['make', ['make']],
   ['cargo fmt --all', ['cargo fmt *']],
   ['node -e 1', []],
@@ -293,4 +297,22 @@ test.each([
 ])('for %s the card offers %j', async (line, patterns) => {
   const verdict = await verdictOn(bash(line))
   expect(verdict).toMatchObject({ action: 'ask', grants: patterns.map((pattern) => ({ tool: 'bash', pattern })) })
+})
+
+test.each([
+  ['rake *', 'rake --trace', 'rake db:drop'],
+  ['python3 manage.py *', 'python3 manage.py --version', 'python3 manage.py flush --noinput'],
+  ['git add *', 'git add -A', 'git add -f .'],
+  ['git commit *', 'git commit -am Fix', 'git commit --dry-run -v'],
+  ['git commit *', 'git commit -m Fix && git status', 'git commit --amend --no-verify'],
+  ['git status *', 'git status -s', 'git status -v'],
+])('the grant %s vouches for %s, but not for %s', async (pattern, covered, other) => {
+  const grants = [{ tool: 'bash', pattern }]
+  expect(await verdictOn(bash(covered), { grants })).toMatchObject({ action: 'allow', approved: 'all' })
+  expect(await verdictOn(bash(other), { grants })).toMatchObject({ approved: 'none' })
+})
+
+test('the card says that a line names a secret file', async () => {
+  expect((await verdictOn(bash('cat .env'))).why).toContain('names the secret file `.env`')
+  expect((await verdictOn(bash('touch README.md'))).why).not.toContain('secret')
 })

@@ -260,3 +260,89 @@ test('a placeholder key is an ordinary word, and a real key is redacted only in 
   await app.call('configure', { run, model: 'lab-7f3a9c2e/m' })
   expect((await app.tree(run)).runs[0].profile.model).toBe('lab-7f3a9c2e/m')
 })
+
+test('copies and kin of secret files are left out of searches, and instructions lose their passwords', async () => {
+  const names = ['.env~', 'prod.env.bak', '.flaskenv', '.aws/credentials', 'secrets.yaml', 'terraform.tfvars']
+  const files = {
+    ...Object.fromEntries(names.map((name, index) => [name, `A_TOKEN=${secret(index)}`])),
+    'plain.tfvars': 'A_SIZE=t3.micro',
+    'AGENTS.md': `Use postgres://app:${secret('agents')}@db.example/app`,
+  }
+  const app = await open({ go: [together(call('grep', { pattern: '^A_' }), bash('grep -rh A_ . | wc -l'))] }, { files })
+  await app.play('go')
+  expect(app.results('go')[0]).toBe('plain.tfvars:1:A_SIZE=t3.micro')
+  expect(app.results('go')[1]).toMatch(/^1\n/)
+  expect(app.leaks()).toEqual([])
+})
+
+const COPIED = { '.env': `STRIPE_KEY=${secret('copy')}`, 'c.js': `a\nuse('${secret('copy')}')\n` }
+
+test('a redacted result says how to ask for the real text, and an unapproved edit stores no secret', async () => {
+  const app = await open(
+    {
+      go: [read('c.js'), call('edit', { path: 'c.js', old: 'a\n', new: 'b\n' })],
+      ask: [call('read', { path: 'c.js', unredacted: true })],
+    },
+    { config: { mode: 'auto' }, files: COPIED },
+  )
+  await app.play('go')
+  expect(app.results('go')[0]).toMatch(/\n\[Secrets .* unredacted: true, which asks the person\.]$/)
+  expect(app.world.read('c.js')).toBe(COPIED['c.js'].replace('a', 'b'))
+  expect(readFileSync(join(app.world.home, 'offshoot.db-wal'), 'latin1')).not.toMatch(TELLTALE)
+
+  const run = await app.start('ask')
+  await app.answer((await app.settled(run)).requests[0], ALLOW)
+  await app.untilTree(run, ({ runs }) => runs[0].endedAt)
+  expect(app.results('ask')[0]).toContain(secret('copy'))
+})
+
+test("the mark gets into a file only as the run's own word", async () => {
+  const mask = "const mask = (k, v) => (/password/.test(k) ? '[redacted]' : v)"
+  const app = await open(
+    {
+      fresh: [
+        together(write('own.js', "const MASK = '[redacted]'"), bash("echo 'say [redacted]' > own.txt")),
+        together(write('c.js', "a\nuse('[redacted]')\n"), write('key.js', "apiKey = '[redacted]'")),
+      ],
+      go: [
+        read('c.js'),
+        together(
+          bash("cat > c.js <<'E'\nuse('[redacted]')\nE"),
+          bash("sed -i 's/use.*/\\[redacted\\]/' c.js"),
+          write('moved.js', "use('[redacted]')"),
+          write('log.js', mask),
+          bash("grep -cF '[redacted]' own.js"),
+        ),
+      ],
+    },
+    { config: { mode: 'auto' }, files: COPIED },
+  )
+  await app.play('fresh')
+  await app.play('go')
+  const refused = (results) => results.map((text) => text.includes('stands for a secret'))
+  expect(refused(app.results('fresh', 1))).toEqual([true, true])
+  expect(refused(app.results('go', 1))).toEqual([true, true, true, false, false])
+  expect(['c.js', 'own.js', 'own.txt', 'log.js'].map((name) => app.world.read(name))).toEqual([
+    COPIED['c.js'],
+    "const MASK = '[redacted]'",
+    'say [redacted]\n',
+    mask,
+  ])
+})
+
+test.each(['ask', 'auto', 'read-only'])('in %s, showing history in pieces asks once it holds a secret', async (mode) => {
+  const pieces = [bash('git grep -o "q7z.." HEAD'), bash('git log -p | cut -c1-20')]
+  const app = await open(
+    { before: [together(...pieces)], whole: [bash('git log -p | head -40')], go: [together(...pieces)] },
+    { config: { mode } },
+  )
+  app.git('init', '-q')
+  app.commit({ a: 'a' })
+  expect((await app.play('before')).requests).toEqual([])
+  app.commit({ 'prod.env': `TOKEN=${secret('old')}` })
+  await app.play('whole')
+  expect(app.results('whole')[0]).toContain('+TOKEN=[redacted]')
+  const { requests } = await app.untilTree(await app.start('go'), (view) => view.requests.length === 2 && view)
+  for (const { ask } of requests) expect(ask.why).toContain('Git holds a secret file')
+  expect(app.leaks()).toEqual([])
+})
