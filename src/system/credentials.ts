@@ -203,7 +203,7 @@ export const AFTER = '\0'
 
 /** Whether a line of a secret file can be shown as it is. */
 function isHarmless(name: string, value: string): boolean {
-  if (SWITCH.test(value) || isPlaceholder(value) || PATH.test(value)) return true
+  if (SWITCH.test(value) || (isPlaceholder(value) && !/^\d+$/.test(value)) || PATH.test(value)) return true
   if (isSecretName(name) || /(^|_)(pin|otp|seed|mnemonic)(_|$)/i.test(name)) return false
   if (NAMES_NO_SECRET.test(name)) return true
   const isAbout = ABOUT_A_SECRET.test(`_${name.toLowerCase()}`) && !value.includes('://')
