@@ -91,10 +91,7 @@ const SHAPES: [RegExp, (secret: string, match: RegExpExecArray) => boolean][] = 
     /:\/\/([\w.%+-]{0,256}):(?!\d+[/,;?#]|[$%{:])([^\s/"'<>@]{0,256}\/[^\s"'<>@]{0,256})(?=@\w)/g,
     (password, match) => /\d/.test(password) && isUrlPassword(password, match),
   ],
-  [
-    /:\/\/([^\s/:"'<>]{0,256}):(?!\d+[,;?#])([^\s/"<>]{1,4096})(?=@[\w[$.{/-])/g,
-    isUrlPassword,
-  ],
+  [/:\/\/([^\s/:"'<>]{0,256}):(?!\d+[,;?#])([^\s/"<>]{1,4096})(?=@[\w[$.{/-])/g, isUrlPassword],
   [
     /:\/\/([\w.~%+=-]{12,4096})(?=(?::|:x-oauth-basic)?@)/g,
     (user) => looksRandom(user) || (/\d|^gh[pousr]_|^glpat-/.test(user) && user.length >= 16 && canBeSecret(user)),
@@ -147,7 +144,9 @@ const EMBEDDED = [
 /** The passwords within a value: in a connection string, a program's options, JSON or a webhook's address. */
 function passwordsIn(value: string): string[] {
   return EMBEDDED.flatMap((pattern) =>
-    [...value.matchAll(pattern)].flatMap(([, user, password = '']) => (isGivenPassword(password, user) ? password : [])),
+    [...value.matchAll(pattern)].flatMap(([, user, password = '']) =>
+      isGivenPassword(password, user) ? password : [],
+    ),
   )
 }
 

@@ -52,7 +52,17 @@ const MAX_SECRET_FILE_BYTES = 1_000_000
 
 /** Matches, in any letter case, the name of every file that `mayHoldSecrets`, and some more. */
 export const SECRET_FILE_GLOBS: readonly string[] = [
-  ...['*.env*', '*.flaskenv*', '*.dev.vars*', '*credentials*', '*secret.*', '*secrets.*', '*id_*sa*', '*id_ed25519*', '*.tfvars*'],
+  ...[
+    '*.env*',
+    '*.flaskenv*',
+    '*.dev.vars*',
+    '*credentials*',
+    '*secret.*',
+    '*secrets.*',
+    '*id_*sa*',
+    '*id_ed25519*',
+    '*.tfvars*',
+  ],
   ...SETTINGS_FILES.map((name) => `*${name}*`),
 ]
 

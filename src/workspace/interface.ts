@@ -22,6 +22,8 @@ export interface ToolRequest {
   path?: string
   /** For `write` and `edit`: the stamp of the file as the run last saw it, if it has. */
   stamp?: string
+  /** For `write` and `edit`: a redaction mark in the new text is the run's own word, and hides no secret. */
+  ownMarks?: boolean
   /** For a command: its whole environment, and its sandbox if any. */
   env?: Record<string, string>
   confinement?: Confinement
@@ -130,6 +132,7 @@ export const workspaceMethods = {
   instructions: { params: z.custom<{ project: string; cwd: string }>(), result: z.array(z.string()) },
   /** The project's files whose paths best match what the person has typed. */
   findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },
+  historyHoldsSecrets: { params: z.custom<{ project: string }>(), result: z.boolean() },
   /** Ends the run's commands, and drops all that is kept for it. */
   release: { params: z.custom<{ run: RunKey }>(), result: z.null() },
   ...snapshotMethods,

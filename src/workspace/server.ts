@@ -31,6 +31,8 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     terminalInput: ({ run, id, data }) => runs.of(run).terminals.type(id, data),
     sandboxProblem: async () => (await import('./sandbox/sandbox')).sandboxProblem(),
     secrets: async (params, { signal }) => (await import('./secrets/project-secrets')).projectSecrets(params, signal),
+    historyHoldsSecrets: async (params, { signal }) =>
+      (await import('./secrets/project-secrets')).historyHoldsSecrets(params, signal),
     instructions: ({ project, cwd }) => projectInstructions(project, cwd),
     findFiles: ({ project, query }) => finder.find(project, query),
     release: ({ run }) => runs.release(run).then(() => null),

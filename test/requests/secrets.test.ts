@@ -330,19 +330,22 @@ test("the mark gets into a file only as the run's own word", async () => {
   ])
 })
 
-test.each(['ask', 'auto', 'read-only'])('in %s, showing history in pieces asks once it holds a secret', async (mode) => {
-  const pieces = [bash('git grep -o "q7z.." HEAD'), bash('git log -p | cut -c1-20')]
-  const app = await open(
-    { before: [together(...pieces)], whole: [bash('git log -p | head -40')], go: [together(...pieces)] },
-    { config: { mode } },
-  )
-  app.git('init', '-q')
-  app.commit({ a: 'a' })
-  expect((await app.play('before')).requests).toEqual([])
-  app.commit({ 'prod.env': `TOKEN=${secret('old')}` })
-  await app.play('whole')
-  expect(app.results('whole')[0]).toContain('+TOKEN=[redacted]')
-  const { requests } = await app.untilTree(await app.start('go'), (view) => view.requests.length === 2 && view)
-  for (const { ask } of requests) expect(ask.why).toContain('Git holds a secret file')
-  expect(app.leaks()).toEqual([])
-})
+test.each(['ask', 'auto', 'read-only'])(
+  'in %s, showing history in pieces asks once it holds a secret',
+  async (mode) => {
+    const pieces = [bash('git grep -o "q7z.." HEAD'), bash('git log -p | cut -c1-20')]
+    const app = await open(
+      { before: [together(...pieces)], whole: [bash('git log -p | head -40')], go: [together(...pieces)] },
+      { config: { mode } },
+    )
+    app.git('init', '-q')
+    app.commit({ a: 'a' })
+    expect((await app.play('before')).requests).toEqual([])
+    app.commit({ 'prod.env': `TOKEN=${secret('old')}` })
+    await app.play('whole')
+    expect(app.results('whole')[0]).toContain('+TOKEN=[redacted]')
+    const { requests } = await app.untilTree(await app.start('go'), (view) => view.requests.length === 2 && view)
+    for (const { ask } of requests) expect(ask.why).toContain('Git holds a secret file')
+    expect(app.leaks()).toEqual([])
+  },
+)

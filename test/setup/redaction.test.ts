@@ -38,7 +38,11 @@ test('of a secret file only the secrets count, however it is written', () => {
       'E_KEY=$(pass show e)',
     ],
   ]
-  expect(secretsOfFile(file.join('\r\n')).filter((one) => !one.includes(AFTER)).sort()).toEqual(
+  expect(
+    secretsOfFile(file.join('\r\n'))
+      .filter((one) => !one.includes(AFTER))
+      .sort(),
+  ).toEqual(
     [
       ...words('first-9f8e third-9f8e p%40ss-4th p@ss-4th 5th9f8e7d6c sixth-9f8e seventh-9f8e eighth-9f8e'),
       'second #9f8e',

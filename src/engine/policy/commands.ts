@@ -7,13 +7,14 @@ import { allow, ask, consult, type Finding, refuseChange, strictest } from './fi
 import { isCommandGrant, isTooWide } from './grants'
 import { rootsOf } from './places'
 import { modeOf } from './policy'
-import { type Cover, widestCover } from './reach'
+import { type Cover, secretFileIn, widestCover } from './reach'
 import { describeRule, evaluate, type Matcher, worstCase } from './rules'
 import { sandboxReads } from './sandbox-reads'
 import { sweepsWork } from './shell/git'
+import { cutsUpHistory } from './shell/history'
 import { inspect } from './shell/inspection'
 import { type Invocation, type Line, readLine } from './shell/line'
-import { commandMatcher, mightMatch, suggestPattern } from './shell/patterns'
+import { commandMatcher, mightMatch, stopsShort, suggestPattern } from './shell/patterns'
 import { likelyName, spell } from './shell/words'
 
 type CommandAccess = Extract<Access, { kind: 'command' }>
@@ -21,6 +22,7 @@ type CommandAccess = Extract<Access, { kind: 'command' }>
 interface Outcome {
   finding: Finding
   confinement?: Confinement
+  cutsUpHistory?: boolean
 }
 
 export function judgeCommand(access: CommandAccess, policy: InformedPolicy): Outcome & { approved: Approved } {
@@ -31,9 +33,13 @@ export function judgeCommand(access: CommandAccess, policy: InformedPolicy): Out
   const grants = policy.grants.filter((grant) => !isCommandGrant(grant) || cover() === 'pattern')
   const judge = new LineJudge(access, line, { ...policy, grants })
   const { finding, confinement } = judge.judge()
+  const offered = finding.grants.length > 0 ? narrowOffer(finding, access, cover, policy) : finding
+  const secret = offered.action === 'ask' && !confinement && secretFileIn(line, access.cwd, policy)
+  const warning = ` It names the secret file \`${secret}\`, and what it prints goes to the model's provider unredacted.`
   return {
-    finding: finding.grants.length > 0 ? narrowOffer(finding, access, cover, policy) : finding,
+    finding: secret ? { ...offered, why: offered.why + warning } : offered,
     confinement,
+    cutsUpHistory: cutsUpHistory(line),
     approved: isLineGranted(access, policy) && cover() !== 'none' ? 'all' : judge.approved(),
   }
 }
@@ -122,10 +128,10 @@ class LineJudge {
         ?.action === 'allow'
     const commands = [...this.ruled.keys()]
     const others = commands.filter((command) => !isAllowed(command))
-    const goesAlong = (command: Invocation) => inspect(command)?.selfContained && this.looksSafely(command)
     const unchecked =
       this.objections(false).action !== 'allow' && this.line.unknowns.length + this.line.doubts.length > 0
-    if (others.length === commands.length || !others.every(goesAlong) || unchecked) return 'none'
+    if (others.length === commands.length || !others.every((command) => this.goesAlong(command)) || unchecked)
+      return 'none'
     const showsFile = (command: Invocation) =>
       likelyName(command.words[0].value) !== 'cd' &&
       inspect(command)?.paths.some((path) => this.files.existing(path).length > 0)
@@ -144,7 +150,11 @@ class LineJudge {
 
   private consult(tool: string, command: Invocation): Finding | undefined {
     const subject = quote(command)
-    return consult(this.policy, { tool, subject, matches: commandMatcher(command), offer: offerFor(tool, command) })
+    const grants = this.policy.grants.filter((grant) => !isCommandGrant(grant) || !stopsShort(grant.pattern, command))
+    return consult(
+      { ...this.policy, grants },
+      { tool, subject, matches: commandMatcher(command), offer: offerFor(tool, command) },
+    )
   }
 
   /** With no sandbox, each command must be allowed. */
@@ -158,8 +168,16 @@ class LineJudge {
 
   /** Of the commands that nothing speaks about, those that must ask. Filters such as `tail` may go along with another. */
   private withoutFilters(unruled: Invocation[]): Invocation[] {
-    const needed = unruled.filter((command) => !inspect(command)?.selfContained || !this.looksSafely(command))
+    const needed = unruled.filter((command) => !this.goesAlong(command))
     return unruled.length === this.ruled.size && needed.length === 0 ? unruled : needed
+  }
+
+  /** Whether it needs no permission beside an allowed command: a filter, or a plain `git status` beside git's own work. */
+  private goesAlong(command: Invocation): boolean {
+    const isStatus = /^git status( (-[sb]+|--(short|branch|porcelain)))*$/.test(spell(command.words))
+    const changesGit = (other: Invocation) => other.words[0].value === 'git' && !inspect(other)
+    const isBesideGit = isStatus && this.line.moves?.length === 0 && this.line.commands.some(changesGit)
+    return (isBesideGit || !!inspect(command)?.selfContained) && this.looksSafely(command)
   }
 
   private onlyInspects(): boolean {

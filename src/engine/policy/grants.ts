@@ -21,7 +21,7 @@ const ARGUMENT_DRIVEN = names(
 )
 /** Every other use of git can publish, discard work, or show what a file once held. */
 const ROUTINE_GIT = names('add commit status merge cherry-pick revert')
-const PUBLISHING = names('publish unpublish deprecate yank owner token')
+const PUBLISHING = names('publish unpublish deprecate yank owner token push upload')
 /** Words after which a program follows, as in `npx rimraf`, rather than a subcommand or one of the project's scripts. */
 const LAUNCHER = /^(npx|bunx|uvx|(npm|pnpm|yarn|bun|bundle) (exec|x|dlx)|(uv|pipx|poetry|conda) (tool )?run)$/
 
@@ -40,7 +40,6 @@ export function isTooWide(grant: Grant): boolean {
       .replace(/\.exe$/, ''),
   )
   if (program === 'git') return !ROUTINE_GIT.has(rest[0] ?? '')
-  const last = rest.at(-1) ?? ''
-  const launches = LAUNCHER.test([program, ...rest.slice(0, -1)].join(' '))
-  return ARGUMENT_DRIVEN.has(launches ? last : program) || PUBLISHING.has(last)
+  const launched = rest.find((_, index) => LAUNCHER.test([program, ...rest.slice(0, index)].join(' ')))
+  return ARGUMENT_DRIVEN.has(launched ?? program) || rest.some((word) => PUBLISHING.has(word))
 }

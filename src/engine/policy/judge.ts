@@ -29,6 +29,8 @@ export type Verdict =
       confinement?: Confinement
       /** For a path or a command: how far the person's rules, grants and mode vouch for it. */
       approved?: Approved
+      /** For a command: it may show what git holds in pieces, which redaction cannot follow. */
+      cutsUpHistory?: boolean
       /** From `judgeAsWritten`: the verdict holds only if no link lies on these paths. */
       unlessLinked?: string[]
     }

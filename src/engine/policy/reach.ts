@@ -4,9 +4,10 @@ import { CommandFiles } from './command-files'
 import type { InformedPolicy } from './facts'
 import { judgePath, rightsName, secretName } from './paths'
 import { isInProject } from './places'
+import { exceedsRoutine } from './shell/git'
 import { inspect } from './shell/inspection'
 import { HARMLESS_FILES, type Invocation, type Line } from './shell/line'
-import { type Arg, fixedArg, trustedName } from './shell/words'
+import { type Arg, fixedArg, likelyName, trustedName } from './shell/words'
 
 /** From the widest to the narrowest. */
 const COVERS = ['pattern', 'exact', 'none'] as const
@@ -56,13 +57,22 @@ export function widestCover(line: Line, cwd: string, policy: InformedPolicy): Co
     // Programs in a project are often links to installed ones, so only where the name itself points counts.
     const leaves = (files.places(trustedName(program.value)) ?? []).some(({ written }) => !isInProject(written, policy))
     const named = args.filter(({ value, dynamic }) => dynamic || !isFilter || !/^(-\w)?\/$/.test(value))
-    return narrowest([leaves ? 'exact' : 'pattern', ...named.map(ofWord)])
+    const isUnusual = likelyName(program.value) === 'git' && exceedsRoutine(args)
+    return narrowest([leaves || isUnusual ? 'exact' : 'pattern', ...named.map(ofWord)])
   }
 
   if (!files.follows('.')) return 'none'
   // `.` stands for every folder that the line may move to.
   const words = [fixedArg('.'), ...line.values, ...line.redirects.map(({ target }) => target)]
   return narrowest([...words.map(ofWord), ...line.commands.filter(({ transparent }) => !transparent).map(ofCommand)])
+}
+
+/** The first word of the line that names a secret file which is there. */
+export function secretFileIn(line: Line, cwd: string, policy: InformedPolicy): string | undefined {
+  const files = new CommandFiles(line, cwd, policy)
+  return [...line.commands.flatMap(({ words }) => words.slice(1)), ...line.redirects.map(({ target }) => target)]
+    .flatMap(({ value, glob }) => (glob ? (files.matches(value) ?? []) : pathsIn(value).likely))
+    .find((path) => files.existing(path).some((place) => secretName(place, policy)))
 }
 
 /**

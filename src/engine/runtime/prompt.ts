@@ -3,6 +3,7 @@ import type { Prompt, ToolDefinition, UserMessage } from '../../protocol/message
 import type { Profile, Run } from '../../protocol/runs'
 import { isRecord } from '../../system/documents'
 import { instructionsIn } from '../../system/instructions'
+import type { Config } from '../config/config'
 import { resource } from '../config/resources'
 import { fromApp } from './notices'
 import type { Parts } from './runtime'

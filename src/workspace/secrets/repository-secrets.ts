@@ -71,9 +71,9 @@ export class RepositorySecrets {
     for (const id of ids) this.blobs.add(id)
     for (const [id, content] of blobsIn(await buffer(this.git(['cat-file', '--batch'], `${ids.join('\n')}\n`))))
       for (const value of secretsIn(names.get(id) ?? '', content)) {
-this.found.add(value)
-this.areInHistory = true
-}
+        this.found.add(value)
+        this.areInHistory = true
+      }
   }
 
   /**
@@ -99,7 +99,7 @@ async function secretBlobsIn(listing: Readable): Promise<[id: string, name: stri
   for await (const line of createInterface({ input: listing })) {
     const [, id, path = ''] = / (\w{40,}) \w+\t"?(.+?)"?$/.exec(line) ?? []
     const name = posix.basename(path)
-if (id && mayHoldSecrets(name)) blobs.push([id, name])
+    if (id && mayHoldSecrets(name)) blobs.push([id, name])
   }
   return blobs
 }

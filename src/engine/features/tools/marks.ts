@@ -1,4 +1,5 @@
 // Tells the redaction mark as a run's own word, as in a logger that masks passwords, from a copy of what hid a secret.
+import { Refusal } from '../../../protocol/errors'
 import type { Message } from '../../../protocol/messages'
 import { REDACTED } from '../../../protocol/text'
 import { REDACTION_NOTICE } from '../../runtime/calls'
@@ -15,6 +16,21 @@ export function areOwnMarks(session: Session, text: string): boolean {
   const shown = marksShown(session)
   const isNew = (code: string) => !shown.some((seen) => seen.includes(JSON.stringify(code).slice(1, -1)))
   return shown.length === 0 || !text.replace(MASKING, (code) => (isNew(code) ? '' : code)).includes(REDACTED)
+}
+
+/** What a command writes cannot be seen beforehand, so a line with a mark that may hide a secret may only look. */
+export async function assertNoMarkInCommand(session: Session, command: string): Promise<void> {
+  const text = command.replace(/\\+\[redacted\\*]|\[redacted\\+]/g, REDACTED)
+  if (!text.includes(REDACTED) || areOwnMarks(session, text)) return
+  const [{ readLine }, { inspect }] = await Promise.all([
+    import('../../policy/shell/line'),
+    import('../../policy/shell/inspection'),
+  ])
+  const { commands, redirects, unknowns } = readLine(command, session.config.userHome)
+  if (!unknowns.length && commands.every(inspect) && redirects.every(({ kind }) => kind === 'read')) return
+  throw new Refusal(
+    `Not run: ${REDACTED} stands for a secret that you cannot see, and must not get into a file. Use edit on the text around a secret. For a marker of your own, choose another spelling.`,
+  )
 }
 
 /** As JSON, all that ever brought the run a mark: its prompt, results, its task, reports, and summaries of them. */

@@ -3,19 +3,24 @@ import type { ToolResult } from '../../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../../protocol/tools'
 import type { WorkspaceMethods } from '../../../workspace/interface'
 import { EDITING } from '../../config/agents/tool-choice'
-import { judge, judgeAsWritten } from '../../policy/judge'
+import { judge, judgeAsWritten, type Verdict } from '../../policy/judge'
 import { HostLost } from '../../runtime/hosts/host'
 import { authorize } from '../../runtime/requests'
 import { WAITING } from '../../runtime/scheduler/run-slot'
 import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
 import { tracked } from '../changes/tracking'
 import { sandboxFolders } from '../worktrees/worktree'
+import { areOwnMarks, assertNoMarkInCommand } from './marks'
 
 const OUTPUT_TAIL = 8000
+const UNREDACTED = "It asks to read this file with its secrets, which then go to the model's provider."
+const IN_PIECES =
+  "Git holds a secret file, and this line could show its content in pieces that cannot be redacted. What it prints goes to the model's provider."
 const MAY_SHOW_HISTORY = /\bgit\b(?! (status|branch|remote|add|rev-parse|ls-files)\b(?! -\w*v))/
 
 type ToolMethod = 'tool' | 'toolUnlessLinked' | 'preview'
 type Details<M extends ToolMethod = 'tool'> = Omit<WorkspaceMethods[M]['params'], 'run' | 'callId' | 'name' | 'cwd'>
+type Allowed = Exclude<Verdict, { action: 'deny' }>
 type History = WorkspaceMethods['secrets']['params']['history']
 
 function inWorkspace<M extends ToolMethod>(
@@ -75,6 +80,19 @@ async function unapproved<T>(call: Call, history: History, work: () => Promise<T
   return result
 }
 
+/** Judges as `decide` does, but what would run guarded asks instead, if there is a `reason`. Approval lifts the guard. */
+function askingIf(
+  decide: typeof judge,
+  reason: (verdict: Allowed) => Promise<string | false | undefined>,
+): typeof judge {
+  return async (access, policy) => {
+    const verdict = await decide(access, policy)
+    if (verdict.action !== 'allow' || verdict.approved === 'all') return verdict
+    const why = await reason(verdict)
+    return why ? { ...verdict, action: 'ask', why, grants: [] } : verdict
+  }
+}
+
 function assertNotStarted(call: Call): void {
   if (memoOf(call) !== undefined) throw new Refusal(OUTCOME_UNKNOWN)
 }
@@ -87,11 +105,20 @@ async function afterEarlierEdits({ session, earlier }: Call, path = ''): Promise
   if (edits.length) await session.slot.waitWithoutSlot(WAITING, Promise.all(edits.map(({ done }) => done)))
 }
 
-async function readFiles(input: { path?: string }, call: Call, decide = judgeAsWritten): Promise<ToolResult> {
+async function readFiles(
+  input: { path?: string; unredacted?: boolean },
+  call: Call,
+  decide = judgeAsWritten,
+): Promise<ToolResult> {
   const written = absolutePath(call.session, input.path)
   await afterEarlierEdits(call, written)
   const access = { tool: call.name, kind: 'read', path: written } as const
-  const { path, action, approved, unlessLinked = [] } = await authorize(call, access, undefined, decide)
+  const {
+    path,
+    action,
+    approved,
+    unlessLinked = [],
+  } = await authorize(call, access, undefined, input.unredacted ? askingIf(judge, async () => UNREDACTED) : decide)
   if (action === 'ask') call.searching = path
   const run = () => callIdempotent(call, 'toolUnlessLinked', { input, path, paths: unlessLinked })
   const showsContent = call.name === 'read' || call.name === 'grep'
@@ -99,26 +126,35 @@ async function readFiles(input: { path?: string }, call: Call, decide = judgeAsW
   return result ?? readFiles(input, call, judge)
 }
 
-async function changeFile(input: { path: string }, call: Call): Promise<ToolResult> {
+async function changeFile(input: { path: string; content?: string; new?: string }, call: Call): Promise<ToolResult> {
   assertNotStarted(call)
   const { runtime, store, config, key } = call.session
   const written = absolutePath(call.session, input.path)
   await afterEarlierEdits(call, written)
+  const ownMarks = areOwnMarks(call.session, input.content ?? input.new ?? '')
   const preview = async (path: string) => {
     const { isError, text, details } = await callIdempotent(call, 'preview', {
       input,
       path,
+      ownMarks,
       stamp: store.stamps.get(key, path),
     })
     if (isError) throw new Refusal(text)
     return { diff: config.redact(details?.diff ?? ''), stamp: details?.stamp }
   }
-  const { path = written, stamp } = await authorize(call, { tool: call.name, kind: 'edit', path: written }, preview)
+  const {
+    path = written,
+    stamp,
+    approved,
+  } = await authorize(call, { tool: call.name, kind: 'edit', path: written }, preview)
   // A write replaces the file that the person saw in the diff, and no other.
   const expected = store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
-  return runtime.scheduler.files.run(path, () =>
-    tracked(call.session, path, () => callOnce(call, { input, path, stamp: expected })),
-  )
+  const run = () =>
+    runtime.scheduler.files.run(path, () =>
+      tracked(call.session, path, () => callOnce(call, { input, path, ownMarks, stamp: expected })),
+    )
+  // The diff that is stored shows the lines around the change.
+  return approved === 'all' ? run() : unapproved(call, 'unused', run)
 }
 
 async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<ToolResult> {
@@ -129,7 +165,14 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
     return approvedJobs.has(input.job) ? read() : unapproved(call, 'needed', read)
   }
   assertNotStarted(call)
-  const { cwd, parent } = call.session.run()
+  await assertNoMarkInCommand(call.session, input.command)
+  const { cwd, parent, project } = call.session.run()
+  const { runtime, signal } = call.session
+  const decide = askingIf(
+    judge,
+    async ({ cutsUpHistory }) =>
+      cutsUpHistory && (await runtime.hosts.query('historyHoldsSecrets', { project }, { signal })) && IN_PIECES,
+  )
   const access = {
     tool: 'bash',
     kind: 'command',
@@ -138,11 +181,11 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
     unsandboxed: input.unsandboxed ?? false,
   } as const
   // Asked early, so that its card shows beside those of the edits, and judged again when its time has come.
-  await authorize(call, access)
+  await authorize(call, access, undefined, decide)
   const extra: Record<string, string> = parent ? { OFFSHOOT_SUBAGENT: '1' } : {}
   const whole = await config.commandEnvironment(extra)
   await afterEarlierEdits(call)
-  const { confinement, approved = 'none' } = await authorize(call, access)
+  const { confinement, approved = 'none' } = await authorize(call, access, undefined, decide)
   const env = approved === 'none' ? await config.cleanEnvironment(extra) : whole
   if (confinement) confinement.unapproved = approved === 'none'
   const run = () => {

@@ -42,3 +42,26 @@ export function sweepsWork(args: Arg[]): boolean {
       return false
   }
 }
+
+const BEYOND_ROUTINE = new Map([
+  ['add', /^(-[a-zA-Z]*[fpie]|--(f|pat|int(er|$)|e))/],
+  ['commit', /^(-[aqsioe]*[vnp]|--(v|am|no-v|pat|inter))/],
+  ['status', /^(-[a-z]*v|--v)/],
+])
+
+/** Whether an everyday use of git is made to add ignored files, show content, skip hooks or rewrite a commit. */
+export function exceedsRoutine(args: Arg[]): boolean {
+  const [subcommand, ...rest] = splitGit(args).rest
+  return rest.some(({ value }) => BEYOND_ROUTINE.get(subcommand?.value ?? '')?.test(value))
+}
+
+/** Whether git, given these arguments, may print what files hold or once held. */
+export function showsContent(args: Arg[]): boolean {
+  const [subcommand, ...rest] = splitGit(args).rest
+  const has = (pattern: RegExp) => rest.some(({ value }) => pattern.test(value))
+  const name = subcommand?.value ?? ''
+  if (/^(log|reflog|stash|whatchanged|status)$/.test(name))
+    return has(/^(-[a-z]*[pucvLU]|--(patch|unified|cc|word-diff|color-words|verbose))/)
+  if (/^(show|diff)/.test(name)) return !has(/^--(name-only|name-status|(num|short)?stat)$/) || has(/^(-p|--patch)|:/)
+  return /^(grep|cat-file|blame|annotate|archive|format-patch|fast-export)$/.test(name)
+}

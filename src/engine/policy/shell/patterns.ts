@@ -62,17 +62,41 @@ const LAUNCHES = /^(run|run-script|exec|x|dlx|tool|compose|-m)$/
 
 const runsAnything = (name: string) => INTERPRETER.test(name) || PROGRAMMABLE.test(name) || isWrapper(name)
 
+/** Their arguments are files or words to work on, whereas the first word after any other program may say what it does. */
+const TAKES_OPERANDS =
+  /^(touch|mkdir|echo|printf|ls|find|tree|du|wc|stat|file|which|sleep|pytest|unittest|mypy|black|eslint|prettier|tsc|jest|mocha|rspec)$/
+const PLAIN_WORD = /^[a-z][\w:-]*$/i
+
+/** How many words name the program, script or subcommand, and how many with the word that says what that is to do. */
+function headOf({ words }: Invocation): { program: number; task: number } {
+  const name = likelyName(words[0].value)
+  let program = INTERPRETER.test(name) || HAS_SUBCOMMANDS.test(name) ? 2 : 1
+  while (program > 1 && LAUNCHES.test(words[program - 1]?.value ?? '')) program++
+  const isSubcommand = HAS_SUBCOMMANDS.test(name) && program === 2 && !/^(npx|bunx|uvx)$/.test(name)
+  const isScript = /^(npm|pnpm|yarn|bun|cargo|go)$/.test(name) && /^run/.test(words[1]?.value ?? '')
+  if (isSubcommand || isScript || TAKES_OPERANDS.test(likelyName(words[program - 1]?.value ?? '')))
+    return { program, task: program }
+  const next = words.slice(program).findIndex(({ value }) => PLAIN_WORD.test(value))
+  return { program, task: program + next + 1 }
+}
+
+/** Whether a granted pattern stops short of the word that says what this command does, as `rake *` for `rake db:drop`. */
+export function stopsShort(pattern: string, command: Invocation): boolean {
+  const { program, task } = headOf(command)
+  return task > program && pattern.endsWith(' *') && pattern.split(' ').length - 1 <= program
+}
+
 /** A pattern for commands like this one, such as `npm test *`. Undefined if any such pattern would allow everything. */
-export function suggestPattern({ words }: Invocation): string | undefined {
+export function suggestPattern(command: Invocation): string | undefined {
+  const { words } = command
   const name = likelyName(words[0].value)
   const launcher = INTERPRETER.test(name) || HAS_SUBCOMMANDS.test(name)
   if (!launcher && runsAnything(name)) return undefined
-  let length = launcher ? 2 : 1
-  while (length > 1 && LAUNCHES.test(words[length - 1]?.value ?? '')) length++
-  const kept = words.slice(0, length)
+  const { program, task } = headOf(command)
+  const kept = words.slice(0, task)
   if (kept.some(({ value, dynamic }) => dynamic || !isLiteral(value) || !/^\S+$/.test(value))) return undefined
-  if (kept.length < length) return INTERPRETER.test(name) ? undefined : spell(kept)
-  const last = kept.at(-1)?.value ?? ''
+  if (kept.length < program) return INTERPRETER.test(name) ? undefined : spell(kept)
+  const last = kept[program - 1]?.value ?? ''
   const open = /^(-|eval$|config$|\/dev\/)/.test(last) || runsAnything(likelyName(last))
   return launcher && open ? undefined : `${spell(kept)} *`
 }

@@ -52,25 +52,25 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
           Allow once
         </Button>
       </Decision>
-        {/* A row of their own: Deny stays where it is, and Always stays beside the pattern that it stores. */}
-        {grants.length > 0 && (
-          <div className="flex items-center gap-2">
-            <Button
-              className="min-w-0 shrink! py-0.5 text-left"
-              onClick={() => onAnswer({ kind: 'allow', remember: 'conversation' })}
-            >
-              <span className="wrap-anywhere">
-                Allow <Grants grants={grants} /> in this conversation
-              </span>
-            </Button>
-            <Button
-              title="Allow the same in every conversation of this project. You can take it back in Settings."
-              onClick={() => onAnswer({ kind: 'allow', remember: 'always' })}
-            >
-              Always in this project
-            </Button>
-          </div>
-        )}
+      {/* A row of their own: Deny stays where it is, and Always stays beside the pattern that it stores. */}
+      {grants.length > 0 && (
+        <div className="flex items-center gap-2">
+          <Button
+            className="min-w-0 shrink! py-0.5 text-left"
+            onClick={() => onAnswer({ kind: 'allow', remember: 'conversation' })}
+          >
+            <span className="wrap-anywhere">
+              Allow <Grants grants={grants} /> in this conversation
+            </span>
+          </Button>
+          <Button
+            title="Allow the same in every conversation of this project. You can take it back in Settings."
+            onClick={() => onAnswer({ kind: 'allow', remember: 'always' })}
+          >
+            Always in this project
+          </Button>
+        </div>
+      )}
     </>
   )
 }
