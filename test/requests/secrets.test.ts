@@ -268,7 +268,7 @@ test('copies and kin of secret files are left out of searches, and instructions 
     'plain.tfvars': 'A_SIZE=t3.micro',
     'AGENTS.md': `Use postgres://app:${secret('agents')}@db.example/app`,
   }
-  const app = await open({ go: [together(call('grep', { pattern: '^A_' }), bash('grep -rh A_ . | wc -l'))] }, { files })
+  const app = await open({ go: [together(call('grep', { pattern: '^A_' }), bash('grep -rhs A_ . | wc -l'))] }, { files })
   await app.play('go')
   expect(app.results('go')[0]).toBe('plain.tfvars:1:A_SIZE=t3.micro')
   expect(app.results('go')[1]).toMatch(/^1\n/)
@@ -333,7 +333,7 @@ test("the mark gets into a file only as the run's own word", async () => {
 test.each(['ask', 'auto', 'read-only'])(
   'in %s, showing history in pieces asks once it holds a secret',
   async (mode) => {
-    const pieces = [bash('git grep -o "q7z.." HEAD'), bash('git log -p | cut -c1-20')]
+    const pieces = [bash('git grep -o "=...." HEAD'), bash('git log -p | cut -c1-20')]
     const app = await open(
       { before: [together(...pieces)], whole: [bash('git log -p | head -40')], go: [together(...pieces)] },
       { config: { mode } },
