@@ -51,7 +51,7 @@ export function BudgetForm({ unit, suggested, spent = 0, action, onSet, children
               step={unit === 'usd' ? 'any' : 1}
               value={amount}
               onChange={({ target }) => setTyped(target.value)}
-              className={`field text-right text-ink ${unit === 'usd' ? 'w-24' : 'w-28'}`}
+              className="field w-28 text-right text-ink"
             />
           </span>
         </label>
@@ -117,7 +117,11 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
     >
       <p className="font-semibold">Budget for this conversation</p>
       <dl className="grid grid-cols-[auto_1fr] gap-y-1 text-sm tabular-nums">
-        <Figure name="Cost" used={spent} limit={limitUsd > 0 && limit} />
+        <Figure
+          name={spend.unpriced ? 'Known cost' : 'Cost'}
+          used={spend.unpriced && !spend.costUsd ? formatUsd(0) : spent}
+          limit={limitUsd > 0 && limit}
+        />
         <Figure
           name="Tokens"
           used={markEstimate(spend, formatTokens(tokens))}
