@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { hasStrayCall } from '../../src/host/model/stray-call'
+import { hasStrayCall } from '../../src/host/model/reply'
 import { callsOf, textOf } from '../../src/protocol/messages'
 import { promptTokens } from '../../src/protocol/models'
 import { APIS, call } from '../support/model-server'

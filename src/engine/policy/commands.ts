@@ -1,14 +1,23 @@
 import type { Access, Approved, Confinement, Grant, Mode } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
 import { wildcard } from '../../system/wildcard'
-import { CommandFiles } from './command-files'
+import { CommandFiles, type Cover, secretFileIn, widestCover } from './command-files'
 import type { InformedPolicy } from './facts'
-import { allow, ask, consult, type Finding, refuseChange, strictest } from './findings'
 import { isCommandGrant, isTooWide } from './grants'
-import { rootsOf } from './places'
+import { rootsOf } from './paths'
 import { modeOf } from './policy'
-import { type Cover, secretFileIn, widestCover } from './reach'
-import { describeRule, evaluate, type Matcher, worstCase } from './rules'
+import {
+  allow,
+  ask,
+  consult,
+  describeRule,
+  evaluate,
+  type Finding,
+  type Matcher,
+  refuseChange,
+  strictest,
+  worstCase,
+} from './rules'
 import { sandboxReads } from './sandbox-reads'
 import { sweepsWork } from './shell/git'
 import { cutsUpHistory } from './shell/history'
@@ -110,7 +119,7 @@ class LineJudge {
       if (access.unsandboxed) return { finding: strictest([...this.leavingSandbox(), this.objections(false)]) }
       const problem = policy.facts.sandboxProblem()
       if (problem) return { finding: this.unconfined(`would run without a sandbox (${problem})`) }
-      return this.confined([contained, ...this.sweeps()], rootsOf(policy), false)
+      return this.confined([contained, ...this.sweepingCommands()], rootsOf(policy), false)
     }
 
     const finding = this.unconfined('is not allowed yet, and commands ask in this mode')
@@ -177,19 +186,19 @@ class LineJudge {
     const isStatus = /^git status( (-[sb]+|--(short|branch|porcelain)))*$/.test(spell(command.words))
     const changesGit = (other: Invocation) => other.words[0].value === 'git' && !inspect(other)
     const isBesideGit = isStatus && this.line.moves?.length === 0 && this.line.commands.some(changesGit)
-    return (isBesideGit || !!inspect(command)?.selfContained) && this.looksSafely(command)
+    return (isBesideGit || !!inspect(command)?.selfContained) && this.isSafeInspection(command)
   }
 
   private onlyInspects(): boolean {
-    const passes = ([command]: [Invocation, unknown]) => this.looksSafely(command)
+    const passes = ([command]: [Invocation, unknown]) => this.isSafeInspection(command)
     const writes = this.line.redirects.some(({ kind }) => kind === 'edit')
     return !writes && [...this.ruled].every(passes) && this.objections(false).action === 'allow'
   }
 
   /** Whether it is an inspection command that shows nothing which `read` would ask about. */
-  private looksSafely(command: Invocation): boolean {
+  private isSafeInspection(command: Invocation): boolean {
     const inspection = inspect(command)
-    if (!inspection || command.words.some(({ dynamic }) => dynamic) || this.pries(command)) return false
+    if (!inspection || command.words.some(({ dynamic }) => dynamic) || this.namesGuardedFile(command)) return false
     if (inspection.searches && worstCase(this.policy.sets, 'read')) return false
     // `cd` alone leads to the user's home without naming it.
     return this.files.follows('.') && this.files.argument('.').action === 'allow'
@@ -199,11 +208,11 @@ class LineJudge {
     return inspect(command)?.paths.map((path) => this.files.argument(path)) ?? []
   }
 
-  private pries(command: Invocation): boolean {
+  private namesGuardedFile(command: Invocation): boolean {
     return this.namedFiles(command).some(({ action }) => action !== 'allow')
   }
 
-  private sweeps(): Finding[] {
+  private sweepingCommands(): Finding[] {
     return [...this.ruled]
       .filter(([{ words }, finding]) => !finding && likelyName(words[0].value) === 'git' && sweepsWork(words.slice(1)))
       .map(([command]) => ask(`${quote(command)} can sweep away uncommitted work.`, offerFor('bash', command)))

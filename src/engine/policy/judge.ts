@@ -5,12 +5,9 @@ import { mayHoldSecrets } from '../../system/sensitive-paths'
 import { isLiteral, wildcard, wildcardAnyCase } from '../../system/wildcard'
 import type { ResolvedPath } from '../../workspace/interface'
 import { decideOnFacts, Facts, type InformedPolicy } from './facts'
-import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, refuseChange } from './findings'
-import { judgePath, secretName } from './paths'
-import { placeMatchers } from './places'
+import { judgePath, pathMatchers, secretName } from './paths'
 import { modeOf, type Policy } from './policy'
-import type { Matcher } from './rules'
-import { urlMatcher } from './urls'
+import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, type Matcher, refuseChange } from './rules'
 
 export type { Policy }
 
@@ -70,20 +67,23 @@ export async function judgeAsWritten(access: Access, policy: Policy): Promise<Ve
 }
 
 function judgePathAccess(access: Extract<Access, { path: string }>, policy: InformedPolicy): Verdict {
-  const place = policy.facts.resolve(access.path)
-  if (!place) return verdict(deny('The path cannot be resolved: it is malformed, too long, or a loop of links.'))
+  const resolved = policy.facts.resolve(access.path)
+  if (!resolved) return verdict(deny('The path cannot be resolved: it is malformed, too long, or a loop of links.'))
   // Only a pattern that names a secret file lets it be read unasked, whereas allowing the tool opens no secret.
-  const approved = modeOf(policy) === 'full' || secretName(place, policy) ? 'all' : 'none'
-  return verdict(judgePath(access, place, policy), { path: place.real, approved })
+  const approved = modeOf(policy) === 'full' || secretName(resolved, policy) ? 'all' : 'none'
+  return verdict(judgePath(access, resolved, policy), { path: resolved.real, approved })
 }
 
 /** For each path, whether `read` would run unasked. Searches show only these, and send the paths `resolved` as well. */
 export function readable(paths: string[], policy: Policy, resolved?: (ResolvedPath | null)[]): Promise<boolean[]> {
   const decide = (informed: InformedPolicy) => {
-    const matcherFor = placeMatchers(informed)
+    const matcherFor = pathMatchers(informed)
     return paths.map((path) => {
-      const place = informed.facts.resolve(path)
-      return !!place && judgePath({ kind: 'read', tool: 'read' }, place, informed, matcherFor(place)).action === 'allow'
+      const resolved = informed.facts.resolve(path)
+      return (
+        !!resolved &&
+        judgePath({ kind: 'read', tool: 'read' }, resolved, informed, matcherFor(resolved)).action === 'allow'
+      )
     })
   }
   return decideOnFacts(policy, decide, resolved && new Facts().learn({ paths }, { paths: resolved }))
@@ -131,4 +131,28 @@ function judgeForeign(access: Extract<Access, { kind: 'foreign' }>, policy: Poli
 function judgeSubject({ tool, subject }: { tool: string; subject: string }, policy: Policy, offer: Grant[]) {
   const matches: Matcher = (pattern, action) => (action === 'allow' ? wildcard : wildcardAnyCase)(pattern, subject)
   return consult(policy, { tool, subject: `This use of ${tool}`, matches, offer })
+}
+
+const PATTERN = /^(?:([^/]*):\/\/)?([^/]*)(.*)$/s
+
+/** Scheme, host and path are matched apart, so that no path or user name can pass for an allowed host. */
+export function urlMatcher(url: URL): Matcher {
+  const hostname = url.hostname.replace(/\.$/, '')
+  const host = url.port ? `${hostname}:${url.port}` : hostname
+  const path = url.pathname + url.search
+  const plainPath = path.replace(/%[0-7][\da-f]/gi, decodeURIComponent)
+  return (pattern, action) => {
+    const [, scheme = '*', hostPattern = '', rest] = PATTERN.exec(pattern) ?? []
+    const pathPattern = rest || '*'
+    if (action === 'allow')
+      return (
+        wildcardAnyCase(`${scheme}:`, url.protocol) && wildcardAnyCase(hostPattern, host) && wildcard(pathPattern, path)
+      )
+    if (wildcardAnyCase(pattern, url.href)) return true
+    return (
+      wildcardAnyCase(`${scheme}:`, url.protocol) &&
+      [host, hostname].some((name) => wildcardAnyCase(hostPattern, name)) &&
+      [path, plainPath].some((spelling) => wildcardAnyCase(pathPattern, spelling))
+    )
+  }
 }

@@ -1,14 +1,23 @@
-import { basename, dirname, sep } from 'node:path'
+import { basename, dirname, isAbsolute, resolve, sep } from 'node:path'
 import type { Grant } from '../../protocol/permissions'
 import { isWithin, slashed } from '../../system/paths'
 import { CREDENTIAL_PATHS, isEnvFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
-import { isLiteral } from '../../system/wildcard'
+import { isLiteral, literalHead, wildcard, wildcardAnyCase } from '../../system/wildcard'
 import type { ResolvedPath } from '../../workspace/interface'
 import type { InformedPolicy } from './facts'
-import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, isGranted, refuseChange, strictest } from './findings'
-import { isAnchored, isInProject, placeMatchers } from './places'
 import { modeOf, type Policy } from './policy'
-import { evaluate, type Matcher } from './rules'
+import {
+  ALLOWED_BY_MODE,
+  ask,
+  consult,
+  deny,
+  evaluate,
+  type Finding,
+  isGranted,
+  type Matcher,
+  refuseChange,
+  strictest,
+} from './rules'
 
 export interface PathUse {
   kind: 'read' | 'edit' | 'directory'
@@ -21,35 +30,36 @@ const ALL_EDITS: Grant = { tool: 'edit', pattern: '*' }
 
 export function judgePath(
   use: PathUse,
-  place: ResolvedPath,
+  resolved: ResolvedPath,
   policy: InformedPolicy,
-  matches: Matcher = placeMatchers(policy)(place),
+  matches: Matcher = pathMatchers(policy)(resolved),
 ): Finding {
   const mode = modeOf(policy)
   const { kind, tool, lenient } = use
-  if (kind === 'edit' && mode === 'read-only') return refuseChange(`${place.real} cannot be changed`)
-  const outside = !isInProject(place.real, policy)
+  if (kind === 'edit' && mode === 'read-only') return refuseChange(`${resolved.real} cannot be changed`)
+  const outside = !isInProject(resolved.real, policy)
   const family = kind === 'directory' ? 'external_directory' : kind
   const ruleName = tool === 'write' ? tool : family
-  const rules = (name: string, offer: Grant[]) => consult(policy, { tool: name, subject: place.real, matches, offer })
+  const rules = (name: string, offer: Grant[]) =>
+    consult(policy, { tool: name, subject: resolved.real, matches, offer })
   /** Whether the person allowed this place with a pattern of this sort, and not just by allowing the tool. */
-  const singledOut = (sort: (pattern: string) => boolean) => {
+  const isAllowedByPattern = (sort: (pattern: string) => boolean) => {
     const narrow: Matcher = (pattern, action) => (action !== 'allow' || sort(pattern)) && matches(pattern, action)
     return isGranted(policy, ruleName, narrow) || evaluate(policy.sets, ruleName, narrow)?.action === 'allow'
   }
 
-  const secret = secretName(place, policy)
-  const offer = outside || secret ? grantsFor(family, place, secret !== undefined, policy) : undefined
+  const secret = secretName(resolved, policy)
+  const offer = outside || secret ? grantsFor(family, resolved, secret !== undefined, policy) : undefined
   const findings: (Finding | undefined)[] = []
   if (mode !== 'full') {
-    findings.push(guard(use, place, policy))
-    if (secret && !singledOut((pattern) => pattern.includes(secret)))
-      findings.push(ask(`${place.real} may hold secrets.`, offer))
+    findings.push(guard(use, resolved, policy))
+    if (secret && !isAllowedByPattern((pattern) => pattern.includes(secret)))
+      findings.push(ask(`${resolved.real} may hold secrets.`, offer))
   }
   if (outside) {
-    const byMode = mode === 'full' || lenient ? ALLOWED_BY_MODE : ask(`${place.real} is outside the project.`, offer)
+    const byMode = mode === 'full' || lenient ? ALLOWED_BY_MODE : ask(`${resolved.real} is outside the project.`, offer)
     const finding = rules('external_directory', offer ?? []) ?? byMode
-    const settled = finding.rule ? isGranted(policy, ruleName, anchoredOnly(matches)) : singledOut(isAnchored)
+    const settled = finding.rule ? isGranted(policy, ruleName, anchoredOnly(matches)) : isAllowedByPattern(isAnchored)
     if (finding.action !== 'ask' || !settled) findings.push(finding)
   }
   if (kind === 'directory') return strictest(findings)
@@ -67,16 +77,20 @@ function anchoredOnly(matches: Matcher): Matcher {
 }
 
 /** Places that no rule or grant opens. */
-function guard({ kind, tool, lenient }: PathUse, place: ResolvedPath, { home, project }: Policy): Finding | undefined {
-  const inOwnProject = project !== home && isWithin(home, project) && isWithin(project, place.real)
-  if (isWithin(home.toLowerCase(), place.real.toLowerCase()) && !inOwnProject) {
+function guard(
+  { kind, tool, lenient }: PathUse,
+  resolved: ResolvedPath,
+  { home, project }: Policy,
+): Finding | undefined {
+  const inOwnProject = project !== home && isWithin(home, project) && isWithin(project, resolved.real)
+  if (isWithin(home.toLowerCase(), resolved.real.toLowerCase()) && !inOwnProject) {
     // `edit` reads too: whether its old text is found gives the content away.
     return tool === 'write' || (kind === 'edit' && lenient)
-      ? ask(`${place.real} is in Offshoot's own folder, which decides what agents may do.`)
-      : deny(`${place.real} is in Offshoot's own folder, which holds keys and is closed to tools.`)
+      ? ask(`${resolved.real} is in Offshoot's own folder, which decides what agents may do.`)
+      : deny(`${resolved.real} is in Offshoot's own folder, which holds keys and is closed to tools.`)
   }
   if (kind !== 'edit') return undefined
-  const name = rightsName(place, project)
+  const name = rightsName(resolved, project)
   return name ? ask(`Writing to ${name} can make programs run or give agents more rights.`) : undefined
 }
 
@@ -115,4 +129,61 @@ function grantsFor(
   if (secret && isFolder) return []
   const folder = tool === 'external_directory' || isFolder ? path : dirname(path)
   return [{ tool, pattern: secret || isWithin(folder, userHome) ? slashed(path) : `${slashed(folder)}/*` }]
+}
+
+/** The folders that count as the run's project. */
+export function rootsOf({ project, cwd }: Policy): string[] {
+  return isWithin(project, cwd) ? [project] : [project, cwd]
+}
+
+export function isInProject(path: string, policy: Policy): boolean {
+  return rootsOf(policy).some((root) => isWithin(root, path))
+}
+
+const HOME_PREFIX = /^(~|\$HOME)(?=\/|$)/
+
+/** Whether the pattern spells out where it applies, rather than applying within the project. */
+export function isAnchored(pattern: string): boolean {
+  return isAbsolute(pattern) || HOME_PREFIX.test(pattern) || pattern.startsWith('../')
+}
+
+/** An anchored pattern, made absolute, and the same with the links in its fixed part resolved. */
+export function anchor(pattern: string, policy: InformedPolicy): string[] {
+  const expanded = pattern.replace(HOME_PREFIX, () => policy.userHome)
+  const absolute = slashed(resolve(policy.project, expanded))
+  const head = literalHead(absolute)
+  const fixed = head === absolute ? head : head.slice(0, head.lastIndexOf('/'))
+  // A run can make links in the project, and so could point a pattern there at anything.
+  const real = fixed && !isInProject(resolve(fixed), policy) ? policy.facts.resolve(fixed)?.real : undefined
+  return real ? [absolute, slashed(real) + absolute.slice(fixed.length)] : [absolute]
+}
+
+/** `**` may stand for no folder at all, and a pattern for a folder covers the folder and all that is in it. */
+function variants(pattern: string): string[] {
+  const trimmed = pattern.replace(/^\.\/|\/$/g, '')
+  const spellings = new Set([trimmed, trimmed.replace(/^\*\*\//, ''), trimmed.replaceAll('**/', '')])
+  return [...spellings].flatMap((spelling) => [spelling, `${spelling}/*`])
+}
+
+/** Makes matchers for places. Each pattern is prepared once, however many places there are. */
+export function pathMatchers(policy: InformedPolicy): (resolved: ResolvedPath) => Matcher {
+  const prepared = new Map<string, string[]>()
+  const relative = (path: string) => {
+    const root = rootsOf(policy).find((folder) => isWithin(folder, path))
+    return root === undefined ? path : path.slice(root.length).replace(/^[\\/]/, '')
+  }
+  return (resolved) => (pattern, action) => {
+    if (pattern === '*') return true
+    const anchored = isAnchored(pattern)
+    const patterns = prepared.get(pattern) ?? (anchored ? anchor(pattern, policy) : [pattern]).flatMap(variants)
+    prepared.set(pattern, patterns)
+    const spell = (path: string) => slashed(anchored ? path : relative(path))
+    const matches = (test: typeof wildcard, text: string) =>
+      patterns.some((one) => test(one, text) || test(one, `${text}/`))
+    if (action === 'allow') return matches(wildcard, spell(resolved.real))
+    const texts = [resolved.real, resolved.written].map(spell)
+    // As in .gitignore, a bare name counts at any depth.
+    if (!pattern.slice(0, -1).includes('/')) texts.push(...texts.flatMap((text) => text.split('/')))
+    return texts.some((text) => matches(wildcardAnyCase, text))
+  }
 }

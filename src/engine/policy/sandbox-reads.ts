@@ -6,10 +6,9 @@ import type { ResolvedPath } from '../../workspace/interface'
 import { covers } from '../config/rules/tool-names'
 import type { CommandFiles } from './command-files'
 import type { InformedPolicy } from './facts'
-import type { Finding } from './findings'
-import { judgePath, secretName } from './paths'
-import { anchor, isAnchored, isInProject, rootsOf } from './places'
+import { anchor, isAnchored, isInProject, judgePath, rootsOf, secretName } from './paths'
 import type { Policy } from './policy'
+import type { Finding } from './rules'
 import { rulesFor } from './rules'
 import { inspect } from './shell/inspection'
 import type { Invocation, Line } from './shell/line'
@@ -17,8 +16,8 @@ import type { Arg } from './shell/words'
 
 const TEMP = /^(?:\/private)?\/tmp(?:\/[^/]+|$)/
 
-const judgeRead = (place: ResolvedPath, policy: InformedPolicy) =>
-  judgePath({ kind: 'read', tool: 'read' }, place, policy)
+const judgeRead = (resolved: ResolvedPath, policy: InformedPolicy) =>
+  judgePath({ kind: 'read', tool: 'read' }, resolved, policy)
 
 /**
  * What a sandboxed line reads beyond the project: the findings on the paths that it names, and the paths that its sandbox
@@ -26,29 +25,30 @@ const judgeRead = (place: ResolvedPath, policy: InformedPolicy) =>
  */
 export function sandboxReads(line: Line, files: CommandFiles, policy: InformedPolicy) {
   const findings: Finding[] = []
-  const visible = new Set(allowedPlaces(policy))
-  for (const place of namedPlaces(line, files, policy)) {
-    const isSecret = secretName(place, policy) !== undefined
-    const outside = !isInProject(place.real, policy)
-    if (!isSecret && (!outside || isCommon(place, policy))) continue
-    const finding = judgeRead(place, policy)
+  const visible = new Set(allowedPaths(policy))
+  for (const resolved of namedPaths(line, files, policy)) {
+    const isSecret = secretName(resolved, policy) !== undefined
+    const outside = !isInProject(resolved.real, policy)
+    if (!isSecret && (!outside || isCommon(resolved, policy))) continue
+    const finding = judgeRead(resolved, policy)
     // The sandbox keeps these from the command, which can run without them.
-    const masked = isWithin(policy.home, place.real) || (isSecret && !(outside && isEnvFile(basename(place.real))))
-    if (finding.action !== 'allow' && (masked || isPrivateTemp(place.real, policy))) continue
+    const masked =
+      isWithin(policy.home, resolved.real) || (isSecret && !(outside && isEnvFile(basename(resolved.real))))
+    if (finding.action !== 'allow' && (masked || isPrivateTemp(resolved.real, policy))) continue
     findings.push(finding)
-    visible.add(place.real)
+    visible.add(resolved.real)
   }
   return { findings, visible: [...visible] }
 }
 
-function namedPlaces({ commands, redirects }: Line, files: CommandFiles, policy: InformedPolicy): ResolvedPath[] {
+function namedPaths({ commands, redirects }: Line, files: CommandFiles, policy: InformedPolicy): ResolvedPath[] {
   const inputs = redirects.filter(({ kind }) => kind === 'read').map(({ target }) => knownPart(target, policy))
   const words = new Set([...commands.flatMap((command) => pathWords(command, policy)), ...inputs])
   return [...words].filter(Boolean).flatMap((word) => {
-    const places = files.existing(word)
+    const resolutions = files.existing(word)
     // In `cd build && cmake ..` the `cd` may fail, but what is meant is the project.
-    const inside = places.filter(({ real }) => isInProject(real, policy))
-    return inside.length > 0 ? inside : places
+    const inside = resolutions.filter(({ real }) => isInProject(real, policy))
+    return inside.length > 0 ? inside : resolutions
   })
 }
 
@@ -88,7 +88,7 @@ function isPrivateTemp(path: string, policy: InformedPolicy): boolean {
 }
 
 /** The places outside the project that rules and grants open as a whole, for programs that do not name what they read. */
-function allowedPlaces(policy: InformedPolicy): string[] {
+function allowedPaths(policy: InformedPolicy): string[] {
   const patterns = ['read', 'external_directory']
     .flatMap((tool) => [
       ...policy.sets.flatMap((set) => rulesFor(set, tool)),
@@ -103,7 +103,7 @@ function allowedPlaces(policy: InformedPolicy): string[] {
     .filter((path) => isAbsolute(path) && !isInProject(path, policy))
     .flatMap((path) => policy.facts.resolve(path) ?? [])
     .filter(({ exists }) => exists)
-    .map((place) => ({ path: place.real, allowed: judgeRead(place, policy).action === 'allow' }))
+    .map((resolved) => ({ path: resolved.real, allowed: judgeRead(resolved, policy).action === 'allow' }))
   return judged
     .filter(({ path }) => judged.every((other) => other.allowed || !isWithin(path, other.path)))
     .map(({ path }) => path)

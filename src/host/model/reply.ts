@@ -2,11 +2,10 @@ import { randomUUID } from 'node:crypto'
 import type * as Library from '@earendil-works/pi-ai'
 import type { ModelReply, ModelRequest } from '../../protocol/host'
 import { nestsDeeper } from '../../protocol/limits'
-import { type Block, callsOf, type ToolCall, textOf } from '../../protocol/messages'
+import { type Block, callsOf, type ToolCall, type ToolDefinition, textOf } from '../../protocol/messages'
 import { promptTokens, type Usage } from '../../protocol/models'
 import { sliceWhole } from '../../protocol/text'
 import { isResponsesApi } from './apis'
-import { hasStrayCall } from './stray-call'
 
 type Stop = ModelReply['stop']
 
@@ -107,4 +106,24 @@ export function toUsage({ input, output, cacheRead, cacheWrite }: Library.Usage)
     cacheWrite: count(cacheWrite),
   }
   return promptTokens(usage) + usage.output > 0 ? usage : null
+}
+
+/** A fence that is never closed runs to the end of the text. */
+const FENCED = /^[ \t>]*(`{3,}|~{3,})[\s\S]*?(?:^[ \t>]*\1[`~]*[ \t\r]*$|(?![\s\S]))/gm
+const INLINE_CODE = /`[^`\n]*`/g
+
+/** The wrappers of the common chat templates, which mark a call whatever tool they name. */
+const WRAPPED =
+  /<\|?(?:tool_calls?|tool_use|function_calls?)\|?>\s*(?:[{[<]|[\w-]+\s*[<({])|<(?:function=|(?:invoke|function|tool_call|tool) name=)|\[TOOL_CALLS\]/
+const JSON_NAME = /"(?:name|tool|tool_name|function)"\s*:\s*"([\w-]+)"/g
+const JSON_ARGUMENTS = /"(?:arguments|parameters|input|args)"\s*:\s*["{]/
+const TOOL_ELEMENT = /^[ \t]*<([\w-]+)(?:>\s*[<{]| +\w+=")/gm
+
+/** Whether the model wrote a call into its text, as weak models and servers without a tool template do. Code is only an example. */
+export function hasStrayCall(text: string, tools: ToolDefinition[]): boolean {
+  if (tools.length === 0) return false
+  const prose = text.replace(FENCED, '').replace(INLINE_CODE, '')
+  const namesTool = (pattern: RegExp) =>
+    [...prose.matchAll(pattern)].some(([, name]) => tools.some((tool) => tool.name === name))
+  return WRAPPED.test(prose) || namesTool(TOOL_ELEMENT) || (JSON_ARGUMENTS.test(prose) && namesTool(JSON_NAME))
 }

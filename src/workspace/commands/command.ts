@@ -3,6 +3,7 @@ import { type IPty, spawn } from 'node-pty'
 import type { Confinement } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
 import { killTree, terminateTree } from '../../system/processes'
+import type { Launch } from '../sandbox/policy'
 import { Output } from './output'
 import { Screen } from './screen'
 
@@ -26,12 +27,6 @@ const UNATTENDED = {
   GCM_INTERACTIVE: 'never',
   AI_AGENT: 'offshoot',
   npm_config_yes: 'true',
-}
-
-export interface Launch {
-  argv: string[]
-  cwd: string
-  env: Record<string, string>
 }
 
 interface CommandOptions extends Launch {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
-import { constants, type Stats } from 'node:fs'
+import { constants, existsSync, type Stats } from 'node:fs'
 import { access, lstat, mkdir } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { dirname, join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { writeAtomicAsync } from '../../system/atomic-write'
 
@@ -41,4 +41,11 @@ export async function replaceFile(path: string, bytes: Buffer, replaced: Stats |
   if (replaced) await access(path, constants.W_OK)
   else await mkdir(dirname(path), { recursive: true })
   await writeAtomicAsync(path, bytes, { replaced })
+}
+
+/** The `.git` folder or file of the repository that holds this path, if one does. */
+export function nearestDotGit(path: string): string | undefined {
+  const candidate = join(path, '.git')
+  if (existsSync(candidate)) return candidate
+  return dirname(path) === path ? undefined : nearestDotGit(dirname(path))
 }

@@ -1,7 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { delimiter, isAbsolute, join } from 'node:path'
 import type { Confinement } from '../../protocol/permissions'
-import type { Launch } from '../commands/command'
+
+export interface Launch {
+  argv: string[]
+  cwd: string
+  env: Record<string, string>
+}
 
 export interface Policy extends Confinement {
   /** The run's own writable folder for temporary files and caches. */

@@ -7,9 +7,8 @@ import { messageOf, Refusal } from '../../protocol/errors'
 import type { Confinement } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
 import { CREDENTIAL_PATHS } from '../../system/sensitive-paths'
-import type { Launch } from '../commands/command'
 import { bubblewrap } from './bubblewrap'
-import type { Backend, ConfinedLaunch } from './policy'
+import type { Backend, ConfinedLaunch, Launch } from './policy'
 import { seatbelt } from './seatbelt'
 
 const BACKENDS: Partial<Record<NodeJS.Platform, Backend>> = { linux: bubblewrap, darwin: seatbelt }

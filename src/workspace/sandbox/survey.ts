@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { isSecretFile, RIGHTS_NAMES, SECRET_FILE_GLOBS, smallText } from '../../system/sensitive-paths'
-import { nearestDotGit } from '../files/repository'
+import { nearestDotGit } from '../files/disk'
 import { existing, isGitDirectory, type Policy } from './policy'
 
 export interface Survey {

@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { isSystemPath, toolchainPaths } from '../../system/toolchains'
-import type { Launch } from '../commands/command'
+import type { Launch } from './policy'
 import { existing, type Policy } from './policy'
 import { repositoryOf } from './survey'
 

@@ -1,13 +1,12 @@
 import { createReadStream } from 'node:fs'
-import { readFile } from 'node:fs/promises'
+import { readdir, readFile } from 'node:fs/promises'
 import { buffer } from 'node:stream/consumers'
 import { Refusal } from '../../protocol/errors'
-import { plural } from '../../protocol/text'
+import { plural, sliceWhole } from '../../protocol/text'
 import { imageOf } from '../../system/image'
-import { MAX_LOADED_BYTES, notFound, stampOf, statFile } from '../files/disk'
-import { MAX_LINE_CHARS, Page } from '../files/page'
+import { MAX_LOADED_BYTES, notFound, stampOf, statFile, statPath } from '../files/disk'
 import { decode, type Encoding } from '../files/text'
-import { BODY_BYTES, type Tool, targetOf, withNotes } from './tool'
+import { BODY_BYTES, fitLines, type Tool, targetOf, withNotes } from './tool'
 
 const DEFAULT_LINES = 2000
 const SAMPLE_BYTES = 65_536
@@ -50,5 +49,70 @@ async function streamInto(page: Page, path: string, { name }: Encoding, signal: 
   for await (const chunk of createReadStream(path, { signal })) {
     page.push(decoder.decode(chunk, { stream: true }))
     if (page.hasMore) return
+  }
+}
+
+const MAX_ENTRIES = 1000
+
+export const ls: Tool<'ls'> = async (_input, { request }) => {
+  const { path, shown } = targetOf(request)
+  const stats = await statPath(path, shown)
+  if (!stats) throw notFound(shown)
+  if (stats.isFile()) throw new Refusal(`${shown} is a file. Use read to see what it holds.`)
+  const names = (await readdir(path, { withFileTypes: true }))
+    .map((entry) => entry.name + (entry.isDirectory() ? '/' : entry.isSymbolicLink() ? '@' : ''))
+    .sort()
+  const listed = fitLines(names.slice(0, MAX_ENTRIES))
+  const summary = plural(names.length, 'entry', 'entries')
+  const text = withNotes(
+    listed.join('\n'),
+    names.length === 0 && 'The folder is empty.',
+    listed.length < names.length && `The first ${listed.length} of ${summary}. Use find to narrow them down.`,
+  )
+  return { text, details: { summary } }
+}
+
+export const MAX_LINE_CHARS = 2000
+
+/** Collects a window of numbered lines from text that arrives in pieces, holding on to nothing outside it. */
+export class Page {
+  readonly lines: string[] = []
+  /** How many lines have gone by. */
+  seen = 0
+  /** A line past the window has been met. */
+  hasMore = false
+  hasCutLine = false
+  private partial = ''
+
+  constructor(
+    private readonly first: number,
+    private readonly limit: number,
+    private room: number,
+  ) {}
+
+  push(text: string): void {
+    let start = 0
+    for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
+      this.addLine(this.partial + text.slice(start, end))
+      this.partial = ''
+      start = end + 1
+    }
+    this.partial = (this.partial + text.slice(start)).slice(0, MAX_LINE_CHARS + 2)
+  }
+
+  end(): void {
+    if (this.partial) this.addLine(this.partial)
+  }
+
+  private addLine(raw: string): void {
+    if (++this.seen < this.first || this.hasMore) return
+    const text = raw.endsWith('\r') ? raw.slice(0, -1) : raw
+    const isLong = text.length > MAX_LINE_CHARS
+    const line = `${this.seen}\t${isLong ? `${sliceWhole(text, MAX_LINE_CHARS)}…` : text}`
+    this.room -= Buffer.byteLength(line) + 1
+    this.hasMore = this.room < 0 || this.lines.length === this.limit
+    if (this.hasMore) return
+    this.lines.push(line)
+    this.hasCutLine ||= isLong
   }
 }

@@ -3,19 +3,23 @@ import { MAX_RESULT_BYTES } from '../../protocol/limits'
 import type { ToolResult } from '../../protocol/messages'
 import type { HostToolInput, HostToolName } from '../../protocol/tools'
 import { firstBytes } from '../../system/clip'
-import { previewChange } from '../files/change'
 import type { ToolRequest } from '../interface'
 import { bash } from './bash'
-import { edit, editRevision } from './edit'
+import { edit, editRevision, previewChange, write, writeRevision } from './edit'
 import { fetchPage } from './fetch'
-import { find } from './find'
-import { grep } from './grep'
-import { ls } from './ls'
-import { read } from './read'
+import { ls, read } from './read'
 import type { Tool, ToolContext } from './tool'
-import { write, writeRevision } from './write'
 
-const TOOLS: { [Name in HostToolName]: Tool<Name> } = { read, write, edit, ls, find, grep, bash, fetch: fetchPage }
+const TOOLS: { [Name in HostToolName]: Tool<Name> } = {
+  read,
+  write,
+  edit,
+  ls,
+  bash,
+  fetch: fetchPage,
+  find: async (input, context) => (await import('./search')).find(input, context),
+  grep: async (input, context) => (await import('./search')).grep(input, context),
+}
 const CUT_NOTE = '\n[Cut here: the result was too long.]'
 
 export function runTool(context: ToolContext): Promise<ToolResult> {

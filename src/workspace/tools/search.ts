@@ -6,10 +6,9 @@ import picomatch from 'picomatch'
 import { Refusal } from '../../protocol/errors'
 import type { ToolResult } from '../../protocol/messages'
 import { oneLine, plural } from '../../protocol/text'
-import { notFound, statPath } from '../files/disk'
+import { nearestDotGit, notFound, statPath } from '../files/disk'
 import { resolvePath } from '../files/facts'
-import { nearestDotGit } from '../files/repository'
-import { fitLines, showPath, type ToolContext, targetOf, withNotes } from './tool'
+import { fitLines, showPath, type Tool, type ToolContext, targetOf, withNotes } from './tool'
 
 const SECONDS = 60
 /** A name with a newline could pose as the record of another file, so those are skipped. */
@@ -26,8 +25,30 @@ interface Search {
   countsWithheld: boolean
 }
 
+const GREP_FORMAT = ['--with-filename', '--line-number', '--no-heading', '--max-columns=500', '--max-columns-preview']
+
+export const grep: Tool<'grep'> = ({ pattern, glob }, context) =>
+  search(context, {
+    args: [...GREP_FORMAT, '--crlf', '--engine=auto', '--regexp', pattern],
+    glob,
+    limit: 200,
+    nouns: ['match', 'matches'],
+    separator: '\n',
+    countsWithheld: false,
+  })
+
+export const find: Tool<'find'> = ({ pattern }, context) =>
+  search(context, {
+    args: ['--files'],
+    glob: pattern,
+    limit: 1000,
+    nouns: ['file', 'files'],
+    separator: '\0',
+    countsWithheld: true,
+  })
+
 /** Runs ripgrep on the call's path and lists what it finds in the files that the run may read. */
-export async function search({ request, engine, signal }: ToolContext, query: Search): Promise<ToolResult> {
+async function search({ request, engine, signal }: ToolContext, query: Search): Promise<ToolResult> {
   const { path: root, shown } = targetOf(request)
   if (!(await statPath(root, shown))) throw notFound(shown)
   const { run, callId, cwd } = request
