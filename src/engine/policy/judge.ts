@@ -136,7 +136,7 @@ function judgeSubject({ tool, subject }: { tool: string; subject: string }, poli
 const PATTERN = /^(?:([^/]*):\/\/)?([^/]*)(.*)$/s
 
 /** Scheme, host and path are matched apart, so that no path or user name can pass for an allowed host. */
-export function urlMatcher(url: URL): Matcher {
+function urlMatcher(url: URL): Matcher {
   const hostname = url.hostname.replace(/\.$/, '')
   const host = url.port ? `${hostname}:${url.port}` : hostname
   const path = url.pathname + url.search

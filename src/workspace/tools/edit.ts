@@ -93,7 +93,7 @@ const MAX_REVIEWED_DIFF = 500_000
 export type Revision = (file: { shown: string; stamp: string; exists: boolean; text: string }) => string
 
 /** Changes the file. Its new stamp is returned only if the run `knowsResult`, given the stamp from before the change. */
-export async function applyChange(
+async function applyChange(
   request: ToolRequest,
   revise: Revision,
   knowsResult: (stamp: string) => boolean,

@@ -75,7 +75,7 @@ export const ls: Tool<'ls'> = async (_input, { request }) => {
 export const MAX_LINE_CHARS = 2000
 
 /** Collects a window of numbered lines from text that arrives in pieces, holding on to nothing outside it. */
-export class Page {
+class Page {
   readonly lines: string[] = []
   /** How many lines have gone by. */
   seen = 0
