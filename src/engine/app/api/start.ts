@@ -4,6 +4,7 @@ import type { Mode } from '../../../protocol/permissions'
 import { personMessage } from '../../features/delegation/person-message'
 import { admitMessage, setLimits } from '../../runtime/budget'
 import { append } from '../../runtime/history'
+import { HostLost } from '../../runtime/hosts/host'
 import { createFreshRun } from '../../runtime/lifecycle'
 import { type ConversationOptions, conversationProfile } from '../../runtime/profile'
 import { buildPrompt } from '../../runtime/prompt'
@@ -44,7 +45,10 @@ export async function prepareConversation(
   const profile = await conversationProfile(core, project, options)
   await preloadFor(core, profile.model, project)
   const context = { profile, project, root: project, cwd: project }
-  const builtPrompt = await buildPrompt(core, { ...context, child: false })
+  // With no host to read the instructions, the message is kept all the same. The first turn tries again, or fails with the cause.
+  const builtPrompt = await buildPrompt(core, { ...context, child: false }).catch((error) =>
+    error instanceof HostLost ? undefined : Promise.reject(error),
+  )
   const create = (tx: Tx, tree: string, label: string) => {
     const messageId = admitMessage(tx, tree)
     setLimits(tx, core.config, tree, { usd: options.budgetUsd, tokens: options.budgetTokens })
@@ -57,6 +61,7 @@ export async function prepareConversation(
       badge: profile.agent,
       messageId,
       mode: options.mode ?? null,
+      profileChanged: !builtPrompt,
     }
     return createFreshRun(tx, null, fields, builtPrompt)
   }
