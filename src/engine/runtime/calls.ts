@@ -100,7 +100,9 @@ export function finishCall(
   const keyless = config.redact(result.text)
   const redacted = config.redact(guard(result.text))
   const advice = redacted === keyless ? 'Provider keys are never shown.' : howToSee(call.name)
-  const notice = redacted === result.text ? '' : `\n\n${REDACTION_NOTICE} ${advice}]`
+  // A server's result may be JSON, which a line after it would spoil.
+  const notice =
+    redacted === result.text || !BUILT_IN_TOOLS.includes(call.name) ? '' : `\n\n${REDACTION_NOTICE} ${advice}]`
   const text = clip(redacted, resultLimit(tx.runs.get(key))) + notice
   const details = result.details && { ...result.details }
   if (details?.diff) details.diff = config.redact(guard(details.diff))
