@@ -1,9 +1,10 @@
 // Every npm script but `start`. Each task sets up what it needs, and the first failure ends the run with its code.
+import { join } from 'node:path'
 import { ALL_SIDES, build, ensureBuilt } from './bundles.js'
 import { ensureDependencies } from './dependencies.js'
 import { ensureElectron } from './electron.js'
 import { runOnEngineNode } from './engine-node.js'
-import { appPath } from './paths.js'
+import { appPath, root } from './paths.js'
 import { hasDisplay, isRoot } from './platform.js'
 import { binOf, fail, foreground, say } from './processes.js'
 import { ensureSystemPackages } from './system-packages.js'
@@ -52,7 +53,12 @@ const tasks = {
     await must(foreground([...tool('electron-vite'), 'dev', ...options, ...args], { env }))
   },
 
-  lint: (args) => must(foreground([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args])),
+  async lint(args) {
+    await must(foreground([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args]))
+    const faults = (await import('./layers.js')).layerFaults(join(root, 'src'))
+    if (faults.length)
+      fail(faults.map(({ file, target, why }) => `src/${file} imports ${target}, but ${why}.`).join('\n'))
+  },
 
   typecheck: () => must(foreground([...tool('typescript', 'tsc'), '--build'])),
 
