@@ -4,24 +4,24 @@ import type { WorkspaceCallbacks } from '../../workspace/interface'
 import { readable, withApprovedSearch } from '../policy/judge'
 import { authorize } from '../runtime/requests'
 import { policyOf } from '../runtime/run-policy'
+import type { Parts } from '../runtime/runtime'
 import type { Call } from '../runtime/tool'
-import type { Core } from './core'
 
 export type HostLink = ReturnType<typeof linkHosts>
 
 /** What the hosts need of the engine, above all when they come upon something to be judged in the middle of a call. */
-export function linkHosts(core: Core) {
+export function linkHosts(parts: Parts<'store' | 'config' | 'hosts' | 'drivers' | 'log'>) {
   const callUnderWay = (run: RunKey, callId: string): Call => {
-    const call = core.drivers.session(run)?.calls.get(callId)
+    const call = parts.drivers.session(run)?.calls.get(callId)
     if (!call) throw new Error('The call has ended.')
     return call
   }
   return {
-    log: core.log,
-    dedicated: () => core.config.settings().subagents.processes === 'dedicated',
+    log: parts.log,
+    dedicated: () => parts.config.settings().subagents.processes === 'dedicated',
     readable({ run, callId, paths, resolved }: WorkspaceCallbacks['readable']['params']): Promise<boolean[]> {
       const { searching } = callUnderWay(run, callId)
-      const policy = policyOf(core, run)
+      const policy = policyOf(parts, run)
       return readable(paths, searching ? withApprovedSearch(policy, searching) : policy, resolved)
     },
     redirect: ({ run, callId, url }: WorkspaceCallbacks['redirect']['params']): Promise<string | null> =>

@@ -1,9 +1,10 @@
-import { type ApiName, type ApiOutput, api, treeCommands } from '../../protocol/api'
+import { type ApiName, type ApiOutput, api, type Client, treeCommands } from '../../protocol/api'
 import type { ApiInput } from '../../protocol/api/index'
 import { detailOf, Refusal } from '../../protocol/errors'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { mapFreeText } from '../config/secrets/secrets'
 import { Relay } from '../runtime/ownership/relay'
+import type { Parts } from '../runtime/runtime'
 import { CLOSING } from '../runtime/session'
 import { serveArchive } from './api/archive'
 import { serveChanges } from './api/changes'
@@ -19,7 +20,6 @@ import { serveWorkflows } from './api/workflows'
 import { serveWorkspace } from './api/workspace'
 import type { Core } from './core'
 import type { Engine } from './engine'
-import { doHousekeeping } from './housekeeping'
 
 /** How soon the work of other processes shows here. */
 const POLL_MS = 200
@@ -102,5 +102,25 @@ export async function serve(core: Core): Promise<Engine> {
     busy: () => drivers.busy,
     subscribe: (listener) => signals.subscribe(listener),
     close: () => (closed ??= close()),
+  }
+}
+
+const DAY_MS = 86_400_000
+
+/** Work for when the engine is idle: bringing the search index up to date, and pruning, if the person turned that on. */
+export async function doHousekeeping(
+  { store, config, drivers }: Parts<'store' | 'config' | 'drivers'>,
+  call: Client['call'],
+): Promise<void> {
+  if (drivers.busy) return
+  await store.search.catchUp()
+  const { keepDays } = config.settings().history
+  if (!keepDays) return
+  const cutOff = Date.now() - keepDays * DAY_MS
+  for (const run of store.conversations.restingSince(cutOff)) {
+    // The person may have gone back to it while earlier ones were deleted.
+    if (!store.conversations.restingSince(cutOff, run).length) continue
+    // One with unapplied work in a worktree refuses, and so stays.
+    await call('delete', { run }).catch(() => {})
   }
 }

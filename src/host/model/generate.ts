@@ -1,17 +1,17 @@
 import type { AssistantMessage, AssistantMessageEvent, ToolCall } from '@earendil-works/pi-ai'
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { Delta, Generate, ModelFailure, ModelReply, ModelRequest } from '../../protocol/host'
+import { OPENAI_MAX_TOOLS } from '../../protocol/limits'
+import { promptTokens, type Usage } from '../../protocol/models'
 import { plural } from '../../protocol/text'
-import { loadApi } from './apis'
+import { isResponsesApi, loadApi } from './apis'
 import { ChatStream } from './chat-completions'
-import { cutPrompt } from './cut-prompt'
 import { Exchange } from './exchange'
 import { classifyFailure, quote } from './failure'
 import { toContext } from './history'
 import { toLibraryModel } from './library-model'
 import { isRefusalEvent, stopOf, toReply, toUsage } from './reply'
 import { requestOptions } from './request-options'
-import { withinToolLimit } from './tool-limit'
 
 export { preload } from './apis'
 
@@ -136,4 +136,47 @@ function usableKey(apiKey: string): string {
   if (apiKey.includes('sk-ant-oat'))
     throw new Refusal('That is a Claude subscription token. Enter an API key in Settings.')
   return apiKey.trim() || NO_KEY
+}
+
+/**
+ * Ollama drops the start of a prompt that is too long, and answers anyway. Only its count shows that: a word takes at
+ * least one token. Replies and schemas are not counted here, since templates leave parts of them out.
+ */
+export function cutPrompt({ model, prompt, messages }: ModelRequest, usage: Usage | null): ModelFailure | undefined {
+  const texts = [
+    prompt.system,
+    ...prompt.tools.map((tool) => tool.description),
+    ...messages.map((message) => (message.role === 'user' || message.role === 'result' ? message.text : '')),
+  ]
+  const words = texts.reduce((sum, text) => sum + (text.match(/\p{L}+|\d+/gu)?.length ?? 0), 0)
+  const read = usage && promptTokens(usage)
+  if (!read || read >= words) return undefined
+  return {
+    kind: 'fatal',
+    message:
+      `${model.provider} cut the prompt to ${plural(read, 'token')}, so its reply was not used. ` +
+      `Raise OLLAMA_CONTEXT_LENGTH on the server, and set contextWindow for ${model.id} to the same number.`,
+  }
+}
+
+const MAX_NAMED = 100
+
+/**
+ * OpenAI's APIs refuse a whole request for too many tools, so the last MCP tools are left out and named. The result
+ * depends only on the epoch's prompt and model, which keeps the prefix the same from one request to the next.
+ */
+export function withinToolLimit({ model, prompt }: ModelRequest): ModelRequest['prompt'] {
+  const excess = prompt.tools.length - OPENAI_MAX_TOOLS
+  if (excess <= 0 || !(model.api === 'openai-completions' || isResponsesApi(model.api))) return prompt
+  const leftOut = prompt.tools.filter(({ name }) => name.startsWith('mcp__')).slice(-excess)
+  const names = leftOut.slice(0, MAX_NAMED).map(({ name }) => name)
+  const more = leftOut.length > names.length ? ` and ${leftOut.length - names.length} more` : ''
+  const note =
+    `This API takes at most ${OPENAI_MAX_TOOLS} tools, so these are left out: ${names.join(', ')}${more}. ` +
+    'If the task needs one, say so: an agent with a shorter "tools" list can have it.'
+  return {
+    ...prompt,
+    system: `${prompt.system}\n\n${note}`,
+    tools: prompt.tools.filter((tool) => !leftOut.includes(tool)),
+  }
 }

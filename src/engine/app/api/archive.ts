@@ -27,8 +27,11 @@ async function sizeOf(path: string): Promise<number> {
   return sizes.reduce((a, b) => a + b, 0)
 }
 
-export function serveArchive(core: Core): Served<typeof archiveApi> {
-  const { store, config } = core
+export function serveArchive({
+  store,
+  config,
+  ownership,
+}: Pick<Core, 'store' | 'config' | 'ownership'>): Served<typeof archiveApi> {
   return {
     async exportRun({ run, format, file }) {
       // A key may have been set up after it got into a message.
@@ -52,12 +55,12 @@ export function serveArchive(core: Core): Served<typeof archiveApi> {
         throw new Refusal(
           `Open the folder that this conversation belongs in, then import it. It was made in ${oneLine(named, 200)}.`,
         )
-      return core.ownership.create((tx, tree) => restore(tx, config, archive, tree, project))
+      return ownership.create((tx, tree) => restore(tx, config, archive, tree, project))
     },
 
     async storage() {
       const sizes = await Promise.all(
-        [STORE_FILE, `${STORE_FILE}-wal`, 'changes'].map((name) => sizeOf(join(core.config.home, name))),
+        [STORE_FILE, `${STORE_FILE}-wal`, 'changes'].map((name) => sizeOf(join(config.home, name))),
       )
       return { bytes: sizes.reduce((a, b) => a + b), conversations: store.conversations.count() }
     },

@@ -22,8 +22,11 @@ const BUILT_IN: PluginView = {
   ...{ agents: [], skills: [], workflows: [], servers: [], warnings: [] },
 }
 
-export function serveExtensions(core: Core): Served<typeof extensionsApi> {
-  const { config, extensions, signals } = core
+export function serveExtensions({
+  config,
+  extensions,
+  signals,
+}: Pick<Core, 'config' | 'extensions' | 'signals'>): Served<typeof extensionsApi> {
   const { agents } = config
 
   async function announced<T>(change: Promise<T>): Promise<T> {

@@ -6,17 +6,22 @@ import { type StoredMessage, textOf } from '../../../protocol/messages'
 import { isLive, type Run } from '../../../protocol/runs'
 import { budgetOf } from '../../runtime/budget'
 import { modeInForce } from '../../runtime/run-policy'
+import type { Parts } from '../../runtime/runtime'
 import type { Moment } from '../../store/messages'
 import type { Phase } from '../../store/runs'
-import type { Core } from '../core'
+import type { Records } from '../../store/store'
 import { toRunView } from '../run-view'
 import { storedProject } from './projects'
 
 /** More than the opening of any run: its epoch, context and task, or a fork's closed calls and note. */
 const OPENING_MESSAGES = 300
 
-export function serveViews(core: Core): Served<typeof viewsApi> {
-  const { store, config, drivers } = core
+export function serveViews({
+  store,
+  config,
+  drivers,
+  hosts,
+}: Parts<'store' | 'config' | 'drivers' | 'hosts'>): Served<typeof viewsApi> {
   const { runs, messages, requests } = store
 
   function isSettled(tree: string): boolean {
@@ -103,8 +108,8 @@ export function serveViews(core: Core): Served<typeof viewsApi> {
       return messages.sinceLast('user', runs.get(run).head).flatMap(replies).at(-1) ?? ''
     },
 
-    timeline: ({ run }) => store.snapshot(() => timelineOf(core, runs.get(run).conversation)),
-    process: ({ run }) => core.hosts.inspect(run),
+    timeline: ({ run }) => store.snapshot(() => timelineOf(store, runs.get(run).conversation)),
+    process: ({ run }) => hosts.inspect(run),
     usage: ({ conversation, project }) => store.usage.totals({ conversation, project: storedProject(project) }),
     search: ({ text, project }) => store.search.find(text, storedProject(project)),
   }
@@ -143,7 +148,7 @@ function spansOf(phases: Phase[], moments: Moment[], now: number): Span[] {
 }
 
 /** Where the time of a conversation and of each run below it went. */
-function timelineOf({ store }: Core, conversation: RunKey): Lane[] {
+function timelineOf(store: Records, conversation: RunKey): Lane[] {
   const now = Date.now()
   const phases = Map.groupBy(store.runs.phasesIn(conversation), ({ run }) => run)
   return [...phases].map(([run, own]) => ({ run, spans: spansOf(own, store.messages.momentsOf(run), now) }))

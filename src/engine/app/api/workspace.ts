@@ -2,10 +2,10 @@ import type { Served } from '../../../protocol/api/endpoint'
 import type { workspaceApi } from '../../../protocol/api/workspace'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
-import type { Core } from '../core'
+import type { Parts } from '../../runtime/runtime'
 import { existingProject } from './projects'
 
-export function serveWorkspace({ hosts, config }: Core): Served<typeof workspaceApi> {
+export function serveWorkspace({ hosts, config }: Parts<'hosts' | 'config'>): Served<typeof workspaceApi> {
   /** Looking must not give the run a place on a host. */
   const presentHost = (run: RunKey) => hosts.inspect(run) && hosts.workspaceOf({ key: run })
 

@@ -1,10 +1,9 @@
 import type { Check, Finding } from '../../../protocol/api/doctor'
 import { messageOf } from '../../../protocol/errors'
 import type { Core } from '../core'
-import { checkGit, checkSandbox, checkShell } from './machine'
+import { checkGit, checkSandbox, checkShell, checkStore } from './machine'
 import { serverExams } from './servers'
 import { checkConfig, checkKeys, checkModel } from './settings'
-import { checkStore } from './store'
 
 /** One thing to look at. If `look` throws, the check has failed, and `advice` says what to do. */
 export interface Exam {

@@ -1,4 +1,3 @@
-// The recorded changes: their counts and diffs, and undoing or redoing those of a message.
 import { relative } from 'node:path'
 import type { ChangeSummary, FileDiff, Restored, RunChanges } from '../../../protocol/api/changes'
 import { Refusal } from '../../../protocol/errors'
@@ -6,12 +5,14 @@ import type { Run } from '../../../protocol/runs'
 import { isSameVersion } from '../../../protocol/snapshots'
 import { listPaths } from '../../../protocol/text'
 import { isWithin, slashed } from '../../../system/paths'
-import type { Archived } from '../../../workspace/interface'
+import type { Archived } from '../../../workspace/snapshots/methods'
 import { escapeTags, fromApp } from '../../runtime/notices'
 import type { StoredChange } from '../../store/file-changes'
 import type { Store } from '../../store/store'
 import { withFileLocks } from './tracking'
 import { type ChangeParts, callWorkspace, copyScope, type DiffReply, MAX_DIFFED_FILES } from './workspace'
+
+// The recorded changes: their counts and diffs, and undoing or redoing those of a message.
 
 /** Changes to one file that follow each other with nobody else's between them. */
 interface Span {

@@ -1,15 +1,16 @@
-// Who changed which file. The workspace reads the files; what was seen, and by whom it was changed, is known only here.
 import { randomUUID } from 'node:crypto'
 import { basename } from 'node:path'
 import { messageOf } from '../../../protocol/errors'
 import type { Run } from '../../../protocol/runs'
 import { isSameVersion, type Version } from '../../../protocol/snapshots'
-import type { Seen } from '../../../workspace/interface'
+import type { Seen } from '../../../workspace/snapshots/methods'
 import type { Parts } from '../../runtime/runtime'
 import type { Session } from '../../runtime/session'
 import type { Author, Change } from '../../store/file-changes'
 import type { Store, Tx } from '../../store/store'
 import { type ChangeParts, callGit, callWorkspace, copyScope } from './workspace'
+
+// Who changed which file. The workspace reads the files; what was seen, and by whom it was changed, is known only here.
 
 /** How long a folder that could not be scanned is left alone. */
 const RETRY_MS = 300_000

@@ -1,17 +1,12 @@
-// How changes and worktrees reach the workspace. Any host will do, since all state is here and every call can be repeated.
 import type { FileDiff } from '../../../protocol/api/changes'
 import { messageOf, Refusal } from '../../../protocol/errors'
-import type {
-  Allowance,
-  CopyScope,
-  Diffs,
-  GitScope,
-  SnapshotMethod,
-  WorkspaceMethods,
-} from '../../../workspace/interface'
+import type { WorkspaceMethods } from '../../../workspace/interface'
+import type { Allowance, CopyScope, Diffs, GitScope, SnapshotMethod } from '../../../workspace/snapshots/methods'
 import type { Config } from '../../config/config'
 import { HostLost } from '../../runtime/hosts/host'
 import type { Parts } from '../../runtime/runtime'
+
+// How changes and worktrees reach the workspace. Any host will do, since all state is here and every call can be repeated.
 
 export type ChangeParts = Parts<'store' | 'config' | 'hosts' | 'scheduler' | 'ephemeral'>
 

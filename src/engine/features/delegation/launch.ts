@@ -14,9 +14,10 @@ import { type Caller, childProfile } from '../../runtime/profile'
 import { type BuiltPrompt, buildPrompt } from '../../runtime/prompt'
 import { authorize } from '../../runtime/requests'
 import { policyOf } from '../../runtime/run-policy'
-import type { Runtime } from '../../runtime/runtime'
+import type { Parts } from '../../runtime/runtime'
 import { absolutePath, type Requester } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
+import type { ChangeParts } from '../changes/workspace'
 import { admitForks, forkRun, latestReply } from '../forks/forks'
 import { findRepository, isolate } from '../worktrees/isolate'
 import { passedOnReports } from './reports'
@@ -38,6 +39,9 @@ interface SetUp {
   builtPrompt?: BuiltPrompt
 }
 
+/** What checking a job takes. */
+export type JobParts = ChangeParts & Parts<'features'>
+
 const NOT_FOR_FORKS = ['agent', 'model', 'tools', 'cwd', 'instructions'] as const
 
 export function assertDepth(config: Config, caller: Run): void {
@@ -47,7 +51,7 @@ export function assertDepth(config: Config, caller: Run): void {
 }
 
 /** What a job's child would be, or the reason why it cannot be. Asks nobody and starts nothing. */
-export async function jobProfile(runtime: Runtime, caller: Caller, job: Job): Promise<Profile> {
+export async function jobProfile(parts: JobParts, caller: Caller, job: Job): Promise<Profile> {
   const { outputSchema } = job
   if (outputSchema) await checkFor(outputSchema)
   const extra = job.fork ? NOT_FOR_FORKS.filter((field) => job[field]?.length) : []
@@ -55,9 +59,9 @@ export async function jobProfile(runtime: Runtime, caller: Caller, job: Job): Pr
     throw new Refusal(`A fork keeps your own set-up, so it takes no ${extra.join(' or ')}. Drop that, or drop fork.`)
   const own = job.fork
     ? { ...caller.profile, outputSchema, supervise: undefined, isolated: false }
-    : await childProfile(runtime, caller, job)
+    : await childProfile(parts, caller, job)
   const isolated = job.isolation ? job.isolation === 'worktree' : own.isolated
-  if (isolated) await findRepository(runtime, caller.root)
+  if (isolated) await findRepository(parts, caller.root)
   return { ...own, isolated }
 }
 

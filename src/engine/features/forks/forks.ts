@@ -11,9 +11,9 @@ import { append, contextAfter } from '../../runtime/history'
 import { insertRun, type NewRun } from '../../runtime/lifecycle'
 import { escapeTags, introduced } from '../../runtime/notices'
 import { authorize } from '../../runtime/requests'
-import type { Runtime } from '../../runtime/runtime'
 import { type Call, memoOf, startOnce, type Tool } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
+import type { ChangeParts } from '../changes/workspace'
 import { isolate, isRepository } from '../worktrees/isolate'
 
 const FORKABLE_SHARE = 0.8
@@ -124,7 +124,11 @@ export function admitForks(store: Records, config: Config, caller: Run, source: 
 }
 
 /** What a fork beside `source` is to work in. Rival attempts at files that were edited must not overwrite each other. */
-export async function worktreeForFork(runtime: Runtime, source: Run, isolation?: Isolation): Promise<Worktree | null> {
+export async function worktreeForFork(
+  parts: ChangeParts,
+  source: Run,
+  isolation?: Isolation,
+): Promise<Worktree | null> {
   if (source.kind === 'workflow' || source.kind === 'external') {
     throw new Refusal(
       `${source.id} has no history of ours to fork: it is ${source.kind === 'workflow' ? 'a workflow' : 'an external agent'}.`,
@@ -132,10 +136,10 @@ export async function worktreeForFork(runtime: Runtime, source: Run, isolation?:
   }
   const hasEdited = () =>
     source.worktree !== null ||
-    runtime.store.fileChanges.ofRun(source.key).length > 0 ||
-    runtime.store.messages.hasEdits(source.key)
-  const isolated = isolation ? isolation === 'worktree' : hasEdited() && (await isRepository(runtime, source.root))
-  return isolated ? isolate(runtime, source) : null
+    parts.store.fileChanges.ofRun(source.key).length > 0 ||
+    parts.store.messages.hasEdits(source.key)
+  const isolated = isolation ? isolation === 'worktree' : hasEdited() && (await isRepository(parts, source.root))
+  return isolated ? isolate(parts, source) : null
 }
 
 /** The newest reply of a run, where its own calls branch off. */

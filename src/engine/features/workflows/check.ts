@@ -6,10 +6,9 @@ import { findGraphFault, type Step, stepsSchema } from '../../../protocol/workfl
 import { ceilingBelow } from '../../config/agents/tool-choice'
 import type { Config } from '../../config/config'
 import type { Caller } from '../../runtime/profile'
-import type { Runtime } from '../../runtime/runtime'
 import type { Session } from '../../runtime/session'
 import { Malformed } from '../../runtime/tool'
-import { jobProfile } from '../delegation/launch'
+import { type JobParts, jobProfile } from '../delegation/launch'
 import { completedRun } from '../delegation/reports'
 
 /** Says which step is at fault, so that a file's reader can name the line. */
@@ -24,7 +23,7 @@ export class StepFault extends Refusal {
 
 /** Refuses steps that could not run as `caller`'s, beside the `existing` steps of their workflow. Starts nothing. */
 export async function checkSteps(
-  runtime: Runtime,
+  parts: JobParts,
   caller: Caller | Run,
   steps: Step[],
   existing: Step[] = [],
@@ -36,10 +35,10 @@ export async function checkSteps(
   if (fault) throw new StepFault(fault.index, fault.message)
   for (const [index, step] of steps.entries()) {
     try {
-      await jobProfile(runtime, caller, step)
-      if ('tree' in caller) for (const id of step.reports ?? []) completedRun(runtime.store, caller, id)
+      await jobProfile(parts, caller, step)
+      if ('tree' in caller) for (const id of step.reports ?? []) completedRun(parts.store, caller, id)
       const source = [...existing, ...steps].find(({ id }) => id === step.forEach?.split('.', 1)[0])
-      if (source && !(await jobProfile(runtime, caller, source)).outputSchema) {
+      if (source && !(await jobProfile(parts, caller, source)).outputSchema) {
         throw new Refusal(`forEach goes through the result of "${source.id}", so that step needs an outputSchema.`)
       }
     } catch (error) {
@@ -52,10 +51,10 @@ export async function checkSteps(
  * Steps that the step `adder` adds run beside it, where its limits would not reach them. So they get no tool that its own
  * child could not have, and are refused if they would escape its rules or its being read-only.
  */
-export async function confineSteps(runtime: Runtime, adder: Run, workflow: Run, steps: Step[]): Promise<Step[]> {
+export async function confineSteps(parts: JobParts, adder: Run, workflow: Run, steps: Step[]): Promise<Step[]> {
   const { readOnly, rules } = adder.profile
   const confine = async (step: Step): Promise<Step> => {
-    const [allowed, given] = await Promise.all([jobProfile(runtime, adder, step), jobProfile(runtime, workflow, step)])
+    const [allowed, given] = await Promise.all([jobProfile(parts, adder, step), jobProfile(parts, workflow, step)])
     const keepsRules = [{}, workflow.profile.rules, given.rules].some((set) => isDeepStrictEqual(set, rules))
     const isWider = given.tools.some((tool) => !allowed.tools.includes(tool))
     const confined = isWider ? { ...given, tools: allowed.tools } : given

@@ -3,9 +3,8 @@ import type { Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { prerequisites, type Step, type StepProgress } from '../../../protocol/workflows'
 import { EDITING } from '../../config/agents/tool-choice'
-import type { Runtime } from '../../runtime/runtime'
 import type { Records } from '../../store/store'
-import { jobProfile, type Launch } from '../delegation/launch'
+import { type JobParts, jobProfile, type Launch } from '../delegation/launch'
 
 const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
 
@@ -46,19 +45,19 @@ function taskFor(task: string, item: unknown): string {
 }
 
 /** What a step that is ready launches: one job, or one for each item, with the reports and worktrees of the steps it needs. */
-export async function jobsOf(runtime: Runtime, workflow: Run, step: Step, progress: StepProgress[]): Promise<Launch[]> {
+export async function jobsOf(parts: JobParts, workflow: Run, step: Step, progress: StepProgress[]): Promise<Launch[]> {
   const { id, needs = [], forEach, ...job } = step
   const completedLines = (ids: string[]) =>
     progress
       .filter((other) => ids.includes(other.step.id))
       .flatMap(({ lines }) =>
         lines.map((line) =>
-          line.map((key) => runtime.store.runs.get(key)).filter(({ status }) => status === 'completed'),
+          line.map((key) => parts.store.runs.get(key)).filter(({ status }) => status === 'completed'),
         ),
       )
   const needed = completedLines(prerequisites(step))
   const hasWork = (run: Run) => run.worktree?.state === 'open'
-  const { tools } = await jobProfile(runtime, workflow, job)
+  const { tools } = await jobProfile(parts, workflow, job)
   const position = tools.includes('workflow')
     ? `\n\nThis is step "${id}" of workflow ${workflow.id}, to which you may add steps.`
     : ''
@@ -72,7 +71,7 @@ export async function jobsOf(runtime: Runtime, workflow: Run, step: Step, progre
     mayApply: needed.flat().some(hasWork) && tools.some((tool) => EDITING.includes(tool)),
   }
   if (!forEach) return [launch]
-  const items = itemsOf(runtime.store, forEach, completedLines(forEach.split('.', 1)).flat())
+  const items = itemsOf(parts.store, forEach, completedLines(forEach.split('.', 1)).flat())
   assertFields(job.task, items)
   return items.map((item, index) => {
     const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`

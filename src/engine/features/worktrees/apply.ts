@@ -1,4 +1,3 @@
-// Applying a worktree's work: for the person, and for an agent, whose apply is judged as edits.
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import type { Applied } from '../../../protocol/api/changes'
@@ -8,7 +7,7 @@ import type { ToolResult } from '../../../protocol/messages'
 import type { Grant } from '../../../protocol/permissions'
 import type { Run } from '../../../protocol/runs'
 import { listPaths, plural } from '../../../protocol/text'
-import type { Plan } from '../../../workspace/interface'
+import type { Plan } from '../../../workspace/snapshots/methods'
 import { judge } from '../../policy/judge'
 import { escapeTags } from '../../runtime/notices'
 import { authorize } from '../../runtime/requests'
@@ -31,6 +30,8 @@ import {
   type Work,
   withWorktree,
 } from './worktree'
+
+// Applying a worktree's work: for the person, and for an agent, whose apply is judged as edits.
 
 /** What an apply would change. The paths are relative to `folder`. */
 type Proposal = Plan & { folder: string; repository: string }

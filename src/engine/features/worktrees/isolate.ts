@@ -1,4 +1,3 @@
-// Giving a run a worktree: fixing where it starts, and making it ready before each turn.
 import { join, relative } from 'node:path'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { UserMessage } from '../../../protocol/messages'
@@ -7,7 +6,7 @@ import { listPaths } from '../../../protocol/text'
 import type { Checkout, Worktree } from '../../../protocol/worktrees'
 import { clip } from '../../../system/clip'
 import { isWithin } from '../../../system/paths'
-import type { Ancestry, Location } from '../../../workspace/interface'
+import type { Ancestry, Location } from '../../../workspace/snapshots/methods'
 import { modeOf } from '../../policy/policy'
 import { append } from '../../runtime/history'
 import { escapeTags, fromApp, notice, surroundings } from '../../runtime/notices'
@@ -30,6 +29,8 @@ import {
   withWorktree,
   workOf,
 } from './worktree'
+
+// Giving a run a worktree: fixing where it starts, and making it ready before each turn.
 
 const SETUP_SECONDS = 1800
 const OUTPUT_BYTES = 1500

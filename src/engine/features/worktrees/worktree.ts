@@ -1,13 +1,14 @@
-// A run's worktree as the engine knows it: whose it is, its lock and record, and the snapshots that its work is measured by.
 import { join } from 'node:path'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import type { Checkout, DiffSummary, Worktree } from '../../../protocol/worktrees'
-import type { Ancestry, Location } from '../../../workspace/interface'
+import type { Ancestry, Location } from '../../../workspace/snapshots/methods'
 import type { Parts } from '../../runtime/runtime'
 import { stopWatching } from '../changes/tracking'
 import { type ChangeParts, callGit, callWorkspace } from '../changes/workspace'
+
+// A run's worktree as the engine knows it: whose it is, its lock and record, and the snapshots that its work is measured by.
 
 export type Isolated = Run & { worktree: Worktree }
 export type Work = NonNullable<Worktree['work']>
