@@ -10,7 +10,7 @@ const MAY_IMPORT = {
   system: ['protocol', 'node'],
   workspace: ['protocol', 'system', 'node'],
   host: ['protocol', 'system', 'workspace', 'node'],
-  engine: ['protocol', 'system', 'workspace/interface', 'workspace/snapshots/methods', 'node'],
+  engine: ['protocol', 'system', 'workspace/interface', 'node'],
   cli: ['protocol', 'system', 'engine', 'node'],
   main: ['protocol', 'system', 'engine', 'node', 'electron'],
   preload: ['protocol', 'electron'],

@@ -1,7 +1,13 @@
 import type { FileDiff } from '../../../protocol/api/changes'
 import { messageOf, Refusal } from '../../../protocol/errors'
-import type { WorkspaceMethods } from '../../../workspace/interface'
-import type { Allowance, CopyScope, Diffs, GitScope, SnapshotMethod } from '../../../workspace/snapshots/methods'
+import type {
+  Allowance,
+  CopyScope,
+  Diffs,
+  GitScope,
+  SnapshotMethod,
+  WorkspaceMethods,
+} from '../../../workspace/interface'
 import type { Config } from '../../config/config'
 import { HostLost } from '../../runtime/hosts/host'
 import type { Parts } from '../../runtime/runtime'
