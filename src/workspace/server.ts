@@ -4,10 +4,10 @@ import type { Handlers } from '../protocol/peer'
 import { projectInstructions } from '../system/instructions'
 import { removeFolder } from '../system/remove-folder'
 import { RunStates } from './commands/run-state'
-import { followLinks, gatherFacts } from './files/facts'
 import { FileFinder } from './files/finder'
 import type { WorkspaceClient, WorkspaceMethods } from './interface'
 import { snapshotHandlers } from './snapshots/handlers'
+import { followLinks, gatherFacts } from './tools/facts'
 import { previewTool, runTool } from './tools/run-tool'
 
 // The workspace's side of `interface.ts`. What is slow to load is loaded on first use, so that a host starts quickly.

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect } from 'vitest'
 import { judge } from '../../src/engine/policy/judge'
-import { gatherFacts } from '../../src/workspace/files/facts'
+import { gatherFacts } from '../../src/workspace/tools/facts'
 import { writeFiles } from '../support/world'
 
 export const root = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-permissions-')))

@@ -7,7 +7,7 @@ import { Refusal } from '../../protocol/errors'
 import type { ToolResult } from '../../protocol/messages'
 import { oneLine, plural } from '../../protocol/text'
 import { nearestDotGit, notFound, statPath } from '../files/disk'
-import { resolvePath } from '../files/facts'
+import { resolvePath } from './facts'
 import { fitLines, showPath, type Tool, type ToolContext, targetOf, withNotes } from './tool'
 
 const SECONDS = 60
