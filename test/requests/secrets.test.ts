@@ -268,7 +268,10 @@ test('copies and kin of secret files are left out of searches, and instructions 
     'plain.tfvars': 'A_SIZE=t3.micro',
     'AGENTS.md': `Use postgres://app:${secret('agents')}@db.example/app`,
   }
-  const app = await open({ go: [together(call('grep', { pattern: '^A_' }), bash('grep -rhs A_ . | wc -l'))] }, { files })
+  const app = await open(
+    { go: [together(call('grep', { pattern: '^A_' }), bash('grep -rhs A_ . | wc -l'))] },
+    { files },
+  )
   await app.play('go')
   expect(app.results('go')[0]).toBe('plain.tfvars:1:A_SIZE=t3.micro')
   expect(app.results('go')[1]).toMatch(/^1\n/)

@@ -108,7 +108,7 @@ export async function serve(core: Core): Promise<Engine> {
 const DAY_MS = 86_400_000
 
 /** Work for when the engine is idle: bringing the search index up to date, and pruning, if the person turned that on. */
-export async function doHousekeeping(
+async function doHousekeeping(
   { store, config, drivers }: Parts<'store' | 'config' | 'drivers'>,
   call: Client['call'],
 ): Promise<void> {

@@ -142,7 +142,7 @@ function usableKey(apiKey: string): string {
  * Ollama drops the start of a prompt that is too long, and answers anyway. Only its count shows that: a word takes at
  * least one token. Replies and schemas are not counted here, since templates leave parts of them out.
  */
-export function cutPrompt({ model, prompt, messages }: ModelRequest, usage: Usage | null): ModelFailure | undefined {
+function cutPrompt({ model, prompt, messages }: ModelRequest, usage: Usage | null): ModelFailure | undefined {
   const texts = [
     prompt.system,
     ...prompt.tools.map((tool) => tool.description),
@@ -165,7 +165,7 @@ const MAX_NAMED = 100
  * OpenAI's APIs refuse a whole request for too many tools, so the last MCP tools are left out and named. The result
  * depends only on the epoch's prompt and model, which keeps the prefix the same from one request to the next.
  */
-export function withinToolLimit({ model, prompt }: ModelRequest): ModelRequest['prompt'] {
+function withinToolLimit({ model, prompt }: ModelRequest): ModelRequest['prompt'] {
   const excess = prompt.tools.length - OPENAI_MAX_TOOLS
   if (excess <= 0 || !(model.api === 'openai-completions' || isResponsesApi(model.api))) return prompt
   const leftOut = prompt.tools.filter(({ name }) => name.startsWith('mcp__')).slice(-excess)

@@ -101,17 +101,14 @@ function tidyFields(map: object, shape: object): Record<string, unknown> {
 }
 
 /** A file's value in the form of `workflowSchema`, as far as it has one. A bare list is the steps. */
-export function tidyWorkflow(value: unknown): Record<string, unknown> {
+function tidyWorkflow(value: unknown): Record<string, unknown> {
   const { steps, ...rest } = tidyFields(isRecord(value) ? value : { steps: value }, workflowSchema.shape)
   const tidyStep = (step: unknown) => (isRecord(step) ? tidyFields(step, stepSchema.shape) : step)
   return { ...rest, steps: Array.isArray(steps) ? steps.map(tidyStep) : steps }
 }
 
 /** Where a tidied workflow is wrong and how, naming the step by its id. */
-export function explainIssue(
-  issue: z.core.$ZodIssue,
-  workflow: Record<string, unknown>,
-): { path: Path; message: string } {
+function explainIssue(issue: z.core.$ZodIssue, workflow: Record<string, unknown>): { path: Path; message: string } {
   const { path } = issue
   const [, index, ...inStep] = path
   const step = typeof index === 'number' ? (workflow.steps as Record<string, unknown>[])[index] : undefined

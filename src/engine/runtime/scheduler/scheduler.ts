@@ -47,7 +47,7 @@ const PATIENCE_MS = 5000
  * A provider's cache entry can be read only once the reply that writes it has begun. So of several requests with one cold
  * prefix, one goes first and the others wait for its first token.
  */
-export class CacheWarmer {
+class CacheWarmer {
   private readonly prefixes = new Map<string, Promise<void>>()
 
   /** Waits for the request that went first, if any. Otherwise this one is it, and must call the result when its reply begins. */
