@@ -38,19 +38,19 @@ const nothing = z.object({})
 /** What the shell does for the page, beside passing on the engine's calls. */
 export const desktopApi = {
   /** Each of these three gives null if the person cancels. */
-  pickFolder: returns<string | null>()(z.object({ title: z.string() })),
-  pickExportFile: returns<string | null>()(z.object({ title: z.string(), format: z.enum(EXPORT_FORMATS) })),
-  pickImportFile: returns<string | null>()(nothing),
-  openExternal: returns()(
+  pickFolder: returns<string | null>('owner')(z.object({ title: z.string() })),
+  pickExportFile: returns<string | null>('owner')(z.object({ title: z.string(), format: z.enum(EXPORT_FORMATS) })),
+  pickImportFile: returns<string | null>('owner')(nothing),
+  openExternal: returns('owner')(
     z.object({ url: z.url({ protocol: /^(https?|mailto)$/, error: 'Only web and mail links can be opened.' }) }),
   ),
   /** Shows a file in the file manager. It is never opened, since opening can run it. */
-  showInFolder: returns()(z.object({ path: z.string().min(1) })),
+  showInFolder: returns('owner')(z.object({ path: z.string().min(1) })),
   /** Opens an absolute path in the user's editor. If none is found, it shows the file in the file manager. */
-  openInEditor: returns()(z.object({ path: z.string().min(1), line: z.int().min(0).optional() })),
-  copyText: returns()(z.object({ text: z.string() })),
+  openInEditor: returns('owner')(z.object({ path: z.string().min(1), line: z.int().min(0).optional() })),
+  copyText: returns('owner')(z.object({ text: z.string() })),
   /** Hands over the intents that are waiting, each once. */
-  takeIntents: returns<Intent[]>()(nothing),
+  takeIntents: returns<Intent[]>('owner')(nothing),
 }
 export type DesktopName = keyof typeof desktopApi
 

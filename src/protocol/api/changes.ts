@@ -64,9 +64,9 @@ export interface Restored {
 /** Read these again when the run's tree changes. */
 export const changesApi = {
   /** Counts for the conversation that `run` belongs to. It reads no files, so it suits tabs and messages. */
-  changeSummary: returns<ChangeSummary>()(z.object({ run })),
+  changeSummary: returns<ChangeSummary>('read')(z.object({ run })),
   /** Diffs of one run, or of each run of its conversation that has any, in launch order. */
-  changes: returns<RunChanges[]>()(z.object({ run, scope: z.enum(['run', 'conversation']).default('run') })),
+  changes: returns<RunChanges[]>('read')(z.object({ run, scope: z.enum(['run', 'conversation']).default('run') })),
 }
 
 const message = z.object({ run, messageId: z.int() })
@@ -74,12 +74,12 @@ const message = z.object({ run, messageId: z.int() })
 /** Each is refused while the runs that it concerns are at work. */
 export const changesControlApi = {
   /** Merges a run's worktree into its parent's folder, or else the project, as uncommitted changes that can be undone. */
-  applyWorktree: returns<Applied>()(z.object({ run })),
+  applyWorktree: returns<Applied>('act')(z.object({ run })),
   /** Resumes a run whose apply met conflicts, with the conflicts marked in its worktree for it to resolve. */
-  sendBack: returns()(z.object({ run })),
+  sendBack: returns('act')(z.object({ run })),
   /** Deletes a run's worktree for good. Ask the person first. */
-  discardWorktree: returns()(z.object({ run })),
+  discardWorktree: returns('owner')(z.object({ run })),
   /** Puts back what a message of conversation `run` changed. A file that was also changed otherwise is left alone. */
-  undo: returns<Restored>()(message),
-  redo: returns<Restored>()(message),
+  undo: returns<Restored>('act')(message),
+  redo: returns<Restored>('act')(message),
 }

@@ -35,13 +35,15 @@ export const budgetFields = { budgetUsd, budgetTokens }
 
 /** Calls that begin a new tree. They refuse, storing nothing, if the folder, model, key or agent is wrong. */
 export const startApi = {
-  start: returns<RunKey>()(z.object({ project: z.string().min(1), text, images, ...budgetFields, ...setupFields })),
+  start: returns<RunKey>('act')(
+    z.object({ project: z.string().min(1), text, images, ...budgetFields, ...setupFields }),
+  ),
 }
 
 /** Calls that act on one run's tree. If another engine drives that tree, they are carried out there. */
 export const controlApi = {
   /** The person's message to a conversation or a child. A finished run resumes. */
-  send: returns()(
+  send: returns('act')(
     z.object({
       run,
       text,
@@ -53,27 +55,27 @@ export const controlApi = {
     }),
   ),
   /** Takes back one of the transcript's `undelivered` messages, and returns it. Refuses if it has been read meanwhile. */
-  withdraw: returns<{ text: string; images?: Image[] }>()(z.object({ run, id: z.int() })),
+  withdraw: returns<{ text: string; images?: Image[] }>('act')(z.object({ run, id: z.int() })),
   /** Refuses as `resume` would, so that a front end can find out before it changes the mode or the budget. */
-  checkReady: returns()(z.object({ run })),
+  checkReady: returns('act')(z.object({ run })),
   /** Changes a conversation. The mode applies at once, the rest from its next request. */
-  configure: returns()(z.object({ run, ...setupFields })),
+  configure: returns('act')(z.object({ run, ...setupFields })),
   /** Ends a conversation's turn; its children carry on. On a child, which must outlast its own children, it is `stop`. */
-  interrupt: returns()(z.object({ run })),
+  interrupt: returns('stop')(z.object({ run })),
   /** Cancels a run with all below it. On a conversation this is Stop all, which covers the agent's forks too. */
-  stop: returns()(z.object({ run })),
+  stop: returns('stop')(z.object({ run })),
   /** Continues what a restart left paused, at and below this run; or continues this run if it ended unfinished. Workflows retry their failed steps. */
-  resume: returns()(z.object({ run })),
+  resume: returns('act')(z.object({ run })),
   /** `run` is the request's. An answer to a request that is no longer open is ignored. */
-  answer: returns()(z.object({ run, request: z.int(), answer: answerSchema })),
+  answer: returns('act')(z.object({ run, request: z.int(), answer: answerSchema })),
   /** Sets new totals (0 is unlimited) for the tree's present stretch of work and its later ones. Paused work goes on. */
-  setBudget: returns()(z.object({ run, usd: budgetUsd, tokens: budgetTokens })),
-  compact: returns()(z.object({ run })),
+  setBudget: returns('act')(z.object({ run, usd: budgetUsd, tokens: budgetTokens })),
+  compact: returns('act')(z.object({ run })),
   /**
    * The person's fork. A conversation forks after message `at` (default: its newest), or just before it with `replace`,
    * and starts if there is a note. A child needs a note.
    */
-  fork: returns<RunKey>()(
+  fork: returns<RunKey>('act')(
     z.object({
       run,
       at: z.int().optional(),
@@ -82,7 +84,7 @@ export const controlApi = {
       isolation: isolationSchema.optional(),
     }),
   ),
-  organize: returns()(
+  organize: returns('act')(
     z.object({
       run,
       label: z.string().trim().min(1).max(200).optional(),
@@ -91,5 +93,5 @@ export const controlApi = {
     }),
   ),
   /** Stops and deletes a conversation with its subagents. Its forks stay whole. */
-  delete: returns()(z.object({ run })),
+  delete: returns('owner')(z.object({ run })),
 }

@@ -10,5 +10,5 @@ export type Check = { name: string } & Finding
 
 export const doctorApi = {
   /** Starts the MCP servers and external agents, and contacts the model servers, that the settings name, and no others. */
-  doctor: returns<Check[]>()(z.object({ project: z.string().min(1).optional() })),
+  doctor: returns<Check[]>('owner')(z.object({ project: z.string().min(1).optional() })),
 }

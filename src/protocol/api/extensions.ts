@@ -90,12 +90,12 @@ export interface AgentAccess {
 
 /** After a change to any of this, and when a server's status or tools change, `Changes.setup` is true. */
 export const extensionsApi = {
-  plugins: returns<PluginView[]>()(z.object({ project })),
+  plugins: returns<PluginView[]>('owner')(z.object({ project })),
   /**
    * Copies the plugin at `source`, or all those of a marketplace there, into the user's `plugins/`: all or none. `source` is an
    * absolute folder, or a git URL with an optional `#branch`. It may take two minutes. Nothing of the plugin's is run.
    */
-  installPlugin: returns<Installation>()(
+  installPlugin: returns<Installation>('owner')(
     z.object({
       source: z.string().trim().min(1).max(4096),
       /** Of a marketplace, just these. */
@@ -105,27 +105,27 @@ export const extensionsApi = {
     }),
   ),
   /** Deletes its folder. Ask first. */
-  removePlugin: returns()(z.object({ name })),
-  skills: returns<SkillView[]>()(z.object({ project })),
+  removePlugin: returns('owner')(z.object({ name })),
+  skills: returns<SkillView[]>('read')(z.object({ project })),
   /** Starts none of them. `problems` are about files that list servers and could not be read. */
-  mcpServers: returns<{ servers: McpServerView[]; problems: string[] }>()(z.object({ project })),
+  mcpServers: returns<{ servers: McpServerView[]; problems: string[] }>('owner')(z.object({ project })),
   /** Also starts an idle one, so it serves as a connection test. Resolves once it is `ready` or `failed`. */
-  restartMcpServer: returns<McpServerView>()(z.object({ name, project })),
+  restartMcpServer: returns<McpServerView>('owner')(z.object({ name, project })),
 
-  agentSource: returns<AgentSource>()(z.object({ name, project })),
+  agentSource: returns<AgentSource>('owner')(z.object({ name, project })),
   /** What `saveAgent` would make of the same input. Writes nothing. */
-  validateAgent: returns<AgentCheck>()(z.object({ text, name: name.optional() })),
+  validateAgent: returns<AgentCheck>('owner')(z.object({ text, name: name.optional() })),
   /**
    * With `name`, rewrites that agent's file; without, creates one, for which the text needs a `name` field. `was` is the text
    * that the editor began with: if the file has changed since, nothing is written.
    */
-  saveAgent: returns<Agent>()(z.object({ text, name: name.optional(), was: text.optional() })),
+  saveAgent: returns<Agent>('owner')(z.object({ text, name: name.optional(), was: text.optional() })),
   /** Writes any agent but an external one as a new Markdown file of the user's. The copy gets no `allow` that the original lacked. */
-  duplicateAgent: returns<Agent>()(z.object({ name, as: name, project })),
+  duplicateAgent: returns<Agent>('owner')(z.object({ name, as: name, project })),
   /** Deletes its file. Ask first. */
-  deleteAgent: returns()(z.object({ name })),
+  deleteAgent: returns('owner')(z.object({ name })),
   /** Null gives it every plugin, which is the default. The names are those of `plugins`, `delegation` among them. */
-  setAgentPlugins: returns()(z.object({ name, plugins: z.array(name).nullable() })),
+  setAgentPlugins: returns('owner')(z.object({ name, plugins: z.array(name).nullable() })),
   /** Starts no server: it lists the MCP tools that were last seen. */
-  agentAccess: returns<AgentAccess>()(z.object({ name, project })),
+  agentAccess: returns<AgentAccess>('read')(z.object({ name, project })),
 }

@@ -21,10 +21,12 @@ const project = z.string().optional()
 
 export const externalApi = {
   /** `known` are the well-known agents whose names are not configured yet. */
-  externalAgents: returns<{ configured: ExternalAgentView[]; known: KnownAgentView[] }>()(z.object({ project })),
+  externalAgents: returns<{ configured: ExternalAgentView[]; known: KnownAgentView[] }>('owner')(z.object({ project })),
   /**
    * Starts a configured agent, opens a session and ends it again, with no prompt. Resolves with what the agent calls itself,
    * or refuses with the cause.
    */
-  testExternalAgent: returns<{ title?: string; version?: string }>()(z.object({ name: z.string().min(1), project })),
+  testExternalAgent: returns<{ title?: string; version?: string }>('owner')(
+    z.object({ name: z.string().min(1), project }),
+  ),
 }

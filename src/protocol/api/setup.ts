@@ -49,38 +49,38 @@ export interface TrustView {
 }
 
 export const setupApi = {
-  settings: returns<SettingsView>()(z.object({ project: project.optional() })),
+  settings: returns<SettingsView>('read')(z.object({ project: project.optional() })),
   /** Edits the user's `config.json`, keeping its comments. No value removes the key. */
-  setSetting: returns()(
+  setSetting: returns('owner')(
     z.object({ path: z.array(z.union([z.string(), z.int().min(0)])).min(1), value: z.json().optional() }),
   ),
   /** Adds a rule to the user's config at a place where it takes effect. Refuses one that could never match. */
-  addRule: returns()(
+  addRule: returns('owner')(
     z.object({
       tool: z.string().trim().min(1),
       pattern: z.string().trim().min(1).nullable(),
       action: z.enum(['allow', 'ask', 'deny']),
     }),
   ),
-  models: returns<ModelsView>()(z.object({ project: project.optional() })),
+  models: returns<ModelsView>('read')(z.object({ project: project.optional() })),
   /** A null key removes the stored one. */
-  setKey: returns()(
+  setKey: returns('owner')(
     z.object({
       provider: z.string().min(1),
       key: z.string().trim().min(1).max(4096).nullable(),
     }),
   ),
   /** Reads the server's model list and saves it as a provider. Returns the references. */
-  addLocalServer: returns<string[]>()(
+  addLocalServer: returns<string[]>('owner')(
     z.object({
       id: z.string().min(1),
       baseUrl: z.url({ protocol: /^https?$/, error: 'Give an address such as http://localhost:8080.' }),
     }),
   ),
-  agents: returns<Agent[]>()(z.object({ project: project.optional() })),
-  trust: returns<TrustView>()(z.object({ project })),
+  agents: returns<Agent[]>('read')(z.object({ project: project.optional() })),
+  trust: returns<TrustView>('read')(z.object({ project })),
   /** With `remember` false it lasts only as long as this engine. */
-  setTrust: returns()(
+  setTrust: returns('owner')(
     z.object({
       project,
       trusted: z.boolean(),
@@ -90,6 +90,6 @@ export const setupApi = {
 }
 
 export const grantsApi = {
-  grants: returns<StoredGrant[]>()(z.object({})),
-  revokeGrant: returns()(z.object({ id: z.int() })),
+  grants: returns<StoredGrant[]>('read')(z.object({})),
+  revokeGrant: returns('owner')(z.object({ id: z.int() })),
 }

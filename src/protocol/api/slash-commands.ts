@@ -23,6 +23,6 @@ export type ParsedMessage =
 /** The engine knows which commands there are. A front end supplies a handler for each one of its place. */
 export const slashCommandsApi = {
   /** In the order of a menu. */
-  slashCommands: returns<SlashCommand[]>()(z.object({ place })),
-  parseMessage: returns<ParsedMessage>()(z.object({ place, text: z.string() })),
+  slashCommands: returns<SlashCommand[]>('read')(z.object({ place })),
+  parseMessage: returns<ParsedMessage>('read')(z.object({ place, text: z.string() })),
 }

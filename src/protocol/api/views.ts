@@ -113,17 +113,17 @@ export interface Lane {
 }
 
 export const viewsApi = {
-  overview: returns<Overview>()(
+  overview: returns<Overview>('read')(
     z.object({
       project: z.string().optional(),
       limit: z.int().min(1).default(200),
     }),
   ),
   /** Finds a run by its key, or by a unique start of its tree's id (`k3f9`, `k3f9/s3`). */
-  find: returns<RunView>()(z.object({ id: z.string().min(1) })),
-  tree: returns<TreeView>()(z.object({ run, since: z.int().default(0) })),
+  find: returns<RunView>('read')(z.object({ id: z.string().min(1) })),
+  tree: returns<TreeView>('read')(z.object({ run, since: z.int().default(0) })),
   /** The newest `limit` messages; or those before message `before`; or all after message `after`. */
-  transcript: returns<Transcript>()(
+  transcript: returns<Transcript>('read')(
     z.object({
       run,
       after: z.int().optional(),
@@ -132,15 +132,15 @@ export const viewsApi = {
     }),
   ),
   /** Exactly what a run first received. For a fork, `messages` is what followed the inherited history. */
-  assignment: returns<{ prompt: Prompt; model: string; messages: string[] }>()(z.object({ run })),
+  assignment: returns<{ prompt: Prompt; model: string; messages: string[] }>('read')(z.object({ run })),
   /** Oldest first. */
-  reports: returns<Report[]>()(z.object({ run })),
+  reports: returns<Report[]>('read')(z.object({ run })),
   /** The text of a run's latest reply to its latest message, or the empty string. */
-  reply: returns<string>()(z.object({ run })),
+  reply: returns<string>('read')(z.object({ run })),
   /** A lane for the run's conversation and each run below it, in launch order. */
-  timeline: returns<Lane[]>()(z.object({ run })),
+  timeline: returns<Lane[]>('read')(z.object({ run })),
   /** Null while the run is on none of this engine's hosts. */
-  process: returns<ProcessView | null>()(z.object({ run })),
-  usage: returns<UsageView>()(z.object({ conversation: run.optional(), project: z.string().optional() })),
-  search: returns<SearchHit[]>()(z.object({ text: z.string().max(1000), project: z.string().optional() })),
+  process: returns<ProcessView | null>('read')(z.object({ run })),
+  usage: returns<UsageView>('read')(z.object({ conversation: run.optional(), project: z.string().optional() })),
+  search: returns<SearchHit[]>('read')(z.object({ text: z.string().max(1000), project: z.string().optional() })),
 }

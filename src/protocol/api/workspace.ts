@@ -8,12 +8,12 @@ const terminal = { run, id: z.int() }
 /** A project's files, and the terminals of the runs that this engine drives. Nothing of either is stored. */
 export const workspaceApi = {
   /** The best few matches among the files that git would not ignore, relative to the project. */
-  projectFiles: returns<string[]>()(z.object({ project: z.string().min(1), query: z.string().max(300) })),
+  projectFiles: returns<string[]>('read')(z.object({ project: z.string().min(1), query: z.string().max(300) })),
   /** Oldest first. No change announces these or their output: ask again for as long as they show. */
-  terminals: returns<TerminalView[]>()(z.object({ run })),
+  terminals: returns<TerminalView[]>('read')(z.object({ run })),
   /** Null once the terminal is gone. While it is being read, its command is left to wait for input. */
-  terminalOutput: returns<TerminalOutput | null>()(z.object({ ...terminal, from: z.int().min(0).default(0) })),
-  terminalInput: returns()(
+  terminalOutput: returns<TerminalOutput | null>('read')(z.object({ ...terminal, from: z.int().min(0).default(0) })),
+  terminalInput: returns('owner')(
     z.object({ ...terminal, data: z.string().max(100_000, 'Paste at most 100,000 characters into a terminal.') }),
   ),
 }
