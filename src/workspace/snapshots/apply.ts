@@ -4,8 +4,10 @@ import { dirname, join } from 'node:path'
 import { messageOf, Refusal } from '../../protocol/errors'
 import { listPaths } from '../../protocol/text'
 import { entryAt, inSlices, MAX_SAVED_BYTES, removeFile, replaceFile, signatureOf } from './files'
-import { changesBetween, type Git, gitIn, LINK, merge, SUBMODULE, snapshotOf, withScratch, withStaged } from './git'
+import { changesBetween, type Git, LINK, merge, SUBMODULE, withScratch } from './git'
 import type { Params, Result, TreeChange } from './methods'
+import { snapshotOf, withStaged } from './snapshots'
+import { storeGitIn } from './store'
 
 const isLink = ({ after }: TreeChange) => after?.mode === LINK
 const withEnding = (text: string, ending: string) => text.replace(/\r?\n/g, ending)
@@ -59,7 +61,7 @@ function assertUnobstructed(folder: string, changes: TreeChange[]): void {
  * elsewhere, and then each file is swapped whole.
  */
 export async function applyPlan({ location, plan, ...scope }: Params<'applyPlan'>) {
-  const [git, folder] = [await gitIn(scope, location), location.path]
+  const [git, folder] = [await storeGitIn(scope, location), location.path]
   const planned = new Map(plan.changes.map(({ path }, index) => [path, plan.signatures[index]]))
   const files = plan.changes.filter(({ before, after }) => (after ?? before)?.mode !== SUBMODULE)
   // Links come last, so that nothing is written through one where letter case does not tell names apart.

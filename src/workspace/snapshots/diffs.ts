@@ -7,8 +7,9 @@ import type { FileDiff } from '../../protocol/api/changes'
 import { diffOf } from '../../system/diff'
 import { archiveOf } from './copies'
 import { entryAt } from './files'
-import { changesBetween, type Git, gitOn, LINK, SUBMODULE } from './git'
+import { changesBetween, type Git, LINK, SUBMODULE } from './git'
 import type { Allowance, Archived, Params, TreeChange } from './methods'
+import { storeGit } from './store'
 
 const MAX_FILE_BYTES = 1_000_000
 const MAX_FILE_DIFF = 200_000
@@ -66,7 +67,7 @@ export async function diffVersions({ home, files, allowance }: Params<'diffVersi
 }
 
 export async function diffSnapshots(params: Params<'diffSnapshots'>) {
-  const [git, differ] = [gitOn(params, params.repository), new Differ(params.allowance)]
+  const [git, differ] = [storeGit(params), new Differ(params.allowance)]
   const changes = await changesBetween(git, params.from, params.to)
   const files = await diffsOf(git, changes.slice(0, params.maxFiles), differ)
   return { files, more: changes.length - files.length, left: differ.left }
@@ -101,8 +102,8 @@ async function diffsOf(git: Git, changes: TreeChange[], differ: Differ): Promise
   return diffs
 }
 
-export async function summarizeSnapshots({ repository, from, to, ...scope }: Params<'summarizeSnapshots'>) {
-  const lines = await gitOn(scope, repository).list(['diff-tree', '-r', '-z', '--no-renames', '--numstat', from, to])
+export async function summarizeSnapshots({ from, to, ...scope }: Params<'summarizeSnapshots'>) {
+  const lines = await storeGit(scope).list(['diff-tree', '-r', '-z', '--no-renames', '--numstat', from, to])
   const rows = lines.map((line) => line.split('\t'))
   const total = (column: number) => rows.reduce((sum, row) => sum + (Number(row[column]) || 0), 0)
   const paths = rows.slice(0, PATHS_IN_SUMMARY).map((row) => row.slice(2).join('\t'))

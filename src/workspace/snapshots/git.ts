@@ -1,15 +1,11 @@
-// Git as Offshoot runs it, and snapshots: commits of our own that hold a checkout's files, uncommitted ones included.
+// Git as Offshoot runs it.
 import { execFile } from 'node:child_process'
-import { existsSync } from 'node:fs'
-import { copyFile, mkdtemp, rm, stat, utimes } from 'node:fs/promises'
+import { mkdtemp, rm } from 'node:fs/promises'
 import { devNull, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { oneLine } from '../../protocol/text'
-import { isWithin } from '../../system/paths'
-import { isSecretFile } from '../../system/sensitive-paths'
-import { entryAt } from './files'
-import type { Ancestry, GitScope, Location, TreeChange } from './methods'
+import type { GitScope, Location, TreeChange } from './methods'
 
 const USAGE_ERROR = 129
 const ABSENT = '000000'
@@ -116,7 +112,7 @@ export class Git {
 }
 
 /** As `latin1`, a name that is not UTF-8 can go back to git unharmed. */
-function fieldsOf(output: Buffer, encoding: 'utf8' | 'latin1' = 'utf8'): string[] {
+export function fieldsOf(output: Buffer, encoding: 'utf8' | 'latin1' = 'utf8'): string[] {
   return output.toString(encoding).split('\0').slice(0, -1)
 }
 
@@ -125,7 +121,7 @@ export function gitIn(scope: GitScope, { path, gitDir }: Location): Promise<Git>
   return Git.at(scope, path).with({ GIT_DIR: gitDir, GIT_WORK_TREE: path }).withoutRepoFilters()
 }
 
-/** For work on snapshots alone. */
+/** For work on the repository itself. */
 export function gitOn(scope: GitScope, repository: string): Git {
   return Git.at(scope, repository).with({ GIT_DIR: repository })
 }
@@ -140,64 +136,9 @@ export async function withScratch<T>(use: (folder: string) => Promise<T>): Promi
   }
 }
 
-/** A checkout's files as they are now, in an index of their own. */
-interface Staged {
-  /** Works on that index. */
-  git: Git
-  tree: string
-}
-
-/** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
-export function withStaged<T>(scope: GitScope, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
-  return withScratch(async (scratch) => {
-    const [original, index] = [join(location.gitDir, 'index'), join(scratch, 'index')]
-    if (existsSync(original)) {
-      // Git goes by the index's own age to tell which entries it can trust.
-      const { atime, mtimeMs } = await stat(original)
-      await copyFile(original, index)
-      await utimes(index, atime, Math.floor(mtimeMs / 1000))
-    }
-    const git = (await gitIn(scope, location)).with({ GIT_INDEX_FILE: index })
-    await stageAll(git, scope.home)
-    return use({ git, tree: await git.text(['write-tree']) })
-  })
-}
-
-/** Not `git add`, which runs git inside nested repositories, under their configs. */
-async function stageAll(git: Git, home: string): Promise<void> {
-  const names = async (...args: string[]) => fieldsOf((await git.run([...args, '-z'])).output, 'latin1')
-  const pathOf = (name: string) => join(git.cwd, Buffer.from(name, 'latin1').toString())
-  const update = (paths: string[], ...options: string[]) =>
-    git.run(['update-index', ...options, '-z', '--stdin'], { input: Buffer.from(`${paths.join('\0')}\0`, 'latin1') })
-
-  // Git does not look at files that are marked as unchanged or skipped. Those that a sparse checkout lacks stay so.
-  const marked = (await names('ls-files', '-v')).flatMap((entry) => (/^[hsS]/.test(entry) ? entry.slice(2) : []))
-  const overlooked = marked.filter((name) => entryAt(pathOf(name)))
-  if (overlooked.length)
-    for (const mark of ['assume-unchanged', 'skip-worktree']) await update(overlooked, `--no-${mark}`)
-
-  const tracked = (filter: string) =>
-    names('diff-files', '--name-only', '--ignore-submodules=dirty', `--diff-filter=${filter}`)
-  const [deleted, changed, untracked] = await Promise.all([
-    tracked('D'),
-    tracked('d'),
-    names('ls-files', '--others', '--exclude-standard'),
-  ])
-  const isPrivate = (name: string) => isSecretFile(pathOf(name)) || isWithin(home, pathOf(name))
-  // A nested repository is listed as a folder.
-  const added = untracked.filter((name) => !name.endsWith('/') && !isPrivate(name))
-  if (deleted.length) await update(deleted, '--force-remove')
-  if (changed.length + added.length) await update([...changed, ...added], '--add', '--remove', '--replace')
-}
-
 export function commit(git: Git, tree: string, parents: string[], message = 'Snapshot'): Promise<string> {
   const options = [...new Set(parents)].flatMap((parent) => ['-p', parent])
   return git.with(IDENTITY).text(['commit-tree', '--no-gpg-sign', ...options, '-m', message, tree])
-}
-
-export async function snapshotOf({ git, tree }: Staged, { parents, ifKept }: Ancestry): Promise<string> {
-  const kept = ifKept.length ? await git.text(['rev-list', '--no-walk', '--ignore-missing', ...ifKept]) : ''
-  return commit(git, tree, [...parents, ...kept.split('\n').filter(Boolean)])
 }
 
 /** Touches no file. Where there are conflicts, the tree holds their markers. */

@@ -30,6 +30,7 @@ const method =
   <Params>() =>
   <Result extends z.ZodType>(result: Result) => ({ params: z.custom<Params>(), result })
 const gitMethod = <Params>() => method<GitScope & Params>()
+const storeMethod = <Params>() => gitMethod<{ repository: string } & Params>()
 
 const paths = z.array(z.string())
 const objectId = z.string().regex(/^[0-9a-f]{40,64}$/)
@@ -113,16 +114,14 @@ export const snapshotMethods = {
   /** The checkout that holds a folder. `prefix` is the folder's path in it. */
   locateCheckout: gitMethod<{ folder: string }>()(location.extend({ repository: z.string(), prefix: z.string() })),
   isIgnored: gitMethod<{ location: Location; path: string }>()(z.boolean()),
-  /** A snapshot of a checkout as it is now, and the commit that is checked out. It only adds objects to the repository. */
-  takeSnapshot: gitMethod<{ location: Location; ancestry: Ancestry }>()(
+  /** A snapshot of a checkout as it is now, and the commit that is checked out. It only adds objects to the store. */
+  takeSnapshot: storeMethod<{ location: Location; ancestry: Ancestry }>()(
     z.object({ snapshot: objectId, head: objectId }),
   ),
   /** Touches no file. Where there are conflicts, the snapshot holds their markers. */
-  mergeSnapshots: gitMethod<{ location: Location; ours: string; theirs: string }>()(
+  mergeSnapshots: storeMethod<{ location: Location; ours: string; theirs: string }>()(
     z.object({ snapshot: objectId, conflicts: paths }),
   ),
-  /** Keeps git from collecting a snapshot and its past while the worktree `name` exists. */
-  keepSnapshot: gitMethod<{ repository: string; name: string; snapshot: string }>()(z.null()),
   summarizeSnapshots: gitMethod<{ repository: string; from: string; to: string }>()(
     z.object({ files: z.int(), added: z.int(), removed: z.int(), paths }),
   ),
@@ -137,24 +136,23 @@ export const snapshotMethods = {
    * Gives a new worktree the files of its `start`, and then submodules and the paths in `copy` from the root that it was
    * taken from. Answers with the copies that failed.
    */
-  fillWorktree: gitMethod<{
+  fillWorktree: storeMethod<{
     location: Location
-    name: string
-    worktree: Pick<Worktree, 'start' | 'prefix' | 'from'>
+    worktree: Pick<Worktree, 'head' | 'start' | 'prefix' | 'from'>
     project: string
     submodules: boolean
     copy: string[]
   }>()(z.array(z.object({ what: z.string(), why: z.string() }))),
   /** After its set-up: makes the run's `cwd`, and notes what is in the worktree that is not the run's work. */
-  baselineWorktree: gitMethod<{ location: Location; name: string; start: string; root: string; cwd: string }>()(
+  baselineWorktree: storeMethod<{ location: Location; start: string; root: string; cwd: string }>()(
     z.object({ ignored: digest, prepared: objectId.optional(), hasSubmodules: z.boolean() }),
   ),
   /** A snapshot of the work in a worktree. `hasIgnored`: it has new or changed files that no snapshot holds. */
-  inspectWorktree: gitMethod<{ checkout: Checkout; start: string; message: string }>()(
+  inspectWorktree: storeMethod<{ checkout: Checkout; start: string; message: string }>()(
     z.object({ result: objectId, head: objectId, hasIgnored: z.boolean() }),
   ),
   /** Turns a checkout's files from one snapshot into another. It fails where they match neither. */
-  switchSnapshot: gitMethod<{ location: Location; from: string; to: string }>()(z.null()),
+  switchSnapshot: storeMethod<{ location: Location; from: string; to: string }>()(z.null()),
   /** Those of the files that still have conflict markers. */
   filesWithMarkers: method<{ folder: string; files: string[] }>()(paths),
   /** Deletes a worktree's files, whatever they hold. */
@@ -163,11 +161,11 @@ export const snapshotMethods = {
   unregisterWorktree: gitMethod<{ repository: string; name: string; location: Location }>()(z.null()),
 
   /** What merging the snapshot `work` into a checkout would change. With conflicts there is no plan. */
-  planApply: gitMethod<{ location: Location; ancestry: Ancestry; work: string }>()(
+  planApply: storeMethod<{ location: Location; ancestry: Ancestry; work: string }>()(
     z.object({ plan: plan.nullable(), conflicts: paths }),
   ),
   /** Carries out a plan, or what an interrupted call left of it. It refuses if a file has changed since the plan was made. */
-  applyPlan: gitMethod<{ location: Location; plan: Plan }>()(z.null()),
+  applyPlan: storeMethod<{ location: Location; plan: Plan }>()(z.null()),
 }
 
 type Methods = typeof snapshotMethods

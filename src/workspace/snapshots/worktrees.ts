@@ -1,5 +1,5 @@
-// Worktrees on disk: making, filling, inspecting and removing them, and the snapshots that they start from.
-import { constants, existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs'
+// Worktrees on disk: making, filling, inspecting and removing them.
+import { constants, existsSync, readdirSync, realpathSync } from 'node:fs'
 import { cp, mkdir, readdir, realpath, writeFile } from 'node:fs/promises'
 import { basename, join, relative, resolve } from 'node:path'
 import { messageOf } from '../../protocol/errors'
@@ -7,14 +7,15 @@ import type { CallContext } from '../../protocol/peer'
 import { isWithin } from '../../system/paths'
 import { isSecretFile } from '../../system/sensitive-paths'
 import { entryAt, hashOf, INSTALLED, inSlices, leadsThroughLink, removeAll } from './files'
-import { commit, Git, gitIn, gitOn, merge, SUBMODULE, snapshotOf, withStaged } from './git'
+import { commit, Git, gitIn, gitOn, merge, SUBMODULE } from './git'
 import type { Params, Result } from './methods'
+import { withStaged } from './snapshots'
+import { lendSnapshot, retain } from './store'
 
 const DATA_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
   darwin: 'Library/Application Support/Offshoot',
   win32: 'AppData/Local/Offshoot',
 }
-const MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m
 
 const refOf = (name: string) => `refs/offshoot/${name}`
 
@@ -38,35 +39,6 @@ export async function isIgnored({ location, path, ...scope }: Params<'isIgnored'
   return Boolean(await Git.at(scope, location.path).text(['check-ignore', `./${path}`], { accept: [0, 1] }))
 }
 
-export function takeSnapshot({ location, ancestry, ...scope }: Params<'takeSnapshot'>) {
-  return withStaged(scope, location, async (staged) => {
-    const [head, snapshot] = await Promise.all([currentCommit(staged.git), snapshotOf(staged, ancestry)])
-    return { head, snapshot }
-  })
-}
-
-/** What HEAD is, or an empty commit where there is none yet. */
-async function currentCommit(git: Git): Promise<string> {
-  const head = await git.text(['rev-parse', '--quiet', '--verify', 'HEAD^{commit}'], { accept: [0, 1] })
-  return head || commit(git, await git.text(['mktree']), [], 'Start')
-}
-
-export async function mergeSnapshots({ location, ours, theirs, ...scope }: Params<'mergeSnapshots'>) {
-  const git = await gitIn(scope, location)
-  const { tree, conflicts } = await merge(git, ours, theirs)
-  return { snapshot: await commit(git, tree, [ours, theirs]), conflicts }
-}
-
-export async function keepSnapshot({ repository, name, snapshot, ...scope }: Params<'keepSnapshot'>) {
-  await gitOn(scope, repository).run(['update-ref', refOf(name), snapshot])
-  return null
-}
-
-export async function switchSnapshot({ location, from, to, ...scope }: Params<'switchSnapshot'>) {
-  await withStaged(scope, location, ({ git }) => git.run(['read-tree', '-m', '-u', from, to]))
-  return null
-}
-
 export async function addWorktree({ userHome, repository, name, head, ...scope }: Params<'addWorktree'>) {
   const folder = join(userHome, DATA_FOLDERS[process.platform] ?? '.local/share/offshoot', 'worktrees')
   await mkdir(folder, { recursive: true, mode: 0o700 })
@@ -82,12 +54,12 @@ export async function addWorktree({ userHome, repository, name, head, ...scope }
 
 /** Uncommitted work shows as staged. */
 export async function fillWorktree(params: Params<'fillWorktree'>, { signal }: CallContext<never>) {
-  const { location, name, worktree, project } = params
+  const { location, worktree, project } = params
   // What an interrupted call left must not pass for a whole copy.
   for (const entry of await readdir(location.path)) if (entry !== '.git') await removeAll(join(location.path, entry))
   for (const entry of ['index', 'index.lock']) await removeAll(join(location.gitDir, entry))
   const git = await gitIn(params, location)
-  await git.run(['update-ref', refOf(name), worktree.start])
+  await lendSnapshot(params, git, worktree.start, worktree.head)
   await git.run(['read-tree', '--reset', '-u', worktree.start])
   const root = join(location.path, worktree.prefix)
   await mkdir(root, { recursive: true })
@@ -132,12 +104,12 @@ async function copyAll(signal: AbortSignal, source: string, target: string, isWa
   signal.throwIfAborted()
 }
 
-export async function baselineWorktree({ location, name, start, root, cwd, ...scope }: Params<'baselineWorktree'>) {
+export async function baselineWorktree({ location, start, root, cwd, ...scope }: Params<'baselineWorktree'>) {
   await mkdir(cwd, { recursive: true })
   return withStaged(scope, location, async ({ git, tree }) => {
     const unchanged = tree === (await git.text(['rev-parse', `${start}^{tree}`]))
     const prepared = unchanged ? undefined : await commit(git, tree, [start])
-    if (prepared) await git.run(['update-ref', refOf(name), prepared])
+    if (prepared) await retain(scope, git, prepared)
     return { ignored: await leftOutDigest(git), prepared, hasSubmodules: existsSync(join(root, '.gitmodules')) }
   })
 }
@@ -158,7 +130,7 @@ export function inspectWorktree({ checkout, start, message, ...scope }: Params<'
       leftOutDigest(git),
       git.text(['rev-parse', 'HEAD']),
     ])
-    return { result, head, hasIgnored: ignored !== checkout.ignored }
+    return { result: await retain(scope, git, result), head, hasIgnored: ignored !== checkout.ignored }
   })
 }
 
@@ -190,13 +162,6 @@ async function leftOutDigest(git: Git): Promise<string> {
   return hashOf(found.sort().join('\0'))
 }
 
-export async function filesWithMarkers({ folder, files }: Params<'filesWithMarkers'>) {
-  return files.filter((file) => {
-    const path = join(folder, file)
-    return entryAt(path)?.isFile() && MARKER.test(readFileSync(path, 'latin1'))
-  })
-}
-
 export async function deleteWorktree({ location }: Params<'deleteWorktree'>) {
   await removeAll(location.path)
   return null
@@ -204,7 +169,7 @@ export async function deleteWorktree({ location }: Params<'deleteWorktree'>) {
 
 export async function unregisterWorktree({ repository, name, location, ...scope }: Params<'unregisterWorktree'>) {
   await removeAll(location.gitDir)
-  // A ref that stays behind holds on to a little space, and nothing more. The repository itself may be gone.
+  // Only worktrees from store format 1 have this ref, and the repository itself may be gone.
   await gitOn(scope, repository)
     .run(['update-ref', '-d', refOf(name)])
     .catch(() => {})

@@ -23,7 +23,6 @@ import {
   type Isolated,
   inspect,
   isDispensable,
-  keepSnapshot,
   removeCheckout,
   summarize,
   updateWorktree,
@@ -50,7 +49,7 @@ export function applyWork(
 export function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleared = (_plan: Proposal) => true) {
   return withWorktree(parts, key, async (run): Promise<Applied | Proposal> => {
     assertAtRest(parts, run)
-    const { state, checkout } = run.worktree
+    const { state, checkout, repository } = run.worktree
     if (state === 'discarded') throw new Refusal(`The person discarded the worktree of ${run.id}.`)
     const { work, hasIgnored } = checkout ? await inspect(parts, run, checkout) : { ...run.worktree, hasIgnored: false }
     if (!work) return { files: [], conflicts: [] }
@@ -63,15 +62,20 @@ export function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleare
       `apply to ${location.path}`,
       async (): Promise<Applied | Proposal> => {
         const ancestry = ancestryOf(parts, target, [run])
-        const { plan, conflicts } = await callGit(parts, 'planApply', { location, ancestry, work: work.result })
+        const { plan, conflicts } = await callGit(parts, 'planApply', {
+          repository,
+          location,
+          ancestry,
+          work: work.result,
+        })
         if (!plan) return { files: [], conflicts }
         const files = plan.changes.map(({ path }) => path)
-        const proposal = { ...plan, folder: location.path, repository: run.worktree.repository }
+        const proposal = { ...plan, folder: location.path, repository }
         if (files.length && !isCleared(proposal)) return proposal
         const paths = files.map((path) => join(location.path, path))
         const author = { ...run, root: target.root, messageId: target.messageId }
         await withFileLocks(parts, paths, () =>
-          trackFiles(parts, author, paths, () => callGit(parts, 'applyPlan', { location, plan })),
+          trackFiles(parts, author, paths, () => callGit(parts, 'applyPlan', { repository, location, plan })),
         )
         return { files, conflicts: [] }
       },
@@ -99,7 +103,6 @@ async function recordApplied(
   const { checkout, shared, appliedTo, state } = run.worktree
   const summary = await summarize(parts, run, work)
   const keep = checkout && (hasIgnored || !isDispensable(parts, run))
-  if (keep) await keepSnapshot(parts, run, work.result)
   await updateWorktree(parts, run, {
     ...(summary.files > 0 && { work, summary }),
     state: state === 'empty' && !summary.files ? 'empty' : 'applied',

@@ -21,8 +21,6 @@ import {
   exists,
   type Isolated,
   isIsolated,
-  keepSnapshot,
-  nameOf,
   ownerOf,
   removeCheckout,
   updateWorktree,
@@ -60,7 +58,7 @@ export function isRepository(parts: ChangeParts, folder: string): Promise<boolea
 
 /**
  * Fixes where worktrees start: the root of `source` as it is now, merged with the work of the isolated runs in `merge`.
- * Any number of runs can be given the result. It adds objects to the repository, and changes nothing else.
+ * Any number of runs can be given the result. It adds objects to the snapshot store, and changes nothing else.
  */
 export async function isolate(parts: ChangeParts, source: Run, merge: Run[] = []): Promise<Worktree> {
   const owner = ownerOf(parts, source)?.worktree
@@ -69,6 +67,7 @@ export async function isolate(parts: ChangeParts, source: Run, merge: Run[] = []
   const location = { path, gitDir }
   const others = merge.filter(isIsolated)
   const { head, snapshot } = await callGit(parts, 'takeSnapshot', {
+    repository,
     location,
     ancestry: ancestryOf(parts, source, others),
   })
@@ -76,7 +75,7 @@ export async function isolate(parts: ChangeParts, source: Run, merge: Run[] = []
   for (const other of others) {
     const work = await withWorktree(parts, other.key, (run) => workOf(parts, run))
     if (!work) continue
-    const merged = await callGit(parts, 'mergeSnapshots', { location, ours: start, theirs: work.result })
+    const merged = await callGit(parts, 'mergeSnapshots', { repository, location, ours: start, theirs: work.result })
     if (merged.conflicts.length) {
       throw new Refusal(
         `The changes of ${other.id} [${other.label}] conflict with the others to start from, in: ${listPaths(merged.conflicts)}. ` +
@@ -119,13 +118,13 @@ async function startAfresh(parts: ChangeParts, run: Isolated): Promise<Isolated>
 
 async function open(session: Session, run: Isolated): Promise<void> {
   const { runtime, store, key } = session
-  const { from, prefix, start } = run.worktree
+  const { from, prefix, start, repository } = run.worktree
   const location = await addCheckout(runtime, run)
   const root = join(location.path, prefix)
   const cwd = isWithin(from, run.cwd) && !isWithin(root, run.cwd) ? join(root, relative(from, run.cwd)) : run.cwd
   try {
     const problem = await prepare(session, run, location, root)
-    const request = { location, name: nameOf(run), start, root, cwd }
+    const request = { repository, location, start, root, cwd }
     const { hasSubmodules, ...baseline } = await callGit(runtime, 'baselineWorktree', request)
     const worktree: Worktree = { ...run.worktree, state: 'open', checkout: { ...location, root, ...baseline }, problem }
     await store.write((tx) => {
@@ -145,7 +144,7 @@ async function prepare(session: Session, run: Isolated, location: Location, root
   const { copy, setup } = config.settings(project).worktree
   // Git does not clone into a folder that has files.
   const submodules = !setup?.includes('submodule')
-  const request = { location, name: nameOf(run), worktree, project, submodules, copy }
+  const request = { repository: worktree.repository, location, worktree, project, submodules, copy }
   const failed = await callGit(runtime, 'fillWorktree', request, signal)
   signal.throwIfAborted()
   if (setup) {
@@ -199,18 +198,19 @@ function introduction(
 
 /** Merges the root that an apply failed on into the worktree, which from then on is measured against that. */
 async function markConflicts(parts: ChangeParts, run: Isolated, checkout: Checkout, root: string): Promise<void> {
+  const { repository } = run.worktree
   const target = (await exists(parts, root)) ? { ...run, root } : await destinationOf(parts, run)
   const snapshotOf = async (location: Location, ancestry: Ancestry) =>
-    (await callGit(parts, 'takeSnapshot', { location, ancestry })).snapshot
+    (await callGit(parts, 'takeSnapshot', { repository, location, ancestry })).snapshot
   const theirs = await snapshotOf(await checkoutOf(parts, target), ancestryOf(parts, target, [run]))
   const ours = await snapshotOf(checkout, { parents: [run.worktree.start], ifKept: [] })
   const { snapshot: start, conflicts: files } = await callGit(parts, 'mergeSnapshots', {
+    repository,
     location: checkout,
     ours,
     theirs,
   })
-  await callGit(parts, 'switchSnapshot', { location: checkout, from: ours, to: start })
-  await keepSnapshot(parts, run, start)
+  await callGit(parts, 'switchSnapshot', { repository, location: checkout, from: ours, to: start })
   const worktree: Worktree = {
     ...run.worktree,
     start,

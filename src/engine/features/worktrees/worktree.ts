@@ -95,7 +95,12 @@ function baseOf({ worktree, project }: Isolated, root: string): string {
 /** Looks at a worktree on disk. `hasIgnored`: it has new or changed files that no snapshot holds. */
 export async function inspect(parts: ChangeParts, run: Isolated, checkout: Checkout) {
   const [{ result, head, hasIgnored }, { root }] = await Promise.all([
-    callGit(parts, 'inspectWorktree', { checkout, start: run.worktree.start, message: `Work of ${run.key}` }),
+    callGit(parts, 'inspectWorktree', {
+      repository: run.worktree.repository,
+      checkout,
+      start: run.worktree.start,
+      message: `Work of ${run.key}`,
+    }),
     destinationOf(parts, run),
   ])
   return { work: { base: baseOf(run, root), result }, head, hasIgnored }
@@ -132,10 +137,6 @@ export function ancestryOf(parts: ChangeParts, run: Run, others: Isolated[]): An
     // Nothing keeps git from collecting the snapshots of a worktree that is long gone.
     ifKept: applied.map((taken) => baseOf(taken, root)),
   }
-}
-
-export async function keepSnapshot(parts: ChangeParts, run: Isolated, snapshot: string): Promise<void> {
-  await callGit(parts, 'keepSnapshot', { repository: run.worktree.repository, name: nameOf(run), snapshot })
 }
 
 /** Git fails on a worktree that another git is halfway through adding. */

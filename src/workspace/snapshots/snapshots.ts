@@ -1,0 +1,101 @@
+// Snapshots: commits of our own that hold a checkout's files, uncommitted ones included. Taking and merging them.
+import { existsSync, readFileSync } from 'node:fs'
+import { copyFile, stat, utimes } from 'node:fs/promises'
+import { join } from 'node:path'
+import { isWithin } from '../../system/paths'
+import { isSecretFile } from '../../system/sensitive-paths'
+import { entryAt } from './files'
+import { commit, fieldsOf, type Git, gitOn, merge, withScratch } from './git'
+import type { Ancestry, Location, Params } from './methods'
+import { retain, type StoreScope, storeGitIn } from './store'
+
+const MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m
+
+/** A checkout's files as they are now, in an index of their own. */
+interface Staged {
+  /** Works on that index. */
+  git: Git
+  tree: string
+}
+
+/** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
+export function withStaged<T>(scope: StoreScope, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
+  return withScratch(async (scratch) => {
+    const [original, index] = [join(location.gitDir, 'index'), join(scratch, 'index')]
+    if (existsSync(original)) {
+      // Git goes by the index's own age to tell which entries it can trust.
+      const { atime, mtimeMs } = await stat(original)
+      await copyFile(original, index)
+      await utimes(index, atime, Math.floor(mtimeMs / 1000))
+    }
+    const git = (await storeGitIn(scope, location)).with({ GIT_INDEX_FILE: index })
+    await stageAll(git, scope.home)
+    return use({ git, tree: await git.text(['write-tree']) })
+  })
+}
+
+/** Not `git add`, which runs git inside nested repositories, under their configs. */
+async function stageAll(git: Git, home: string): Promise<void> {
+  const names = async (...args: string[]) => fieldsOf((await git.run([...args, '-z'])).output, 'latin1')
+  const pathOf = (name: string) => join(git.cwd, Buffer.from(name, 'latin1').toString())
+  const update = (paths: string[], ...options: string[]) =>
+    git.run(['update-index', ...options, '-z', '--stdin'], { input: Buffer.from(`${paths.join('\0')}\0`, 'latin1') })
+
+  // Git does not look at files that are marked as unchanged or skipped. Those that a sparse checkout lacks stay so.
+  const marked = (await names('ls-files', '-v')).flatMap((entry) => (/^[hsS]/.test(entry) ? entry.slice(2) : []))
+  const overlooked = marked.filter((name) => entryAt(pathOf(name)))
+  if (overlooked.length)
+    for (const mark of ['assume-unchanged', 'skip-worktree']) await update(overlooked, `--no-${mark}`)
+
+  const tracked = (filter: string) =>
+    names('diff-files', '--name-only', '--ignore-submodules=dirty', `--diff-filter=${filter}`)
+  const [deleted, changed, untracked] = await Promise.all([
+    tracked('D'),
+    tracked('d'),
+    names('ls-files', '--others', '--exclude-standard'),
+  ])
+  const isPrivate = (name: string) => isSecretFile(pathOf(name)) || isWithin(home, pathOf(name))
+  // A nested repository is listed as a folder.
+  const added = untracked.filter((name) => !name.endsWith('/') && !isPrivate(name))
+  if (deleted.length) await update(deleted, '--force-remove')
+  if (changed.length + added.length) await update([...changed, ...added], '--add', '--remove', '--replace')
+}
+
+export async function snapshotOf({ git, tree }: Staged, { parents, ifKept }: Ancestry): Promise<string> {
+  const kept = ifKept.length ? await git.text(['rev-list', '--no-walk', '--ignore-missing', ...ifKept]) : ''
+  return commit(git, tree, [...parents, ...kept.split('\n').filter(Boolean)])
+}
+
+export function takeSnapshot({ location, ancestry, ...scope }: Params<'takeSnapshot'>) {
+  return withStaged(scope, location, async (staged) => {
+    const [head, snapshot] = await Promise.all([currentCommit(scope, staged.git), snapshotOf(staged, ancestry)])
+    return { head, snapshot: await retain(scope, staged.git, snapshot) }
+  })
+}
+
+/** What HEAD is, or an empty commit where there is none yet. */
+async function currentCommit(scope: StoreScope, git: Git): Promise<string> {
+  const head = await git.text(['rev-parse', '--quiet', '--verify', 'HEAD^{commit}'], { accept: [0, 1] })
+  if (head) return head
+  // A checkout starts on it, so it must be in the repository.
+  const own = gitOn(scope, scope.repository)
+  return commit(own, await own.text(['mktree']), [], 'Start')
+}
+
+export async function mergeSnapshots({ location, ours, theirs, ...scope }: Params<'mergeSnapshots'>) {
+  const git = await storeGitIn(scope, location)
+  const { tree, conflicts } = await merge(git, ours, theirs)
+  return { snapshot: await retain(scope, git, await commit(git, tree, [ours, theirs])), conflicts }
+}
+
+export async function switchSnapshot({ location, from, to, ...scope }: Params<'switchSnapshot'>) {
+  await withStaged(scope, location, ({ git }) => git.run(['read-tree', '-m', '-u', from, to]))
+  return null
+}
+
+export async function filesWithMarkers({ folder, files }: Params<'filesWithMarkers'>) {
+  return files.filter((file) => {
+    const path = join(folder, file)
+    return entryAt(path)?.isFile() && MARKER.test(readFileSync(path, 'latin1'))
+  })
+}
