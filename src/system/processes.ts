@@ -32,14 +32,20 @@ function signalTree(roots: number[], signal: NodeJS.Signals): number[] {
     spawnSync('taskkill', ['/T', '/F', ...roots.flatMap((pid) => ['/PID', String(pid)])], { windowsHide: true })
     return roots
   }
+  const members = processTree(roots)
+  for (const pid of members) {
+    // By group where it leads one, which also catches a child that was forked after the table was read.
+    if (!send(-pid, signal)) send(pid, signal)
+  }
+  return members
+}
+
+/** These processes and all that belong to them. Not for Windows. */
+export function processTree(roots: number[]): number[] {
   const table = process.platform === 'linux' ? linuxProcesses(roots) : bsdProcesses()
   const members = new Set(roots)
   for (const member of members) {
     for (const { pid, owners } of table) if (owners.includes(member)) members.add(pid)
-  }
-  for (const pid of members) {
-    // By group where it leads one, which also catches a child that was forked after the table was read.
-    if (!send(-pid, signal)) send(pid, signal)
   }
   return [...members]
 }

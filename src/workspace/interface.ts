@@ -99,6 +99,12 @@ const terminal: z.ZodType<TerminalView> = z.object({
   prompt: optionalText,
 })
 
+const port = z.int().min(1).max(65_535)
+
+/** `terminal` is the id of the command that listens. A `sandboxed` port is on the run's own loopback. */
+const listeningPort = z.object({ port, terminal: z.int(), sandboxed: z.boolean() })
+export type ListeningPort = z.output<typeof listeningPort>
+
 export const workspaceMethods = {
   facts: { params: z.custom<FactQuery & Toolchains>(), result: factAnswers },
   /** Progress is a command's new output. When cancelled it still answers, with what it has. */
@@ -118,6 +124,12 @@ export const workspaceMethods = {
   },
   /** False if the command has ended. */
   terminalInput: { params: z.custom<{ run: RunKey; id: number; data: string }>(), result: z.boolean() },
+  ports: { params: z.custom<{ run: RunKey }>(), result: z.array(listeningPort) },
+  /** Connects to one of those, and gives the connection's id. Its data is in base64, and null is the end of it. */
+  portOpen: { params: z.custom<{ run: RunKey; port: number }>(), result: z.int() },
+  portRead: { params: z.custom<{ id: number }>(), result: z.string().nullable() },
+  portWrite: { params: z.custom<{ id: number; data: string | null }>(), result: z.null() },
+  portClose: { params: z.custom<{ id: number }>(), result: z.null() },
   /** Null if commands can be confined on this machine, else the reason why not. */
   sandboxProblem: { params: z.null(), result: z.string().nullable() },
   /**

@@ -12,6 +12,8 @@ import { previewTool, runTool } from './tools/run-tool'
 
 // The workspace's side of `interface.ts`. What is slow to load is loaded on first use, so that a host starts quickly.
 
+const ports = () => import('./commands/ports')
+
 /** `folder` is private to this server, and holds the temp folders of its runs. It goes when the process does. */
 export function createWorkspace(folder: string, engine: WorkspaceClient) {
   const runs = new RunStates(folder)
@@ -29,6 +31,11 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     terminals: ({ run }) => runs.of(run).terminals.list(),
     terminalOutput: ({ run, id, from }) => runs.of(run).terminals.read(id, from),
     terminalInput: ({ run, id, data }) => runs.of(run).terminals.type(id, data),
+    ports: async ({ run }) => (await ports()).listeningPorts(runs.of(run)),
+    portOpen: async ({ run, port }) => (await ports()).openConnection(runs.of(run), port),
+    portRead: async ({ id }) => (await ports()).readConnection(id),
+    portWrite: async ({ id, data }) => (await ports()).writeConnection(id, data),
+    portClose: async ({ id }) => (await ports()).closeConnection(id),
     sandboxProblem: async () => (await import('./sandbox/sandbox')).sandboxProblem(),
     secrets: async (params, { signal }) => (await import('./secrets/project-secrets')).projectSecrets(params, signal),
     historyHoldsSecrets: async (params, { signal }) =>

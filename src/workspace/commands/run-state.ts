@@ -79,6 +79,10 @@ export class Terminals {
     }))
   }
 
+  running(): Command[] {
+    return [...this.byId.values()].map(({ process }) => process).filter(({ exitCode }) => exitCode === undefined)
+  }
+
   read(id: number, from: number): TerminalOutput | null {
     return this.byId.get(id)?.process.screen.read(from) ?? null
   }

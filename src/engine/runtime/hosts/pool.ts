@@ -4,7 +4,8 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
 import type { Log } from '../../../system/log'
-import type { Workspace, WorkspaceMethods } from '../../../workspace/interface'
+import type { ListeningPort, Workspace, WorkspaceMethods } from '../../../workspace/interface'
+import { Forwards } from './forwards'
 import { type Host, HostLost, type HostOptions, HostProcess, type Loss } from './host'
 
 /** Room for a fan-out of 128 and the runs above it. */
@@ -28,6 +29,7 @@ export class HostPool {
   private readonly assigned = new Map<RunKey, Seat>()
   /** Those that carry the suspects of a loss, and take no other run meanwhile. */
   private readonly quarantined = new WeakSet<HostProcess>()
+  private readonly forwards = new Forwards((run) => this.processOf(run))
   private closed = false
 
   constructor(private readonly options: HostOptions & { dedicated(): boolean; log?: Log }) {}
@@ -89,6 +91,7 @@ export class HostPool {
   release(run: RunKey): void {
     const process = this.processOf(run)
     this.assigned.delete(run)
+    this.forwards.close(run)
     if (!process) return
     process.runs.delete(run)
     process.call('release', { run }).catch(() => {}) // A host that is lost has released everything.
@@ -102,6 +105,18 @@ export class HostPool {
     return Boolean(this.processOf(run)?.commandsOf(run).length)
   }
 
+  /** The TCP ports on which the run's commands listen, in the sandbox or not. */
+  async ports(run: RunKey): Promise<ListeningPort[]> {
+    return (await this.processOf(run)?.call('ports', { run })) ?? []
+  }
+
+  /** Forwards one of those until the run is released. Resolves with the port on this machine's `127.0.0.1`. */
+  async forward(run: RunKey, port: number): Promise<number> {
+    const isListening = (await this.ports(run)).some((one) => one.port === port)
+    if (!isListening) throw new Refusal(`No command of this run listens on port ${port}.`)
+    return this.forwards.open(run, port)
+  }
+
   inspect(run: RunKey): ProcessView | null {
     return this.processOf(run)?.inspect(run) ?? null
   }
@@ -109,6 +124,7 @@ export class HostPool {
   /** Resolves when no host or command is left. Calls that are open or made later reject with `HostLost`. */
   async close(): Promise<void> {
     this.closed = true
+    for (const run of this.assigned.keys()) this.forwards.close(run)
     for (const process of this.processes) process.close()
     await Promise.all([...this.processes].map((process) => process.gone))
   }
