@@ -112,6 +112,11 @@ reading('agents', 'list the agents that can be used here, with their warnings')
   .option('--trust', "include the project's own agents")
   .action(async (options) => (await import('./reports')).agents(options))
 
+reading('commands', 'list the slash commands that can be used here, with their warnings')
+  .option('--cwd <dir>', 'the project (default: this folder)')
+  .option('--trust', "include the project's own commands")
+  .action(async (options) => (await import('./reports')).commands(options))
+
 reading('doctor', 'check the settings, keys, store, sandbox, git and servers, and say what to do')
   .option('--cwd <dir>', 'the project (default: this folder)')
   .option('--trust', "include the project's own settings")

@@ -89,6 +89,22 @@ export async function agents(options: { json?: boolean; cwd?: string; trust?: bo
   if (warnings.length > 0) print(`\nWarnings\n${warnings.join('\n')}`)
 }
 
+export async function commands(options: { json?: boolean; cwd?: string; trust?: boolean }): Promise<void> {
+  const project = projectAt(options.cwd)
+  const found = await withStore(async (client) => {
+    await enterProject(client, project, options.trust)
+    return client.call('promptCommands', { project })
+  })
+  if (options.json) {
+    return printJson(found.map(({ name, description, source, warnings }) => ({ name, description, source, warnings })))
+  }
+  if (!found.length) return note('There are no commands yet. Add a Markdown file to ~/.offshoot/commands/.')
+  const rows = found.map(({ name, source, description }) => [`/${name}`, source, oneLine(description, 80)])
+  print(table([['NAME', 'SOURCE', 'DESCRIPTION'], ...rows]))
+  const warnings = found.flatMap(({ name, warnings }) => warnings.map((warning) => `  /${name}: ${warning}`))
+  if (warnings.length > 0) print(`\nWarnings\n${warnings.join('\n')}`)
+}
+
 /** `tools` is always a list: the agent's own, or what the default set comes to for it. */
 function agentJson({ prompt: _prompt, ...agent }: Agent) {
   const options = { agent, child: agent.mode === 'subagent', readOnly: agent.readOnly }

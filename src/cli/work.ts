@@ -47,6 +47,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
   return work(options, options.save, async (client) => {
     if (!adds) {
       await enterProject(client, here, options.trust)
+      await refuseUnknownCommand(client, here, text)
       const choices = { project: here, model, agent, mode }
       if (options.workflow === undefined) return client.call('start', { ...choices, text, ...limits })
       const workflow = await client.call('readWorkflow', { ...choices, file: options.workflow })
@@ -57,6 +58,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
         ? await latest(client, here, [({ fork }) => fork?.by !== 'agent'], 'conversation to continue')
         : await named(client, options.conversation, options.cwd)
     await enterProject(client, project, options.trust)
+    await refuseUnknownCommand(client, project, text)
     const setup = { model, agent, mode }
     if (options.workflow === undefined) await client.call('send', { run: key, text, ...limits, setup })
     else {
@@ -65,6 +67,12 @@ export async function run(words: string[], options: RunOptions): Promise<number>
     }
     return key
   })
+}
+
+async function refuseUnknownCommand(client: Client, project: string, text: string): Promise<void> {
+  const parsed = await client.call('parseMessage', { place: 'editor', project, text })
+  if (parsed.kind === 'unknown')
+    throw new Refusal(`There is no command /${parsed.name}. \`offshoot commands\` lists them.`)
 }
 
 /** `offshoot resume`. Resolves to the exit code. */

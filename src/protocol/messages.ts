@@ -71,6 +71,8 @@ export interface UserMessage {
   runs?: RunKey[]
   /** On the person's message to a conversation: the `messageId` of all that it set off, by which that can be undone. */
   messageId?: number
+  /** Only while it is queued: features have yet to prepare it, as by running a slash command's inline commands. */
+  pending?: { commands?: string[]; files?: string[] }
 }
 
 export interface AssistantMessage {

@@ -56,7 +56,7 @@ export class EditorSession {
     const currentModeId = earlier
       ? await this.replay(earlier)
       : (await engine.call('settings', { project })).settings.mode
-    const commands = await availableCommands(engine)
+    const commands = await availableCommands(engine, project)
     // An editor drops updates for a session that it has not been told of yet.
     setImmediate(() => this.send({ sessionUpdate: 'available_commands_update', availableCommands: commands }))
     const availableModes = MODES.map((id) => ({ id, name: MODE_TEXTS[id].label, description: MODE_TEXTS[id].hint }))

@@ -8,8 +8,8 @@ import type { RunKey } from '../../protocol/ids'
 import type { Question, Request } from '../../protocol/requests'
 import { parseAmount } from '../input'
 
-export async function availableCommands(engine: Client): Promise<AvailableCommand[]> {
-  const commands = await engine.call('slashCommands', { place: 'editor' })
+export async function availableCommands(engine: Client, project: string): Promise<AvailableCommand[]> {
+  const commands = await engine.call('slashCommands', { place: 'editor', project })
   return commands.map(({ name, description, argument }) => ({
     name,
     description,

@@ -10,6 +10,9 @@ import { submit } from '../features/delegation/submit'
 import { Extensions } from '../features/extensions/extensions'
 import { externalAgentRuns } from '../features/external/turn'
 import { fork } from '../features/forks/forks'
+import { commandFiles, skillCommands } from '../features/slash-commands/files'
+import { inlineContent } from '../features/slash-commands/inline'
+import { SlashCommands } from '../features/slash-commands/registry'
 import { askUser } from '../features/tools/ask-user'
 import { history } from '../features/tools/history'
 import { workspaceTools } from '../features/tools/workspace-tools'
@@ -30,6 +33,7 @@ import type { EngineOptions } from './engine'
 /** One whole engine. Only this folder sees it. */
 export interface Core extends Runtime {
   extensions: Extensions
+  commands: SlashCommands
   ownership: Ownership
 }
 
@@ -55,14 +59,16 @@ export async function assembleCore(
     agentRuns,
     { tools: { ...workspaceTools, history, ask_user: askUser, fork, subagent, subagents, submit } },
     { installedTools: extensions },
+    inlineContent,
     workflows,
     worktrees,
     externalAgentRuns,
   ])
+  const commands = new SlashCommands([commandFiles(config), skillCommands(extensions)])
   const store = await openStore(ephemeral ? IN_MEMORY : join(home, STORE_FILE), signals, log)
   const ownership = new Ownership(store, signals, log, ephemeral ? null : join(home, 'locks'))
   const drivers = new Drivers(() => runtime, ownership)
   signals.runQueued = (key) => drivers.start(key)
   const runtime: Runtime = { store, config, signals, features, hosts, scheduler, drivers, log, ephemeral, attended }
-  return { ...runtime, extensions, ownership }
+  return { ...runtime, extensions, commands, ownership }
 }

@@ -34,7 +34,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveStart(core),
     ...serveControl(core),
     ...serveViews(core),
-    ...serveSlashCommands(),
+    ...serveSlashCommands(core),
     ...serveSetup(core),
     ...serveWorkflows(core),
     ...serveChanges(core),

@@ -58,7 +58,8 @@ export async function answerCalls(session: Session): Promise<void> {
   }
 }
 
-async function perform(call: Call): Promise<Answered> {
+/** Validates a call and runs it. Its result is not redacted yet. */
+export async function perform(call: Call): Promise<Answered> {
   const { config, features } = call.session
   const run = call.session.run()
   if (run.steps > stepLimit(config, run) && run.pendingOutcome && call.name !== 'submit')

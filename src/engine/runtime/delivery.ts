@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { RunKey } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { isLive, type Run, type RunPatch } from '../../protocol/runs'
@@ -7,6 +8,7 @@ import type { Records, Tx } from '../store/store'
 import { append, resultLimit } from './history'
 import { fromApp } from './notices'
 import { renderReports } from './report-text'
+import type { Session } from './session'
 
 const REPORTS_INTRODUCTION = fromApp(
   'Subagents have finished. Their reports follow. They are not from the person, and answer nothing that you asked the person.',
@@ -48,6 +50,31 @@ export function hasDeliveries(store: Records, run: Run): boolean {
   return readyMessages(store, run).length > 0 || store.reports.owedTo(run.key).length > 0
 }
 
+/** Lets the features prepare each message that is about to be read. */
+export async function preparePending(session: Session): Promise<void> {
+  const { store, features, key } = session
+  const next = () => readyMessages(store, session.run()).find(({ message }) => message.pending)
+  for (let queued = next(); queued; queued = next()) {
+    const original = queued
+    const id = `message-${original.message.messageId}-${original.id}`
+    let message: UserMessage | undefined = original.message
+    for (const feature of features.all) {
+      if (message && feature.prepareMessage) message = await feature.prepareMessage({ session, id }, message)
+    }
+    await store.write((tx) => {
+      tx.journal.finish(key, id)
+      // The person may have taken it back meanwhile.
+      const stays = tx.inbox.of(key).some((other) => isDeepStrictEqual(other, original))
+      const prepared = message && { ...original, message: { ...message, pending: undefined } }
+      if (stays) tx.inbox.replace(key, prepared ?? { ...original, delivery: 'never' })
+      const { pendingOutcome, turns } = session.run()
+      if ((stays && message) || (turns && !pendingOutcome)) return
+      const reason = stays ? 'A hook blocked the message.' : 'The message was withdrawn.'
+      tx.runs.update(key, { pendingOutcome: { status: 'incomplete', reason } })
+    })
+  }
+}
+
 /** Between turns: moves waiting reports and messages into the history, which is what consumes them. */
 export function deliverQueued(tx: Tx, key: RunKey): void {
   const run = tx.runs.get(key)
@@ -63,6 +90,7 @@ export function deliverQueued(tx: Tx, key: RunKey): void {
     }))
   }
   for (const { id, message } of readyMessages(tx, run)) {
+    if (message.pending) break
     tx.inbox.remove(id)
     append(tx, key, message, () => ({ pendingOutcome: null, steps: 0, repeats: undefined }))
   }

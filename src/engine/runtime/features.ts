@@ -1,3 +1,4 @@
+import type { UserMessage } from '../../protocol/messages'
 import type { Profile, Report, Run } from '../../protocol/runs'
 import { builtInTools } from '../config/agents/tool-choice'
 import type { Records, Tx } from '../store/store'
@@ -31,6 +32,8 @@ export interface Feature {
   kinds?: { [Kind in Run['kind']]?: RunKind }
   /** Before each turn of any run. It must be safe to repeat; if it throws, the run fails. */
   beforeTurn?(session: Session): Promise<void>
+  /** Before a `pending` message is read. What it journals under `ID:…` is cleared with it. Undefined keeps it from the run. */
+  prepareMessage?(requester: Requester, message: UserMessage): Promise<UserMessage | undefined>
   /** When a run is about to end by itself, also in failure. A late message can still keep it going. */
   beforeEnd?(session: Session): Promise<void>
   /** Throws to send a result that fits its schema back to the run that submitted it. */

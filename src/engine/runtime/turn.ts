@@ -9,7 +9,7 @@ import { oneLine } from '../../protocol/text'
 import type { Config } from '../config/config'
 import type { Tx } from '../store/store'
 import { canCompact, compact, compactIfNearlyFull } from './compaction'
-import { deliverQueued, hasDeliveries } from './delivery'
+import { deliverQueued, hasDeliveries, preparePending } from './delivery'
 import type { Feature } from './features'
 import { append, openEpoch, renewEpoch } from './history'
 import { pauseIfOverBudget, type Reply, requestReply } from './model-request'
@@ -50,7 +50,11 @@ async function prepare(session: Session): Promise<void> {
       (tx) => isDeepStrictEqual(session.run().profile, profile) && openEpoch(tx, session.run(), builtPrompt),
     )
   }
-  if (hasDeliveries(store, session.run())) await store.write((tx) => deliverQueued(tx, key))
+  if (hasDeliveries(store, session.run())) {
+    await preparePending(session)
+    await session.slot.acquire()
+    await store.write((tx) => deliverQueued(tx, key))
+  }
   const run = session.run()
   await compactIfNearlyFull(session)
   if (run.steps >= stepLimit(config, run)) await store.write((tx) => append(tx, key, SUM_UP))

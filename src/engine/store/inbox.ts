@@ -45,6 +45,11 @@ export class Inbox extends Table {
     return letters.map(({ message }) => message)
   }
 
+  replace(this: InWrite<this>, run: RunKey, { id, delivery, message }: QueuedMessage): void {
+    this.db.run('UPDATE inbox SET delivery = ?, data = ? WHERE id = ?', delivery, JSON.stringify(message), id)
+    this.db.after(() => this.signals.transcriptChanged(run))
+  }
+
   withdraw(this: InWrite<this>, run: RunKey, id: number): void {
     this.remove(id)
     this.db.after(() => this.signals.transcriptChanged(run))

@@ -16,7 +16,8 @@ export class Journal extends Table {
     return this.db.records<Memo>('SELECT memo FROM started_calls WHERE run = ? AND id = ?', run, callId)[0]
   }
 
+  /** Also ends the steps that were journalled for it, as `ID:step`. */
   finish(this: InWrite<this>, run: RunKey, callId: string): void {
-    this.db.run('DELETE FROM started_calls WHERE run = ? AND id = ?', run, callId)
+    this.db.run("DELETE FROM started_calls WHERE run = ? AND instr(id || ':', ?) = 1", run, `${callId}:`)
   }
 }

@@ -6,7 +6,6 @@ import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { forgetChanges } from '../../features/changes/tracking'
-import { personMessage } from '../../features/delegation/person-message'
 import { checkSteps } from '../../features/workflows/check'
 import { retrySteps } from '../../features/workflows/retry'
 import { assertNoUnappliedWork, releaseWorktrees } from '../../features/worktrees/settle'
@@ -22,6 +21,7 @@ import type { Core } from '../core'
 import { forkForPerson } from './person-forks'
 import { existingProject } from './projects'
 import { prepareSetupChange } from './setup-change'
+import { typedMessage } from './slash-commands'
 
 /** What the person can do to a run. Each is called in the engine that drives the run's tree. */
 export function serveControl(core: Core): Served<typeof controlApi> {
@@ -59,7 +59,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     async send({ run: key, text, images, budgetUsd, budgetTokens, delivery, setup: options = {} }) {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
-      const message = await personMessage(config, target, text, images)
+      const message = await typedMessage(core, target, text, images)
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write((tx) => {
         change.apply(tx)

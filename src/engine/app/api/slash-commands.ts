@@ -1,10 +1,30 @@
 import type { Served } from '../../../protocol/api/endpoint'
 import type { slashCommandsApi } from '../../../protocol/api/slash-commands'
-import { commandsIn, parseMessage } from '../../features/slash-commands/registry'
+import type { Image, UserMessage } from '../../../protocol/messages'
+import type { Run } from '../../../protocol/runs'
+import { personMessage } from '../../features/delegation/person-message'
+import type { Core } from '../core'
+import { existingProject, storedProject } from './projects'
 
-export function serveSlashCommands(): Served<typeof slashCommandsApi> {
+export function serveSlashCommands({ commands }: Core): Served<typeof slashCommandsApi> {
   return {
-    slashCommands: ({ place }) => commandsIn(place),
-    parseMessage: ({ place, text }) => parseMessage(commandsIn(place), text),
+    slashCommands: ({ place, project }) => commands.in(place, storedProject(project)),
+    parseMessage: ({ place, text, project }) => commands.parse(place, text, storedProject(project)),
+    promptCommands: async ({ project }) =>
+      (await commands.prompts(existingProject(project))).map(({ expand, aliases, ...view }) => view),
   }
+}
+
+/** What the person typed, as the run is to get it: in a conversation, a command gives way to its text. */
+export async function typedMessage(
+  { config, commands }: Core,
+  to: Pick<Run, 'project' | 'profile' | 'parent'>,
+  text: string,
+  images?: Image[],
+): Promise<UserMessage> {
+  const found = to.parent ? undefined : await commands.expand(to.project, text)
+  if (!found) return personMessage(config, to, text, images)
+  const expansion = config.redactAll(found)
+  const allImages = expansion.images ? [...expansion.images, ...(images ?? [])] : images
+  return { ...(await personMessage(config, to, expansion.text, allImages)), shown: text, pending: expansion.pending }
 }

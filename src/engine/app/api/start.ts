@@ -1,7 +1,6 @@
 import type { startApi } from '../../../protocol/api/control'
 import type { Served } from '../../../protocol/api/endpoint'
 import type { Mode } from '../../../protocol/permissions'
-import { personMessage } from '../../features/delegation/person-message'
 import { admitMessage, setLimits } from '../../runtime/budget'
 import { append } from '../../runtime/history'
 import { HostLost } from '../../runtime/hosts/host'
@@ -13,6 +12,7 @@ import { plainDefinition } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
 import type { Core } from '../core'
 import { existingProject } from './projects'
+import { typedMessage } from './slash-commands'
 
 async function preloadFor(
   { config, hosts }: Parts<'config' | 'hosts'>,
@@ -72,10 +72,12 @@ export function serveStart(core: Core): Served<typeof startApi> {
   return {
     async start({ text, images, ...options }) {
       const { context, create } = await prepareConversation(core, options)
-      const message = await personMessage(core.config, { ...context, parent: null }, text, images)
+      const message = await typedMessage(core, { ...context, parent: null }, text, images)
       return core.ownership.create((tx, tree) => {
         const { key, messageId } = create(tx, tree, text)
-        return append(tx, key, { ...message, messageId }).key
+        if (message.pending) tx.inbox.add(key, 'steer', { ...message, messageId })
+        else append(tx, key, { ...message, messageId })
+        return key
       })
     },
   }

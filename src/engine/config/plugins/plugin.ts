@@ -22,6 +22,7 @@ export interface Plugin {
   listed: boolean
   /** Files and folders, all inside `root`. */
   agents: string[]
+  commands: string[]
   skills: string[]
   workflows: string[]
   servers: Map<string, ServerEntry>
@@ -74,7 +75,7 @@ function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
       .flat()
       .flatMap((block) => (isRecord(block) ? [...readServerEntries(block, 'plugin.json', warnings)] : [])),
   ])
-  for (const part of ['commands', 'hooks']) {
+  for (const part of ['hooks']) {
     if (manifest[part] || statOf(join(root, part)))
       warnings.push(`Its ${part} are not used: Offshoot has no such thing.`)
   }
@@ -87,6 +88,7 @@ function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
     manifest,
     listed: !!entry,
     agents: paths('agents'),
+    commands: paths('commands'),
     // A lone skill is a plugin too.
     skills: skills.length || !statOf(join(root, 'SKILL.md')) ? skills.map(asFolder) : [root],
     workflows: paths('workflows'),

@@ -39,6 +39,23 @@ export class Sources {
   }
 
   /** In order of precedence. */
+  commandFolders(project?: string): Folder[] {
+    const trusted = this.#trusted(project)
+    const places = (own: string, base: string, opencode: string, inProject: boolean): Folder[] => [
+      { source: inProject ? 'project' : 'user', path: join(own, 'commands'), inProject },
+      { source: 'claude', path: join(base, '.claude/commands'), inProject },
+      ...['commands', 'command'].map((name) => ({ source: 'opencode', path: join(base, opencode, name), inProject })),
+    ]
+    return [
+      ...(trusted ? places(join(trusted, '.offshoot'), trusted, '.opencode', true) : []),
+      ...places(this.home, this.userHome, '.config/opencode', false),
+      ...this.plugins(project).flatMap(({ name, root, commands, inProject }) =>
+        commands.map((path) => ({ source: 'plugin', plugin: { name, root }, inProject, path })),
+      ),
+    ]
+  }
+
+  /** In order of precedence. */
   skillFolders(project?: string): SkillFolder[] {
     const trusted = this.#trusted(project)
     const inProject = trusted ? ['.offshoot/skills', '.claude/skills'].map((path) => join(trusted, path)) : []

@@ -10,11 +10,15 @@ import { readConfig } from './config-parse'
 
 const FOLDERS = [
   '.offshoot/agents',
+  '.offshoot/commands',
   '.offshoot/skills',
   '.offshoot/plugins',
   '.offshoot/workflows',
   '.claude/agents',
+  '.claude/commands',
   '.claude/skills',
+  '.opencode/command',
+  '.opencode/commands',
   '.opencode/agent',
   '.opencode/agents',
   '.codex/agents',

@@ -63,7 +63,10 @@ export function Composer({
   const query = caret === null ? undefined : mentionAt(draft.text, caret)
   const search = folder && query !== undefined ? { project: folder, query } : null
   const files = useQuery('projectFiles', search, () => false, { keepPrevious: true }).data ?? []
-  const commands = useQuery('slashCommands', place ? { place } : null, whenSetupChanges).data ?? []
+  // The files of commands are read only once a slash is typed, and anew each time.
+  const project = (draft.text.startsWith('/') && folder) || undefined
+  const commands =
+    useQuery('slashCommands', place ? { place, project } : null, whenSetupChanges, { keepPrevious: true }).data ?? []
   const offer = { commands, handlers, agents, files }
   const list = useOptions(caret === null ? [] : suggest(draft.text, caret, offer), draft.text)
 
@@ -78,9 +81,9 @@ export function Composer({
     let attachments: Attachment[] = []
     try {
       if (place && text.trimStart().startsWith('/')) {
-        const parsed = await engine.call('parseMessage', { place, text })
+        const parsed = await engine.call('parseMessage', { place, text, project: folder ?? undefined })
         if (parsed.kind === 'unknown') throw new Error(`There is no command /${parsed.name}. Type / to see them all.`)
-        const handler = parsed.kind === 'command' && handlers[parsed.name]
+        const handler = parsed.kind === 'command' && Object.hasOwn(handlers, parsed.name) && handlers[parsed.name]
         // A command leaves the attachments in the box.
         if (handler) return void (await handler.run(parsed.argument))
       }

@@ -29,7 +29,7 @@ const MAX_SUGGESTIONS = 50
 const MAX_AGENTS_AMONG_FILES = 6
 
 /** Those whose names hold `typed`, an exact match first and then those that begin with it. */
-function matching(all: Named[], typed: string): Named[] {
+function matching<T extends Named>(all: T[], typed: string): T[] {
   const wanted = typed.toLowerCase()
   const closeness = ({ name }: Named) =>
     Number(name.toLowerCase() === wanted) + Number(name.toLowerCase().startsWith(wanted))
@@ -55,17 +55,16 @@ export interface Offer {
 /** Completes a command, its argument, or the mention that ends at the caret. */
 export function suggest(text: string, caret: number, { commands, handlers, agents, files }: Offer): Suggestion[] {
   const whole = (replacement: string) => ({ text: replacement, caret: replacement.length })
-  const [, name, argument] = /^\/([a-z]*)(?: +(\S*))?$/i.exec(text) ?? []
+  const [, name, argument] = /^\/([^\s/]*)(?: +(\S*))?$/.exec(text) ?? []
   if (name !== undefined && argument === undefined) {
-    return commands
-      .filter((command) => command.name.startsWith(name.toLowerCase()))
-      .map(({ name, argument, description }) => ({
-        name: `/${name}`,
-        hint: argument?.hint,
-        description,
-        ...whole(`/${name} `),
-        complete: !argument?.required,
-      }))
+    const fitting = commands.filter((command) => `:${command.name}`.toLowerCase().includes(`:${name.toLowerCase()}`))
+    return matching(fitting, name).map(({ name, argument, description }) => ({
+      name: `/${name}`,
+      hint: argument?.hint,
+      description,
+      ...whole(`/${name} `),
+      complete: !argument?.required,
+    }))
   }
   const choices = name && handlers[name.toLowerCase()]?.choices
   if (choices && argument !== undefined)

@@ -10,6 +10,7 @@ const SOURCES: Record<string, string> = {
   opencode: 'OpenCode',
   codex: 'Codex',
   pi: 'pi',
+  skill: 'Skill',
 }
 
 /** Where an agent, a plugin, a skill or a server comes from. */
