@@ -112,6 +112,8 @@ export interface ToolResult {
   isError?: boolean
   images?: Image[]
   details?: ResultDetails
+  /** Output that is too long to send, of which `text` has only the closing notes. It goes to a file and is never stored. */
+  longOutput?: string
 }
 
 /** Results of parallel calls are stored one by one, in the order in which they finished. */

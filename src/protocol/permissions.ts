@@ -58,6 +58,8 @@ export interface Confinement {
   visible?: string[]
   /** Offshoot's home, which it must not see. */
   home: string
+  /** The one folder in `home` that it may read: the long output of earlier commands. */
+  outputs?: string
   network: boolean
   /** Nobody approved the command, so it gets git's settings without the credentials in them. */
   unapproved?: boolean

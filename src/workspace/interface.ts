@@ -77,6 +77,7 @@ const optionalText = z.string().optional()
 const toolResult: z.ZodType<ToolResult> = z.object({
   text: z.string(),
   isError: z.boolean().optional(),
+  longOutput: optionalText,
   images: z.array(z.object({ mediaType: z.string(), data: z.string() })).optional(),
   details: z
     .object({
@@ -145,6 +146,9 @@ export const workspaceMethods = {
   /** The project's files whose paths best match what the person has typed. */
   findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },
   historyHoldsSecrets: { params: z.custom<{ project: string }>(), result: z.boolean() },
+  /** Keeps a command's long output, which the engine has redacted, as a private file in `folder`. Resolves with its path. */
+  saveOutput: { params: z.custom<{ folder: string; name: string; text: string }>(), result: z.string() },
+  removeOutputs: { params: z.custom<{ folder: string }>(), result: z.null() },
   /** Ends the run's commands, and drops all that is kept for it. */
   release: { params: z.custom<{ run: RunKey }>(), result: z.null() },
   ...snapshotMethods,

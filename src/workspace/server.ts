@@ -4,6 +4,7 @@ import type { Handlers } from '../protocol/peer'
 import { projectInstructions } from '../system/instructions'
 import { removeFolder } from '../system/remove-folder'
 import { RunStates } from './commands/run-state'
+import { removeOutputs, saveOutput } from './commands/saved-output'
 import { FileFinder } from './files/finder'
 import type { WorkspaceClient, WorkspaceMethods } from './interface'
 import { snapshotHandlers } from './snapshots/handlers'
@@ -42,6 +43,8 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
       (await import('./secrets/project-secrets')).historyHoldsSecrets(params, signal),
     instructions: ({ project, cwd }) => projectInstructions(project, cwd),
     findFiles: ({ project, query }) => finder.find(project, query),
+    saveOutput,
+    removeOutputs,
     release: ({ run }) => runs.release(run).then(() => null),
     ...snapshotHandlers,
   }

@@ -48,13 +48,18 @@ test('output is the same plain text wherever the terminal splits it', () => {
   fc.assert(property, { seed: 31 })
 })
 
-test('keeps the start and the very end of long output, in whole characters', async () => {
+test('keeps the start and the very end of endless output, in whole characters', async () => {
   const { bash } = openWorkshop()
-  const command = `echo first; yes 😀😀😀 | head -100000 | tr -d '\\n'; printf last`
-  for (const { text } of await Promise.all(Array.from({ length: 8 }, () => bash(command)))) {
-    expect(text).toMatch(/^first\n(😀)+\n\[… 1,155,0\d\d bytes left out.*\n(😀)+last\n\n\[Exit code 0]$/)
-    expect(Buffer.byteLength(text)).toBeLessThan(MAX_RESULT_BYTES)
-  }
+  const { text, longOutput } = await bash(`echo first; yes 😀😀😀 | head -700000 | tr -d '\\n'; printf last`)
+  expect(text).toBe('[Exit code 0]')
+  expect(longOutput.replaceAll('😀', '')).toMatch(/^first\n\n\[… 400,0\d\d bytes were not kept …]\nlast$/)
+})
+
+test('binary output is named, and the text around it is kept', async () => {
+  const { bash } = openWorkshop()
+  const { text } = await bash('echo before; cat /bin/ls; echo; echo after')
+  expect(text).toMatch(/^before\n\[Binary output of about [\d,]+ bytes is not shown.]\n+after\n/)
+  expect((await bash(`printf 'caf\\351 au lait\\0next'`)).text).toContain('au lait')
 })
 
 test('a time-out or a cancel ends even processes that ignore signals, and keeps the output', async () => {

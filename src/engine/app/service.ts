@@ -3,6 +3,7 @@ import type { ApiInput } from '../../protocol/api/index'
 import { detailOf, Refusal } from '../../protocol/errors'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { mapFreeText } from '../config/secrets/secrets'
+import { forgetOutputs } from '../runtime/long-output'
 import { Relay } from '../runtime/ownership/relay'
 import type { Parts } from '../runtime/runtime'
 import { CLOSING } from '../runtime/session'
@@ -60,11 +61,17 @@ export async function serve(core: Core): Promise<Engine> {
     await relay.serveWaiting()
   }
 
+  async function forgetUnsaved(): Promise<void> {
+    const { conversations } = await handlers.overview({ limit: 10_000 })
+    await Promise.all(conversations.map(({ key }) => forgetOutputs(core, key)))
+  }
+
   async function close(): Promise<void> {
     closing.abort(CLOSING)
     store.stopWaiting()
     timers.forEach(clearInterval)
     await drivers.close()
+    if (core.ephemeral) await forgetUnsaved().catch(logDefect)
     await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
     for (const part of [signals, core.config, store]) part.close()
   }

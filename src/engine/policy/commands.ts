@@ -149,11 +149,11 @@ class LineJudge {
   }
 
   private confined(findings: (Finding | undefined)[], writable: string[], network: boolean): Outcome {
-    const { project, home } = this.policy
+    const { project, home, outputs } = this.policy
     const { visible, findings: reads } = sandboxReads(this.line, this.files, this.policy)
     return {
       finding: strictest([...findings, ...reads]),
-      confinement: { project, writable, visible, home, network, readOnlySession: this.mode === 'read-only' },
+      confinement: { project, writable, visible, home, outputs, network, readOnlySession: this.mode === 'read-only' },
     }
   }
 

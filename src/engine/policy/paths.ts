@@ -37,7 +37,8 @@ export function judgePath(
   const mode = modeOf(policy)
   const { kind, tool, lenient } = use
   if (kind === 'edit' && mode === 'read-only') return refuseChange(`${resolved.real} cannot be changed`)
-  const outside = !isInProject(resolved.real, policy)
+  const isOutput = kind !== 'edit' && policy.outputs !== undefined && isWithin(policy.outputs, resolved.real)
+  const outside = !isOutput && !isInProject(resolved.real, policy)
   const family = kind === 'directory' ? 'external_directory' : kind
   const ruleName = tool === 'write' ? tool : family
   const rules = (name: string, offer: Grant[]) =>
@@ -51,7 +52,7 @@ export function judgePath(
   const secret = secretName(resolved, policy)
   const offer = outside || secret ? grantsFor(family, resolved, secret !== undefined, policy) : undefined
   const findings: (Finding | undefined)[] = []
-  if (mode !== 'full') {
+  if (mode !== 'full' && !isOutput) {
     findings.push(guard(use, resolved, policy))
     if (secret && !isAllowedByPattern((pattern) => pattern.includes(secret)))
       findings.push(ask(`${resolved.real} may hold secrets.`, offer))

@@ -13,6 +13,8 @@ export interface Policy {
   cwd: string
   /** `OFFSHOOT_HOME`. */
   home: string
+  /** The folder in `home` with the long output of its tree's commands, which it may read. */
+  outputs?: string
   userHome: string
   /** Judged separately. `name` completes "the rule … in", as in "your config". Without `mayAllow` a set only tightens. */
   sets: { name: string; rules: RuleSet; mayAllow: boolean }[]

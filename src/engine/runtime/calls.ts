@@ -10,15 +10,13 @@ import type { Config } from '../config/config'
 import type { Records, Tx } from '../store/store'
 import type { Features } from './features'
 import { append, resultLimit } from './history'
+import { fileLongOutput } from './long-output'
+import { redactResult } from './redaction'
 import type { Session } from './session'
 import { type Answered, type Call, Malformed, OUTCOME_UNKNOWN, plainDefinition, type Tool, toolNames } from './tool'
 import { incomplete, stepLimit } from './turn'
 
 const MAX_MALFORMED_TURNS = 8
-
-export const REDACTION_NOTICE = '[Secrets in this result were redacted.'
-const howToSee = (tool: string) =>
-  `If you need the real text, ${tool === 'bash' ? 'run it with unsandboxed' : 'read the file with unredacted'}: true, which asks the person.`
 
 /** Runs the open calls of the latest reply side by side, and stores each result as it comes. */
 export async function answerCalls(session: Session): Promise<void> {
@@ -71,7 +69,8 @@ export async function perform(call: Call): Promise<Answered> {
     : call.input
   const input = tool.input.safeParse(given)
   if (!input.success) throw new Malformed(`Invalid arguments for ${call.name}:\n${z.prettifyError(input.error)}`)
-  return tool.run(input.data, call)
+  const answered = await tool.run(input.data, call)
+  return typeof answered === 'function' ? answered : fileLongOutput(call, answered)
 }
 
 function offeredTool(features: Features, { profile }: Run, name: string): Tool {
@@ -97,16 +96,10 @@ export function finishCall(
   call: ToolCall & Pick<Call, 'secrets'>,
   result: ToolResult,
 ): void {
-  const guard = (text: string) => (call.secrets ? config.redactUnapproved(text, call.secrets) : text)
-  const keyless = config.redact(result.text)
-  const redacted = config.redact(guard(result.text))
-  const advice = redacted === keyless ? 'Provider keys are never shown.' : howToSee(call.name)
-  // A server's result may be JSON, which a line after it would spoil.
-  const notice =
-    redacted === result.text || !BUILT_IN_TOOLS.includes(call.name) ? '' : `\n\n${REDACTION_NOTICE} ${advice}]`
+  const { text: redacted, notice } = redactResult(config, call, result.text)
   const text = clip(redacted, resultLimit(tx.runs.get(key))) + notice
   const details = result.details && { ...result.details }
-  if (details?.diff) details.diff = config.redact(guard(details.diff))
+  if (details?.diff) details.diff = redactResult(config, call, details.diff).text
   // An escape can split a key, so that it would not be found there.
   if (details && redacted !== result.text) details.styled = undefined
   append(tx, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.name })

@@ -6,6 +6,7 @@ import type { Config } from '../config/config'
 import { isTooWide } from '../policy/grants'
 import type { Policy } from '../policy/judge'
 import type { Records } from '../store/store'
+import { outputsOfTree } from './long-output'
 import type { Parts } from './runtime'
 
 /** The run, its ancestors, and the conversations from which an agent forked its own: all whose limits bind it. */
@@ -42,6 +43,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
     project: run.root,
     cwd: run.cwd,
     home: config.home,
+    outputs: outputsOfTree(config, run.tree),
     userHome: config.userHome,
     sets: [
       { name: 'your config', rules: config.settings().permission, mayAllow: true },

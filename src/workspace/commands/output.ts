@@ -1,9 +1,11 @@
 import { plural, sliceWhole, stripEscapes } from '../../protocol/text'
-import { firstBytes, lastBytes } from '../../system/clip'
+import { clip, firstBytes, lastBytes } from '../../system/clip'
 import { Echoes } from './echoes'
 
-const HEAD_BYTES = 15_000
-const TAIL_BYTES = 30_000
+/** Output beyond this goes to a file. */
+const ORDINARY_BYTES = 24_000
+const HEAD_BYTES = 2_000_000
+const TAIL_BYTES = 6_000_000
 const MAX_OPEN_LINE = 32_000
 const MAX_STYLED = 60_000
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: the escapes that go to the first column, and that set colours
@@ -13,12 +15,36 @@ const STYLE = /(\x1b\[[\d;]*m)/
 /** How the terminals of macOS repeat an end of input. */
 const END_ECHO = '^D\b\b'
 
-/** A terminal's output as plain text, of which only the start and the end are kept. */
-export class Output {
-  private openLine = ''
+/** What is left of bytes that are no text. */
+const NOT_TEXT = /[\0\ufffd]/g
+
+/** Text of any length, of which the middle is dropped once it is too long to keep. */
+class Capped {
   private head = ''
   private tail = ''
-  private bytes = 0
+  bytes = 0
+
+  add(text: string): void {
+    this.bytes += Buffer.byteLength(text)
+    if (this.head.length < HEAD_BYTES) this.head += text
+    else this.tail += text
+    if (this.tail.length > TAIL_BYTES * 2) this.tail = this.tail.slice(-TAIL_BYTES - 1)
+  }
+
+  get text(): string {
+    const head = firstBytes(this.head, HEAD_BYTES)
+    const tail = lastBytes(this.head.slice(head.length) + this.tail, TAIL_BYTES)
+    const missing = this.bytes - Buffer.byteLength(head) - Buffer.byteLength(tail)
+    return missing > 0 ? `${head}\n[… ${plural(missing, 'byte')} were not kept …]\n${tail}` : head + tail
+  }
+}
+
+/** A terminal's output as plain text. */
+export class Output {
+  private openLine = ''
+  private kept = new Capped()
+  /** The text before the first binary output, and about how much has come from there to the last. */
+  private binary: { before: string; bytes: number } | undefined
   /** The same with its colours. Null once that is too long to keep. */
   private styled: string | null = ''
   private readonly echoes = new Echoes()
@@ -41,36 +67,57 @@ export class Output {
     return this.keep(raw.slice(0, end))
   }
 
-  /** Everything since the last call. It is also given `styled` if it had colours and is whole. */
-  take(): { text: string; styled?: string } {
+  /**
+   * Everything since the last call. If that is long, `text` has only its start and end, and all of it is in `long`.
+   * Otherwise it is also given `styled` if it had colours.
+   */
+  take(): { text: string; styled?: string; long?: string } {
     this.keep(this.openLine)
+    const { binary, kept } = this
     const styled = this.styled && STYLE.test(this.styled) ? this.styled : undefined
-    const head = firstBytes(this.head, HEAD_BYTES)
-    const tail = lastBytes(this.head.slice(head.length) + this.tail, TAIL_BYTES)
-    const missing = this.bytes - Buffer.byteLength(head) - Buffer.byteLength(tail)
-    this.openLine = this.head = this.tail = this.styled = ''
-    this.bytes = 0
-    if (missing <= 0) return { text: head + tail, styled }
-    return {
-      text: `${head}\n[… ${plural(missing, 'byte')} left out. To see them, filter the output or send it to a file …]\n${tail}`,
-    }
+    const named = binary
+      ? `${binary.before}[Binary output of about ${plural(binary.bytes, 'byte')} is not shown.]\n`
+      : ''
+    const whole = named + kept.text
+    this.openLine = this.styled = ''
+    this.kept = new Capped()
+    this.binary = undefined
+    const text = clip(whole, ORDINARY_BYTES)
+    return text === whole ? { text, styled } : { text, long: whole.toWellFormed() }
   }
 
   private keep(raw: string): string {
+    if (!isBinary(raw, this.binary !== undefined)) return this.keepText(raw)
+    const start = raw.lastIndexOf('\n', raw.search(NOT_TEXT)) + 1
+    const end = Math.max(raw.lastIndexOf('\0'), raw.lastIndexOf('\ufffd')) + 1
+    const before = this.keepText(raw.slice(0, start))
+    // A program or an archive has stretches that look like text, so these go with it.
+    if (this.binary) this.binary.bytes += this.kept.bytes
+    this.binary ??= { before: this.kept.text, bytes: 0 }
+    this.binary.bytes += end - start
+    this.kept = new Capped()
+    this.styled = null
+    return before + this.keepText(raw.slice(end))
+  }
+
+  private keepText(raw: string): string {
     const masked = this.echoes.expected ? raw.replace(/[^\n]+/g, (line) => this.mask(line)) : raw
     const text = render(masked, stripEscapes)
     const styled = STYLE.test(masked) ? render(masked, keepStyles) : text
     if (this.styled !== null) this.styled = this.styled.length < MAX_STYLED ? this.styled + styled : null
-    this.bytes += Buffer.byteLength(text)
-    if (this.head.length < HEAD_BYTES) this.head += text
-    else this.tail += text
-    if (this.tail.length > TAIL_BYTES * 4) this.tail = this.tail.slice(-TAIL_BYTES - 1)
+    this.kept.add(text)
     return styled
   }
 
   private mask(line: string): string {
     return this.echoes.mask(render(line, stripEscapes)) ?? line
   }
+}
+
+/** Text in an old encoding, or names with a NUL after each, have some such characters too, but fewer. */
+function isBinary(raw: string, afterBinary: boolean): boolean {
+  const count = raw.match(NOT_TEXT)?.length ?? 0
+  return afterBinary ? count > raw.length * 0.01 : count >= 32 && count > raw.length * 0.3
 }
 
 function keepStyles(text: string): string {

@@ -65,6 +65,7 @@ function profile(policy: Policy, { veiled, shown }: View, secretFiles: string[])
     secretFiles.length > 0 && `(deny file-read-data file-write* ${each('literal', secretFiles)})`,
     // This also covers a file that appears while the command runs.
     `(deny file-read-data file-write* (require-all ${inProject(`/${anyCase('.env')}(\\.[^/]+)?$`)} (vnode-type REGULAR-FILE) (require-not ${template})))`,
+    policy.outputs && `(allow file-read* file-read-data ${each('subpath', [policy.outputs])})`,
     visible.length > 0 && `(allow file-read-data ${each('literal', visible)})`,
     '(allow network-bind network-inbound (local ip "localhost:*"))',
     '(allow network-outbound (remote ip "localhost:*"))',

@@ -17,7 +17,8 @@ export interface View {
   checkout: string
 }
 
-export function viewOf({ cwd, env }: Launch, { project, writable, visible = [], hidden, userHomes }: Policy): View {
+export function viewOf({ cwd, env }: Launch, policy: Policy): View {
+  const { project, writable, visible = [], outputs, hidden, userHomes } = policy
   const homes = existing(userHomes)
   const secrets = existing(hidden)
   const holdsHome = (path: string) => homes.some((home) => isWithin(path, home))
@@ -37,7 +38,7 @@ export function viewOf({ cwd, env }: Launch, { project, writable, visible = [], 
     .flatMap((path) => existing([path]).map((target) => ({ path, target })))
     .filter(({ target }) => isHarmless(target) && !isWithin(target, dirname(checkout)))
 
-  const opened = [...own, ...existing(visible)]
+  const opened = [...own, ...existing(visible.concat(outputs ?? []))]
   const covers = existing([...homes, ...[...homes, ...own].flatMap(neighbourhood)]).filter(isCoverable)
   const isOpened = (folder: string) => opened.some((path) => isWithin(path, folder))
   const shown = [...opened, ...covers.filter(isOpened), ...tools.map(({ target }) => target)]

@@ -94,7 +94,8 @@ function endResult(command: Command): ToolResult {
 }
 
 function resultOf(command: Command, details: ResultDetails, ...notes: (string | false | undefined)[]): ToolResult {
-  const { text, styled } = command.output.take()
+  const { text, styled, long } = command.output.take()
+  if (long) return { text: withNotes('', ...notes), longOutput: long, details }
   return {
     text: withNotes(text.trimEnd() || '(no output)', ...notes),
     details: { ...details, styled: styled && withNotes(styled.trimEnd(), ...notes) },

@@ -13,6 +13,7 @@ import { admitMessage, setLimits } from '../../runtime/budget'
 import { canCompact } from '../../runtime/compaction'
 import { enqueueMessage, revive } from '../../runtime/delivery'
 import { cancelRuns, familyOf, resumeInterrupted, retry } from '../../runtime/lifecycle'
+import { forgetOutputs } from '../../runtime/long-output'
 import { refreshedProfile } from '../../runtime/profile'
 import { instructionChanges } from '../../runtime/prompt'
 import { recordAnswer } from '../../runtime/requests'
@@ -183,6 +184,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         tx.messages.collect(heads)
       })
       await forgetChanges(core, deleted)
+      await forgetOutputs(core, key)
     },
   }
 }

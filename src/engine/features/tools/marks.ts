@@ -2,7 +2,7 @@
 import { Refusal } from '../../../protocol/errors'
 import type { Message } from '../../../protocol/messages'
 import { REDACTED } from '../../../protocol/text'
-import { REDACTION_NOTICE } from '../../runtime/calls'
+import { REDACTION_NOTICE } from '../../runtime/redaction'
 import type { Session } from '../../runtime/session'
 
 /** Where only a secret's value would stand: after its name, or as the password of an address. */

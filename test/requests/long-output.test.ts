@@ -1,0 +1,42 @@
+import { existsSync, readFileSync, statSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { call } from '../support/model-server'
+import { bash, read, stage, together } from './playbook'
+
+const SECRET = 'q8Zr2LmX7vTn4KpW9sYb'
+const pathIn = ({ text }) => text.split('\n').at(-1)
+
+test('long output is sent in short, and kept redacted where only its own tree reads it unasked', async () => {
+  const log = (line) => `seq -f 'ok %g' 6000; ${line}; seq -f 'ok %g' 6001 12000`
+  let path = ''
+  const app = await stage(
+    {
+      go: [
+        together(bash(`${log('cat leak.txt; echo FAIL ledger; echo expected 3')}; exit 1`), bash(log('true'))),
+        ({ results }) => {
+          path = pathIn(results[0])
+          const grep = call('grep', { pattern: 'ok 7777', path })
+          return together(call('read', { path, offset: 5000, limit: 1 }), grep, bash(`grep -c ok ${path}`))
+        },
+      ],
+      other: [() => read(path)],
+    },
+    { config: { mode: 'auto' }, files: { '.env': `API_TOKEN=${SECRET}\n`, 'leak.txt': `${SECRET}\n` } },
+  )
+  const { key, requests } = await app.play('go')
+  expect(requests).toEqual([])
+
+  const [failed, passed] = app.results('go')
+  expect(failed.text).toMatch(/^ok 1\n[\s\S]*\n6002: FAIL ledger\n6003: expected 3\n[\s\S]*ok 12000\n\n\[Exit code 1]/)
+  expect(passed.text.length).toBeLessThan(4000)
+  expect(app.results('go', 1).map(({ text }) => text)).toEqual(
+    ['ok 5000', 'ok 7777', '12000'].map((part) => expect.stringContaining(part)),
+  )
+  expect(readFileSync(path, 'utf8')).toContain('ok 6000\n[redacted]\nFAIL')
+  expect(statSync(path).mode & 0o777).toBe(0o600)
+
+  await app.play('other')
+  expect(app.results('other')[0].text).toContain('closed to tools')
+  await app.call('delete', { run: key })
+  expect(existsSync(path)).toBe(false)
+})
