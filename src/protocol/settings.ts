@@ -212,6 +212,13 @@ export const settingsSchema = z.strictObject({
   subagents: about(subagents.prefault({}), 'Subagents', 'In these limits 0 means unlimited.'),
   workflows: about(workflows.prefault({}), 'Workflows', 'Graphs of steps that subagents carry out.'),
   worktree: about(worktree.prefault({}), 'Worktrees', 'How the folder of an isolated subagent is prepared.'),
+  pluginOptions: personal(
+    about(
+      z.record(z.string(), z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]))).default({}),
+      'Plugin options',
+      'By plugin, the values that its MCP servers ask for. Give a secret as {env:NAME}.',
+    ),
+  ),
   mcp: about(named(mcpServer), 'MCP servers', 'Servers that bring tools, by name.'),
   acp: about(named(externalAgent), 'External agents', 'Programs that speak the Agent Client Protocol, by name.'),
   history: personal(about(history.prefault({}), 'History', 'What is kept of past conversations.')),

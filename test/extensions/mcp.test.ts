@@ -255,7 +255,7 @@ test('a mute server is not waited for, and is offered with the tools that it had
   const healthy = extensionsIn(world, { call: 50 })
   const names = await healthy.names(world.project, {})
   const options = { signal: new AbortController().signal, progress() {} }
-  expect(await healthy.servers.in()[0].call('hang', {}, options)).toEqual({
+  expect(await healthy.servers.in()[0].call({ name: 'hang' }, {}, options)).toEqual({
     kind: 'unclear',
     reason: expect.stringContaining('in time'),
   })

@@ -3,6 +3,7 @@ import {
   type AgentConnection,
   type AgentContext,
   agent,
+  type McpServer,
   ndJsonStream,
   PROTOCOL_VERSION,
   RequestError,
@@ -22,6 +23,14 @@ function explained<T>(work: Promise<T>): Promise<T> {
   })
 }
 
+/** An editor's MCP server as an `.mcp.json` would list it. */
+function entryOf(server: McpServer) {
+  const byName = (pairs: { name: string; value: string }[]) =>
+    Object.fromEntries(pairs.map(({ name, value }) => [name, value]))
+  if ('command' in server) return { command: server.command, args: server.args, env: byName(server.env) }
+  return 'url' in server ? { type: server.type, url: server.url, headers: byName(server.headers) } : {}
+}
+
 /** Serves the Agent Client Protocol on stdio, until the editor hangs up or a signal comes. Work that is left can be resumed. */
 export async function serveAcp(engine: Engine): Promise<void> {
   const ids = new SessionIds(engine.home)
@@ -33,13 +42,13 @@ export async function serveAcp(engine: Engine): Promise<void> {
     return session
   }
 
-  async function open(editor: AgentContext, setting: { cwd: string; mcpServers: unknown[]; sessionId?: string }) {
+  async function open(editor: AgentContext, setting: { cwd: string; mcpServers: McpServer[]; sessionId?: string }) {
     const earlier = setting.sessionId === undefined ? undefined : ids.conversationOf(setting.sessionId)
     const { sessionId = ids.create() } = setting
     const project = projectAt(setting.cwd)
     await enterProject(engine, project, false)
-    if (setting.mcpServers.length)
-      note('offshoot: the editor\'s MCP servers are not used. Add them under "mcp" in config.json.')
+    const servers = Object.fromEntries(setting.mcpServers.map((server) => [server.name, entryOf(server)]))
+    for (const problem of await engine.call('addEditorServers', { project, servers })) note(`offshoot: ${problem}`)
     const session =
       sessions.get(sessionId) ??
       new EditorSession({ engine, editor, id: sessionId, project, ids, hungUp: connection.signal })
@@ -56,7 +65,11 @@ export async function serveAcp(engine: Engine): Promise<void> {
     .onRequest('initialize', () => ({
       protocolVersion: PROTOCOL_VERSION,
       agentInfo: { name: 'offshoot', title: 'Offshoot', version },
-      agentCapabilities: { loadSession: true, promptCapabilities: { image: true, embeddedContext: true } },
+      agentCapabilities: {
+        loadSession: true,
+        mcpCapabilities: { http: true },
+        promptCapabilities: { image: true, embeddedContext: true },
+      },
       authMethods: [],
     }))
     .onRequest('session/new', ({ client, params }) => explained(open(client, params)))

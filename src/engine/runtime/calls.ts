@@ -43,7 +43,7 @@ export async function answerCalls(session: Session): Promise<void> {
   }
   await slot.parallel(
     open.map((call) => () => {
-      const done = answer({ ...call, session, earlier: [...started] })
+      const done = answer({ ...session.features.unwrap(call), session, earlier: [...started] })
       started.push({ call, done: done.catch(() => {}) })
       return done
     }),
@@ -74,8 +74,8 @@ export async function perform(call: Call): Promise<Answered> {
 }
 
 function offeredTool(features: Features, { profile }: Run, name: string): Tool {
-  const names = toolNames(profile)
-  const tool = names.includes(name) && features.tool(name)
+  const names = features.offered(toolNames(profile))
+  const tool = (names.includes(name) || profile.tools.includes(name)) && features.tool(name)
   if (tool) return tool
   if (profile.readOnly && [...EDITING, ...NOT_FOR_ROLES].includes(name)) {
     throw new Refusal(
@@ -93,7 +93,7 @@ export function finishCall(
   tx: Tx,
   config: Config,
   key: RunKey,
-  call: ToolCall & Pick<Call, 'secrets'>,
+  call: ToolCall & Pick<Call, 'secrets' | 'calledAs'>,
   result: ToolResult,
 ): void {
   const { text: redacted, notice } = redactResult(config, call, result.text)
@@ -102,7 +102,7 @@ export function finishCall(
   if (details?.diff) details.diff = redactResult(config, call, details.diff).text
   // An escape can split a key, so that it would not be found there.
   if (details && redacted !== result.text) details.styled = undefined
-  append(tx, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.name })
+  append(tx, key, { ...result, text, details, role: 'result', callId: call.id, tool: call.calledAs ?? call.name })
   tx.journal.finish(key, call.id)
   tx.requests.withdrawAll(key, call.id)
   if (details?.path && details.stamp) tx.stamps.set(key, details.path, details.stamp)

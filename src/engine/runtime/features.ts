@@ -1,9 +1,10 @@
-import type { UserMessage } from '../../protocol/messages'
+import type { ToolCall, UserMessage } from '../../protocol/messages'
 import type { Profile, Report, Run } from '../../protocol/runs'
 import { builtInTools } from '../config/agents/tool-choice'
 import type { Records, Tx } from '../store/store'
+import type { RunContext } from './prompt'
 import type { Session } from './session'
-import type { Requester, Tool } from './tool'
+import type { Call, Requester, Tool } from './tool'
 
 // How a feature plugs into the runtime, which imports none of them. They are listed in app/core.ts.
 
@@ -28,6 +29,12 @@ export interface Feature {
   installedTools?: {
     names(project: string, carried: Pick<Profile, 'plugins' | 'skills'>): Promise<string[]>
     find(name: string): Tool | undefined
+    /** What a model is told of in place of a run's tools. */
+    offered(tools: string[]): string[]
+    /** If the call is to a tool that stands in for others, the call that it means. */
+    unwrap(call: ToolCall): Pick<ToolCall, 'name' | 'input'> | undefined
+    /** Sections for the system prompt. */
+    instructions(context: RunContext): string[]
   }
   kinds?: { [Kind in Run['kind']]?: RunKind }
   /** Before each turn of any run. It must be safe to repeat; if it throws, the run fails. */
@@ -59,6 +66,17 @@ export class Features {
 
   tool(name: string): Tool | undefined {
     return this.builtInTools.get(name) ?? this.all.flatMap(({ installedTools }) => installedTools?.find(name) ?? [])[0]
+  }
+
+  /** What a model is told of in place of a run's tools. It may call either. */
+  offered(tools: string[]): string[] {
+    return this.all.reduce((names, { installedTools }) => installedTools?.offered(names) ?? names, tools)
+  }
+
+  /** The call as it is judged and carried out. */
+  unwrap(call: ToolCall): ToolCall & Pick<Call, 'calledAs'> {
+    const [meant] = this.all.flatMap(({ installedTools }) => installedTools?.unwrap(call) ?? [])
+    return meant ? { ...call, ...meant, calledAs: call.name } : call
   }
 
   /** All the tools that there are for a run with these plugins and skills. */

@@ -42,6 +42,7 @@ export async function buildPrompt(
     child ? resource('prompts/child') : !profile.replacesPrompt && resource('prompts/conversation'),
     profile.tools.includes('subagent') && resource('prompts/delegation'),
     profile.supervise && resource('prompts/supervise'),
+    ...parts.features.all.flatMap(({ installedTools }) => installedTools?.instructions(context) ?? []),
     ...instructions,
     ...profile.instructions,
     profile.outputSchema && 'Give your final answer by calling `submit`.',
@@ -65,7 +66,7 @@ async function defineTools(parts: Parts<'config' | 'features'>, context: RunCont
       : { name, description: '', parameters: {} }
     return tool.define?.(plain, parts.config, context) ?? plain
   }
-  const defined = await Promise.all(toolNames(context.profile).flatMap(define))
+  const defined = await Promise.all(parts.features.offered(toolNames(context.profile)).flatMap(define))
   return defined.map((tool) => ({ ...tool, parameters: withChoicesTyped(tool.parameters) }))
 }
 

@@ -21,6 +21,8 @@ export interface Requester {
 export interface Call extends ToolCall, Requester {
   /** The calls before it in the same reply. `done` never rejects. */
   earlier: { call: ToolCall; done: Promise<unknown> }[]
+  /** The tool that the model named, if that only stood in for this one. */
+  calledAs?: string
   /** The tail of a running command's output. */
   output?: string
   /** The real path that a search was allowed to look under. */

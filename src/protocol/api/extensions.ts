@@ -45,7 +45,7 @@ export interface SkillView {
 export interface McpServerView {
   name: string
   /** `user` and `project` are the `mcp` block of a config.json; edit the user's with `setSetting`. */
-  source: 'user' | 'project' | '.mcp.json' | 'plugin'
+  source: 'user' | 'project' | '.mcp.json' | 'plugin' | 'editor'
   plugin?: string
   /** Its command line or address as written, with variables not filled in. */
   target: string
@@ -109,6 +109,10 @@ export const extensionsApi = {
   skills: returns<SkillView[]>('read')(z.object({ project })),
   /** Starts none of them. `problems` are about files that list servers and could not be read. */
   mcpServers: returns<{ servers: McpServerView[]; problems: string[] }>('owner')(z.object({ project })),
+  /** Servers that an editor names over ACP, as in an `.mcp.json`. They last as long as this engine. Returns what is wrong. */
+  addEditorServers: returns<string[]>('owner')(
+    z.object({ project: z.string().min(1), servers: z.record(name, z.unknown()) }),
+  ),
   /** Also starts an idle one, so it serves as a connection test. Resolves once it is `ready` or `failed`. */
   restartMcpServer: returns<McpServerView>('owner')(z.object({ name, project })),
 

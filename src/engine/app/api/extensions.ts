@@ -2,14 +2,12 @@ import { parse } from 'node:path'
 import type { Served } from '../../../protocol/api/endpoint'
 import type { extensionsApi, PluginView } from '../../../protocol/api/extensions'
 import { Refusal } from '../../../protocol/errors'
-import { OPENAI_MAX_TOOLS } from '../../../protocol/limits'
 import { entriesOf } from '../../../system/files'
-import { BUILT_IN_TOOLS } from '../../config/agents/tool-choice'
 import { DELEGATION } from '../../config/plugins/plugin'
 import { targetOf } from '../../config/plugins/server-specs'
 import { accessOf } from '../../features/extensions/agent-access'
 import type { Core } from '../core'
-import { storedProject } from './projects'
+import { existingProject, storedProject } from './projects'
 
 const editing = () => import('../../config/agents/editing')
 const installing = () => import('../../features/extensions/install-plugin')
@@ -76,14 +74,9 @@ export function serveExtensions({
       const problems: string[] = []
       config.sources.servers(project, problems)
       const servers = extensions.servers.in(project).map((server) => server.view)
-      const count = servers.reduce((sum, { tools }) => sum + tools.length, BUILT_IN_TOOLS.length)
-      if (count > OPENAI_MAX_TOOLS) {
-        problems.push(
-          `That makes ${count} tools. OpenAI's APIs take ${OPENAI_MAX_TOOLS}, so on those the last MCP tools are left out.`,
-        )
-      }
       return { servers, problems }
     },
+    addEditorServers: ({ project, servers }) => config.sources.addEditorServers(existingProject(project), servers),
     async restartMcpServer({ name, project }) {
       const server = extensions.servers.in(storedProject(project)).find(({ spec }) => spec.name === name)
       if (!server) throw new Refusal(`There is no MCP server "${name}".`)

@@ -27,6 +27,8 @@ export interface ServerSpec extends ServerEntry, Pick<McpServerView, 'name' | 's
   folder: string
   /** Variables that we supply, such as `CLAUDE_PLUGIN_ROOT`. */
   given: Record<string, string>
+  /** Its plugin's, for `${user_config.NAME}`. One that is required and not set has no value. */
+  options?: Record<string, { value?: string; sensitive?: boolean }>
 }
 
 /** Reads the content of an `.mcp.json`, with or without its `mcpServers` wrapper. A bad entry never hides the rest. */

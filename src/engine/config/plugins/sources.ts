@@ -16,6 +16,9 @@ export type InstalledPlugin = Plugin & { inProject: boolean }
 
 /** What is installed, as it is on disk now. Nothing of a project's counts until it is trusted. */
 export class Sources {
+  /** By project. */
+  readonly #fromEditor = new Map<string | undefined, Map<string, ServerEntry>>()
+
   constructor(
     private readonly home: string,
     private readonly userHome: string,
@@ -86,9 +89,13 @@ export class Sources {
       const folder = (inProject && trusted) || this.userHome
       const given = {
         ...(inProject && { CLAUDE_PROJECT_DIR: folder }),
-        ...(plugin && { CLAUDE_PLUGIN_ROOT: plugin.root }),
+        ...(plugin && {
+          CLAUDE_PLUGIN_ROOT: plugin.root,
+          CLAUDE_PLUGIN_DATA: join(this.home, 'plugin-data', plugin.name),
+        }),
       }
-      if (!specs.has(name)) specs.set(name, { ...entry, name, source, plugin: plugin?.name, folder, given })
+      const options = plugin && optionsOf(plugin, this.config.settings().pluginOptions[plugin.name])
+      if (!specs.has(name)) specs.set(name, { ...entry, name, source, plugin: plugin?.name, folder, given, options })
     }
 
     const usersOwn = this.config.settings().mcp
@@ -96,6 +103,10 @@ export class Sources {
       if (isSwitchedOff(entry)) continue
       const inProject = entry !== usersOwn[name]
       add(name, entry, inProject ? 'project' : 'user', inProject)
+    }
+    for (const [name, entry] of this.#fromEditor.get(project) ?? []) {
+      // The editor would start it in the project too.
+      if (project && !specs.has(name)) specs.set(name, { ...entry, name, source: 'editor', folder: project, given: {} })
     }
     const file = trusted && join(trusted, '.mcp.json')
     if (file && !isQuarantined(this.home, file)) {
@@ -110,9 +121,28 @@ export class Sources {
     return [...specs.values()]
   }
 
+  /** Returns what is wrong with any of them. Those that other sessions named stay. */
+  addEditorServers(project: string, servers: Record<string, unknown>): string[] {
+    const problems: string[] = []
+    const added = readServerEntries({ mcpServers: servers }, "The editor's MCP servers", problems)
+    this.#fromEditor.set(project, new Map([...(this.#fromEditor.get(project) ?? []), ...added]))
+    return problems
+  }
+
   #trusted(project?: string): string | undefined {
     // What lies in the user's home loads as theirs.
     const own = project === this.userHome || (project && join(project, '.offshoot') === this.home)
     return project && !own && this.config.trusted(project) ? project : undefined
   }
+}
+
+/** What the person set, over the defaults in the plugin's `userConfig`. */
+function optionsOf({ manifest }: Plugin, set: Record<string, unknown> = {}): ServerSpec['options'] {
+  const declared = Object(manifest.userConfig)
+  const option = (name: string) => {
+    const { default: usual, required, sensitive } = Object(declared[name])
+    const value = set[name] ?? usual ?? (required ? undefined : '')
+    return [name, { value: value?.toString(), sensitive: sensitive === true }]
+  }
+  return Object.fromEntries(Object.keys({ ...declared, ...set }).map(option))
 }

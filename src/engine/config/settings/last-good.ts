@@ -40,7 +40,14 @@ export class LastGood {
       const saved: ConfigFile['given'] = JSON.parse(this.read(), (_, value) => secrets.get(value) ?? value)
       const whole = (entries: object = {}) =>
         Object.fromEntries(Object.entries(entries).filter(([, entry]) => !isWithheld(JSON.stringify(entry))))
-      return parseConfig(JSON.stringify({ ...saved, mcp: whole(saved.mcp), acp: whole(saved.acp) })).config
+      return parseConfig(
+        JSON.stringify({
+          ...saved,
+          mcp: whole(saved.mcp),
+          acp: whole(saved.acp),
+          pluginOptions: whole(saved.pluginOptions),
+        }),
+      ).config
     } catch {
       return undefined
     }
@@ -63,7 +70,13 @@ function withoutSecrets({ given }: ConfigFile): unknown {
     id,
     { ...provider, apiKey: provider.apiKey && withhold(provider.apiKey) },
   ])
-  return { ...given, providers: Object.fromEntries(providers), mcp: withhold(given.mcp), acp: withhold(given.acp) }
+  return {
+    ...given,
+    providers: Object.fromEntries(providers),
+    mcp: withhold(given.mcp),
+    acp: withhold(given.acp),
+    pluginOptions: withhold(given.pluginOptions),
+  }
 }
 
 function standIn(text: string): string {

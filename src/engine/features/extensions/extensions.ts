@@ -1,8 +1,10 @@
 import { join } from 'node:path'
 import type { Config } from '../../config/config'
 import type { Sources } from '../../config/plugins/sources'
+import type { RunContext } from '../../runtime/prompt'
 import type { Tool } from '../../runtime/tool'
 import { ServerPool } from './mcp/pool'
+import { CALL, callTool, offeredNames, SEARCH, searchTool, serverInstructions, unwrapCall } from './mcp/search'
 import { type McpServer, TIMING } from './mcp/server'
 import { mcpTool } from './mcp/tool'
 import { type Skill, SkillReader } from './skills/skills'
@@ -54,13 +56,22 @@ export class Extensions {
   /** The same as last seen, without starting anything. */
   async knownToolNames(project: string | undefined, filter: AgentFilter): Promise<string[]> {
     const skills = await this.#skillsFor(project, filter)
-    const aliases = this.#serversFor(project, filter).flatMap(({ view }) => view.tools.map((tool) => tool.alias))
+    const aliases = this.#serversFor(project, filter).flatMap(({ known }) => known.tools.map((tool) => tool.alias))
     return [...(skills.length ? ['skill'] : []), ...aliases.sort()]
   }
 
-  /** For `skill` and any name that begins with `mcp__`. Its `define` needs only the name. */
+  readonly offered = offeredNames
+  readonly unwrap = unwrapCall
+
+  instructions(context: RunContext): string[] {
+    return serverInstructions(this.servers, context)
+  }
+
+  /** For `skill`, the two tools that stand in for many, and any name that begins with `mcp__`. Its `define` needs only the name. */
   find(name: string): Tool | undefined {
     if (name === 'skill') return skillTool(({ project, profile }) => this.#skillsFor(project, profile))
+    if (name === SEARCH) return searchTool(this.servers)
+    if (name === CALL) return callTool
     return name.startsWith('mcp__') ? mcpTool(this.servers, name) : undefined
   }
 

@@ -1,32 +1,49 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
 import { resolve } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import {
   type CallToolResult,
   Client,
+  type ElicitRequest,
+  type ElicitResult,
+  type GetPromptResult,
   ProtocolError,
+  type RequestOptions,
   SdkError,
   SdkErrorCode,
   SdkHttpError,
 } from '@modelcontextprotocol/client'
-import { Ajv2020 } from 'ajv/dist/2020'
 import { z } from 'zod'
 import { version } from '../../../../../package.json'
 import { messageOf } from '../../../../protocol/errors'
-import { oneLine, sliceWhole, stripEscapes } from '../../../../protocol/text'
-import { isRecord } from '../../../../system/documents'
+import { sliceWhole, stripEscapes } from '../../../../protocol/text'
 import type { ServerSpec } from '../../../config/plugins/server-specs'
-import { aliasOf, type Listing, type McpTool } from './listing'
+import { aliasOf, type Listing, type McpTool, readPrompts } from './listing'
+import { checkTools } from './tool-check'
 import { HttpTransport, ProcessTransport, STREAM_BROKE } from './transports'
 
 const MAX_PAGES = 64
+const MAX_INSTRUCTIONS = 4000
+/** The longest that a timer can wait. */
+const NO_TIMEOUT = 2 ** 31 - 1
+const TOO_SLOW = 'It did not answer in time.'
 
-/** The library's own schema would refuse a whole list for one bad tool. */
-const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() })
+/** The library's own schemas would refuse a whole list for one bad entry. */
+const pageSchema = z.looseObject({ nextCursor: z.string().nullish() })
+const FIELD_OF_LIST = {
+  'tools/list': 'tools',
+  'prompts/list': 'prompts',
+  'resources/list': 'resources',
+  'resources/templates/list': 'resourceTemplates',
+}
 
 export interface CallOptions {
   signal: AbortSignal
   /** Counted from the last sign of progress. */
   timeout: number
   progress(message: string): void
+  /** Puts the server's question to the person. */
+  ask(request: ElicitRequest['params'], signal: AbortSignal): Promise<ElicitResult>
 }
 
 /**
@@ -36,58 +53,108 @@ export interface CallOptions {
 export type Outcome =
   { kind: 'answered'; result: CallToolResult } | { kind: 'refused' | 'unclear' | 'lost' | 'unheard'; reason: string }
 
+type Ask = CallOptions['ask']
+
+interface Events {
+  listChanged(): void
+  closed(): void
+}
+
 /** One session with a server. This module and what it imports are slow to load. */
 export class Connection {
-  readonly #client = new Client({ name: 'offshoot', version }, { logger: {} })
-  readonly #transport: ProcessTransport | HttpTransport
+  #client: Client
+  #transport: ProcessTransport | HttpTransport
+  #closed = false
+  /** One for each call under way. */
+  readonly #askers = new Set<Ask>()
+  readonly #currentAsker = new AsyncLocalStorage<Ask>()
 
   /** `spec` has its variables filled in. `env` is the whole environment for its command. */
   constructor(
     private readonly spec: ServerSpec,
-    env: Record<string, string>,
-    events: { toolsChanged(): void; closed(): void },
+    private readonly env: Record<string, string>,
+    private readonly events: Events,
   ) {
-    const { command, args, folder, cwd = '.', url = '', headers } = spec
-    this.#transport = command
-      ? new ProcessTransport({ command, args, env, cwd: resolve(folder, cwd) })
-      : new HttpTransport(url, headers)
-    this.#client.setNotificationHandler('notifications/tools/list_changed', events.toolsChanged)
-    this.#client.onclose = events.closed
+    this.#client = this.#newClient('legacy')
+    this.#transport = this.#newTransport()
   }
 
-  open(timeout: number): Promise<void> {
-    return this.#client.connect(this.#transport, { timeout })
+  /**
+   * The handshake of the older revisions goes first, since many of their servers hang or exit on any other first request.
+   * A server that refuses it is asked again as 2026-07-28 has it.
+   */
+  async open(timeout: number): Promise<void> {
+    try {
+      await this.#client.connect(this.#transport, { timeout })
+    } catch (error) {
+      const refused = error instanceof SdkHttpError ? [400, 404].includes(error.status) : error instanceof ProtocolError
+      if (!refused) throw error
+      await this.#transport.close()
+      if (this.#closed) throw error
+      this.#client = this.#newClient('auto')
+      this.#transport = this.#newTransport()
+      await this.#client.connect(this.#transport, { timeout })
+    }
   }
 
   async list(timeout: number): Promise<Listing> {
-    const offered: unknown[] = []
-    let params = {}
-    for (let page = 0; page < MAX_PAGES && this.#client.getServerCapabilities()?.tools; page++) {
-      const { tools, nextCursor } = await this.#client.request({ method: 'tools/list', params }, pageSchema, {
-        timeout,
-      })
-      offered.push(...tools)
-      if (!nextCursor) break
-      params = { cursor: nextCursor }
+    const has = this.#client.getServerCapabilities() ?? {}
+    const [offered, prompts] = await Promise.all([
+      has.tools ? this.#all('tools/list', { timeout }) : [],
+      // Its tools are of use without them.
+      has.prompts ? this.#all('prompts/list', { timeout }).catch(() => []) : [],
+    ])
+    const { tools, leftOut } = checkTools(this.spec.name, offered)
+    const added = has.resources ? resourceTools(this.spec.name) : []
+    const instructions = sliceWhole(stripEscapes(this.#client.getInstructions() ?? ''), MAX_INSTRUCTIONS)
+    return {
+      tools: [...tools, ...added.filter(({ alias }) => !tools.some((tool) => tool.alias === alias))],
+      leftOut,
+      prompts: readPrompts(prompts),
+      instructions: instructions.toWellFormed().trim(),
     }
-    return checkTools(this.spec.name, offered)
+  }
+
+  prompt(name: string, input: Record<string, string>, timeout: number): Promise<GetPromptResult> {
+    return this.#client.getPrompt({ name, arguments: input }, { timeout })
   }
 
   /** Rejects only when cancelled, which the server is told. */
-  async call(
-    name: string,
-    input: Record<string, unknown>,
-    { signal, timeout, progress }: CallOptions,
-  ): Promise<Outcome> {
+  async call(tool: McpTool, input: Record<string, unknown>, options: CallOptions): Promise<Outcome> {
+    const { signal, timeout, progress } = options
+    // The library's clock would also run while the person thinks about a question.
+    const overdue = new AbortController()
+    const ended = new AbortController()
+    let questions = 0
+    const clock = setTimeout(() => questions || overdue.abort(TOO_SLOW), timeout)
+    const ask: Ask = async (request, withdrawn) => {
+      questions++
+      try {
+        return await options.ask(request, AbortSignal.any([withdrawn, ended.signal]))
+      } finally {
+        questions--
+        if (!ended.signal.aborted) clock.refresh()
+      }
+    }
+    const request: RequestOptions = {
+      signal: AbortSignal.any([signal, overdue.signal]),
+      timeout: NO_TIMEOUT,
+      onprogress({ message }) {
+        clock.refresh()
+        if (message) progress(message)
+      },
+    }
+    this.#askers.add(ask)
     try {
-      const result = await this.#client.callTool(
-        { name, arguments: input },
-        { signal, timeout, resetTimeoutOnProgress: true, onprogress: ({ message }) => message && progress(message) },
-      )
-      return { kind: 'answered', result }
+      return { kind: 'answered', result: await this.#currentAsker.run(ask, () => this.#send(tool, input, request)) }
     } catch (error) {
       signal.throwIfAborted()
+      if (overdue.signal.aborted) return { kind: 'unclear', reason: this.explain(TOO_SLOW) }
       return { kind: this.#kindOf(error), reason: this.explain(error) }
+    } finally {
+      clearTimeout(clock)
+      this.#askers.delete(ask)
+      ended.abort()
     }
   }
 
@@ -95,7 +162,7 @@ export class Connection {
   explain(error: unknown = 'The connection closed.'): string {
     const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : ''
     const status = error instanceof SdkHttpError ? `HTTP ${error.status}: ` : ''
-    const reason = isTimeout(error) ? 'It did not answer in time.' : status + messageOf(error) + cause
+    const reason = isTimeout(error) ? TOO_SLOW : status + messageOf(error) + cause
     if (!(this.#transport instanceof ProcessTransport)) return reason
     const { failure, printed } = this.#transport
     return (
@@ -105,7 +172,71 @@ export class Connection {
   }
 
   close(): Promise<void> {
+    this.#closed = true
     return this.#transport.close()
+  }
+
+  #newTransport(): ProcessTransport | HttpTransport {
+    const { command, args, folder, cwd = '.', url = '', headers } = this.spec
+    return command
+      ? new ProcessTransport({ command, args, env: this.env, cwd: resolve(folder, cwd) })
+      : new HttpTransport(url, headers)
+  }
+
+  #newClient(mode: 'legacy' | 'auto'): Client {
+    const { listChanged, closed } = this.events
+    const watch = { autoRefresh: false, debounceMs: 0, onChanged: listChanged }
+    const client = new Client(
+      { name: 'offshoot', version },
+      {
+        logger: {},
+        capabilities: { elicitation: { form: {}, url: {} } },
+        versionNegotiation: { mode },
+        // From 2026-07-28 on, a server tells of changes only to a client that subscribes.
+        listChanged: { tools: watch, prompts: watch },
+      },
+    )
+    client.setNotificationHandler('notifications/tools/list_changed', listChanged)
+    client.setRequestHandler('elicitation/create', ({ params }, { mcpReq }) => {
+      // Over stdio, the older revisions do not say which call a question belongs to.
+      const current = this.#currentAsker.getStore()
+      const ask = current && this.#askers.has(current) ? current : [...this.#askers].at(-1)
+      return ask?.(params, mcpReq.signal) ?? { action: 'cancel' }
+    })
+    client.onclose = closed
+    return client
+  }
+
+  /** Every page of a list. A cursor that comes round again ends it. */
+  async #all(method: keyof typeof FIELD_OF_LIST, options: RequestOptions): Promise<unknown[]> {
+    const pages = new Map<string | undefined, unknown[]>()
+    let cursor: string | undefined
+    while (pages.size < MAX_PAGES && !pages.has(cursor)) {
+      const page = await this.#client.request({ method, params: cursor ? { cursor } : {} }, pageSchema, options)
+      const entries = z.array(z.unknown()).parse(page[FIELD_OF_LIST[method]])
+      const isRepeat = [...pages.values()].some((earlier) => isDeepStrictEqual(earlier, entries))
+      if (isRepeat && entries.length) break
+      pages.set(cursor, entries)
+      cursor = page.nextCursor || undefined
+    }
+    return [...pages.values()].flat()
+  }
+
+  async #send(tool: McpTool, input: Record<string, unknown>, options: RequestOptions): Promise<CallToolResult> {
+    if (!tool.resources) return this.#client.callTool({ name: tool.name, arguments: input }, options)
+    if (tool.resources === 'read') {
+      const { contents } = await this.#client.readResource({ uri: String(input.uri) }, options)
+      return { content: contents.map((resource) => ({ type: 'resource', resource })) }
+    }
+    const lists = await Promise.all([
+      this.#all('resources/list', options),
+      this.#all('resources/templates/list', options).catch(() => []),
+    ])
+    const lines = lists.flat().map((entry) => {
+      const { uri, uriTemplate, name, description } = Object(entry)
+      return [uri ?? uriTemplate, name, description].filter(Boolean).join(' · ')
+    })
+    return { content: [{ type: 'text', text: lines.join('\n') || 'It lists no resources.' }] }
   }
 
   #kindOf(error: unknown): Exclude<Outcome['kind'], 'answered'> {
@@ -121,83 +252,18 @@ export class Connection {
   }
 }
 
+/** As tools, resources come under the same rules, approvals and limits as all else that a server does. */
+function resourceTools(server: string): McpTool[] {
+  const tool = (resources: 'list' | 'read', name: string, description: string, properties: object): McpTool => {
+    const parameters = { type: 'object', properties, required: Object.keys(properties) }
+    return { name, alias: aliasOf(server, name), description, parameters, readOnly: true, resources }
+  }
+  return [
+    tool('list', 'list_resources', "Lists this server's resources and URI templates.", {}),
+    tool('read', 'read_resource', "Reads one of this server's resources.", { uri: { type: 'string' } }),
+  ]
+}
+
 function isTimeout(error: unknown): boolean {
   return error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout
-}
-
-const MAX_DESCRIPTION = 4000
-const MAX_SCHEMA = 64_000
-const PARAMETER_NAME = /^[\w.-]{1,64}$/
-
-const offeredSchema = z.object({
-  name: z.string({ error: 'It has no name.' }).min(1, 'It has no name.'),
-  description: z.string().catch(''),
-  inputSchema: z.record(z.string(), z.unknown(), { error: 'Its schema is not an object.' }).default({}),
-  annotations: z.object({ readOnlyHint: z.boolean() }).catch({ readOnlyHint: false }),
-})
-
-const ajv = new Ajv2020({ strict: false })
-
-/** A provider refuses a whole request for one bad tool, so each is checked here, and mended or left out. */
-function checkTools(server: string, offered: unknown[]): Listing {
-  const tools = new Map<string, McpTool>()
-  const leftOut: Listing['leftOut'] = []
-  for (const entry of offered) {
-    try {
-      const tool = checkTool(server, entry)
-      if (tools.has(tool.alias)) throw new Error('An earlier tool has the same name.')
-      tools.set(tool.alias, tool)
-    } catch (error) {
-      const name = isRecord(entry) && typeof entry.name === 'string' ? entry.name : ''
-      leftOut.push({ name: oneLine(name, 200) || '(unnamed)', reason: oneLine(messageOf(error), 300) })
-    }
-  }
-  // Some servers list their tools in another order each time, which would spoil the prompt cache.
-  return { tools: [...tools.values()].sort((a, b) => (a.alias < b.alias ? -1 : 1)), leftOut }
-}
-
-function checkTool(server: string, entry: unknown): McpTool {
-  const { data, error } = offeredSchema.safeParse(entry)
-  if (error) throw new Error(error.issues[0]?.message)
-  const { name, description, inputSchema, annotations } = data
-  return {
-    name,
-    alias: aliasOf(server, name),
-    description: sliceWhole(stripEscapes(description), MAX_DESCRIPTION).toWellFormed().trim() || oneLine(name, 200),
-    parameters: checkSchema(inputSchema),
-    readOnly: annotations.readOnlyHint,
-  }
-}
-
-/** Providers take no union at the top. Beside `properties` it only narrows them, which the server checks anyway. */
-function checkSchema({ $schema, oneOf, anyOf, allOf, ...rest }: Record<string, unknown>): Record<string, unknown> {
-  const schema = { type: 'object', properties: {}, ...rest }
-  if (JSON.stringify(schema).length > MAX_SCHEMA) throw new Error(`Its schema is over ${MAX_SCHEMA} characters long.`)
-  if (schema.type !== 'object' || ((oneOf || anyOf || allOf) && !rest.properties)) {
-    throw new Error('Its schema does not describe one object.')
-  }
-  if (!ajv.validateSchema(schema)) {
-    throw new Error(`Its schema is not valid: ${ajv.errorsText(ajv.errors?.slice(0, 1), { dataVar: 'schema' })}.`)
-  }
-  const odd = Object.keys(schema.properties).find((name) => !PARAMETER_NAME.test(name))
-  if (odd !== undefined) throw new Error(`Providers refuse the parameter name "${odd}".`)
-  for (const part of partsOf(schema)) {
-    if (typeof part.$ref === 'string' && !resolves(schema, part.$ref)) {
-      throw new Error(`Its schema refers to ${part.$ref}, which it does not contain.`)
-    }
-    // OpenAI demands it.
-    if (part.type === 'array') part.items ??= {}
-  }
-  return schema
-}
-
-function partsOf(value: unknown): Record<string, unknown>[] {
-  if (Array.isArray(value)) return value.flatMap(partsOf)
-  return isRecord(value) ? [value, ...Object.values(value).flatMap(partsOf)] : []
-}
-
-function resolves(schema: object, reference: string): boolean {
-  const [start, ...steps] = decodeURIComponent(reference).split('/')
-  const follow = (at: unknown, step: string) => Object(at)[step.replaceAll('~1', '/').replaceAll('~0', '~')]
-  return start === '#' && steps.reduce(follow, schema) !== undefined
 }

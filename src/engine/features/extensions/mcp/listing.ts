@@ -10,17 +10,30 @@ const toolSchema = z.object({
   description: z.string(),
   parameters: z.record(z.string(), z.unknown()),
   readOnly: z.boolean(),
+  /** It is not the server's own, but stands for this request about its resources. */
+  resources: z.enum(['list', 'read']).optional(),
+})
+const promptSchema = z.object({
+  name: z.string().min(1),
+  description: z.string().catch(''),
+  arguments: z.array(z.object({ name: z.string(), required: z.boolean().catch(false) })).catch([]),
 })
 const listingSchema = z.object({
   tools: z.array(toolSchema),
   leftOut: z.array(z.object({ name: z.string(), reason: z.string() })),
+  prompts: z.array(promptSchema).default([]),
+  instructions: z.string().default(''),
 })
 
 export type McpTool = z.infer<typeof toolSchema>
-/** A server's tools, fit to be sent to any provider. */
+/** What a server offers. Its tools are fit to be sent to any provider. */
 export type Listing = z.infer<typeof listingSchema>
 
-export const NO_TOOLS: Listing = { tools: [], leftOut: [] }
+export const NO_TOOLS: Listing = { tools: [], leftOut: [], prompts: [], instructions: '' }
+
+export function readPrompts(offered: unknown[]): Listing['prompts'] {
+  return offered.flatMap((entry) => promptSchema.safeParse(entry).data ?? [])
+}
 
 export function readCachedListing(file: string): Listing | undefined {
   try {

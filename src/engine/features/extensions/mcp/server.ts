@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs'
 import { setTimeout as delay } from 'node:timers/promises'
 import type { McpServerView } from '../../../../protocol/api/extensions'
 import { messageOf, Refusal } from '../../../../protocol/errors'
@@ -7,7 +8,8 @@ import type { Config } from '../../../config/config'
 import { type ServerSpec, targetOf } from '../../../config/plugins/server-specs'
 import { redactValues } from '../../../config/secrets/secrets'
 import type { CallOptions, Connection, Outcome } from './connection'
-import { cacheListing, type Listing, NO_TOOLS, readCachedListing } from './listing'
+import { cacheListing, type Listing, type McpTool, NO_TOOLS, readCachedListing } from './listing'
+import { expandVariables } from './variables'
 
 /** In milliseconds. */
 export const TIMING = {
@@ -60,10 +62,15 @@ export class McpServer {
 
   get view(): McpServerView {
     const { name, source, plugin } = this.spec
-    const { tools, leftOut } = this.#listing ?? NO_TOOLS
+    const { tools, leftOut } = this.known
     const target = this.#conceal(targetOf(this.spec))
-    const shown = tools.map(({ parameters, ...tool }) => tool)
+    const shown = tools.map(({ parameters, resources, ...tool }) => tool)
     return { name, source, plugin, target, status: this.#status, error: this.#error, tools: shown, leftOut }
+  }
+
+  /** As last seen, also by an earlier engine. Starts nothing. */
+  get known(): Listing {
+    return this.#listing ?? NO_TOOLS
   }
 
   /** The best list that there is after a bounded wait, which all callers share. Never rejects. */
@@ -82,13 +89,24 @@ export class McpServer {
     return this.#attempt.ready
   }
 
-  async call(name: string, input: Record<string, unknown>, options: Omit<CallOptions, 'timeout'>): Promise<Outcome> {
+  async call(tool: McpTool, input: Record<string, unknown>, options: Omit<CallOptions, 'timeout'>): Promise<Outcome> {
     const ready = this.start()
     const attempt = this.#attempt
-    const outcome = await (await ready).call(name, input, { ...options, timeout: this.options.timing.call })
+    const outcome = await (await ready).call(tool, input, { ...options, timeout: this.options.timing.call })
     if (outcome.kind === 'answered') return outcome
     if (outcome.kind === 'lost' || outcome.kind === 'unheard') this.#fail(attempt, outcome.reason)
     return { ...outcome, reason: this.#conceal(outcome.reason) }
+  }
+
+  /** The messages of one of its prompts. */
+  async prompt(name: string, input: Record<string, string>) {
+    const connection = await this.start()
+    try {
+      return (await connection.prompt(name, input, this.options.timing.start)).messages
+    } catch (error) {
+      const reason = this.#conceal(connection.explain(error))
+      throw new Refusal(`The MCP server "${this.spec.name}" did not give its prompt. ${reason}`)
+    }
   }
 
   async restart(): Promise<void> {
@@ -118,11 +136,12 @@ export class McpServer {
         this.spec.source === 'user' ? { ...env, ...inherited } : inherited,
       )
       this.#secrets = secrets
+      if (filled.given.CLAUDE_PLUGIN_DATA) mkdirSync(filled.given.CLAUDE_PLUGIN_DATA, { recursive: true })
       const connection: Connection = new Connection(
         filled,
         { ...inherited, ...filled.given, ...filled.env },
         {
-          toolsChanged: () => this.#relist(attempt),
+          listChanged: () => this.#relist(attempt),
           // While it starts, the request that fails knows the cause better.
           closed: () => this.#status === 'ready' && this.#fail(attempt, connection.explain()),
         },
@@ -185,41 +204,4 @@ export class McpServer {
     const hidden = redactValues(text, this.#secrets)
     return clip(stripEscapes(this.options.config.redact(hidden)), MAX_ERROR_BYTES)
   }
-}
-
-const VARIABLE = /\{env:(\w+)\}|\$\{(\w+)(?::-([^}]*))?\}/g
-/** Hiding shorter values would mangle ordinary text. */
-const SHORTEST_SECRET = 8
-
-/** Fills in `{env:NAME}`, `${NAME}` and `${NAME:-default}`. `secrets` are the values that came from `env`. */
-function expandVariables(spec: ServerSpec, env: NodeJS.ProcessEnv): { filled: ServerSpec; secrets: string[] } {
-  const secrets: string[] = []
-  const fill = (text: string) =>
-    text.replace(VARIABLE, (_, ours: string | undefined, theirs: string, fallback: string | undefined) => {
-      const name = ours ?? theirs
-      const value = spec.given[name] ?? (env[name] || (fallback ?? env[name]))
-      if (typeof value !== 'string') {
-        const keys = spec.source === 'user' ? '' : ' (Provider keys go only to servers in your own config.)'
-        throw new Refusal(`The variable ${name} is not set. Set it and start Offshoot again.${keys}`)
-      }
-      if (value === env[name] && value.length >= SHORTEST_SECRET && name !== 'HOME') secrets.push(value)
-      return value
-    })
-  const fillValues = (record: Record<string, string>) =>
-    Object.fromEntries(Object.entries(record).map(([name, value]) => [name, fill(value)]))
-
-  const { command, args, cwd, url, source } = spec
-  // In a config.json, arguments are passed as they are.
-  const program =
-    source === 'user' || source === 'project'
-      ? {}
-      : { command: command && fill(command), args: args.map(fill), cwd: cwd && fill(cwd) }
-  const filled = {
-    ...spec,
-    ...program,
-    url: url && fill(url),
-    env: fillValues(spec.env),
-    headers: fillValues(spec.headers),
-  }
-  return { filled, secrets }
 }

@@ -2,13 +2,17 @@ import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client'
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../../../protocol/errors'
 import type { Image, ToolResult } from '../../../../protocol/messages'
+import { isRecord } from '../../../../system/documents'
 import { imageOf } from '../../../../system/image'
 import { covers } from '../../../config/rules/tool-names'
 import { worstCase } from '../../../policy/rules'
+import { parsedIfJson } from '../../../runtime/calls'
 import { authorize } from '../../../runtime/requests'
 import { type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../../runtime/tool'
+import type { CallOptions } from './connection'
 import { type McpTool, prefixOf } from './listing'
 import type { ServerPool } from './pool'
+import { askForServer } from './questions'
 import type { McpServer } from './server'
 
 const GONE = 'This tool is no longer available: its MCP server is gone or has stopped offering it.'
@@ -30,13 +34,14 @@ export function mcpTool(pool: ServerPool, alias: string): Tool<z.infer<typeof in
         parameters: tool?.parameters ?? { type: 'object', properties: {} },
       }
     },
-    // The arguments go exactly as the model wrote them, which `call.input` is: to a server, null is a value.
+    // No argument is dropped, as for our own tools: to a server, null is a value.
     async run(_input, call) {
       const { signal } = call.session
       const { server, tool } = await orAbort(locate(call.session.run().project), signal)
       const started = memoOf(call) !== undefined
       if (started && !tool?.readOnly) throw new Refusal(OUTCOME_UNKNOWN)
       if (!server || !tool) throw new Refusal(GONE)
+      call.input = mendArguments(call.input, tool.parameters) as Call['input']
       await permit(call, server, tool)
       await orAbort(server.start(), signal)
       // Starting may have taken long enough for the mode or the rules to change.
@@ -45,6 +50,24 @@ export function mcpTool(pool: ServerPool, alias: string): Tool<z.infer<typeof in
       return perform(call, server, tool)
     },
   }
+}
+
+/** Models often write a number, list or object as a string of JSON. It is read where the schema leaves no doubt. */
+function mendArguments(given: unknown, schema: unknown): unknown {
+  if (!isRecord(schema)) return given
+  const forms = [schema.anyOf ?? schema.oneOf ?? schema].flat().map((form) => Object(form))
+  const types = forms.flatMap((form) => form.type)
+  const mayBeText = types.includes('string') || types.includes(undefined)
+  const parsed = typeof given === 'string' && !mayBeText ? parsedIfJson(given) : given
+  const type = parsed === null ? 'null' : Array.isArray(parsed) ? 'array' : typeof parsed
+  const value = types.includes(type) || (types.includes('integer') && Number.isSafeInteger(parsed)) ? parsed : given
+  const [{ items, properties } = {}, rival] = forms.filter((form) => [form.type].flat().includes(type))
+  if (rival) return value
+  if (Array.isArray(value)) return value.map((item) => mendArguments(item, items))
+  if (!isRecord(value)) return value
+  return Object.fromEntries(
+    Object.entries(value).map(([name, part]) => [name, mendArguments(part, properties?.[name])]),
+  )
 }
 
 async function permit(call: Call, { spec }: McpServer, { name, alias, readOnly }: McpTool): Promise<void> {
@@ -62,7 +85,9 @@ async function perform(call: Call, server: McpServer, tool: McpTool): Promise<To
     call.output = config.redact(message)
     signals.transcriptChanged(key)
   }
-  const attempt = () => orAbort(server.call(tool.name, call.input, { signal, progress }), signal)
+  const ask: CallOptions['ask'] = (request, withdrawn) =>
+    askForServer({ ...call, signal: AbortSignal.any([signal, withdrawn]) }, server.spec.name, request)
+  const attempt = () => orAbort(server.call(tool, call.input, { signal, progress, ask }), signal)
   let outcome = await attempt()
   if (outcome.kind === 'unheard' || (outcome.kind === 'lost' && tool.readOnly)) outcome = await attempt()
   if (outcome.kind === 'answered') return toResult(outcome.result)
@@ -99,7 +124,7 @@ function toResult({ content, structuredContent, isError }: CallToolResult): Tool
   }
 }
 
-function readBlock(block: ContentBlock): string | Image {
+export function readBlock(block: ContentBlock): string | Image {
   switch (block.type) {
     case 'text':
       return block.text
