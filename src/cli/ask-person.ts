@@ -2,7 +2,15 @@ import { createInterface } from 'node:readline/promises'
 import { setTimeout } from 'node:timers/promises'
 import { type Budget, limitFigures } from '../protocol/budget'
 import { accessSubject, formatGrants, formatUsd } from '../protocol/format'
-import type { Answer, Approval, BudgetPause, Question, Request, WorkflowApproval } from '../protocol/requests'
+import {
+  type Answer,
+  type Approval,
+  askerNames,
+  type BudgetPause,
+  type Question,
+  type Request,
+  type WorkflowApproval,
+} from '../protocol/requests'
 import { oneLine, plural, showInvisible } from '../protocol/text'
 import { parseAmount } from './input'
 import { indent, note } from './output'
@@ -42,10 +50,12 @@ export async function askPerson(request: Request, budget: Budget, signal: AbortS
   }
 }
 
-function dialogFor({ ask, label }: Request, budget: Budget): Dialog {
+function dialogFor(request: Request, budget: Budget): Dialog {
+  const { ask } = request
+  const label = askerNames(request)
   if (ask.kind === 'budget') return budgetDialog(ask, budget)
   if (ask.kind === 'workflow') return workflowDialog(ask, oneLine(label, 80))
-  return ask.kind === 'question' ? questionDialog(ask, oneLine(label, 80)) : approvalDialog(ask, oneLine(label, 80))
+  return ask.kind === 'question' ? questionDialog(ask, oneLine(label, 80)) : approvalDialog(ask, oneLine(label, 200))
 }
 
 function questionDialog({ question, options }: Question, label: string): Dialog {

@@ -1,7 +1,7 @@
 import type { Client } from '../protocol/api'
 import type { TreeView } from '../protocol/api/views'
 import { accessSubject } from '../protocol/format'
-import type { Request } from '../protocol/requests'
+import { askerNames, type Request } from '../protocol/requests'
 import { oneLine, showInvisible } from '../protocol/text'
 import { note } from './output'
 import type { Progress } from './progress'
@@ -67,10 +67,11 @@ export class RequestAnswerer {
     }
   }
 
-  async #answerForNobody({ id, run, label, ask }: Request): Promise<void> {
+  async #answerForNobody(request: Request): Promise<void> {
+    const { id, run, ask } = request
     if (ask.kind === 'budget') return
     this.#answered.add(id)
-    const name = oneLine(label, 60)
+    const name = oneLine(askerNames(request), 200)
     const refused = `refused "${name}" an approval, as nobody is there to give it`
     const notice =
       ask.kind === 'question'

@@ -1,5 +1,6 @@
 import { callSubject, formatModel } from '../protocol/format'
 import type { Block, Message } from '../protocol/messages'
+import { askersOf } from '../protocol/requests'
 import { oneLine } from '../protocol/text'
 import { runJson } from './events'
 import { indent, print, printJson } from './output'
@@ -13,7 +14,9 @@ export function show(id: string, { json }: { json?: boolean }): Promise<void> {
     const tree = await client.call('tree', { run: run.key })
     const { messages } = await client.call('transcript', { run: run.key, after: 0 })
     const runs = inTreeOrder(tree.runs, run.id === 's0' ? undefined : [run])
-    const requests = tree.requests.filter((request) => runs.some(({ key }) => key === request.run))
+    const requests = tree.requests.filter((request) =>
+      askersOf(request).some((asker) => runs.some(({ key }) => key === asker.run)),
+    )
     if (json) return printJson({ ...runJson(run), project: run.project, runs: runs.map(runJson), requests, messages })
 
     print(`${run.key} in ${run.cwd}\n${runs.map(runLine).join('\n')}`)

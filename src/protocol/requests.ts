@@ -77,4 +77,18 @@ export interface Request<A extends Ask = Ask> {
   callId: string | null
   at: number
   ask: A
+  /** On a card: the siblings that wait with the very same approval. One answer settles them all. */
+  sharedWith?: Asker[]
+}
+
+type Asker = Pick<Request, 'id' | 'run' | 'label' | 'callId'>
+
+export function askersOf(request: Request): Asker[] {
+  return [request, ...(request.sharedWith ?? [])]
+}
+
+/** Such as `api, docs, cli and 5 more`. */
+export function askerNames(request: Request): string {
+  const labels = askersOf(request).map(({ label }) => label)
+  return labels.slice(0, 3).join(', ') + (labels.length > 3 ? ` and ${labels.length - 3} more` : '')
 }

@@ -2,20 +2,21 @@ import type { AgentContext, PermissionOption, RequestPermissionRequest, ToolCall
 import type { Client } from '../../protocol/api'
 import { accessSubject, formatGrants } from '../../protocol/format'
 import type { RunKey } from '../../protocol/ids'
-import type { Answer, Approval, Request } from '../../protocol/requests'
+import { type Answer, type Approval, askerNames, type Request } from '../../protocol/requests'
 import { showInvisible } from '../../protocol/text'
 import { diffContent, kindOf, textContent } from './content'
 
 type Choice = PermissionOption & { answer: Answer }
 
 /** An approval as a tool call. The conversation's own is the call that the editor already shows; a child's is named after it. */
-function callToApprove({ id, label, callId, ask }: Request<Approval>, own: boolean): ToolCallUpdate {
+function callToApprove(request: Request<Approval>, own: boolean): ToolCallUpdate {
+  const { id, callId, ask } = request
   const { access, diff, why } = ask
   const subject = showInvisible(accessSubject(access))
   const path = 'path' in access ? access.path : undefined
   return {
     toolCallId: (own && callId) || `request-${id}`,
-    title: `${own ? '' : `${label}: `}${access.tool} ${subject}`,
+    title: `${own ? '' : `${askerNames(request)}: `}${access.tool} ${subject}`,
     kind: kindOf(access.tool),
     status: 'pending',
     rawInput: access.kind === 'command' ? { command: subject } : access.kind === 'fetch' ? { url: subject } : undefined,

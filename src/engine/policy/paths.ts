@@ -5,7 +5,7 @@ import { CREDENTIAL_PATHS, isEnvFile, RIGHTS_NAMES } from '../../system/sensitiv
 import { isLiteral, literalHead, wildcard, wildcardAnyCase } from '../../system/wildcard'
 import type { ResolvedPath } from '../../workspace/interface'
 import type { InformedPolicy } from './facts'
-import { modeOf, type Policy } from './policy'
+import { modeOf, otherWorktreeAt, type Policy } from './policy'
 import {
   ALLOWED_BY_MODE,
   ask,
@@ -39,6 +39,9 @@ export function judgePath(
   if (kind === 'edit' && mode === 'read-only') return refuseChange(`${resolved.real} cannot be changed`)
   const isOutput = kind !== 'edit' && policy.outputs !== undefined && isWithin(policy.outputs, resolved.real)
   const outside = !isOutput && !isInProject(resolved.real, policy)
+  const worktree = outside && kind === 'read' && otherWorktreeAt(resolved.real, policy)
+  // As the project, so that rules with relative patterns bind there too.
+  if (worktree) return judgePath(use, resolved, { ...policy, project: worktree.root, cwd: worktree.root })
   const family = kind === 'directory' ? 'external_directory' : kind
   const ruleName = tool === 'write' ? tool : family
   const rules = (name: string, offer: Grant[]) =>
@@ -66,11 +69,16 @@ export function judgePath(
   if (kind === 'directory') return strictest(findings)
 
   const toolOffer = offer ?? [kind === 'edit' ? ALL_EDITS : { tool: 'read', pattern: '*' }]
-  const asksByMode = kind === 'edit' && mode === 'ask' && !lenient
+  const asksByMode = kind === 'edit' && !lenient && editAsks(policy, outside)
   findings.push(rules(ruleName, toolOffer) ?? (asksByMode ? ask('Edits ask in this mode.', toolOffer) : undefined))
   // A tool that reads or edits on the side, such as `grep`, answers to its own rules as well.
   if (tool !== ruleName) findings.push(rules(tool, [{ tool, pattern: '*' }]))
   return strictest(findings)
+}
+
+/** Without a sandbox a worktree contains nothing, since an allowed command would run what was written there. */
+function editAsks({ mode, inWorktree, facts }: InformedPolicy, outside: boolean): boolean {
+  return mode === 'ask' && (!inWorktree || outside || !!facts.sandboxProblem())
 }
 
 function anchoredOnly(matches: Matcher): Matcher {

@@ -1,4 +1,6 @@
 import type { Grant, Mode, RuleSet } from '../../protocol/permissions'
+import type { Checkout } from '../../protocol/worktrees'
+import { isWithin } from '../../system/paths'
 import type { FactAnswers, FactQuery } from '../../workspace/interface'
 
 /** Everything that decides what one run may do at this moment. All paths are real. */
@@ -11,6 +13,10 @@ export interface Policy {
   project: string
   /** One outside the project was approved when the run was launched, and counts as the project too. */
   cwd: string
+  /** All that it works on lies in a worktree, from which nothing reaches the person's files until it is applied. */
+  inWorktree?: boolean
+  /** The worktrees of other runs that it reads as it does its project. Looked up only for a path outside that. */
+  otherWorktrees?(): Pick<Checkout, 'path' | 'root'>[]
   /** `OFFSHOOT_HOME`. */
   home: string
   /** The folder in `home` with the long output of its tree's commands, which it may read. */
@@ -24,6 +30,15 @@ export interface Policy {
   lookUp(query: FactQuery): Promise<FactAnswers>
 }
 
-export function modeOf(policy: Policy): Mode {
-  return policy.readOnly ? 'read-only' : policy.mode
+/**
+ * In a worktree `ask` works as `auto`. So even an allowed command is sandboxed there: it may run files that nobody has
+ * seen.
+ */
+export function modeOf({ mode, readOnly, inWorktree }: Policy): Mode {
+  if (readOnly) return 'read-only'
+  return mode === 'ask' && inWorktree ? 'auto' : mode
+}
+
+export function otherWorktreeAt(path: string, policy: Policy) {
+  return policy.otherWorktrees?.().find(({ root }) => isWithin(root, path))
 }

@@ -7,7 +7,7 @@ import { covers } from '../config/rules/tool-names'
 import type { CommandFiles } from './command-files'
 import type { InformedPolicy } from './facts'
 import { anchor, isAnchored, isInProject, judgePath, rootsOf, secretName } from './paths'
-import type { Policy } from './policy'
+import { otherWorktreeAt, type Policy } from './policy'
 import type { Finding } from './rules'
 import { rulesFor } from './rules'
 import { inspect } from './shell/inspection'
@@ -37,6 +37,9 @@ export function sandboxReads(line: Line, files: CommandFiles, policy: InformedPo
     if (finding.action !== 'allow' && (masked || isPrivateTemp(resolved.real, policy))) continue
     findings.push(finding)
     visible.add(resolved.real)
+    // Git and test runners need all of it.
+    const worktree = outside && otherWorktreeAt(resolved.real, policy)
+    if (worktree) visible.add(worktree.path)
   }
   return { findings, visible: [...visible] }
 }

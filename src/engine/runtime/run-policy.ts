@@ -1,6 +1,8 @@
 import type { RunKey } from '../../protocol/ids'
 import type { Mode } from '../../protocol/permissions'
 import type { Run } from '../../protocol/runs'
+import type { Checkout } from '../../protocol/worktrees'
+import { isWithin } from '../../system/paths'
 import { toolchainVariables } from '../../system/toolchains'
 import type { Config } from '../config/config'
 import { isTooWide } from '../policy/grants'
@@ -37,11 +39,18 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
     rules: profile.rules,
     mayAllow: !parent && profile.userWritten,
   }))
+  // A read-only run, such as a reviewer, looks at work on behalf of the agent that started it.
+  const caller = lineage.find(({ kind, profile }) => kind !== 'workflow' && !profile.readOnly)
+  const reader = run.profile.readOnly ? (caller ?? run) : run
+  let worktrees: Checkout[] | undefined
   return {
     mode: modeInForce(store, config, run, chain),
     readOnly: lineage.some(({ profile }) => profile.readOnly),
     project: run.root,
     cwd: run.cwd,
+    inWorktree: run.root !== run.project && isWithin(run.root, run.cwd),
+    otherWorktrees: () =>
+      (worktrees ??= store.runs.descendants(reader.key).flatMap(({ worktree }) => worktree?.checkout ?? [])),
     home: config.home,
     outputs: outputsOfTree(config, run.tree),
     userHome: config.userHome,

@@ -7,6 +7,7 @@ import { messageOf } from '../../protocol/errors'
 import { follow } from '../../protocol/follow'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { NO_SPEND } from '../../protocol/models'
+import { askersOf, type Request } from '../../protocol/requests'
 import { engine } from '../client/engine'
 
 export interface Tree extends Omit<TreeView, 'runs'> {
@@ -40,7 +41,9 @@ function createTree(conversation: RunKey) {
       const runs = new Map(known.runs)
       for (const run of view.runs) runs.set(run.key, run)
       const children = Map.groupBy(runs.values(), ({ parent }) => parent)
-      const requests = view.requests.map((request) => known.requests.find(({ id }) => id === request.id) ?? request)
+      const requests = view.requests.map(
+        (request) => known.requests.find((one) => askerIds(one) === askerIds(request)) ?? request,
+      )
       store.setState({ ...view, runs, children, requests, loaded: true, error: null })
     } catch (error) {
       store.setState({ error: messageOf(error) })
@@ -100,4 +103,11 @@ export function workOf(tree: Tree, conversation: RunKey): RunView[] {
   for (const { key, kind, fork } of tree.runs.values())
     if (kind === 'conversation' && fork?.by === 'agent' && conversations.has(fork.source)) conversations.add(key)
   return [...tree.runs.values()].filter((run) => conversations.has(run.conversation))
+}
+
+/** A card changes only in who shares it. */
+function askerIds(request: Request): string {
+  return askersOf(request)
+    .map(({ id }) => id)
+    .join()
 }

@@ -2,7 +2,6 @@ import type { controlApi } from '../../../protocol/api/control'
 import type { Served } from '../../../protocol/api/endpoint'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
-
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { forgetChanges } from '../../features/changes/tracking'
@@ -10,6 +9,7 @@ import { checkSteps } from '../../features/workflows/check'
 import { retrySteps } from '../../features/workflows/retry'
 import { assertNoUnappliedWork, releaseWorktrees } from '../../features/worktrees/settle'
 import { admitMessage, setLimits } from '../../runtime/budget'
+import { requestGroups } from '../../runtime/cards'
 import { canCompact } from '../../runtime/compaction'
 import { enqueueMessage, revive } from '../../runtime/delivery'
 import { cancelRuns, familyOf, resumeInterrupted, retry } from '../../runtime/lifecycle'
@@ -120,17 +120,18 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     },
 
     async answer({ run: key, request: id, answer }) {
-      const open = () => store.requests.unanswered(runs.get(key).tree).find((request) => request.id === id)
-      const { ask } = open() ?? {}
+      const open = () =>
+        requestGroups(store, runs.get(key).tree).find((group) => group.some((one) => one.id === id)) ?? []
+      const ask = open()[0]?.ask
       if (ask?.kind === 'workflow' && answer.kind === 'allow' && answer.steps) {
         await checkSteps(core, runs.get(key), answer.steps, ask.existing)
       }
       await store.write((tx) => {
-        const request = open()
-        if (!request) return
-        recordAnswer(tx, config, request, answer)
-        // A grant may settle the requests of other runs too.
-        resumeInterrupted(tx, config, answer.kind === 'allow' && answer.remember ? request.conversation : request.run)
+        for (const request of open()) {
+          recordAnswer(tx, config, request, answer)
+          // A grant may settle the requests of other runs too.
+          resumeInterrupted(tx, config, answer.kind === 'allow' && answer.remember ? request.conversation : request.run)
+        }
       })
     },
 

@@ -5,6 +5,7 @@ import { idOf, type RunKey, runKey, treeOf } from '../../../protocol/ids'
 import { type StoredMessage, textOf } from '../../../protocol/messages'
 import { isLive, type Run } from '../../../protocol/runs'
 import { budgetOf } from '../../runtime/budget'
+import { openCards } from '../../runtime/cards'
 import { modeInForce } from '../../runtime/run-policy'
 import type { Parts } from '../../runtime/runtime'
 import type { Moment } from '../../store/messages'
@@ -60,7 +61,7 @@ export function serveViews({
   return {
     overview: ({ project, limit }) => ({
       conversations: store.conversations.list(storedProject(project), limit),
-      requests: requests.unanswered(),
+      requests: openCards(store),
       today: store.usage.today(),
       notices: store.notices(),
     }),
@@ -80,7 +81,7 @@ export function serveViews({
         return {
           rev: store.rev(),
           runs: runs.inTree(conversation.tree, since).map(toRunView),
-          requests: requests.unanswered(conversation.tree),
+          requests: openCards(store, conversation.tree),
           budget: budgetOf(store, config, conversation),
           mode: modeInForce(store, config, conversation),
           settled: isSettled(conversation.tree),

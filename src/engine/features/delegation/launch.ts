@@ -6,7 +6,7 @@ import type { Worktree } from '../../../protocol/worktrees'
 import type { Config } from '../../config/config'
 import { resource } from '../../config/resources'
 import { decideOnFacts } from '../../policy/facts'
-import { modeOf } from '../../policy/policy'
+import { modeOf, otherWorktreeAt } from '../../policy/policy'
 import { append } from '../../runtime/history'
 import { createFreshRun } from '../../runtime/lifecycle'
 import { escapeTags } from '../../runtime/notices'
@@ -104,7 +104,7 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
     throw new Refusal(`This session is read-only, which cannot be enforced on the external agent ${profile.agent}.`)
   }
   await authorize(requester, { tool: 'subagent', kind: 'plain', subject: profile.agent })
-  const cwd = job.cwd === undefined ? caller.cwd : await workingDirectory(requester, job.cwd)
+  const cwd = job.cwd === undefined ? caller.cwd : await workingDirectory(requester, job.cwd, profile.readOnly)
   const worktree = profile.isolated ? await isolate(runtime, caller, job.merge) : null
   const context = { profile, project: caller.project, root: caller.root, cwd, child: true }
   return {
@@ -115,11 +115,12 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
   }
 }
 
-async function workingDirectory(requester: Requester, written: string): Promise<string> {
+async function workingDirectory(requester: Requester, written: string, readOnly: boolean): Promise<string> {
   const absolute = absolutePath(requester.session, written)
   const policy = policyOf(requester.session.runtime, requester.session.key)
-  const isFolder = await decideOnFacts(policy, ({ facts }) => facts.resolve(absolute)?.isFolder)
-  if (!isFolder) throw new Refusal(`cwd ${absolute} is not a folder.`)
+  const found = await decideOnFacts(policy, ({ facts }) => facts.resolve(absolute))
+  if (!found?.isFolder) throw new Refusal(`cwd ${absolute} is not a folder.`)
+  if (readOnly && otherWorktreeAt(found.real, policy)) return found.real
   return (await authorize(requester, { tool: 'subagent', kind: 'directory', path: absolute })).path ?? absolute
 }
 

@@ -2,6 +2,7 @@ import { SquareArrowOutUpRight } from 'lucide-react'
 import { useStore } from 'zustand'
 import { callSubject } from '../../../protocol/format'
 import type { ResultMessage, ToolCall } from '../../../protocol/messages'
+import { askersOf } from '../../../protocol/requests'
 import { isLive } from '../../../protocol/runs'
 import { oneLine, showInvisible } from '../../../protocol/text'
 import type { History } from '../../state/history'
@@ -27,7 +28,8 @@ export function CallRow(props: CallProps) {
   const pending = useTree(({ runs, requests }) => {
     const run = runs.get(history.run)
     if (result || !run || !isLive(run)) return 'not run'
-    if (requests.some((request) => request.run === run.key && request.callId === call.id)) return 'waiting for you'
+    if (requests.flatMap(askersOf).some((request) => request.run === run.key && request.callId === call.id))
+      return 'waiting for you'
     return run.status === 'paused' ? 'paused' : 'running'
   })
   const open = useOpenPlace()

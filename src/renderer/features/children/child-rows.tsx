@@ -1,6 +1,7 @@
 import { memo } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import type { RunKey } from '../../../protocol/ids'
+import { askersOf } from '../../../protocol/requests'
 import { oneLine } from '../../../protocol/text'
 import { useNavigation } from '../../state/navigation'
 import { useTree } from '../../state/tree'
@@ -26,7 +27,9 @@ interface RowProps {
 export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
   const selected = useNavigation(({ child }) => child === run.key)
   const below = useTree((tree) => tree.children.get(run.key)?.length ?? 0)
-  const asks = useTree((tree) => tree.requests.find((request) => request.run === run.key)?.ask.kind)
+  const asks = useTree(
+    (tree) => tree.requests.find((request) => askersOf(request).some((one) => one.run === run.key))?.ask.kind,
+  )
   // While it is open at the right, its children are listed there.
   const [open, toggle] = useUnfolded(`${within}:${run.key}:children`, !selected)
   const [expanded, toggleExpanded] = useUnfolded(`${within}:${run.key}:exchanges`)

@@ -3,7 +3,14 @@ import type { RunView } from '../../../protocol/api/run-view'
 import { limitFigures } from '../../../protocol/budget'
 import { messageOf } from '../../../protocol/errors'
 import { type RunKey, treeOf } from '../../../protocol/ids'
-import type { Answer, BudgetPause, Question, Request } from '../../../protocol/requests'
+import {
+  type Answer,
+  askerNames,
+  askersOf,
+  type BudgetPause,
+  type Question,
+  type Request,
+} from '../../../protocol/requests'
 import { showInvisible, stripEscapes } from '../../../protocol/text'
 import { engine, tildePath } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
@@ -143,6 +150,7 @@ function QuestionBody({ id, question: { question, options }, onAnswer }: Props) 
   )
 }
 
+const NAMED_ASKERS = 5
 const TITLES = { question: 'Question', approval: 'Approval', workflow: 'Approval', budget: 'Budget reached' }
 
 /**
@@ -150,7 +158,8 @@ const TITLES = { question: 'Question', approval: 'Approval', workflow: 'Approval
  * `fork` names the conversation that it comes from, where that is not the one on show.
  */
 export const RequestCard = memo(({ request, fork }: { request: Request; fork?: string }) => {
-  const { id, run, label, conversation, ask } = request
+  const { id, run, conversation, ask } = request
+  const askers = askersOf(request)
   const guarded = useClickGuard<HTMLFieldSetElement>()
   const [answered, setAnswered] = useState(false)
   const [error, setError] = useState<string | null>(null)
@@ -166,7 +175,7 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
   return (
     <fieldset
       ref={guarded}
-      aria-label={ask.kind === 'budget' ? TITLES.budget : `${TITLES[ask.kind]} from ${label}`}
+      aria-label={ask.kind === 'budget' ? TITLES.budget : `${TITLES[ask.kind]} from ${askerNames(request)}`}
       disabled={answered}
       className="flex min-w-0 flex-col gap-2 rounded-card border border-warn bg-warn-soft px-3 py-2.5"
     >
@@ -175,9 +184,17 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
         {ask.kind !== 'budget' && (
           <>
             {' from '}
-            <RunLink run={{ key: run, conversation }} className="truncate font-medium text-accent">
-              {label}
-            </RunLink>
+            {askers.slice(0, NAMED_ASKERS).map((asker) => (
+              <RunLink
+                key={asker.id}
+                run={{ key: asker.run, conversation }}
+                className="truncate font-medium text-accent"
+              >
+                {asker.label}
+              </RunLink>
+            ))}
+            {askers.length > NAMED_ASKERS && <span>and {askers.length - NAMED_ASKERS} more</span>}
+            {askers.length > 1 && <span>· one answer for all {askers.length}</span>}
             {fork && <span className="truncate"> in the fork {fork}</span>}
           </>
         )}
