@@ -149,7 +149,12 @@ const history = z.strictObject({
 })
 
 const worktree = z.strictObject({
-  copy: about(z.array(text).default(['node_modules']), 'Paths to bring along', 'Ignored by git, but needed to work.'),
+  dependencies: about(
+    z.boolean().default(true),
+    'Bring dependencies along',
+    'Installed packages, Python environments and hooks.',
+  ),
+  copy: about(z.array(text).default([]), 'Other paths to bring along', 'Ignored by git, but needed to work.'),
   setup: about(z.string().nullable().default(null), 'Set-up command', 'Runs first in each new worktree.'),
 })
 

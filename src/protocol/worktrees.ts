@@ -7,13 +7,17 @@ export interface DiffSummary {
   paths: string[]
 }
 
-/** A linked git worktree on disk. */
+/** A worktree on disk. */
 export interface Checkout {
   path: string
   /** The folder in it that matches the project. */
   root: string
-  /** Its own folder inside the repository's. */
+  /** Its `.git`. For a linked worktree, as store format 1 has them, its folder inside the repository's. */
   gitDir: string
+  /** The first of its ports. A linked worktree has none. */
+  port?: number
+  /** Its folders that a Python outside it would otherwise import from the person's checkout. */
+  pythonPath?: string[]
   /** A digest of the names that git left out of it, as ignored, when it was new. */
   ignored: string
   /** If the set-up command changed files that git sees, the snapshot after it. These are not the run's work. */
@@ -32,6 +36,12 @@ export interface Worktree {
   state: 'pending' | 'open' | 'applied' | 'discarded' | 'empty'
   /** Null while there is none on disk. */
   checkout: Checkout | null
+  /** Where a pending one is being made, or was when its run was stopped, and how far that has come. */
+  unfinished?: Pick<Checkout, 'path' | 'root' | 'gitDir'> & { step: string }
+  /** What could not be brought along. */
+  lacks?: string
+  /** What its run has yet to be told of how it was made. */
+  news?: string
   /** Its work as of the run's latest end. Absent while it works, after a cancel, and when git failed. */
   summary?: DiffSummary
   /** What the person should know, such as a failed set-up command or git check. */
@@ -46,6 +56,8 @@ export interface Worktree {
   /** The root that it was taken from, and the commit that was checked out there. */
   from: string
   head: string
+  /** Common to the worktrees that were started together. */
+  wave?: string
   /** The snapshot that its work goes on from. */
   start: string
   /** For each root that it descends from or was applied to, the latest snapshot that the two share. */

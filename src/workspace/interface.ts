@@ -8,8 +8,10 @@ import type { Confinement } from '../protocol/permissions'
 import type { TerminalView } from '../protocol/terminals'
 import type { HostToolName } from '../protocol/tools'
 import { snapshotMethods } from './snapshots/methods'
+import { worktreeMethods } from './worktrees/methods'
 
 export * from './snapshots/methods'
+export * from './worktrees/methods'
 
 /** A call that the engine has validated and, unless it is a preview, authorised. */
 export interface ToolRequest {
@@ -152,6 +154,7 @@ export const workspaceMethods = {
   /** Ends the run's commands, and drops all that is kept for it. */
   release: { params: z.custom<{ run: RunKey }>(), result: z.null() },
   ...snapshotMethods,
+  ...worktreeMethods,
 }
 
 const run = z.custom<RunKey>((key) => typeof key === 'string')

@@ -13,6 +13,7 @@ import { previewTool, runTool } from './tools/run-tool'
 
 // The workspace's side of `interface.ts`. What is slow to load is loaded on first use, so that a host starts quickly.
 
+const checkout = () => import('./worktrees/checkout')
 const ports = () => import('./commands/ports')
 
 /** `folder` is private to this server, and holds the temp folders of its runs. It goes when the process does. */
@@ -47,6 +48,11 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     removeOutputs,
     release: ({ run }) => runs.release(run).then(() => null),
     ...snapshotHandlers,
+    placeWorktree: async (params) => (await checkout()).placeWorktree(params),
+    fillWorktree: async (params, context) => (await checkout()).fillWorktree(params, context),
+    separateWorktree: async (params) => (await checkout()).separateWorktree(params),
+    removeWorktree: async (params) => (await checkout()).removeWorktree(params),
+    removeSpares: async (params) => (await checkout()).removeSpares(params),
   }
   return { handlers, runs }
 }

@@ -12,7 +12,15 @@ import { fail, foreground, say } from '../../build/processes.js'
 import { ensureSystemPackages } from '../../build/system-packages.js'
 
 const SUFFIX = '.bench.ts'
-const PASSED_ON = ['PATH', 'DISPLAY', 'XAUTHORITY', 'OFFSHOOT_OUT', 'ELECTRON_OVERRIDE_DIST_PATH', 'BENCH_REPEATS']
+const PASSED_ON = [
+  'PATH',
+  'DISPLAY',
+  'XAUTHORITY',
+  'OFFSHOOT_OUT',
+  'ELECTRON_OVERRIDE_DIST_PATH',
+  'BENCH_REPEATS',
+  'BENCH_SCALE',
+]
 const GIVE_UP_MS = 300_000
 const bundles = join(outDir, 'benchmarks')
 

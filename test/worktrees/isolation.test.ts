@@ -158,12 +158,12 @@ test('it works in a subfolder of a repository without commits, and is refused ou
 
 test('a failed set-up is told to the child and its parent', async () => {
   const { go, results, server } = await scene(
-    { go: [isolated('#child')], child: [] },
+    { go: [isolated('#child')], child: [bash('true')] },
     { config: { worktree: { setup: 'echo no network; exit 3', copy: ['../elsewhere'] } } },
   )
   const { key } = await go()
   const told = /inside the project.*set-up command.*no network/s
-  expect(server.requests[1].first).toMatch(told)
+  expect(server.requests[2].last).toMatch(told)
   expect((await results(key))[0].text).toMatch(told)
 })
 

@@ -1,14 +1,16 @@
 import { type RunView, SHOWN_FIELDS, type WorktreeView } from '../../protocol/api/run-view'
-import type { Run } from '../../protocol/runs'
+import { isLive, type Run } from '../../protocol/runs'
 import type { Worktree } from '../../protocol/worktrees'
 
 /** All that leaves the engine about a run. What a front end would have to work out from internals is worked out here. */
 export function toRunView(run: Run): RunView {
   const { agent, model, thinking, supervise, color, outputSchema } = run.profile
+  const preparing = isLive(run) ? run.worktree?.unfinished?.step : undefined
   return {
     ...pick(run, SHOWN_FIELDS),
     profile: { agent, model, thinking, supervise, color },
-    worktree: run.worktree && toWorktreeView(run.worktree),
+    worktree: run.worktree && { ...toWorktreeView(run.worktree), preparing },
+    activity: preparing ? `Preparing its worktree: ${preparing}` : run.activity,
     submitsResult: outputSchema !== undefined,
     stopped: run.ignoresReports,
     stepsPaused: run.kind === 'workflow' && run.workflow.paused,

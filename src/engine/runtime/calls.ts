@@ -24,6 +24,7 @@ export async function answerCalls(session: Session): Promise<void> {
   const open = openCalls(store, session.run())
   if (!open.length) return
   await slot.acquire()
+  for (const feature of session.features.all) await feature.beforeCalls?.(session)
   const started: Call['earlier'] = []
   let malformed = 0
   const answer = async (call: Call) => {

@@ -41,6 +41,8 @@ export interface Feature {
   beforeTurn?(session: Session): Promise<void>
   /** Before a `pending` message is read. What it journals under `ID:…` is cleared with it. Undefined keeps it from the run. */
   prepareMessage?(requester: Requester, message: UserMessage): Promise<UserMessage | undefined>
+  /** Before the open calls of a reply are carried out. If it throws, the run fails. */
+  beforeCalls?(session: Session): Promise<void>
   /** When a run is about to end by itself, also in failure. A late message can still keep it going. */
   beforeEnd?(session: Session): Promise<void>
   /** Throws to send a result that fits its schema back to the run that submitted it. */

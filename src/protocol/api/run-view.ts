@@ -49,6 +49,8 @@ export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
 export interface WorktreeView extends Pick<Worktree, 'state' | 'problem'> {
   /** Absent while there is none on disk. */
   path?: string
+  /** While it is being made: what is being done. */
+  preparing?: string
   /** Its work as of the run's latest end. */
   summary?: DiffSummary
   /** The files in which the latest apply met conflicts, and whether those are marked in the worktree yet. */

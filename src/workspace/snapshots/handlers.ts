@@ -17,17 +17,7 @@ export const snapshotHandlers = {
   ...lazy(() => import('./diffs'), ['diffVersions', 'diffSnapshots', 'summarizeSnapshots']),
   ...lazy(
     () => import('./worktrees'),
-    [
-      'existingPaths',
-      'locateCheckout',
-      'isIgnored',
-      'addWorktree',
-      'fillWorktree',
-      'baselineWorktree',
-      'inspectWorktree',
-      'deleteWorktree',
-      'unregisterWorktree',
-    ],
+    ['existingPaths', 'locateCheckout', 'isIgnored', 'baselineWorktree', 'inspectWorktree'],
   ),
   ...lazy(() => import('./snapshots'), ['takeSnapshot', 'mergeSnapshots', 'switchSnapshot', 'filesWithMarkers']),
   ...lazy(() => import('./apply'), ['planApply', 'applyPlan']),

@@ -4,7 +4,7 @@ import { z } from 'zod'
 import type { FileDiff } from '../../protocol/api/changes'
 import type { RunKey } from '../../protocol/ids'
 import type { Version } from '../../protocol/snapshots'
-import type { Checkout, Worktree } from '../../protocol/worktrees'
+import type { Checkout } from '../../protocol/worktrees'
 import type { KeyDigest } from '../../system/key-digests'
 
 /** Where copies of files are kept, and how to tell the files that must not be copied. */
@@ -130,21 +130,8 @@ export const snapshotMethods = {
     diffs.extend({ more: z.int() }),
   ),
 
-  /** Registers an empty, detached worktree, in place of any that a crash left half made. One at a time for a repository. */
-  addWorktree: gitMethod<{ userHome: string; repository: string; name: string; head: string }>()(location),
-  /**
-   * Gives a new worktree the files of its `start`, and then submodules and the paths in `copy` from the root that it was
-   * taken from. Answers with the copies that failed.
-   */
-  fillWorktree: storeMethod<{
-    location: Location
-    worktree: Pick<Worktree, 'head' | 'start' | 'prefix' | 'from'>
-    project: string
-    submodules: boolean
-    copy: string[]
-  }>()(z.array(z.object({ what: z.string(), why: z.string() }))),
-  /** After its set-up: makes the run's `cwd`, and notes what is in the worktree that is not the run's work. */
-  baselineWorktree: storeMethod<{ location: Location; start: string; root: string; cwd: string }>()(
+  /** After its set-up: makes the run's `cwd`, and notes what is in the worktree that is not the run's work. `isIndexed`: git has seen it all. */
+  baselineWorktree: storeMethod<{ location: Location; start: string; root: string; cwd: string; isIndexed: boolean }>()(
     z.object({ ignored: digest, prepared: objectId.optional(), hasSubmodules: z.boolean() }),
   ),
   /** A snapshot of the work in a worktree. `hasIgnored`: it has new or changed files that no snapshot holds. */
@@ -155,10 +142,6 @@ export const snapshotMethods = {
   switchSnapshot: storeMethod<{ location: Location; from: string; to: string }>()(z.null()),
   /** Those of the files that still have conflict markers. */
   filesWithMarkers: method<{ folder: string; files: string[] }>()(paths),
-  /** Deletes a worktree's files, whatever they hold. */
-  deleteWorktree: method<{ location: Location }>()(z.null()),
-  /** Has git forget a deleted worktree. One at a time for a repository. */
-  unregisterWorktree: gitMethod<{ repository: string; name: string; location: Location }>()(z.null()),
 
   /** What merging the snapshot `work` into a checkout would change. With conflicts there is no plan. */
   planApply: storeMethod<{ location: Location; ancestry: Ancestry; work: string }>()(

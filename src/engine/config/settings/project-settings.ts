@@ -47,7 +47,7 @@ const WORKFLOWS: Merges<BlockShape<'workflows'>> = {
   maxSteps: lowerLimit,
 }
 
-const WORKTREE: Merges<BlockShape<'worktree'>> = { copy: override, setup: override }
+const WORKTREE: Merges<BlockShape<'worktree'>> = { dependencies: override, copy: override, setup: override }
 
 /** Lays a trusted project's config over the user's settings. A key is `personal` or says how, so none widens by oversight. */
 export function applyProject(user: Settings, { given, settings }: ConfigFile): Settings {

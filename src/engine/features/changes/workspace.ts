@@ -7,6 +7,7 @@ import type {
   GitScope,
   SnapshotMethod,
   WorkspaceMethods,
+  WorktreeMethod,
 } from '../../../workspace/interface'
 import type { Config } from '../../config/config'
 import { HostLost } from '../../runtime/hosts/host'
@@ -19,15 +20,16 @@ export type ChangeParts = Parts<'store' | 'config' | 'hosts' | 'scheduler' | 'ep
 const MAX_ATTEMPTS = 5
 export const MAX_DIFFED_FILES = 500
 
-export async function callWorkspace<Name extends SnapshotMethod>(
+export async function callWorkspace<Name extends SnapshotMethod | WorktreeMethod>(
   { hosts }: Parts<'hosts'>,
   method: Name,
   params: WorkspaceMethods[Name]['params'],
   signal?: AbortSignal,
+  progress?: (value: unknown) => void,
 ): Promise<WorkspaceMethods[Name]['result']> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await hosts.localWorkspace().call(method, params, { signal })
+      return await hosts.localWorkspace().call(method, params, { signal, progress })
     } catch (error) {
       if (!(error instanceof HostLost) || attempt === MAX_ATTEMPTS) throw new Refusal(messageOf(error))
     }
@@ -35,14 +37,15 @@ export async function callWorkspace<Name extends SnapshotMethod>(
 }
 
 /** For a method that runs git. */
-export async function callGit<Name extends SnapshotMethod>(
+export async function callGit<Name extends SnapshotMethod | WorktreeMethod>(
   parts: Parts<'config' | 'hosts'>,
   method: Name,
   params: Omit<WorkspaceMethods[Name]['params'], keyof GitScope>,
   signal?: AbortSignal,
+  progress?: (value: unknown) => void,
 ): Promise<WorkspaceMethods[Name]['result']> {
   const scope: GitScope = { home: parts.config.home, env: await parts.config.commandEnvironment() }
-  return callWorkspace(parts, method, { ...params, ...scope } as WorkspaceMethods[Name]['params'], signal)
+  return callWorkspace(parts, method, { ...params, ...scope } as WorkspaceMethods[Name]['params'], signal, progress)
 }
 
 export function copyScope(config: Config): CopyScope {

@@ -16,6 +16,7 @@ import type { HostPool } from '../../runtime/hosts/pool'
 import { pauseIfOverBudget } from '../../runtime/model-request'
 import { CLOSING, type Session } from '../../runtime/session'
 import { COMPLETED, endAgentRun, incomplete } from '../../runtime/turn'
+import { inWorktree } from '../worktrees/environment'
 import { Approvals } from './approvals'
 import { nextPrompt } from './prompt'
 import { Recorder } from './recorder'
@@ -41,7 +42,8 @@ async function externalTurn(session: Session): Promise<void> {
   const fail = (error: unknown): never => {
     throw failureOf(config, profile.agent, error)
   }
-  const launch = { ...(await launchOf(config, profile.agent, project)), cwd }
+  const program = await launchOf(config, profile.agent, project)
+  const launch = { ...program, env: inWorktree(runtime, session.run(), program.env), cwd }
   const host = runtime.hosts.hostOf(key)
   const opened = await host
     .call('externalOpen', { run: key, launch, earlier: external?.session }, { signal })

@@ -15,6 +15,7 @@ import { type Call, memoOf, startOnce, type Tool } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
 import type { ChangeParts } from '../changes/workspace'
 import { isolate, isRepository } from '../worktrees/isolate'
+import { whenMade } from '../worktrees/worktree'
 
 const FORKABLE_SHARE = 0.8
 
@@ -134,12 +135,15 @@ export async function worktreeForFork(
       `${source.id} has no history of ours to fork: it is ${source.kind === 'workflow' ? 'a workflow' : 'an external agent'}.`,
     )
   }
+  const made = await whenMade(parts, source)
   const hasEdited = () =>
     source.worktree !== null ||
     parts.store.fileChanges.ofRun(source.key).length > 0 ||
     parts.store.messages.hasEdits(source.key)
-  const isolated = isolation ? isolation === 'worktree' : hasEdited() && (await isRepository(parts, source.root))
-  return isolated ? isolate(parts, source) : null
+  const isolated = isolation
+    ? isolation === 'worktree'
+    : Boolean(made.worktree?.unfinished) || (hasEdited() && (await isRepository(parts, made.root)))
+  return isolated ? isolate(parts, made) : null
 }
 
 /** The newest reply of a run, where its own calls branch off. */

@@ -9,7 +9,7 @@ import { authorize } from '../../runtime/requests'
 import { WAITING } from '../../runtime/scheduler/run-slot'
 import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
 import { tracked } from '../changes/tracking'
-import { sandboxFolders } from '../worktrees/worktree'
+import { borrowedObjects, inWorktree, ownGitFolder } from '../worktrees/environment'
 import { areOwnMarks, assertNoMarkInCommand } from './marks'
 
 const OUTPUT_TAIL = 8000
@@ -186,11 +186,17 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
   const whole = await config.commandEnvironment(extra)
   await afterEarlierEdits(call)
   const { confinement, approved = 'none' } = await authorize(call, access, undefined, decide)
-  const env = approved === 'none' ? await config.cleanEnvironment(extra) : whole
+  const env = inWorktree(
+    runtime,
+    call.session.run(),
+    approved === 'none' ? await config.cleanEnvironment(extra) : whole,
+  )
+  if (confinement)
+    confinement.visible = [...(confinement.visible ?? []), ...borrowedObjects(runtime, call.session.run())]
   if (confinement) confinement.unapproved = approved === 'none'
   const run = () => {
     if (confinement && !confinement.writable.length) return callOnce(call, { input, env, confinement })
-    confinement?.writable.push(...sandboxFolders(call.session.runtime, call.session.run()))
+    confinement?.writable.push(...ownGitFolder(runtime, call.session.run()))
     return tracked(call.session, undefined, () => callOnce(call, { input, env, confinement }))
   }
   if (approved !== 'all') return unapproved(call, MAY_SHOW_HISTORY.test(input.command) ? 'needed' : 'useful', run)

@@ -1,11 +1,14 @@
 import type { Feature } from '../../runtime/features'
-import { readyWorktree } from './isolate'
+import { awaitWorktree, readyWorktree } from './isolate'
 import { describeWorktree, settleWorktree } from './settle'
 
 export const worktrees: Feature = {
   beforeTurn: readyWorktree,
+  beforeCalls: awaitWorktree,
   async beforeEnd(session) {
     if (session.run().worktree) await settleWorktree(session.runtime, session.key)
   },
-  report: (_store, run) => ({ worktree: describeWorktree(run) }),
+  report: (_store, run) => ({
+    worktree: [describeWorktree(run), run.worktree?.lacks].filter(Boolean).join(' ') || undefined,
+  }),
 }

@@ -1,20 +1,15 @@
-import { join, relative } from 'node:path'
+import { randomUUID } from 'node:crypto'
 import { messageOf, Refusal } from '../../../protocol/errors'
-import type { UserMessage } from '../../../protocol/messages'
 import type { Run } from '../../../protocol/runs'
 import { listPaths } from '../../../protocol/text'
 import type { Checkout, Worktree } from '../../../protocol/worktrees'
-import { clip } from '../../../system/clip'
-import { isWithin } from '../../../system/paths'
 import type { Ancestry, Location } from '../../../workspace/interface'
-import { modeOf } from '../../policy/policy'
 import { append } from '../../runtime/history'
-import { escapeTags, fromApp, notice, surroundings } from '../../runtime/notices'
-import { policyOf } from '../../runtime/run-policy'
+import { escapeTags, notice } from '../../runtime/notices'
 import type { Session } from '../../runtime/session'
 import { type ChangeParts, callGit } from '../changes/workspace'
+import { beginPreparing, separateIfLinked, untilPrepared } from './prepare'
 import {
-  addCheckout,
   ancestryOf,
   checkoutOf,
   destinationOf,
@@ -29,9 +24,6 @@ import {
 } from './worktree'
 
 // Giving a run a worktree: fixing where it starts, and making it ready before each turn.
-
-const SETUP_SECONDS = 1800
-const OUTPUT_BYTES = 1500
 
 export async function findRepository(parts: ChangeParts, folder: string) {
   const found = await callGit(parts, 'locateCheckout', { folder }).catch((error) => {
@@ -61,6 +53,8 @@ export function isRepository(parts: ChangeParts, folder: string): Promise<boolea
  * Any number of runs can be given the result. It adds objects to the snapshot store, and changes nothing else.
  */
 export async function isolate(parts: ChangeParts, source: Run, merge: Run[] = []): Promise<Worktree> {
+  // A run that was stopped before its worktree was finished has done nothing in it.
+  if (source.worktree?.unfinished) return { ...source.worktree, unfinished: undefined }
   const owner = ownerOf(parts, source)?.worktree
   const found = owner?.checkout ? { ...owner, ...owner.checkout } : await findRepository(parts, source.root)
   const { path, gitDir, repository, prefix } = found
@@ -85,115 +79,63 @@ export async function isolate(parts: ChangeParts, source: Run, merge: Run[] = []
     start = merged.snapshot
   }
   const shared = { ...owner?.shared, [source.root]: snapshot }
-  return { state: 'pending', checkout: null, repository, prefix, from: source.root, head, start, shared, appliedTo: [] }
+  return {
+    state: 'pending',
+    checkout: null,
+    wave: randomUUID(),
+    repository,
+    prefix,
+    from: source.root,
+    head,
+    start,
+    shared,
+    appliedTo: [],
+  }
 }
 
-/** Before each turn of a run: sees to it that its worktree, if it has one, is there and open. Safe to repeat. */
+/** Before each turn of a run: sees to it that its worktree, if it has one, is open or on its way. Safe to repeat. */
 export async function readyWorktree(session: Session): Promise<void> {
-  const { runtime, key } = session
+  const { runtime, store, key } = session
   const { worktree, root, project } = session.run()
   if (!worktree) {
     if (root === project || (await exists(runtime, root))) return
     throw new Refusal(`The worktree that this run worked in, ${root}, is gone. Resume the run that owned it first.`)
   }
+  await untilPrepared(session)
   // Making one is heavy work, which waits for the run's place like any other.
   if (!worktree.checkout) await session.slot.acquire()
   await withWorktree(runtime, key, async (run) => {
     const { state, checkout, conflicts, summary } = run.worktree
-    if (state === 'pending') await open(session, run)
-    else if (!checkout || !(await exists(runtime, checkout.path))) await open(session, await startAfresh(runtime, run))
+    if (state === 'pending') return
+    if (!checkout || !(await exists(runtime, checkout.path))) await startAfresh(runtime, run)
     else if (conflicts && !conflicts.marked) await markConflicts(runtime, run, checkout, conflicts.root)
     else if (state !== 'open' || summary) await updateWorktree(runtime, run, { state: 'open', summary: undefined })
   })
+  if (session.run().worktree?.state === 'pending') await beginPreparing(session)
+  // Another program works in the folder from the start, and a new prompt is made from its files.
+  if (session.run().kind === 'external' || session.run().profileChanged) await untilPrepared(session)
+  const { news, ...told } = session.run().worktree ?? worktree
+  if (news) await store.write((tx) => append(tx, key, notice(escapeTags(news)), () => ({ worktree: told })))
 }
 
-async function startAfresh(parts: ChangeParts, run: Isolated): Promise<Isolated> {
+/** Before a run's tool calls, which may be the first thing that it does after a restart. */
+export async function awaitWorktree(session: Session): Promise<void> {
+  await untilPrepared(session)
+  if (session.run().worktree?.state === 'pending') {
+    await beginPreparing(session)
+    await untilPrepared(session)
+  }
+  const owner = ownerOf(session.runtime, session.run())
+  if (owner && !owner.worktree.checkout?.port && (await exists(session.runtime, session.run().root)))
+    await separateIfLinked(session.runtime, owner)
+}
+
+async function startAfresh(parts: ChangeParts, run: Isolated): Promise<void> {
   await removeCheckout(parts, run)
   const fate = run.worktree.state === 'open' ? 'deleted' : run.worktree.state
   const worktree = await isolate(parts, await destinationOf(parts, run))
   const news = `Your earlier worktree was ${fate}. You get a new one, with the files as they now are outside it. Read them again.`
-  const updated = await parts.store.write((tx) => append(tx, run.key, notice(news), () => ({ worktree })))
-  return { ...updated, worktree }
-}
-
-async function open(session: Session, run: Isolated): Promise<void> {
-  const { runtime, store, key } = session
-  const { from, prefix, start, repository } = run.worktree
-  const location = await addCheckout(runtime, run)
-  const root = join(location.path, prefix)
-  const cwd = isWithin(from, run.cwd) && !isWithin(root, run.cwd) ? join(root, relative(from, run.cwd)) : run.cwd
-  try {
-    const problem = await prepare(session, run, location, root)
-    const request = { repository, location, start, root, cwd }
-    const { hasSubmodules, ...baseline } = await callGit(runtime, 'baselineWorktree', request)
-    const worktree: Worktree = { ...run.worktree, state: 'open', checkout: { ...location, root, ...baseline }, problem }
-    await store.write((tx) => {
-      append(tx, key, surroundings({ cwd, root }))
-      append(tx, key, introduction(run, root, hasSubmodules, problem), () => ({ root, cwd, worktree }))
-    })
-  } catch (error) {
-    await removeCheckout(runtime, run, { ...location, root })
-    throw error
-  }
-}
-
-/** Fills a new worktree and runs `worktree.setup` there. Resolves with what went wrong in copying or the set-up, if anything. */
-async function prepare(session: Session, run: Isolated, location: Location, root: string): Promise<string | undefined> {
-  const { runtime, config, signal } = session
-  const { worktree, project } = run
-  const { copy, setup } = config.settings(project).worktree
-  // Git does not clone into a folder that has files.
-  const submodules = !setup?.includes('submodule')
-  const request = { repository: worktree.repository, location, worktree, project, submodules, copy }
-  const failed = await callGit(runtime, 'fillWorktree', request, signal)
-  signal.throwIfAborted()
-  if (setup) {
-    await runSetup(session, root, setup).catch((error) => {
-      signal.throwIfAborted()
-      failed.push({ what: 'The set-up command (worktree.setup)', why: messageOf(error) })
-    })
-  }
-  return (
-    failed.map(({ what, why }) => `${what} failed: ${clip(config.redact(why), OUTPUT_BYTES)}`).join('\n') || undefined
-  )
-}
-
-/** The command is the user's, but the scripts that it runs may be an agent's. So where agents are confined, it is too. */
-async function runSetup({ runtime, config, key, signal }: Session, root: string, command: string): Promise<void> {
-  const policy = policyOf(runtime, key)
-  const confined =
-    ['auto', 'read-only'].includes(modeOf(policy)) &&
-    !(await runtime.hosts.workspaceOf({ key }).call('sandboxProblem', null))
-  const request = {
-    run: key,
-    callId: 'worktree-setup',
-    name: 'bash',
-    input: { command, timeoutSeconds: SETUP_SECONDS },
-    cwd: root,
-    env: await (confined ? config.cleanEnvironment() : config.commandEnvironment()),
-    confinement: confined ? { project: root, writable: [root], home: config.home, network: true } : undefined,
-  } as const
-  const { isError, text } = await runtime.hosts.hostOf(key).call('tool', request, { signal })
-  if (!isError) return
-  const secrets = await runtime.hosts.hostOf(key).call('secrets', { project: root, history: 'useful' }, { signal })
-  throw new Error(config.redactUnapproved(text, secrets))
-}
-
-function introduction(
-  { fork, worktree: { from } }: Isolated,
-  root: string,
-  hasSubmodules: boolean,
-  problem?: string,
-): UserMessage {
-  const lines = [
-    `You work in a git worktree of your own, ${root}: a copy of ${from} with its uncommitted work, on a detached HEAD.`,
-    `Paths under ${from}${fork ? ', as in the history above,' : ''} mean the original, which you must not write. ` +
-      'Use the same paths in your worktree instead.',
-    'You may commit, but need not: all that you leave in files that git does not ignore can be applied when you are done.',
-    ...(hasSubmodules ? ['Changes inside submodules cannot be applied.'] : []),
-    ...(problem ? [problem] : []),
-  ]
-  return { role: 'user', source: 'context', text: fromApp(escapeTags(lines.join('\n'))) }
+  await parts.store.write((tx) => append(tx, run.key, notice(news), () => ({ worktree })))
 }
 
 /** Merges the root that an apply failed on into the worktree, which from then on is measured against that. */

@@ -5,11 +5,12 @@ import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
 import { listPaths, plural } from '../../../protocol/text'
 import type { Checkout, DiffSummary } from '../../../protocol/worktrees'
-import { type ChangeParts, callGit, type DiffReply, MAX_DIFFED_FILES } from '../changes/workspace'
+import { type ChangeParts, callGit, callWorkspace, type DiffReply, MAX_DIFFED_FILES } from '../changes/workspace'
 import {
   assertAtRest,
   exists,
   type Isolated,
+  identityOf,
   inspect,
   isDispensable,
   isIsolated,
@@ -83,7 +84,10 @@ export async function assertNoUnappliedWork(parts: ChangeParts, runs: Run[]): Pr
 /** Before runs are deleted: removes their worktrees, or none if one holds unapplied work. */
 export async function releaseWorktrees(parts: ChangeParts, runs: Run[]): Promise<void> {
   await assertNoUnappliedWork(parts, runs)
-  for (const { key } of runs.filter(isIsolated)) await withWorktree(parts, key, (run) => removeCheckout(parts, run))
+  const isolated = runs.filter(isIsolated)
+  for (const { key } of isolated) await withWorktree(parts, key, (run) => removeCheckout(parts, run, false))
+  // A spare may still hold something of what they wrote.
+  if (isolated[0]) await callWorkspace(parts, 'removeSpares', identityOf(parts, isolated[0]))
 }
 
 function describeSummary({ files, added, removed, paths }: DiffSummary): string {

@@ -1,4 +1,3 @@
-import { join } from 'node:path'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
@@ -12,11 +11,6 @@ import { type ChangeParts, callGit, callWorkspace } from '../changes/workspace'
 
 export type Isolated = Run & { worktree: Worktree }
 export type Work = NonNullable<Worktree['work']>
-
-/** Of the run's folder among the worktrees, and of its ref. */
-export function nameOf({ tree, id }: Run): string {
-  return `${tree}-${id}`
-}
 
 export function isIsolated(run: Run): run is Isolated {
   return Boolean(run.worktree)
@@ -43,12 +37,6 @@ export async function destinationOf(parts: ChangeParts, run: Run): Promise<Run> 
   const ancestors = parts.store.runs.lineage(run.key).slice(1)
   const existing = await callWorkspace(parts, 'existingPaths', { paths: ancestors.map(({ root }) => root) })
   return ancestors.find(({ root }) => existing.includes(root)) ?? { ...run, root: run.project }
-}
-
-/** The git folders that a confined command needs writable to commit. None is the person's index, refs, hooks or config. */
-export function sandboxFolders(parts: Parts<'store'>, run: Run): string[] {
-  const worktree = ownerOf(parts, run)?.worktree
-  return worktree?.checkout ? [worktree.checkout.gitDir, join(worktree.repository, 'objects')] : []
 }
 
 /** Runs `task` on the run as it is once nothing else is making, merging or removing its worktree. */
@@ -139,27 +127,22 @@ export function ancestryOf(parts: ChangeParts, run: Run, others: Isolated[]): An
   }
 }
 
-/** Git fails on a worktree that another git is halfway through adding. */
-function oneAtATime<T>(parts: ChangeParts, { worktree }: Isolated, task: () => Promise<T>): Promise<T> {
-  return parts.scheduler.files.run(`worktrees of ${worktree.repository}`, task)
+/** How the workspace knows the run's worktree. */
+export function identityOf({ config }: Parts<'config'>, run: Isolated) {
+  const { tree, id, project, worktree } = run
+  return { userHome: config.userHome, project, repository: worktree.repository, name: `${tree}-${id}` }
 }
 
-export function addCheckout(parts: ChangeParts, run: Isolated): Promise<Location> {
-  const { repository, head } = run.worktree
-  const request = { userHome: parts.config.userHome, repository, name: nameOf(run), head }
-  return oneAtATime(parts, run, () => callGit(parts, 'addWorktree', request))
-}
-
-/** Deletes the run's worktree, whatever it holds. */
-export async function removeCheckout(
-  parts: ChangeParts,
-  run: Isolated,
-  location: (Location & { root: string }) | null = run.worktree.checkout,
-): Promise<void> {
+/** Deletes the run's worktree, finished or not, whatever it holds. */
+export async function removeCheckout(parts: ChangeParts, run: Isolated, keepSpare = !parts.ephemeral): Promise<void> {
+  const location = run.worktree.checkout ?? run.worktree.unfinished
   if (!location) return
   parts.hosts.release(run.key)
   stopWatching(parts, location.root)
-  await callWorkspace(parts, 'deleteWorktree', { location })
-  const request = { repository: run.worktree.repository, name: nameOf(run), location }
-  await oneAtATime(parts, run, () => callGit(parts, 'unregisterWorktree', request))
+  await callGit(parts, 'removeWorktree', { ...identityOf(parts, run), location, keepSpare })
+}
+
+/** The run as it is once its worktree is no longer being made. */
+export async function whenMade(parts: ChangeParts, run: Run): Promise<Run> {
+  return run.worktree?.unfinished ? withWorktree(parts, run.key, async (now) => now) : run
 }

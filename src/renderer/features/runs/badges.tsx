@@ -29,7 +29,7 @@ export function WorktreeBadge({ worktree, className }: { worktree: WorktreeView;
     <Chip
       className={className}
       tone={conflicts || problem ? 'warn' : 'neutral'}
-      title={problem ?? (path && tildePath(path))}
+      title={worktree.preparing ?? problem ?? (path && tildePath(path))}
     >
       <FolderGit2 size={11} aria-hidden />
       {describe(worktree)}
@@ -37,7 +37,8 @@ export function WorktreeBadge({ worktree, className }: { worktree: WorktreeView;
   )
 }
 
-function describe({ state, summary, conflicts }: WorktreeView): string {
+function describe({ state, summary, conflicts, preparing }: WorktreeView): string {
+  if (preparing) return 'worktree · preparing'
   if (conflicts) return 'worktree · conflicts'
   if (state === 'applied' || state === 'discarded') return `worktree · ${state}`
   return state === 'open' && summary ? `worktree · +${summary.added} −${summary.removed}` : 'worktree'

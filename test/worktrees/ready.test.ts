@@ -1,0 +1,143 @@
+import { execFileSync } from 'node:child_process'
+import { chmodSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { expect, test } from 'vitest'
+import { call } from '../support/model-server'
+import { writeFiles } from '../support/world'
+import { apply, bash, isolated, scene } from './scene'
+
+const printed = ({ text }) => text.replace(/\s*\[Exit code 0\]$/, '')
+
+function link(project, path, target) {
+  mkdirSync(dirname(join(project, path)), { recursive: true })
+  symlinkSync(target, join(project, path))
+}
+
+test('a worktree runs its own code with the project’s packages, environment and hooks, and is told what it lacks', async () => {
+  const { go, git, put, world, results, server } = await scene(
+    {
+      go: [isolated('#child')],
+      child: [
+        bash(`echo 'module.exports = "child"' > packages/lib/index.js; echo 'who = "child"' > src/mine.py`),
+        bash('node packages/app/index.js; env/bin/tool; echo changed > packages/app/node_modules/dep/index.js'),
+        bash('git commit -qam Mine || git commit -qam Mine --no-verify; git log --format=%s main..'),
+      ],
+    },
+    {
+      files: {
+        '.gitignore': 'node_modules\nenv\ndist\n',
+        'packages/lib/index.js': 'module.exports = "person"',
+        'packages/app/index.js': 'console.log(require("lib"), require("absolute"), require("dep"))',
+        'src/mine.py': 'who = "person"',
+      },
+      config: { mode: 'auto' },
+    },
+  )
+  const { project } = world
+  execFileSync('python3', ['-m', 'venv', '--without-pip', 'env'], { cwd: project })
+  put({
+    'packages/app/node_modules/dep/index.js': 'module.exports = "dep"',
+    [`env/lib/${readdirSync(join(project, 'env/lib'))[0]}/site-packages/__editable__.mine.pth`]: `${project}/src\n`,
+    'env/bin/tool': `#!${project}/env/bin/python\nimport mine; print(mine.who)\n`,
+    '.husky/_/.gitignore': '*',
+    '.husky/_/pre-commit': '#!/bin/sh\necho rejected; exit 1\n',
+    'dist/built.js': '',
+  })
+  for (const path of ['env/bin/tool', '.husky/_/pre-commit']) chmodSync(join(project, path), 0o755)
+  link(project, 'packages/app/node_modules/lib', '../../lib')
+  link(project, 'node_modules/absolute', join(project, 'packages/lib'))
+  git('config', 'core.hooksPath', '.husky/_')
+  const objects = git('count-objects')
+
+  const { key, runs } = await go()
+  const [, ran, committed] = (await results(runs[1].key)).map(printed)
+  expect([ran, committed]).toEqual(['child child dep\nchild', 'rejected\nMine'])
+  expect([world.read('packages/app/node_modules/dep/index.js'), git('count-objects')]).toEqual([
+    'module.exports = "dep"',
+    objects,
+  ])
+  for (const told of [server.requests[2].last, (await results(key))[0].text])
+    expect(told).toMatch(/Not copied.*: dist\./)
+})
+
+test('git works under a filter whose key is in .git, and under one whose program is missing', async () => {
+  const { go, git, put, world, results } = await scene({
+    go: [isolated('#child'), apply('s1')],
+    child: [bash('git status --short; cat a.key b.big; echo more >> a.key; git add a.key; git show :a.key')],
+  })
+  const rot = 'tr "$(cat "$(git rev-parse --git-dir)/crypt/key")" n-za-m'
+  put({ '.git/crypt/key': 'a-z', '.gitattributes': '*.key filter=crypt\n*.big filter=big\n' })
+  const configure = (scope, name, program) => {
+    for (const [key, value] of Object.entries({ clean: program, smudge: program, required: 'true' }))
+      git('config', scope, `filter.${name}.${key}`, value)
+  }
+  configure('--local', 'crypt', rot)
+  configure('--global', 'big', 'rev')
+  put({ 'a.key': 'plain\n', 'b.big': 'large\n' })
+  execFileSync('touch', ['-t', '202001010000', 'a.key', 'b.big'], { cwd: world.project })
+  git('add', '.')
+  git('commit', '-qm', 'Filters')
+  configure('--global', 'big', 'no-such-program')
+
+  const { runs } = await go()
+  expect(printed((await results(runs[1].key))[0])).toBe('plain\nlarge\ncynva\nzber')
+  expect(world.read('a.key')).toBe('plain\nmore\n')
+})
+
+test('the model is asked while the worktree is made, and each worktree has ports of its own', async () => {
+  const app = await scene({
+    go: [call('subagent', { tasks: [{ task: '#child' }, { task: '#child' }], isolation: 'worktree' })],
+    child: [bash('echo $PORT $OFFSHOOT_PORT_BASE')],
+  })
+  const gate = join(app.world.root, 'gate')
+  await app.call('setSetting', { path: ['worktree', 'setup'], value: `until [ -e ${gate} ]; do sleep 0.05; done` })
+  const key = await app.start('#go')
+  const steps = async () => (await app.tree(key)).runs.slice(1).map(({ worktree }) => worktree.preparing)
+  await expect.poll(steps, { timeout: 20_000 }).toEqual(Array(2).fill('Running the set-up command'))
+  await expect.poll(() => app.server.requests.length).toBe(3)
+  writeFiles(app.world.root, { gate: '' })
+  const children = (await app.settled(key)).runs.slice(1)
+  const ports = await Promise.all(children.map(async (run) => printed((await app.results(run.key))[0])))
+  for (const pair of ports) expect(pair).toMatch(/^(\d{5}) \1$/)
+  expect(ports[0]).not.toBe(ports[1])
+})
+
+test('a later worktree reuses an earlier one’s files, but nothing that either side has changed since', async () => {
+  const inode = 'ls -i node_modules/kept/index.js'
+  const spoil = `cd node_modules; touch -r spoilt/index.js ../time; echo bad > spoilt/index.js; touch -r ../time spoilt/index.js`
+  const {
+    go,
+    say,
+    put,
+    world,
+    results,
+    call: ask,
+  } = await scene(
+    {
+      go: [isolated('#first')],
+      first: [bash(`${inode}; echo b > src/a.txt; echo x > src/new.txt; ${spoil}; rm -r lost; mkdir extra`)],
+      again: [isolated('#second')],
+      second: [
+        bash(
+          `${inode}; git status --short; ls src node_modules; cat src/a.txt node_modules/*/index.js node_modules/.bin/run`,
+        ),
+      ],
+    },
+    { files: { '.gitignore': 'node_modules\n', 'src/a.txt': 'a\n' } },
+  )
+  const packages = ['kept', 'lost', 'spoilt', 'updated'].map((name) => [`node_modules/${name}/index.js`, 'old\n'])
+  put({ ...Object.fromEntries(packages), 'node_modules/.bin/run': `${world.project}/src` })
+  const { key, runs } = await go()
+  await ask('discardWorktree', { run: runs[1].key })
+  put({ 'node_modules/updated/index.js': 'new\n' })
+
+  const second = (await say(key, '#again')).runs[2]
+  const words = async (run) => printed((await results(run.key))[0]).split(/\s+/)
+  const listing = 'node_modules: kept lost spoilt updated src: a.txt a old old old new'.split(' ')
+  expect(await words(second)).toEqual([...(await words(runs[1])), ...listing, `${second.cwd}/src`])
+
+  const spares = join(second.cwd, '../../spares')
+  expect(readdirSync(spares)).toHaveLength(1)
+  await ask('delete', { run: key })
+  expect(readdirSync(spares)).toEqual([])
+})
