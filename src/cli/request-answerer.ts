@@ -78,7 +78,7 @@ export class RequestAnswerer {
         ? `"${name}" was told that nobody is there to answer its question: ${oneLine(ask.question, 300)}`
         : ask.kind === 'workflow'
           ? `${refused}: the workflow ${oneLine(ask.name, 60)} (set workflows.approve to false, or use --workflow FILE)`
-          : `${refused}: ${ask.access.tool} ${oneLine(showInvisible(accessSubject(ask.access)), 300)} (allow it with --mode or a permission rule)`
+          : `${refused}: ${ask.access.tool} ${oneLine(showInvisible(accessSubject(ask.access)), 300)} (allow it with ${ask.access.kind === 'network' ? 'a "network"' : '--mode or a permission'} rule)`
     await this.#progress.stepAside(() => note(`offshoot: ${notice}`))
     await this.#client.call('answer', { run, request: id, answer: { kind: 'unattended' } })
   }

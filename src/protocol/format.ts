@@ -52,10 +52,16 @@ export function callSubject({ input }: Pick<ToolCall, 'input'>): string {
   return oneLine(candidates.find((value) => typeof value === 'string') ?? '', 160)
 }
 
+export function hostAndPort(host: string, port?: number): string {
+  const name = host.includes(':') ? `[${host}]` : host
+  return port ? `${name}:${port}` : name
+}
+
 /** The exact command, path or address that an approval is about. */
 export function accessSubject(access: Access): string {
   if (access.kind === 'command') return access.command
   if (access.kind === 'fetch') return access.url
+  if (access.kind === 'network') return hostAndPort(access.host, access.port)
   return 'path' in access ? access.path : access.subject
 }
 
@@ -65,6 +71,7 @@ const GRANT_VERBS: Record<string, string> = {
   read: 'reading ',
   edit: 'editing ',
   fetch: 'fetching ',
+  network: 'connecting to ',
   external_directory: 'access to ',
 }
 

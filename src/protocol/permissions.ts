@@ -5,7 +5,7 @@ export const MODES = ['read-only', 'ask', 'auto', 'full'] as const
 export type Mode = (typeof MODES)[number]
 
 export type Action = 'allow' | 'ask' | 'deny'
-/** Keyed by tool name, `external_directory` or `*`. The last match wins, so order matters. */
+/** Keyed by tool name, `external_directory`, `network` or `*`. The last match wins, so order matters. */
 export type RuleSet = Record<string, Action | Record<string, Action>>
 
 /** What a tool call wants to do. Paths are absolute, with symlinks not yet resolved. */
@@ -14,7 +14,10 @@ export type Access = { tool: string } & (
   /** Starting a child in this working directory. */
   | { kind: 'directory'; path: string }
   | { kind: 'command'; command: string; cwd: string; unsandboxed: boolean }
-  | { kind: 'fetch'; url: string }
+  /** `ownServer`: it is one in the run's own sandbox. */
+  | { kind: 'fetch'; url: string; ownServer?: boolean }
+  /** A connection out of the sandbox. On a card, no port stands for 80 and 443. */
+  | { kind: 'network'; host: string; port?: number; addresses: string[] }
   /** A tool of an MCP server or an action of an external agent. */
   | { kind: 'foreign'; subject: string; readOnly: boolean }
   /** One of our tools that touches nothing by itself: it runs unless a rule says otherwise. */
@@ -60,7 +63,12 @@ export interface Confinement {
   home: string
   /** The one folder in `home` that it may read: the long output of earlier commands. */
   outputs?: string
+  /** It has the machine's whole network, and not just what the proxy lets through. */
   network: boolean
+  /** The ports of the machine's loopback that the person opened to it. */
+  localPorts?: number[]
+  /** It is known only to look, so it needs no network and no copy to write in. */
+  inspects?: boolean
   /** Nobody approved the command, so it gets git's settings without the credentials in them. */
   unapproved?: boolean
   /** The run may change nothing at all, as opposed to this one command being only a look. */
@@ -70,7 +78,7 @@ export interface Confinement {
 export const MODE_TEXTS: Record<Mode, { label: string; hint: string }> = {
   'read-only': { label: 'Read only', hint: 'Changes nothing' },
   ask: { label: 'Ask before changes', hint: 'Edits and commands wait for your approval' },
-  auto: { label: 'Work in the project', hint: 'Edits run, and commands run in a sandbox with no network' },
+  auto: { label: 'Work in the project', hint: 'Edits run, and commands run in a sandbox that asks about each host' },
   full: { label: 'Full access', hint: 'Nothing asks and nothing is sandboxed' },
 }
 

@@ -23,16 +23,20 @@ const IN_HOME = words(`
   .gitconfig .config/git .claude/skills`)
 
 /** Builds need the mirrors that these name, but some people keep a password there too. */
-const SETTINGS_IN_HOME = words(`
-  .m2/settings.xml .m2/toolchains.xml .gradle/gradle.properties .cargo/config.toml .cargo/config
-  .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/go/env .yarnrc .yarnrc.yml`)
+const SETTINGS_IN_HOME = words('.m2/settings.xml .m2/toolchains.xml .gradle/gradle.properties')
+/** A sandbox's home has these without their credentials. */
+export const REGISTRY_SETTINGS = words(`
+  .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .condarc
+  .cargo/config.toml .cargo/config .config/go/env`)
+const CERTIFICATE = /^\s*(?:cafile|cert|cainfo|ssl_verify|(?:https)?CaFilePath)\s*[=:\s]\s*["']?([~/][^"'\r\n]*)/gim
 const SECRET = /passw|passphrase|token|secret|api.?key|authorization|:\/\/[^/\s]+@/i
 
 const LIBRARY_FOLDERS = words('lib lib64 libexec pkg versions installs')
 
 const VARIABLES = words(`
   JAVA_HOME MAVEN_HOME GOROOT GOMODCACHE RUSTUP_HOME NVM_DIR PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX ANDROID_HOME DOTNET_ROOT
-  PLAYWRIGHT_BROWSERS_PATH GIT_CONFIG_GLOBAL SSL_CERT_FILE NODE_EXTRA_CA_CERTS`)
+  PLAYWRIGHT_BROWSERS_PATH GIT_CONFIG_GLOBAL SSL_CERT_FILE NODE_EXTRA_CA_CERTS SSL_CERT_DIR CURL_CA_BUNDLE
+  REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO CARGO_HTTP_CAINFO npm_config_cafile NPM_CONFIG_CAFILE`)
 
 export function isSystemPath(path: string): boolean {
   return SYSTEM_FOLDERS.some((folder) => isWithin(folder, path))
@@ -60,13 +64,20 @@ export function toolchainPaths(home: string, env: Record<string, string | undefi
     ...installations,
     ...absolute(VARIABLES.map((name) => env[name] ?? '')),
     ...SETTINGS_IN_HOME.map((path) => join(home, path)).filter((path) => !SECRET.test(smallText(path))),
+    ...REGISTRY_SETTINGS.flatMap((path) => certificatesIn(join(home, path), home)),
     ...['.gitconfig', '.config/git/config'].flatMap((path) => namedByGitConfig(join(home, path), home)),
   ].filter((path) => !isWithin(path, home))
 }
 
+function certificatesIn(file: string, home: string): string[] {
+  return [...smallText(file).matchAll(CERTIFICATE)].map(([, path = '']) =>
+    resolve(path.trim().replace(/^~/, () => home)),
+  )
+}
+
 function namedByGitConfig(file: string, home: string): string[] {
   const settings = smallText(file).matchAll(
-    /^\s*(?:path|excludesfile|attributesfile|hookspath)\s*=\s*"?([^"#;\r\n]+)/gim,
+    /^\s*(?:path|excludesfile|attributesfile|hookspath|sslcainfo)\s*=\s*"?([^"#;\r\n]+)/gim,
   )
   return [...settings].map(([, path = '']) =>
     resolve(

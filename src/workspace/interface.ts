@@ -29,6 +29,8 @@ export interface ToolRequest {
   /** For a command: its whole environment, and its sandbox if any. */
   env?: Record<string, string>
   confinement?: Confinement
+  /** For `fetch`: the address is that of a server in the run's sandbox. */
+  ownServer?: boolean
   /** A person can type into the command's terminal. */
   attended?: boolean
 }
@@ -127,6 +129,14 @@ export const workspaceMethods = {
   },
   /** False if the command has ended. */
   terminalInput: { params: z.custom<{ run: RunKey; id: number; data: string }>(), result: z.boolean() },
+  /**
+   * The run's temp folder, and the path that a tool is to use for `path`: one in that folder, if `path` is its name in the
+   * sandbox. `sandboxed` says whether the run's commands usually are.
+   */
+  temp: {
+    params: z.custom<{ run: RunKey; path: string; sandboxed: boolean }>(),
+    result: z.object({ folder: z.string(), path: z.string() }),
+  },
   ports: { params: z.custom<{ run: RunKey }>(), result: z.array(listeningPort) },
   /** Connects to one of those, and gives the connection's id. Its data is in base64, and null is the end of it. */
   portOpen: { params: z.custom<{ run: RunKey; port: number }>(), result: z.int() },
@@ -167,7 +177,26 @@ export const workspaceCallbacks = {
     result: z.array(z.boolean()),
   },
   /** Judges a redirect, asking the person if need be. Null allows it; else the refusal. */
-  redirect: { params: z.object({ run, callId: z.string(), url: z.string() }), result: z.string().nullable() },
+  redirect: {
+    params: z.object({ run, callId: z.string(), url: z.string(), ownServer: z.boolean().optional() }),
+    result: z.string().nullable(),
+  },
+  /**
+   * Judges a connection out of the sandbox, asking the person if need be. `addresses` is empty while the name is not looked
+   * up, and the result has those that may be used. It is cancelled when the command, which `command` stands for, ends.
+   */
+  network: {
+    params: z.object({
+      run,
+      callId: z.string(),
+      command: z.uuid(),
+      background: z.boolean(),
+      host: z.string().regex(/^[\w.:-]+$/),
+      port,
+      addresses: z.array(z.union([z.ipv4(), z.ipv6()])),
+    }),
+    result: z.union([z.object({ addresses: z.array(z.string()) }), z.object({ refusal: z.string() })]),
+  },
   /** A command's process group began or ended, so that the engine can end it if the host dies. */
   process: { params: z.object({ run, pid: z.int().min(2), alive: z.boolean() }), result: z.null() },
 }

@@ -6,6 +6,7 @@ import { removeFolder } from '../system/remove-folder'
 import { RunStates } from './commands/run-state'
 import { removeOutputs, saveOutput } from './commands/saved-output'
 import { FileFinder } from './files/finder'
+import { locateTemp } from './files/temp'
 import type { WorkspaceClient, WorkspaceMethods } from './interface'
 import { snapshotHandlers } from './snapshots/handlers'
 import { followLinks, gatherFacts } from './tools/facts'
@@ -33,6 +34,7 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     terminals: ({ run }) => runs.of(run).terminals.list(),
     terminalOutput: ({ run, id, from }) => runs.of(run).terminals.read(id, from),
     terminalInput: ({ run, id, data }) => runs.of(run).terminals.type(id, data),
+    temp: (params) => locateTemp(runs.of(params.run).scratch, params),
     ports: async ({ run }) => (await ports()).listeningPorts(runs.of(run)),
     portOpen: async ({ run, port }) => (await ports()).openConnection(runs.of(run), port),
     portRead: async ({ id }) => (await ports()).readConnection(id),

@@ -20,7 +20,7 @@ test('runs in a terminal with only the given environment, and reports the exit c
   expect((await bash('echo a\0b')).text).toContain('NUL')
 })
 
-onLinux('a command that fails in a read-only session says that the session is', async () => {
+onLinux('a command says whether the session is read-only or it is only sandboxed', async () => {
   const { bash, project, home } = openWorkshop()
   const touch = async (readOnlySession) =>
     (await bash('touch a', { confinement: { project, home, writable: [], network: false, readOnlySession } })).text

@@ -37,15 +37,22 @@ test.runIf(process.platform === 'linux')('without bubblewrap it says so, and run
 })
 
 test('writes reach the project, but not what grants rights or lies outside', async (context) => {
-  const { bash, succeeding, project } = await openSandbox(context, { '.claude/a': '', 'sub/.codex/a': '' })
+  const { bash, succeeding, project, home } = await openSandbox(context, { '.claude/a': '', 'sub/.codex/a': '' })
   await bash('git init -q; git init -q sub; rm -r sub/.git/hooks')
-  const allowed = ['touch a', `git add a && ${COMMIT} -m a`, 'touch $TMPDIR/a', 'mkdir -p $XDG_CACHE_HOME/a']
+  const allowed = [
+    'touch a',
+    `git add a && ${COMMIT} -m a`,
+    'touch $TMPDIR/a',
+    'mkdir -p $XDG_CACHE_HOME/a',
+    'touch ~/a',
+  ]
   const forbidden = [
-    ...['touch ../a', 'touch ~/a', 'touch .claude/b', 'mv .claude b', 'touch sub/.codex/b'],
+    ...['touch ../a', 'touch .claude/b', 'mv .claude b', 'touch sub/.codex/b'],
     ...['mkdir -p .offshoot && touch .offshoot/a', 'touch .git/hooks/a', 'git config a.b c', 'mv .git b'],
     'mkdir -p sub/.git/hooks && touch sub/.git/hooks/a',
   ]
   expect(await succeeding([...allowed, ...forbidden])).toEqual(allowed)
+  expect(existsSync(`${home}/a`)).toBe(false)
   await succeeding(['echo ../b >.git/commondir'])
   expect(existsSync(`${project}/.git/commondir`)).toBe(false)
   expect(readdirSync(project).sort()).toEqual(['.claude', '.git', 'a', 'sub'])

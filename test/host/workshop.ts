@@ -16,7 +16,12 @@ export function openWorkshop(files = {}, { handlers = {}, env = {}, ...options }
     hostPath,
     env: { ...commandEnv, ...env },
     dedicated: () => false,
-    handlers: { readable: ({ paths }) => paths.map(() => true), redirect: () => null, ...handlers },
+    handlers: {
+      readable: ({ paths }) => paths.map(() => true),
+      redirect: () => null,
+      network: () => ({ refusal: 'No.' }),
+      ...handlers,
+    },
     ...options,
   })
   onTestFinished(async () => {

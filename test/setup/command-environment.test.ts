@@ -14,6 +14,12 @@ test("finds the tools of a noisy profile, runs it once, and keeps the launcher's
   expect(readFileSync(join(userHome, 'runs'), 'utf8')).toBe('ran\n')
 })
 
+test("a folder that leads the launcher's PATH stays first, though the profile has it later", async () => {
+  const { setup, userHome } = scratch({ env: { PATH: '/node22/bin:/usr/bin:/bin' } })
+  writeFiles(userHome, { '.bash_profile': 'export PATH=/node18/bin:/usr/bin:/node22/bin:/bin' })
+  expect((await setup.commandEnvironment()).PATH).toBe('/node22/bin:/node18/bin:/usr/bin:/bin')
+})
+
 test('ends a profile that hangs, and goes on without it', async () => {
   const { setup, userHome } = scratch()
   writeFiles(userHome, { '.bash_profile': 'echo $$ > ~/pid; exec sleep 600' })

@@ -15,7 +15,7 @@ function callToApprove(request: Request<Approval>, own: boolean): ToolCallUpdate
   const subject = showInvisible(accessSubject(access))
   const path = 'path' in access ? access.path : undefined
   return {
-    toolCallId: (own && callId) || `request-${id}`,
+    toolCallId: (own && access.kind !== 'network' && callId) || `request-${id}`,
     title: `${own ? '' : `${askerNames(request)}: `}${access.tool} ${subject}`,
     kind: kindOf(access.tool),
     status: 'pending',

@@ -13,6 +13,7 @@ const KINDS: Record<string, ToolKind> = {
   edit: 'edit',
   bash: 'execute',
   fetch: 'fetch',
+  network: 'fetch',
 }
 
 export function kindOf(tool: string): EditorCall['kind'] {

@@ -46,7 +46,11 @@ export function prepareEngine({ env, hostPath, warm = true }: Surroundings) {
     env,
     dedicated: () => linked().dedicated(),
     log: (entry) => link?.log(entry),
-    handlers: { readable: (params) => linked().readable(params), redirect: (params) => linked().redirect(params) },
+    handlers: {
+      readable: (params) => linked().readable(params),
+      redirect: (params) => linked().redirect(params),
+      network: (params, { signal }) => linked().network(params, signal),
+    },
   })
   if (warm) hosts.warm()
 

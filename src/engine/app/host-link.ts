@@ -1,9 +1,9 @@
 import { messageOf } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
 import type { WorkspaceCallbacks } from '../../workspace/interface'
+import { judgeConnection } from '../features/tools/network'
 import { readable, withApprovedSearch } from '../policy/judge'
 import { authorize } from '../runtime/requests'
-import { policyOf } from '../runtime/run-policy'
 import type { Parts } from '../runtime/runtime'
 import type { Call } from '../runtime/tool'
 
@@ -20,11 +20,13 @@ export function linkHosts(parts: Parts<'store' | 'config' | 'hosts' | 'drivers' 
     log: parts.log,
     dedicated: () => parts.config.settings().subagents.processes === 'dedicated',
     readable({ run, callId, paths, resolved }: WorkspaceCallbacks['readable']['params']): Promise<boolean[]> {
-      const { searching } = callUnderWay(run, callId)
-      const policy = policyOf(parts, run)
+      const { searching, session } = callUnderWay(run, callId)
+      const policy = session.policy()
       return readable(paths, searching ? withApprovedSearch(policy, searching) : policy, resolved)
     },
-    redirect: ({ run, callId, url }: WorkspaceCallbacks['redirect']['params']): Promise<string | null> =>
-      authorize(callUnderWay(run, callId), { tool: 'fetch', kind: 'fetch', url }).then(() => null, messageOf),
+    redirect: ({ run, callId, ...target }: WorkspaceCallbacks['redirect']['params']): Promise<string | null> =>
+      authorize(callUnderWay(run, callId), { tool: 'fetch', kind: 'fetch', ...target }).then(() => null, messageOf),
+    network: (params: WorkspaceCallbacks['network']['params'], ended: AbortSignal) =>
+      judgeConnection(parts, params, ended),
   }
 }

@@ -4,6 +4,7 @@ import { wildcard } from '../../system/wildcard'
 import { CommandFiles, type Cover, secretFileIn, widestCover } from './command-files'
 import type { InformedPolicy } from './facts'
 import { isCommandGrant, isTooWide } from './grants'
+import { openLocalPorts } from './network'
 import { rootsOf } from './paths'
 import { modeOf } from './policy'
 import {
@@ -153,7 +154,17 @@ class LineJudge {
     const { visible, findings: reads } = sandboxReads(this.line, this.files, this.policy)
     return {
       finding: strictest([...findings, ...reads]),
-      confinement: { project, writable, visible, home, outputs, network, readOnlySession: this.mode === 'read-only' },
+      confinement: {
+        project,
+        writable,
+        visible,
+        home,
+        outputs,
+        network,
+        readOnlySession: this.mode === 'read-only',
+        localPorts: openLocalPorts(this.policy),
+        inspects: writable.length === 0 && this.writesNothing(),
+      },
     }
   }
 
@@ -187,6 +198,14 @@ class LineJudge {
     const changesGit = (other: Invocation) => other.words[0].value === 'git' && !inspect(other)
     const isBesideGit = isStatus && this.line.moves?.length === 0 && this.line.commands.some(changesGit)
     return (isBesideGit || !!inspect(command)?.selfContained) && this.isSafeInspection(command)
+  }
+
+  /** Unlike `onlyInspects`, this lets nothing run unasked, so a good guess will do. */
+  private writesNothing(): boolean {
+    const { redirects, unknowns } = this.line
+    return (
+      unknowns.length === 0 && !redirects.some(({ kind }) => kind === 'edit') && [...this.ruled.keys()].every(inspect)
+    )
   }
 
   private onlyInspects(): boolean {

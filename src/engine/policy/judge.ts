@@ -5,6 +5,7 @@ import { mayHoldSecrets } from '../../system/sensitive-paths'
 import { isLiteral, wildcard, wildcardAnyCase } from '../../system/wildcard'
 import type { ResolvedPath } from '../../workspace/interface'
 import { decideOnFacts, Facts, type InformedPolicy } from './facts'
+import { judgeNetwork } from './network'
 import { judgePath, pathMatchers, secretName } from './paths'
 import { modeOf, type Policy } from './policy'
 import { ALLOWED_BY_MODE, ask, consult, deny, type Finding, type Matcher, refuseChange } from './rules'
@@ -45,7 +46,9 @@ export async function judge(access: Access, policy: Policy): Promise<Verdict> {
       return verdict(finding, rest)
     }
     case 'fetch':
-      return verdict(judgeFetch(access.tool, access.url, policy))
+      return verdict(judgeFetch(access, policy))
+    case 'network':
+      return verdict(judgeNetwork(access, policy))
     case 'foreign':
       return verdict(judgeForeign(access, policy))
     case 'plain':
@@ -109,14 +112,14 @@ function askShortOfFull(policy: Policy, why: string, offer: Grant[]): Finding {
   return modeOf(policy) === 'full' ? ALLOWED_BY_MODE : ask(why, offer)
 }
 
-function judgeFetch(tool: string, address: string, policy: Policy): Finding {
+function judgeFetch({ tool, url: address, ownServer }: Extract<Access, { kind: 'fetch' }>, policy: Policy): Finding {
   const url = URL.parse(address)
   if (!url || !/^https?:$/.test(url.protocol)) return deny('Only http and https addresses can be fetched.')
   const origin = url.origin.replace(/\.(?=:|$)/, '')
   const offer = isLiteral(origin) ? [{ tool, pattern: `${origin}/*` }] : []
   return (
     consult(policy, { tool, subject: `Fetching ${url.href}`, matches: urlMatcher(url), offer }) ??
-    askShortOfFull(policy, `It sends a request to ${url.host}.`, offer)
+    (ownServer ? ALLOWED_BY_MODE : askShortOfFull(policy, `It sends a request to ${url.host}.`, offer))
   )
 }
 

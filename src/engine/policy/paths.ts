@@ -36,7 +36,19 @@ export function judgePath(
 ): Finding {
   const mode = modeOf(policy)
   const { kind, tool, lenient } = use
-  if (kind === 'edit' && mode === 'read-only') return refuseChange(`${resolved.real} cannot be changed`)
+  if (kind !== 'directory' && isInTemp(resolved.real, policy) && policy.temp !== policy.project) {
+    // As a project of its own in `auto`, so that rules about tools and names still bind.
+    const temp = policy.temp as string
+    return judgePath(use, resolved, {
+      ...policy,
+      project: temp,
+      cwd: temp,
+      mode: mode === 'read-only' || mode === 'full' ? mode : 'auto',
+    })
+  }
+  // What a read-only run's sandboxed command writes is thrown away.
+  if (kind === 'edit' && mode === 'read-only')
+    return lenient ? ALLOWED_BY_MODE : refuseChange(`${resolved.real} cannot be changed`)
   const isOutput = kind !== 'edit' && policy.outputs !== undefined && isWithin(policy.outputs, resolved.real)
   const outside = !isOutput && !isInProject(resolved.real, policy)
   const worktree = outside && kind === 'read' && otherWorktreeAt(resolved.real, policy)
@@ -147,6 +159,10 @@ export function rootsOf({ project, cwd }: Policy): string[] {
 
 export function isInProject(path: string, policy: Policy): boolean {
   return rootsOf(policy).some((root) => isWithin(root, path))
+}
+
+export function isInTemp(path: string, { temp }: Pick<Policy, 'temp'>): boolean {
+  return temp !== undefined && isWithin(temp, path)
 }
 
 const HOME_PREFIX = /^(~|\$HOME)(?=\/|$)/

@@ -22,6 +22,8 @@ export interface Policy {
   /** The folder in `home` with the long output of its tree's commands, which it may read. */
   outputs?: string
   userHome: string
+  /** The run's temp folder, once a call has needed to know it. */
+  temp?: string
   /** Judged separately. `name` completes "the rule … in", as in "your config". Without `mayAllow` a set only tightens. */
   sets: { name: string; rules: RuleSet; mayAllow: boolean }[]
   /** Given on cards. */

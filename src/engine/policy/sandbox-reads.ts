@@ -6,7 +6,7 @@ import type { ResolvedPath } from '../../workspace/interface'
 import { covers } from '../config/rules/tool-names'
 import type { CommandFiles } from './command-files'
 import type { InformedPolicy } from './facts'
-import { anchor, isAnchored, isInProject, judgePath, rootsOf, secretName } from './paths'
+import { anchor, isAnchored, isInProject, isInTemp, judgePath, rootsOf, secretName } from './paths'
 import { otherWorktreeAt, type Policy } from './policy'
 import type { Finding } from './rules'
 import { rulesFor } from './rules'
@@ -27,6 +27,7 @@ export function sandboxReads(line: Line, files: CommandFiles, policy: InformedPo
   const findings: Finding[] = []
   const visible = new Set(allowedPaths(policy))
   for (const resolved of namedPaths(line, files, policy)) {
+    if (isInTemp(resolved.real, policy)) continue
     const isSecret = secretName(resolved, policy) !== undefined
     const outside = !isInProject(resolved.real, policy)
     if (!isSecret && (!outside || isCommon(resolved, policy))) continue

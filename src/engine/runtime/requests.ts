@@ -75,23 +75,22 @@ export async function authorize(
       await store.write((tx) => requests.answerTo(moot.id) ?? tx.requests.withdraw(moot))
       continue
     }
-    if (slot.working) return { ...verdict, approved: answer ? 'all' : verdict.approved, stamp: request?.ask.stamp }
+    if (slot.working || requester.inBackground)
+      return { ...verdict, approved: answer ? 'all' : verdict.approved, stamp: request?.ask.stamp }
     await slot.acquire()
   }
 }
 
 /** Waits, holding no slot, until the person answers. Resolves with nothing if `isMoot` comes true first. */
 export async function awaitAnswer(
-  { session, signal = session.signal }: Requester,
+  { session, signal = session.signal, inBackground }: Requester,
   request: Request,
   isMoot = () => false,
 ): Promise<Answer | undefined> {
   const { store, signals, key, slot } = session
   const answer = () => store.requests.answerTo(request.id)
-  await slot.waitWithoutSlot(
-    BLOCKED,
-    signals.until(key, () => answer() || isMoot(), signal),
-  )
+  const settled = signals.until(key, () => answer() || isMoot(), signal)
+  await (inBackground ? settled : slot.waitWithoutSlot(BLOCKED, settled))
   return answer()
 }
 

@@ -32,6 +32,9 @@ export class Session {
   /** Since its last sound call: reminders that the model needed, and turns in which every call was malformed. */
   errorCounts = { reminders: 0, malformed: 0 }
 
+  /** Its temp folder, as its workspace last gave it. */
+  temp: string | undefined
+
   /** Turns in a row before which its context was nearly full. */
   nearFullTurns = 0
 
@@ -58,7 +61,7 @@ export class Session {
 
   /** What decides the run's accesses at this moment. */
   policy(): Policy {
-    return policyOf(this.runtime, this.key)
+    return { ...policyOf(this.runtime, this.key), temp: this.temp }
   }
 
   /** A write that need not be waited for. Writes commit in order, and a store that fails this one fails the next too. */

@@ -15,6 +15,8 @@ export interface Requester {
   id: string
   /** Ends the asking early. Default: the session's. */
   signal?: AbortSignal
+  /** It is a job that asks, and the run goes on meanwhile. */
+  inBackground?: boolean
 }
 
 /** A call under way. */

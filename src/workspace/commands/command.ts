@@ -3,7 +3,7 @@ import { type IPty, spawn } from 'node-pty'
 import type { Confinement } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
 import { killTree, terminateTree } from '../../system/processes'
-import type { Launch } from '../sandbox/policy'
+import type { Enclosure, Launch } from '../sandbox/policy'
 import { Output } from './output'
 import { Screen } from './screen'
 
@@ -36,6 +36,7 @@ interface CommandOptions extends Launch {
    */
   input: 'open' | 'offered' | 'none'
   confinement: Confinement | undefined
+  sandbox: Enclosure | undefined
   onLines(text: string): void
   /** Called once, synchronously, when all its processes have been killed. */
   onEnd(): void
@@ -54,6 +55,7 @@ export class Command {
   private stragglers: number[] = []
   private killTimer: NodeJS.Timeout | undefined
   private patience: NodeJS.Timeout | undefined
+  private timeLimit: NodeJS.Timeout | undefined
   private spokeAt = Date.now()
 
   constructor(private readonly options: CommandOptions) {
@@ -74,6 +76,7 @@ export class Command {
       this.patience?.refresh()
       this.screen.push(chunk)
       const lines = this.output.push(chunk)
+      options.sandbox?.watch(lines)
       if (lines) options.onLines(lines)
       if (mark) this.finish(Number(mark[1]))
     })
@@ -87,6 +90,22 @@ export class Command {
 
   get confinement(): Confinement | undefined {
     return this.options.confinement
+  }
+
+  /** What the sandbox had to do with its output since the last call. */
+  sandboxNotes(failed = false): string[] {
+    return this.options.sandbox?.notes(failed) ?? []
+  }
+
+  /** Calls back if it is still running after so long. The time in which it waits for the person does not count. */
+  afterRunningFor(ms: number, callback: () => void): void {
+    const started = performance.now()
+    const check = () => {
+      const left = started + ms + (this.options.sandbox?.waitedMs() ?? 0) - performance.now()
+      if (left > 0) this.timeLimit = setTimeout(check, Math.max(left, 50))
+      else callback()
+    }
+    if (this.exitCode === undefined) check()
   }
 
   /** The unfinished line on which it has gone quiet. */
@@ -124,6 +143,7 @@ export class Command {
     if (this.exitCode !== undefined) return
     this.exitCode = exitCode
     clearTimeout(this.killTimer)
+    clearTimeout(this.timeLimit)
     clearInterval(this.patience)
     killTree(this.pid, ...this.stragglers)
     this.options.onEnd()

@@ -1,11 +1,11 @@
 // The ports on which a run's commands listen, and connections to them that the engine reads and writes by calls.
 import { execFile } from 'node:child_process'
-import { once } from 'node:events'
 import { readdir, readFile, readlink } from 'node:fs/promises'
-import { connect, type Socket } from 'node:net'
+import type { Socket } from 'node:net'
 import { Refusal } from '../../protocol/errors'
 import { processTree } from '../../system/processes'
 import type { ListeningPort } from '../interface'
+import { machineLoopback } from '../sandbox/loopback'
 import type { RunState } from './run-state'
 
 const LISTEN = '0A'
@@ -47,12 +47,11 @@ function bsdPorts(pids: number[]): Promise<number[]> {
 }
 
 /** Reaches only the run's own servers. */
-async function connectToPort(state: RunState, port: number): Promise<Socket> {
+export async function connectToPort(state: RunState, port: number): Promise<Socket> {
   const listening = (await listeningPorts(state)).find((one) => one.port === port)
   if (!listening) throw new Refusal(`No command of this run listens on port ${port}.`)
-  const socket = connect({ host: 'localhost', port })
-  await once(socket, 'connect')
-  return socket
+  const inside = listening.sandboxed && (await state.sandbox?.loopback())
+  return (inside || machineLoopback).connect(port)
 }
 
 const connections = new Map<number, { socket: Socket; chunks: AsyncIterator<Buffer> }>()

@@ -1,7 +1,9 @@
+import { execFile } from 'node:child_process'
 import { rm } from 'node:fs/promises'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import type { RunKey } from '../../protocol/ids'
 import type { TerminalOutput, TerminalView } from '../../protocol/terminals'
+import type { RunSandbox } from '../sandbox/run-sandbox'
 import type { Command } from './command'
 
 /** What a workspace keeps for a run between calls. None of it is needed to resume the run elsewhere. */
@@ -11,8 +13,9 @@ export interface RunState {
   /** Background commands by id, kept after they end so that their output can be read. */
   readonly jobs: Map<string, Command>
   readonly terminals: Terminals
-  /** Where its sandboxed commands have their temp and cache folders. Made on first use. */
+  /** Its temp folder, in a folder that holds all else that is thrown away with the run. Made on first use. */
   readonly scratch: string
+  sandbox?: RunSandbox
   released: boolean
 }
 
@@ -27,7 +30,7 @@ export class RunStates {
   of(run: RunKey): RunState {
     const known = this.byRun.get(run)
     if (known) return known
-    const scratch = join(this.folder, `run-${++this.count}`)
+    const scratch = join(this.folder, `run-${++this.count}`, 'tmp')
     const state: RunState = {
       commands: new Set(),
       jobs: new Map(),
@@ -47,7 +50,11 @@ export class RunStates {
     state.released = true
     await Promise.all([...state.commands].map((command) => command.stop()))
     this.all.delete(state)
-    await rm(state.scratch, { recursive: true, force: true })
+    await state.sandbox?.close()
+    const folder = dirname(state.scratch)
+    const remove = () => rm(folder, { recursive: true, force: true })
+    // Some tools, such as Go, leave folders that their owner may not write.
+    await remove().catch(() => new Promise((done) => execFile('chmod', ['-R', 'u+rwX', folder], done)).then(remove))
   }
 
   /** Synchronous, for when the process exits. */

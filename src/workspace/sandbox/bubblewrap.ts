@@ -1,13 +1,13 @@
 import { existsSync, statSync } from 'node:fs'
-import { basename, join } from 'node:path'
-import { Refusal } from '../../protocol/errors'
+import { basename, join, relative } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { quarantine } from '../../system/quarantine'
 import { removeFolder } from '../../system/remove-folder'
 import { RIGHTS_FOLDERS, SERVERS_FILE } from '../../system/sensitive-paths'
 import { maskForGit } from './git-masks'
+import { clearWay, placeLink } from './home'
 import { holdPlaceholders } from './placeholders'
-import { type Backend, existing, GIT_CONTROLS, ownProgram, type Policy, scratchEnvironment } from './policy'
+import { type Backend, existing, GIT_CONTROLS, neededProgram, type Policy, scratchEnvironment } from './policy'
 import { unixSocketFilter } from './seccomp'
 import { repositoryOf, type Survey, surveyView } from './survey'
 import { type View, viewOf } from './view'
@@ -18,8 +18,8 @@ const SYSTEM = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc']
 const WITH_FILTER = 'filter=$1; shift; { printf "$filter" | "$@" 9<&0 <&8 8<&-; } 8<&0'
 
 export const bubblewrap: Backend = async (launch, policy) => {
-  const program = ownProgram('bwrap')
-  if (!program) throw new Refusal('The sandbox needs bubblewrap. Install the package of that name.')
+  const program = neededProgram('bwrap', 'bubblewrap')
+  neededProgram('nsenter', 'util-linux')
   const filter = [...unixSocketFilter()].map((byte) => `\\${byte.toString(8)}`).join('')
   const view = viewOf(launch, policy)
   const { visible = [] } = policy
@@ -51,15 +51,26 @@ export const bubblewrap: Backend = async (launch, policy) => {
 
   const options = [
     ...ISOLATION,
-    ...(policy.network ? ['--share-net'] : []),
+    ...(policy.network || policy.enter ? ['--share-net'] : []),
     ...SYSTEM,
     ...mounts(policy, view, { secrets, gitDirectories, rights: locked, copies: masks.copies }),
     ...['--chdir', launch.cwd],
   ]
   return {
-    argv: ['/bin/sh', '-c', WITH_FILTER, 'sh', filter, program, ...options, '--', ...launch.argv],
+    argv: [
+      '/bin/sh',
+      '-c',
+      WITH_FILTER,
+      'sh',
+      filter,
+      ...(policy.enter ?? []),
+      program,
+      ...options,
+      '--',
+      ...launch.argv,
+    ],
     cwd: launch.cwd,
-    env: { ...masks.env, ...scratchEnvironment('/tmp') },
+    env: { ...masks.env, ...scratchEnvironment(policy.scratch) },
     cleanUp() {
       dropPlaceholders()
       endQuarantine?.()
@@ -81,35 +92,71 @@ interface Guarded extends Omit<Survey, 'secretFiles'> {
   copies: Map<string, string>
 }
 
+interface Mount {
+  path: string
+  option: '--bind' | '--ro-bind' | '--tmpfs' | '--symlink'
+  source?: string
+  /** Its source is one of the run's throw-away folders. */
+  isScratch?: boolean
+}
+
+const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory()
+
 function mounts(policy: Policy, view: View, { secrets, rights, gitDirectories, copies }: Guarded): string[] {
-  const bind = (option: string) => (path: string) => ({ path, args: [option, path, path] })
-  const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory()
+  const bind =
+    (option: Mount['option']) =>
+    (path: string): Mount => ({ path, option, source: path })
+  const standIn = (path: string, source: string): Mount => ({ path, option: '--bind', source, isScratch: true })
   const covers = ['/tmp', ...view.veiled, ...secrets.filter(isFolder)]
   const nearest = (folders: string[], path: string) =>
     Math.max(0, ...folders.filter((folder) => folder !== path && isWithin(folder, path)).map(({ length }) => length))
   const isCovered = (path: string) => nearest(covers, path) > nearest(view.shown, path)
 
+  const { scratch, scratchHome } = policy
+  const [home] = existing(policy.userHomes.slice(0, 1)).filter((path) => scratchHome && view.veiled.includes(path))
   const masked = secrets.filter((path) => !isCovered(path) && !copies.has(path))
-  const emptied = [...view.veiled, ...masked.filter(isFolder)]
+  const emptied = [...view.veiled.filter((path) => path !== home), ...masked.filter(isFolder)]
   // The private `/tmp` outlasts the command, so no link is left in it.
   const links = view.links.filter(({ path }) => isCovered(path) && nearest(view.veiled, path) > 0)
   const linkPaths = links.map(({ path }) => path)
-  const ordered = [
-    { path: '/tmp', args: ['--bind', policy.scratch, '/tmp'] },
+  const all: Mount[] = [
+    standIn('/tmp', scratch),
+    standIn(scratch, scratch),
+    ...(home && scratchHome ? [standIn(home, scratchHome)] : []),
     ...view.shown.filter(isCovered).map(bind('--ro-bind')),
     ...links
       .filter(({ path }) => nearest(linkPaths, path) === 0)
-      .map(({ path, target }) => ({ path, args: ['--symlink', target, path] })),
+      .map(({ path, target }): Mount => ({ path, option: '--symlink', source: target })),
+    ...(policy.copies ?? []).flatMap(({ original, folder, shared }) => [
+      standIn(original, folder),
+      ...shared.map(({ source, inner }): Mount => ({ path: join(original, inner), option: '--ro-bind', source })),
+    ]),
     // As a mount point, a git directory cannot be swapped for another with hooks of its own.
     ...existing([...policy.writable, ...gitDirectories]).map(bind('--bind')),
     ...[...rights, ...existing(policy.visible ?? []).filter((path) => !isFolder(path))].map(bind('--ro-bind')),
-    ...emptied.map((path) => ({ path, args: ['--tmpfs', path] })),
-    ...masked.filter((path) => !isFolder(path)).map((path) => ({ path, args: ['--ro-bind', '/dev/null', path] })),
+    ...emptied.map((path): Mount => ({ path, option: '--tmpfs' })),
+    ...masked
+      .filter((path) => !isFolder(path))
+      .map((path): Mount => ({ path, option: '--ro-bind', source: '/dev/null' })),
     ...[...copies]
       .filter(([path]) => !isCovered(path) || view.shown.includes(path))
-      .map(([path, copy]) => ({ path, args: ['--ro-bind', copy, path] })),
+      .map(([path, source]): Mount => ({ path, option: '--ro-bind', source })),
   ]
-    // A mount covers the earlier ones below it, so outer ones go first. Of two on one path the later wins.
-    .sort((a, b) => a.path.length - b.path.length)
-  return [...ordered.flatMap(({ args }) => args), ...emptied.flatMap((folder) => ['--remount-ro', folder])]
+  // A mount covers the earlier ones below it, so outer ones go first. Of two on one path the later wins.
+  all.sort((a, b) => a.path.length - b.path.length)
+  return [...all.flatMap(prepare), ...emptied.flatMap((folder) => ['--remount-ro', folder])]
+}
+
+/** Gives a mount's arguments. In a folder that earlier commands could write, its place is made here, through no link. */
+function prepare({ path, option, source }: Mount, index: number, all: Mount[]): string[] {
+  const around = all.findLast((outer, at) => at < index && isWithin(outer.path, path))
+  if (around?.isScratch && around.source && around.path !== path) {
+    const inner = relative(around.path, path)
+    if (option === '--symlink' && source) {
+      placeLink(around.source, inner, source)
+      return []
+    }
+    clearWay(around.source, inner, !source || isFolder(source) ? 'folder' : 'file')
+  }
+  return source ? [option, source, path] : [option, path]
 }

@@ -1,6 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { delimiter, isAbsolute, join } from 'node:path'
+import { Refusal } from '../../protocol/errors'
 import type { Confinement } from '../../protocol/permissions'
+import type { Copy } from './scratch-copy'
 
 export interface Launch {
   argv: string[]
@@ -8,18 +10,38 @@ export interface Launch {
   env: Record<string, string>
 }
 
-export interface Policy extends Confinement {
+/** What a command gets from its run. */
+export interface Inside {
   /** The run's own writable folder for temporary files and caches. */
   scratch: string
+  /** What stands in for the user's home. */
+  scratchHome?: string
+  /** What stands in for folders that it may not change. */
+  copies?: Copy[]
+  /** The words that put it on the run's loopback. Without them it has one of its own. */
+  enter?: string[]
+}
+
+export interface Policy extends Confinement, Inside {
   /** Paths that cannot be read, beside the secret files of the project. They need not exist. */
   hidden: string[]
-  /** The user's home, as Offshoot and as the command know it. */
+  /** The user's home, as the command and as Offshoot know it. */
   userHomes: string[]
 }
 
 export interface ConfinedLaunch extends Launch {
   /** To be called when the command has ended. */
   cleanUp(): void
+}
+
+/** A running command's sandbox. */
+export interface Enclosure {
+  /** For how long it has waited for the person. */
+  waitedMs(): number
+  /** Is shown the command's output. */
+  watch(lines: string): void
+  /** What the model should know of the sandbox's part in the output since the last call. */
+  notes(failed: boolean): string[]
 }
 
 export type Backend = (launch: Launch, policy: Policy) => Promise<ConfinedLaunch>
@@ -49,6 +71,12 @@ export function scratchEnvironment(temp: string): Record<string, string> {
 export function ownProgram(name: string): string | undefined {
   const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
   return existing(folders.map((folder) => join(folder, name)))[0]
+}
+
+export function neededProgram(name: string, systemPackage: string): string {
+  const program = ownProgram(name)
+  if (!program) throw new Refusal(`The sandbox needs ${systemPackage}. Install the package of that name.`)
+  return program
 }
 
 /** The real paths of those that exist, each once. */

@@ -8,24 +8,29 @@ import type { Confinement } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
 import { CREDENTIAL_PATHS } from '../../system/sensitive-paths'
 import { bubblewrap } from './bubblewrap'
-import type { Backend, ConfinedLaunch, Launch } from './policy'
+import type { Backend, ConfinedLaunch, Inside, Launch } from './policy'
 import { seatbelt } from './seatbelt'
 
 const BACKENDS: Partial<Record<NodeJS.Platform, Backend>> = { linux: bubblewrap, darwin: seatbelt }
 const PROBE_MS = 10_000
 
-/** The same launch inside the OS sandbox, with `scratch` as its temp folder. */
-export async function confine(launch: Launch, confinement: Confinement, scratch: string): Promise<ConfinedLaunch> {
+const userHomesOf = ({ env }: Launch) => [...new Set([env.HOME || homedir(), homedir()])]
+
+export function hiddenPaths(launch: Launch, { home }: Confinement): string[] {
+  return [home, ...userHomesOf(launch).flatMap((folder) => CREDENTIAL_PATHS.map((path) => join(folder, path)))]
+}
+
+/** The same launch inside the OS sandbox. */
+export async function confine(launch: Launch, confinement: Confinement, inside: Inside): Promise<ConfinedLaunch> {
   const backend = BACKENDS[process.platform]
   if (!backend) throw new Refusal('Offshoot has no sandbox for this operating system.')
-  await mkdir(scratch, { recursive: true })
-  const userHomes = [...new Set([homedir(), launch.env.HOME || homedir()])]
-  const credentials = userHomes.flatMap((home) => CREDENTIAL_PATHS.map((path) => join(home, path)))
+  await mkdir(inside.scratch, { recursive: true })
   return backend(launch, {
     ...confinement,
-    scratch: await realpath(scratch),
-    hidden: [confinement.home, ...credentials],
-    userHomes,
+    ...inside,
+    scratch: await realpath(inside.scratch),
+    hidden: hiddenPaths(launch, confinement),
+    userHomes: userHomesOf(launch),
   })
 }
 
@@ -45,7 +50,7 @@ async function probe(): Promise<void> {
   try {
     const launch = { argv: ['/bin/sh', '-c', ':'], cwd: folder, env: {} }
     const confinement = { project: folder, writable: [], home: join(folder, 'home'), network: false }
-    const { argv, env } = await confine(launch, confinement, join(folder, 'scratch'))
+    const { argv, env } = await confine(launch, confinement, { scratch: join(folder, 'scratch') })
     const [file = '', ...args] = argv
     await promisify(execFile)(file, args, { cwd: folder, env, timeout: PROBE_MS })
   } finally {

@@ -11,10 +11,6 @@ const DEFAULT_SECONDS = 120
 const MAX_JOBS = 16
 const PROGRESS_MS = 100
 const PROGRESS_BYTES = 8000
-const SANDBOX_NOTE =
-  'This ran in the sandbox, which limits writes, the network, sockets, secret files and variables, and reads outside the project. If that is why it failed, ask with `unsandboxed`.'
-const READ_ONLY_NOTE =
-  'This session is read-only: the command ran in a sandbox that allows no changes. If it failed only for want of the network, ask with `unsandboxed`.'
 const CUT_OFF =
   'Outcome unknown: this command was cut off while it ran, and may or may not have taken effect. Check before you repeat it.'
 
@@ -43,10 +39,9 @@ async function runToEnd(line: string, input: Input, context: ToolContext): Promi
   }
   const cancel = () => interrupt(CUT_OFF)
   const timedOut = `Timed out after ${plural(timeoutSeconds, 'second')}. Raise \`timeoutSeconds\`, or use \`background\`.`
-  const timer = setTimeout(() => interrupt(timedOut), timeoutSeconds * 1000)
+  command.afterRunningFor(timeoutSeconds * 1000, () => interrupt(timedOut))
   signal.addEventListener('abort', cancel)
   await command.ended
-  clearTimeout(timer)
   signal.removeEventListener('abort', cancel)
   progress.flush()
 
@@ -87,13 +82,13 @@ async function readJob({ job = '', stop }: Input, { state: { jobs } }: ToolConte
 }
 
 function endResult(command: Command): ToolResult {
-  const { exitCode, confinement } = command
+  const { exitCode } = command
   const isError = exitCode !== 0
-  const why = isError && confinement && (confinement.readOnlySession ? READ_ONLY_NOTE : SANDBOX_NOTE)
-  return { ...resultOf(command, { exitCode, summary: `exit ${exitCode}` }, `Exit code ${exitCode}`, why), isError }
+  return { ...resultOf(command, { exitCode, summary: `exit ${exitCode}` }, `Exit code ${exitCode}`), isError }
 }
 
 function resultOf(command: Command, details: ResultDetails, ...notes: (string | false | undefined)[]): ToolResult {
+  notes.push(...command.sandboxNotes(!!details.exitCode))
   const { text, styled, long } = command.output.take()
   if (long) return { text: withNotes('', ...notes), longOutput: long, details }
   return {

@@ -1,10 +1,12 @@
+import { randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { Refusal } from '../../protocol/errors'
 import { oneLine } from '../../protocol/text'
 import { shellCommand } from '../../system/processes'
 import { Command } from '../commands/command'
+import type { JudgeConnection } from '../sandbox/gate'
 import type { Launch } from '../sandbox/policy'
-import { confine } from '../sandbox/sandbox'
+import { RunSandbox } from '../sandbox/run-sandbox'
 import type { ToolContext } from './tool'
 
 /** Starts a command line for a run, in its sandbox if it has one, and keeps the engine informed of its life. */
@@ -17,13 +19,18 @@ export async function startCommand(
   if (line.includes('\0')) throw new Refusal('A command cannot hold a NUL character.')
   if (!existsSync(cwd)) throw new Refusal(`The working directory ${cwd} does not exist.`)
   const plain: Launch = { argv: shellCommand(line), cwd, env }
-  const confined = confinement && (await confine(plain, confinement, state.scratch))
+  const asker = { run, callId, command: randomUUID(), background }
+  const judge: JudgeConnection = (target, signal) => engine.call('network', { ...asker, ...target }, { signal })
+  if (state.released) throw new Refusal('Cancelled.')
+  state.sandbox ??= new RunSandbox(state.scratch)
+  const confined = confinement && (await state.sandbox.confine(plain, confinement, judge))
   try {
     if (signal.aborted || state.released) throw new Refusal('Cancelled.')
     const command: Command = new Command({
       ...(confined ?? plain),
       input: background ? 'open' : attended ? 'offered' : 'none',
       confinement,
+      sandbox: confined,
       onLines,
       onEnd() {
         confined?.cleanUp()

@@ -5,6 +5,7 @@ const OF_ELECTRON = /^(ELECTRON_|NODE_ENV_ELECTRON_VITE$|CHROME_DESKTOP$|ORIGINA
 const OF_OFFSHOOT = /^OFFSHOOT_(?!HOME$)/
 const OF_APPIMAGE = /^(APPIMAGE|APPDIR|ARGV0|OWD)$/
 const OF_NPM = /^(npm_|INIT_CWD$)/
+const SYSTEM_PROGRAMS = /^(\/usr(\/local)?)?\/s?bin\/?$/
 const GIT_SETTING = /^GIT_CONFIG_(KEY|VALUE)_\d+$/
 
 /** Builds the environment of every command and server. */
@@ -50,12 +51,14 @@ function withoutLauncher(env: NodeJS.ProcessEnv): Record<string, string> {
 }
 
 /**
- * What only the launcher has, such as an activated virtual environment, goes first. The rest keeps the profile's order,
- * so that a bare system PATH does not hide the person's own versions of tools.
+ * What the launcher has before the system's folders, or has alone, such as an activated virtual environment, goes first.
+ * The rest keeps the profile's order, so that a bare system PATH does not hide the person's own versions of tools.
  */
 function joinPaths(launcher: string, login: string): string {
   const fromProfile = login.split(delimiter)
-  const added = launcher.split(delimiter).filter((entry) => !fromProfile.includes(entry))
+  const entries = launcher.split(delimiter)
+  const system = entries.findIndex((entry) => SYSTEM_PROGRAMS.test(entry))
+  const added = entries.filter((entry, index) => system < 0 || index < system || !fromProfile.includes(entry))
   return [...new Set([...added, ...fromProfile])].filter(Boolean).join(delimiter)
 }
 

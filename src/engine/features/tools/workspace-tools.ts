@@ -1,9 +1,13 @@
 import { Refusal } from '../../../protocol/errors'
 import type { ToolResult } from '../../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../../protocol/tools'
+import { isLoopback, plainHost, portOf } from '../../../system/addresses'
+import { isWithin } from '../../../system/paths'
 import type { WorkspaceMethods } from '../../../workspace/interface'
 import { EDITING } from '../../config/agents/tool-choice'
 import { judge, judgeAsWritten, type Verdict } from '../../policy/judge'
+import { isInTemp } from '../../policy/paths'
+import { modeOf } from '../../policy/policy'
 import { HostLost } from '../../runtime/hosts/host'
 import { authorize } from '../../runtime/requests'
 import { WAITING } from '../../runtime/scheduler/run-slot'
@@ -105,6 +109,20 @@ async function afterEarlierEdits({ session, earlier }: Call, path = ''): Promise
   if (edits.length) await session.slot.waitWithoutSlot(WAITING, Promise.all(edits.map(({ done }) => done)))
 }
 
+/** Learns where the run's temp folder is. Returns `path`, or the one in that folder for which it is the sandbox's name. */
+async function locateTemp({ session }: Call, path: string): Promise<string> {
+  const { runtime, key, signal } = session
+  const sandboxed = ['auto', 'read-only'].includes(modeOf(session.policy()))
+  const located = await runtime.hosts.query('temp', { run: key, path, sandboxed }, { run: session.run(), signal })
+  session.temp = located.folder
+  return located.path
+}
+
+/** The path that a file tool is to use. One in the project costs no round trip. */
+function pathFor(call: Call, written: string): string | Promise<string> {
+  return isWithin(call.session.run().root, written) ? written : locateTemp(call, written)
+}
+
 async function readFiles(
   input: { path?: string; unredacted?: boolean },
   call: Call,
@@ -112,7 +130,7 @@ async function readFiles(
 ): Promise<ToolResult> {
   const written = absolutePath(call.session, input.path)
   await afterEarlierEdits(call, written)
-  const access = { tool: call.name, kind: 'read', path: written } as const
+  const access = { tool: call.name, kind: 'read', path: await pathFor(call, written) } as const
   const {
     path,
     action,
@@ -146,12 +164,13 @@ async function changeFile(input: { path: string; content?: string; new?: string 
     path = written,
     stamp,
     approved,
-  } = await authorize(call, { tool: call.name, kind: 'edit', path: written }, preview)
+  } = await authorize(call, { tool: call.name, kind: 'edit', path: await pathFor(call, written) }, preview)
   // A write replaces the file that the person saw in the diff, and no other.
   const expected = store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
+  const change = () => callOnce(call, { input, path, ownMarks, stamp: expected })
   const run = () =>
     runtime.scheduler.files.run(path, () =>
-      tracked(call.session, path, () => callOnce(call, { input, path, ownMarks, stamp: expected })),
+      isInTemp(path, call.session) ? change() : tracked(call.session, path, change),
     )
   // The diff that is stored shows the lines around the change.
   return approved === 'all' ? run() : unapproved(call, 'unused', run)
@@ -180,6 +199,7 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
     cwd,
     unsandboxed: input.unsandboxed ?? false,
   } as const
+  if (!call.session.temp) await locateTemp(call, cwd)
   // Asked early, so that its card shows beside those of the edits, and judged again when its time has come.
   await authorize(call, access, undefined, decide)
   const extra: Record<string, string> = parent ? { OFFSHOOT_SUBAGENT: '1' } : {}
@@ -206,8 +226,13 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Too
 }
 
 async function fetchUrl(input: HostToolInput<'fetch'>, call: Call): Promise<ToolResult> {
-  await authorize(call, { tool: 'fetch', kind: 'fetch', url: input.url })
-  return callIdempotent(call, 'tool', { input })
+  const url = new URL(input.url)
+  const { runtime, key } = call.session
+  const isLocal = url.protocol === 'http:' && isLoopback(plainHost(url.hostname) ?? '')
+  const ports = isLocal ? await runtime.hosts.ports(key) : []
+  const ownServer = ports.some(({ port, sandboxed }) => sandboxed && port === portOf(url)) || undefined
+  await authorize(call, { tool: 'fetch', kind: 'fetch', url: input.url, ownServer })
+  return callIdempotent(call, 'tool', { input, ownServer })
 }
 
 /** The engine's side of the tools that run in a host: what each must be allowed, and in what order they may act. */

@@ -22,7 +22,7 @@ export class HostLost extends Error {
 }
 
 export interface HostOptions extends LaunchOptions {
-  handlers: Handlers<Pick<WorkspaceCallbacks, 'readable' | 'redirect'>>
+  handlers: Handlers<Pick<WorkspaceCallbacks, 'readable' | 'redirect' | 'network'>>
 }
 
 export interface Loss {

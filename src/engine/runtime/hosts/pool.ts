@@ -72,7 +72,7 @@ export class HostPool {
    * Asks a run's workspace, or else the local one, something that changes nothing, and asks again if the host is lost. It
    * gives the run no place on a host.
    */
-  async query<N extends 'facts' | 'instructions' | 'findFiles' | 'secrets' | 'historyHoldsSecrets'>(
+  async query<N extends 'facts' | 'temp' | 'instructions' | 'findFiles' | 'secrets' | 'historyHoldsSecrets'>(
     method: N,
     params: WorkspaceMethods[N]['params'],
     { run, signal }: { run?: Pick<Run, 'key'>; signal?: AbortSignal } = {},
