@@ -47,8 +47,7 @@ export function judgePath(
     })
   }
   // What a read-only run's sandboxed command writes is thrown away.
-  if (kind === 'edit' && mode === 'read-only')
-    return lenient ? ALLOWED_BY_MODE : refuseChange(`${resolved.real} cannot be changed`)
+  if (kind === 'edit' && mode === 'read-only' && !lenient) return refuseChange(`${resolved.real} cannot be changed`)
   const isOutput = kind !== 'edit' && policy.outputs !== undefined && isWithin(policy.outputs, resolved.real)
   const outside = !isOutput && !isInProject(resolved.real, policy)
   const worktree = outside && kind === 'read' && otherWorktreeAt(resolved.real, policy)
