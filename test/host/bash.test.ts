@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
 import { Output } from '../../src/workspace/commands/output'
 import { openWorkshop, STUBBORN, survivors } from './workshop'
 

@@ -54,13 +54,19 @@ describe('rule sets', () => {
     expect(reason).toBe('`rm -r src` is denied by the rule "bash": {"rm *": "deny"} in agent scout.')
   })
 
-  test.each([write('a'), mcp(false), bash('echo x > a')])(
-    'read-only beats full and every allow: $tool',
-    async (access) => {
-      const options = { mode: 'full', readOnly: true, rules: { '*': 'allow' }, grants: [{ tool: '*', pattern: '*' }] }
-      expect((await verdictOn(access, options)).reason).toContain('This session is read-only')
-    },
-  )
+  test('a read-only command writes nothing of the project, whatever is allowed', async () => {
+    const { confinement } = await verdictOn(bash('echo x > a'), {
+      mode: 'full',
+      readOnly: true,
+      rules: { '*': 'allow' },
+    })
+    expect(confinement).toMatchObject({ writable: [], readOnlySession: true, inspects: false })
+  })
+
+  test.each([write('a'), mcp(false)])('read-only beats full and every allow: $tool', async (access) => {
+    const options = { mode: 'full', readOnly: true, rules: { '*': 'allow' }, grants: [{ tool: '*', pattern: '*' }] }
+    expect((await verdictOn(access, options)).reason).toContain('This session is read-only')
+  })
 
   test.each([
     ['task', launch],

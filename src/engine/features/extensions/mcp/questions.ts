@@ -32,7 +32,7 @@ class Unanswered extends Error {
 }
 
 export async function askForServer(
-  requester: Required<Requester>,
+  requester: Requester & { signal: AbortSignal },
   server: string,
   request: ElicitRequest['params'],
 ): Promise<ElicitResult> {
@@ -93,7 +93,11 @@ function choicesOf({ type, enum: values = [], enumNames, oneOf, anyOf }: Field):
   return new Map(titled.map((choice) => [choice.title, choice.const]))
 }
 
-async function askOnce(requester: Required<Requester>, lines: unknown[], options: string[]): Promise<string> {
+async function askOnce(
+  requester: Requester & { signal: AbortSignal },
+  lines: unknown[],
+  options: string[],
+): Promise<string> {
   const { session, id, signal } = requester
   const { store, config, slot } = session
   const question = sliceWhole(config.redact(stripEscapes(lines.filter(Boolean).join('\n\n'))), MAX_QUESTION)
