@@ -14,3 +14,8 @@ export function pathFrom(folder: string, path: string): string {
 export function slashed(path: string): string {
   return path.replaceAll(sep, '/')
 }
+
+/** Replaces every mention of a folder in a text, but not of another whose name merely begins the same. */
+export function replaceFolder(text: string, from: string, to: string): string {
+  return text.split(from).reduce((before, after) => before + (/^[\w.-]/.test(after) ? from : to) + after)
+}

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
-import { chmodSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs'
+import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/world'
 import { apply, bash, isolated, scene } from './scene'
@@ -140,4 +140,28 @@ test('a later worktree reuses an earlier one’s files, but nothing that either 
   expect(readdirSync(spares)).toHaveLength(1)
   await ask('delete', { run: key })
   expect(readdirSync(spares)).toEqual([])
+})
+
+test('MCP servers work in the folder of the run that calls them, and a worktree’s end with its run', async () => {
+  const script = join(import.meta.dirname, 'folder-server.mjs')
+  const entry = (...args) => ({ command: process.execPath, args, env: { ELECTRON_RUN_AS_NODE: '1' } })
+  const both = [call('mcp__mine__where', {}), call('mcp__ours__where', {})]
+  const app = await scene(
+    { go: [isolated('#child'), ...both], child: [bash('echo broken > server.mjs'), ...both] },
+    { files: { 'server.mjs': readFileSync(script, 'utf8') }, config: { mcp: { mine: entry(script) } } },
+  )
+  const { project, userHome } = app.world
+  app.put({ '.mcp.json': JSON.stringify({ ours: entry('server.mjs', `--data=${project}/data`) }) })
+  await app.call('setTrust', { project, trusted: true, remember: true })
+
+  const { runs } = await app.go()
+  for (const { key, cwd, parent } of runs) {
+    const answers = (await app.results(key)).slice(1).map(({ text }) => JSON.parse(text))
+    expect(answers).toMatchObject([
+      { cwd: userHome, root: cwd },
+      { cwd, root: cwd, argument: `--data=${cwd}/data` },
+    ])
+    for (const { pid } of parent ? answers : [])
+      await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow(), 10_000)
+  }
 })

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path'
 import { realPathOf, statOf } from '../../system/files'
-import { isWithin } from '../../system/paths'
+import { isWithin, replaceFolder } from '../../system/paths'
 import { smallText } from '../../system/sensitive-paths'
 import { inSlices } from '../snapshots/files'
 import type { Survey } from './copy-tree'
@@ -23,7 +23,6 @@ const LAUNCHER_OR_RECORD =
 const MAX_SHEBANG = 127
 
 const moved = (path: string, { from, to }: Move) => join(to, relative(from, path))
-const escaped = (text: string) => text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')
 
 /**
  * Has the copy at `target` lead into the worktree wherever its source leads into the checkout. Resolves with the links that
@@ -62,11 +61,13 @@ function isFolder(path: string): boolean {
 }
 
 function relocated(text: string, { from, to }: Move): string {
-  const result = text.replace(new RegExp(`${escaped(from)}(?![\\w.-])`, 'g'), () => to)
-  const [line, program, options] = new RegExp(`^#!(${escaped(to)}\\S*python\\S*)(.*)`).exec(result) ?? []
-  if (!line || !(/\s/.test(to) || line.length > MAX_SHEBANG)) return result
+  const result = replaceFolder(text, from, to)
+  if (!result.startsWith(`#!${to}`)) return result
+  const [rest, name, options] = /^(\S*python\S*)(.*)/.exec(result.slice(2 + to.length)) ?? []
+  const line = `#!${to}${rest}`
+  if (!rest || !(/\s/.test(to) || line.length > MAX_SHEBANG)) return result
   // A first line can hold no path with a space. This form is a command to the shell, and a string to Python.
-  return `#!/bin/sh\n'''exec' "${program}"${options} "$0" "$@"\n' '''${result.slice(line.length)}`
+  return `#!/bin/sh\n'''exec' "${to}${name}"${options} "$0" "$@"\n' '''${result.slice(line.length)}`
 }
 
 /**

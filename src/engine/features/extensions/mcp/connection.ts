@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
-import { resolve } from 'node:path'
+import { basename, resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { isDeepStrictEqual } from 'node:util'
 import {
   type CallToolResult,
@@ -57,6 +58,8 @@ type Ask = CallOptions['ask']
 
 interface Events {
   listChanged(): void
+  /** The server asks which folder it is to work in. */
+  root(): string | undefined
   closed(): void
 }
 
@@ -190,7 +193,7 @@ export class Connection {
       { name: 'offshoot', version },
       {
         logger: {},
-        capabilities: { elicitation: { form: {}, url: {} } },
+        capabilities: { roots: {}, elicitation: { form: {}, url: {} } },
         versionNegotiation: { mode },
         // From 2026-07-28 on, a server tells of changes only to a client that subscribes.
         listChanged: { tools: watch, prompts: watch },
@@ -202,6 +205,10 @@ export class Connection {
       const current = this.#currentAsker.getStore()
       const ask = current && this.#askers.has(current) ? current : [...this.#askers].at(-1)
       return ask?.(params, mcpReq.signal) ?? { action: 'cancel' }
+    })
+    client.setRequestHandler('roots/list', () => {
+      const root = this.events.root()
+      return { roots: root ? [{ uri: pathToFileURL(root).href, name: basename(root) }] : [] }
     })
     client.onclose = closed
     return client

@@ -51,13 +51,15 @@ export class McpServer {
   #secrets: string[] = []
   #ending: Promise<unknown> = Promise.resolve()
   #closed = false
+  #root?: string
+  #knowsRoot = false
 
   constructor(
     readonly spec: ServerSpec,
-    private readonly cacheFile: string,
+    private readonly cacheFile: string | undefined,
     private readonly options: ServerOptions,
   ) {
-    this.#listing = readCachedListing(cacheFile)
+    this.#listing = cacheFile ? readCachedListing(cacheFile) : undefined
   }
 
   get view(): McpServerView {
@@ -81,6 +83,12 @@ export class McpServer {
     await this.#listed
     if (!this.#listing && this.#status === 'starting') this.#keep(NO_TOOLS) // So that it holds up the next engine less.
     return this.#listing ?? NO_TOOLS
+  }
+
+  /** Makes this the folder that it is told to work in. False if it has already been told another. */
+  offerRoot(root: string): boolean {
+    if (!this.#knowsRoot) this.#root = root
+    return this.#root === root
   }
 
   /** Resolves once it is running. */
@@ -142,6 +150,10 @@ export class McpServer {
         { ...inherited, ...filled.given, ...filled.env },
         {
           listChanged: () => this.#relist(attempt),
+          root: () => {
+            this.#knowsRoot = true
+            return this.#root
+          },
           // While it starts, the request that fails knows the cause better.
           closed: () => this.#status === 'ready' && this.#fail(attempt, connection.explain()),
         },
@@ -177,7 +189,7 @@ export class McpServer {
     const json = this.options.config.redact(JSON.stringify(listing))
     if (this.#closed || json === JSON.stringify(this.#listing)) return
     this.#listing = JSON.parse(json) as Listing
-    cacheListing(this.cacheFile, this.#listing)
+    if (this.cacheFile) cacheListing(this.cacheFile, this.#listing)
     this.options.onChange()
   }
 

@@ -10,6 +10,7 @@ import { parsedIfJson } from '../../../runtime/calls'
 import { authorize } from '../../../runtime/requests'
 import { type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../../runtime/tool'
 import type { CallOptions } from './connection'
+import { instanceFor } from './instances'
 import { type McpTool, prefixOf } from './listing'
 import type { ServerPool } from './pool'
 import { askForServer } from './questions'
@@ -43,11 +44,12 @@ export function mcpTool(pool: ServerPool, alias: string): Tool<z.infer<typeof in
       if (!server || !tool) throw new Refusal(GONE)
       call.input = mendArguments(call.input, tool.parameters) as Call['input']
       await permit(call, server, tool)
-      await orAbort(server.start(), signal)
+      const instance = instanceFor(pool, call.session.store, server, call.session.run())
+      await orAbort(instance.start(), signal)
       // Starting may have taken long enough for the mode or the rules to change.
       await permit(call, server, tool)
       if (!started) await startOnce(call, () => null)
-      return perform(call, server, tool)
+      return perform(call, instance, tool)
     },
   }
 }
