@@ -10,7 +10,16 @@ const SHARED_INPUTS = ['package.json', 'package-lock.json', 'electron.vite.confi
 const SIDES = {
   node: {
     targets: ['main'],
-    inputs: ['build/host-entry.js', 'src/system', 'src/workspace', 'src/engine', 'src/host', 'src/cli', 'src/main'],
+    inputs: [
+      'build/host-entry.js',
+      'src/system',
+      'src/workspace',
+      'src/engine',
+      'src/host',
+      'src/remote',
+      'src/cli',
+      'src/main',
+    ],
   },
   window: { targets: ['preload', 'renderer'], inputs: ['src/preload', 'src/renderer'] },
 }

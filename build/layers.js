@@ -11,8 +11,9 @@ const MAY_IMPORT = {
   workspace: ['protocol', 'system', 'node'],
   host: ['protocol', 'system', 'workspace', 'node'],
   engine: ['protocol', 'system', 'workspace/interface', 'node'],
-  cli: ['protocol', 'system', 'engine', 'node'],
-  main: ['protocol', 'system', 'engine', 'node', 'electron'],
+  remote: ['protocol', 'system', 'engine', 'node'],
+  cli: ['protocol', 'system', 'engine', 'remote', 'node'],
+  main: ['protocol', 'system', 'engine', 'remote', 'node', 'electron'],
   preload: ['protocol', 'electron'],
   renderer: ['protocol'],
 }

@@ -1,4 +1,5 @@
-export const COMMANDS = 'run resume list show search usage agents doctor export import acp help'.split(' ')
+export const COMMANDS =
+  'run resume list show search usage agents doctor export import serve pair devices revoke acp help'.split(' ')
 
 /** `offshoot` and `offshoot DIR` open the window; a command or an option goes to the CLI. */
 export function wantsWindow([first]) {

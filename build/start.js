@@ -37,7 +37,7 @@ if (window) windowFolder(args, 'npm start --')
 
 ensureDependencies()
 ensureSystemPackages({ required: window || !nodeRunsEngine ? ['electron'] : [], wanted: ['sandbox'] })
-ensureBuilt(window ? ALL_SIDES : ['node'])
+ensureBuilt(window || args[0] === 'serve' ? ALL_SIDES : ['node'])
 
 dropNpmEnvironment()
 await import('./offshoot.js')

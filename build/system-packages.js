@@ -13,6 +13,7 @@ const NEEDS = {
     'libgbm.so.1': 'libgbm1',
   },
   sandbox: { bwrap: 'bubblewrap' },
+  browser: { chromium: 'chromium' },
   packaging: { 'dpkg-deb': 'dpkg' },
   condaDownload: { curl: 'curl', unzip: 'unzip', zstd: 'zstd' },
   virtualDisplay: { 'xvfb-run': 'xvfb', xauth: 'xauth' },

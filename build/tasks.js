@@ -28,7 +28,7 @@ async function vitest(args) {
   await must(runOnEngineNode([binOf('vitest'), 'run', ...args]))
 }
 
-const e2eNeeds = hasDisplay ? ['sandbox'] : ['sandbox', 'virtualDisplay']
+const e2eNeeds = ['sandbox', 'browser', ...(hasDisplay ? [] : ['virtualDisplay'])]
 
 const tasks = {
   setup: () => ready(ALL_SIDES, e2eNeeds),

@@ -140,6 +140,39 @@ reading('import', 'add a JSON export as a new conversation, and print its id')
   .argument('<file>', 'the export')
   .action(async (file, options) => (await import('./archive')).importRun(file, options))
 
+const OWNER = 'the link pairs an owner, who may do all that the window can'
+
+program
+  .command('serve')
+  .description('serve the window to paired browsers and phones, and print a pairing link')
+  .argument('[dir]', 'the project for new conversations (default: this folder)')
+  .option(
+    '--port <number>',
+    'the port; 0 picks a free one (default: 7433)',
+    amount('a whole number up to 65535', (port) => Number.isInteger(port) && port <= 65_535),
+  )
+  .option('--host <address>', 'listen here; beyond loopback it needs --cert and --key (default: 127.0.0.1)')
+  .option('--cert <file>', 'serve with TLS, with this PEM certificate')
+  .option('--key <file>', "the certificate's private key")
+  .option('--public-url <url>', 'the https address at which a tunnel offers the page')
+  .option('--owner', OWNER)
+  .option('--trust', "load the project's own settings and agents, this once")
+  .action(async (folder, options) => (await import('./serve')).serve(folder, options))
+
+program
+  .command('pair')
+  .description('print another pairing link for the page that is being served')
+  .option('--owner', OWNER)
+  .action(async (options) => (await import('./serve')).pair(options))
+
+reading('devices', 'list the paired devices').action(async (options) => (await import('./serve')).listDevices(options))
+
+program
+  .command('revoke')
+  .description('unpair a device, and end its connections')
+  .argument('<id>', 'the device, as `offshoot devices` lists it')
+  .action(async (id) => (await import('./serve')).revoke(id))
+
 program
   .command('acp')
   .description('serve the Agent Client Protocol on stdin and stdout, for an editor')

@@ -14,7 +14,7 @@ interface Scope {
 const scopeOf = ({ project }: Scope) => (project === undefined ? undefined : projectAt(project))
 
 /** `2027-01-02 15:04`, in local time. */
-const formatTime = (at: number) => new Date(at).toLocaleString('sv-SE').slice(0, 16)
+export const formatTime = (at: number) => new Date(at).toLocaleString('sv-SE').slice(0, 16)
 
 export async function list(options: Scope & { limit?: number }): Promise<void> {
   const input = { project: scopeOf(options), limit: options.limit ?? Number.MAX_SAFE_INTEGER }

@@ -116,7 +116,7 @@ async function noteUnpriced(client: Client, key: RunKey): Promise<void> {
 }
 
 /** Aborts on a signal, or when nobody reads the output any more. A launcher may repeat a signal, so a second changes nothing. */
-function interruption(): AbortSignal {
+export function interruption(): AbortSignal {
   const controller = new AbortController()
   process.stdout.once('error', () => controller.abort())
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {

@@ -5,19 +5,13 @@ import type { Engine } from '../engine/app/engine'
 import { type ApiInput, type ApiName, api } from '../protocol/api'
 import type { Served } from '../protocol/api/endpoint'
 import { CHANNELS } from '../protocol/channels'
-import { type DesktopName, desktopApi, FORMAT_NAMES, type Outcome } from '../protocol/desktop'
-import { messageOf, Refusal } from '../protocol/errors'
-import { sliceWhole } from '../protocol/text'
+import { type DesktopName, desktopApi, exportFileName, FORMAT_NAMES, outcomeOf } from '../protocol/desktop'
+import { Refusal } from '../protocol/errors'
 import type { AppWindow } from './app-window'
 import { openInEditor } from './editor'
 import { isOurs } from './lock-down'
 
 type Pickers = Pick<Served<typeof desktopApi>, 'pickFolder' | 'pickExportFile' | 'pickImportFile'>
-
-function fileNameOf(title: string): string {
-  const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['conversation']
-  return sliceWhole(words.join('-'), 60)
-}
 
 /** The system's own dialogs for choosing a file or folder. */
 function pickers(window: BrowserWindow): Pickers {
@@ -32,7 +26,7 @@ function pickers(window: BrowserWindow): Pickers {
     async pickExportFile({ title, format }) {
       const { canceled, filePath } = await dialog.showSaveDialog(window, {
         title: 'Export the conversation',
-        defaultPath: join(app.getPath('downloads'), `${fileNameOf(title)}.${format}`),
+        defaultPath: join(app.getPath('downloads'), exportFileName(title, format)),
         filters: [{ name: FORMAT_NAMES[format], extensions: [format] }],
         properties: ['createDirectory', 'showOverwriteConfirmation'],
       })
@@ -77,16 +71,12 @@ export function serveBridge(engine: Engine, window: AppWindow): () => void {
     return desktop[name as DesktopName](parsed.data as never)
   }
 
-  ipcMain.handle(CHANNELS.call, async (event, name: unknown, input: unknown): Promise<Outcome> => {
-    try {
+  ipcMain.handle(CHANNELS.call, (event, name: unknown, input: unknown) =>
+    outcomeOf(() => {
       if (!isFromPage(event)) throw new Refusal("Only Offshoot's own page can make calls.")
-      return { value: await dispatch(String(name), input) }
-    } catch (error) {
-      if (error instanceof Refusal) return { error: error.message }
-      console.error(error)
-      return { error: `Something went wrong: ${messageOf(error)}` }
-    }
-  })
+      return dispatch(String(name), input)
+    }),
+  )
 
   return engine.subscribe((changes) => window.send(CHANNELS.changes, changes))
 }

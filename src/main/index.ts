@@ -12,6 +12,7 @@ import { installMenus } from './menus'
 import { announceRequests } from './notifications'
 import { folderArgument, intentToOpen } from './project-argument'
 import { Quitting } from './quitting'
+import { followRemoteSettings } from './remote-access'
 
 async function start(): Promise<void> {
   // Keeping Chromium's data in our home makes drafts, and the lock that allows one instance, belong to that home.
@@ -36,6 +37,7 @@ async function start(): Promise<void> {
     serveBridge(engine, window),
     announceRequests(engine, window),
     stayAwakeWhileBusy(engine),
+    followRemoteSettings(engine, window),
   ])
 
   if (folder) window.tell(intentToOpen(folder))

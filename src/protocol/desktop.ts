@@ -2,7 +2,9 @@ import { z } from 'zod'
 import type { ApiName, Changes } from './api'
 import { EXPORT_FORMATS, type ExportFormat } from './api/archive'
 import { returns } from './api/endpoint'
+import { messageOf, Refusal } from './errors'
 import type { RunKey } from './ids'
+import { sliceWhole } from './text'
 
 /** What the menu, the shortcuts and the palette can ask of the window. Each key goes with Ctrl, or ⌘ on macOS. */
 export const COMMANDS = {
@@ -33,6 +35,11 @@ export type Intent =
 
 export const FORMAT_NAMES: Record<ExportFormat, string> = { html: 'HTML', md: 'Markdown', json: 'JSON' }
 
+export function exportFileName(title: string, format: ExportFormat): string {
+  const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['conversation']
+  return `${sliceWhole(words.join('-'), 60)}.${format}`
+}
+
 const nothing = z.object({})
 
 /** What the shell does for the page, beside passing on the engine's calls. */
@@ -56,6 +63,16 @@ export type DesktopName = keyof typeof desktopApi
 
 /** Electron garbles a rejection's message on its way to the page, so a failure travels as a value. */
 export type Outcome = { value: unknown } | { error: string }
+
+export async function outcomeOf(work: () => unknown): Promise<Outcome> {
+  try {
+    return { value: await work() }
+  } catch (error) {
+    if (error instanceof Refusal) return { error: error.message }
+    console.error(error)
+    return { error: `Something went wrong: ${messageOf(error)}` }
+  }
+}
 
 /** What the preload script puts on `window.offshoot`. Each `on…` returns the function that unsubscribes. */
 export interface Bridge {

@@ -13,6 +13,8 @@ export const answerSchema = z.discriminatedUnion('kind', [
     kind: z.literal('allow'),
     /** Also stores the grants that the approval offered. `always` is for the project of the run that asked. */
     remember: z.enum(['conversation', 'always']).optional(),
+    /** From a device that is not an owner. It lapses if a change of mode takes the command out of the sandbox. */
+    sandboxOnly: z.boolean().optional(),
     /** For a workflow: the steps as the person edited them, and the mode and budget to go on with. */
     steps: stepsSchema.optional(),
     mode: z.enum(MODES).optional(),

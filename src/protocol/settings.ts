@@ -148,6 +148,15 @@ const history = z.strictObject({
   ),
 })
 
+const remote = z.strictObject({
+  enabled: about(z.boolean().default(false), 'Serve this window', 'Paired browsers and phones can then open it.'),
+  host: about(text.default('127.0.0.1'), 'Listen on', 'Any address beyond this computer needs a certificate.'),
+  port: about(z.int().min(0).max(65_535).default(7433), 'Port', '0 picks a free one. A pairing holds for one port.'),
+  publicUrl: about(address.optional(), 'Public address', 'Where a tunnel offers the page. Links then lead there.'),
+  cert: about(text.optional(), 'Certificate', 'The full path of a PEM file, for serving with TLS.'),
+  key: about(text.optional(), 'Private key', "The full path of the certificate's key."),
+})
+
 const worktree = z.strictObject({
   dependencies: about(
     z.boolean().default(true),
@@ -227,6 +236,10 @@ export const settingsSchema = z.strictObject({
   mcp: about(named(mcpServer), 'MCP servers', 'Servers that bring tools, by name.'),
   acp: about(named(externalAgent), 'External agents', 'Programs that speak the Agent Client Protocol, by name.'),
   history: personal(about(history.prefault({}), 'History', 'What is kept of past conversations.')),
+  remote: personal(about(remote.prefault({}), 'Remote access', 'How the page is served to other devices.')),
+  notify: personal(
+    about(address.optional(), 'Notify', 'An ntfy topic that gets a post when a request waits unseen or the work ends.'),
+  ),
   idleTimeoutSeconds: about(
     z.number().positive().max(86_400).default(300),
     'Provider time-out',

@@ -1,5 +1,6 @@
 import type { Client } from '../../protocol/api'
 import { HostPool } from '../runtime/hosts/pool'
+import type { RemoteAccess } from './api/remote'
 import type { HostLink } from './host-link'
 
 interface Surroundings {
@@ -17,8 +18,17 @@ export interface EngineOptions {
   attended?: boolean
 }
 
+/** A paired device that makes a call, and the folder that its server was started on. */
+export interface Caller {
+  device: string
+  project?: string
+}
+
 export interface Engine extends Client {
   home: string
+  remote: RemoteAccess
+  /** As `call`, within what that device may do. */
+  callAs(caller: Caller, name: string, input: unknown): Promise<unknown>
   /** What the person should know about the store. A change to these is published as `everything`. */
   notices(): string[]
   /** Some run of this engine is at work, and not just waiting for the person. */

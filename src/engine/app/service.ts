@@ -13,6 +13,7 @@ import { serveControl } from './api/control'
 import { serveExtensions } from './api/extensions'
 import { serveExternal } from './api/external'
 import { storedProject } from './api/projects'
+import { serveRemote } from './api/remote'
 import { serveSetup } from './api/setup'
 import { serveSlashCommands } from './api/slash-commands'
 import { serveStart, warmUp } from './api/start'
@@ -31,7 +32,9 @@ const HOUSEKEEPING_MS = 30_000
 /** Puts the engine's parts behind the calls that front ends make. */
 export async function serve(core: Core): Promise<Engine> {
   const { store, signals, ownership, drivers } = core
+  const remote = serveRemote(core)
   const handlers = {
+    ...remote.handlers,
     ...serveStart(core),
     ...serveControl(core),
     ...serveViews(core),
@@ -104,6 +107,9 @@ export async function serve(core: Core): Promise<Engine> {
   return {
     home: core.config.home,
     call,
+    remote: remote.access,
+    callAs: async (caller, name, input) =>
+      (await import('./device-limits')).callAsDevice(core, caller, name, input, call),
     notices: store.notices,
     commandEnvironment: () => core.config.commandEnvironment(),
     busy: () => drivers.busy,

@@ -13,7 +13,7 @@ import { retryDelay } from './scheduler/provider-gate'
 import type { PlannedRequest, Reservation } from './scheduler/reservations'
 import type { State } from './scheduler/run-slot'
 import type { Release } from './scheduler/semaphore'
-import type { Session } from './session'
+import { newStream, type Session } from './session'
 
 /** A shared prefix below this is not worth a wait, and some models would not cache it. */
 const LARGE_PREFIX_TOKENS = 4096
@@ -212,8 +212,8 @@ async function generate(
     heard.outputBytes += Buffer.byteLength(text + thinking) + unseenBytes
     onProgress(heard.outputBytes)
     if (unseenBytes && !text && !thinking) return
-    const before = session.streaming ?? { text: '', thinking: '' }
-    session.streaming = { text: before.text + text, thinking: before.thinking + thinking }
+    const before = session.streaming ?? newStream()
+    session.streaming = { id: before.id, text: before.text + text, thinking: before.thinking + thinking }
     signals.transcriptChanged(key)
   }
   const host = runtime.hosts.hostOf(key)

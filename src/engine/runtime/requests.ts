@@ -50,6 +50,8 @@ export async function authorize(
     let request = requests.find<Approval>(key, id, topic)
     const answer = request && requests.answerTo(request.id)
     if (answer && answer.kind !== 'allow') throw refusalFor(answer)
+    if (answer?.sandboxOnly && access.kind === 'command' && verdict.action === 'ask' && !verdict.confinement)
+      throw new Refusal('This was approved to run in the sandbox, but the mode has changed since. Ask again.')
 
     if (verdict.action === 'ask' && !answer) {
       if (!request) {

@@ -24,7 +24,7 @@ export class Session {
   readonly slot: RunSlot
   /** How far the host's copy of the history goes. */
   sent: { host: Host; head: number; epoch: number } | undefined
-  streaming: { text: string; thinking: string } | null = null
+  streaming: ReturnType<typeof newStream> | null = null
   /** The calls under way, by id. */
   readonly calls = new Map<string, Call>()
   /** The background jobs whose commands the person approved, so that their output is shown whole. */
@@ -75,3 +75,6 @@ export class Session {
     this.writeInBackground((tx) => tx.runs.update(this.key, patch))
   }
 }
+
+/** A reply as it streams. Its texts only grow, so a reader that knows the `id` needs only their ends. */
+export const newStream = () => ({ id: Math.random().toString(36).slice(2), text: '', thinking: '' })

@@ -10,6 +10,7 @@ import { Journal } from './journal'
 import { Messages } from './messages'
 import { openFile } from './open'
 import { PersonMessages } from './person-messages'
+import { Remote } from './remote'
 import { Reports } from './reports'
 import { Requests } from './requests'
 import { Runs } from './runs'
@@ -32,6 +33,7 @@ function openTables(db: Database, signals: Signals) {
     journal: new Journal(db, signals),
     messages: new Messages(db, signals),
     personMessages: new PersonMessages(db, signals),
+    remote: new Remote(db, signals),
     reports: new Reports(db, signals),
     requests: new Requests(db, signals),
     runs: new Runs(db, signals),

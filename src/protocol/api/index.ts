@@ -7,6 +7,7 @@ import { doctorApi } from './doctor'
 import type { OutputOf } from './endpoint'
 import { extensionsApi } from './extensions'
 import { externalApi } from './external'
+import { remoteApi } from './remote'
 import { grantsApi, setupApi } from './setup'
 import { slashCommandsApi } from './slash-commands'
 import { viewsApi } from './views'
@@ -26,6 +27,7 @@ export const api = {
   ...workflowsApi,
   ...changesApi,
   ...doctorApi,
+  ...remoteApi,
   ...workspaceApi,
   ...archiveApi,
   ...extensionsApi,

@@ -46,13 +46,18 @@ export interface TreeView {
   settled: boolean
 }
 
+/** How much of a streaming reply a reader has. */
+const streamCursor = z.object({ id: z.string(), text: z.int().min(0), thinking: z.int().min(0) })
+
 export interface Transcript {
   /** Oldest first. */
   messages: StoredMessage[]
   /** There are older messages. Always false with `after`. */
   more: boolean
-  /** The reply that is streaming now, whole. */
+  /** The reply that is streaming now: whole, or if its cursor has the id of `streamed`, only what follows that. */
   streaming: { text: string; thinking: string } | null
+  /** While a reply streams. Pass it as `streamed` next time. */
+  cursor?: z.infer<typeof streamCursor>
   /** The tail of each running command's output, by call id. */
   output: Record<string, string>
   /** Messages that the run has not read. It will not get those whose delivery is `never`. */
@@ -128,6 +133,7 @@ export const viewsApi = {
       run,
       after: z.int().optional(),
       before: z.int().optional(),
+      streamed: streamCursor.optional(),
       limit: z.int().min(1).default(200),
     }),
   ),

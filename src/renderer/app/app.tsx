@@ -3,15 +3,16 @@ import { useQuery, whenSetupChanges } from '../client/use-query'
 import { CHILD_MIN_WIDTH, ConversationPage, PAGE_MIN_WIDTH } from '../pages/conversation/conversation-page'
 import { Split } from '../pages/split'
 import { WelcomePage } from '../pages/welcome/welcome-page'
-import { useLayout } from '../state/layout'
+import { useIsPhone, useLayout } from '../state/layout'
 import { type Page, useNavigation } from '../state/navigation'
 import { ErrorBoundary } from '../ui/error-boundary'
 import { Toasts } from '../ui/toast'
 import { Banners } from './banners'
+import { PathDialog } from './connection'
 import { ExportDialog } from './export-dialog'
 import { Palette } from './search/palette'
 import { ShortcutSheet } from './shortcut-sheet'
-import { Sidebar, SidebarRail } from './sidebar/sidebar'
+import { PhoneBar, Sidebar, SidebarRail } from './sidebar/sidebar'
 
 const PAGES: Record<Page, ComponentType> = {
   new: WelcomePage,
@@ -52,12 +53,13 @@ function Overlay() {
 }
 
 export function App() {
-  const sidebarHidden = useLayout((now) => now.sidebarHidden)
+  const isPhone = useIsPhone()
+  const sidebarHidden = useLayout((now) => (isPhone ? !now.drawerOpen : now.sidebarHidden))
   useTheme()
   return (
     <ErrorBoundary>
       <div className="flex h-full">
-        {sidebarHidden && <SidebarRail />}
+        {sidebarHidden && !isPhone && <SidebarRail />}
         <Split
           panel={!sidebarHidden && <Sidebar />}
           edge="left"
@@ -66,10 +68,12 @@ export function App() {
           minRest={PAGE_MIN_WIDTH + CHILD_MIN_WIDTH + 1}
           label="Width of the left panel"
         >
+          {isPhone && <PhoneBar />}
           <CurrentPage />
         </Split>
       </div>
       <Overlay />
+      <PathDialog />
       <Toasts />
     </ErrorBoundary>
   )

@@ -1,7 +1,8 @@
 import { TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { plural } from '../../protocol/text'
-import { desktop } from '../client/engine'
+import { desktop, inBrowser } from '../client/engine'
+import { useConnection } from '../client/socket'
 import { useQuery, whenSetupChanges } from '../client/use-query'
 import { resume, useInterrupted } from '../state/interrupted'
 import { navigate, useNavigation, useProjectScope } from '../state/navigation'
@@ -66,6 +67,12 @@ function Interrupted() {
   )
 }
 
+function Offline() {
+  const { status, reason } = useConnection()
+  if (!inBrowser || status === 'online') return null
+  return <Banner>{reason ?? 'Reconnecting… What you do here is sent once the connection is back.'}</Banner>
+}
+
 /** What the person should know whichever page they are on. */
 export function Banners() {
   const shellProblems = useShellProblems((now) => now.problems)
@@ -73,6 +80,7 @@ export function Banners() {
   const readError = useOverview((now) => now.error)
   return (
     <>
+      <Offline />
       <ConfigProblems />
       {[...shellProblems, storeNotices, readError].map((text) => text && <Notice key={text} text={text} />)}
       <Interrupted />

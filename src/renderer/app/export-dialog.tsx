@@ -1,8 +1,9 @@
 import { useState } from 'react'
 import { EXPORT_FORMATS, type ExportFormat } from '../../protocol/api/archive'
-import { FORMAT_NAMES } from '../../protocol/desktop'
+import { exportFileName, FORMAT_NAMES } from '../../protocol/desktop'
 import type { RunKey } from '../../protocol/ids'
-import { desktop, engine } from '../client/engine'
+import { download } from '../client/browser'
+import { desktop, engine, inBrowser } from '../client/engine'
 import { closeOverlay } from '../state/layout'
 import { summaryOf, useOverview } from '../state/overview'
 import { Dialog, FormActions } from '../ui/dialog'
@@ -19,6 +20,10 @@ export function ExportDialog({ run }: { run: RunKey }) {
   const title = useOverview(({ data }) => summaryOf(data, run)?.label) ?? 'Conversation'
   const [format, setFormat] = useState<ExportFormat>('html')
   const save = useAction(async () => {
+    if (inBrowser) {
+      download(exportFileName(title, format), (await engine.call('exportRun', { run, format })) ?? '')
+      return closeOverlay()
+    }
     const file = await desktop.pickExportFile(title, format)
     if (!file) return
     await engine.call('exportRun', { run, format, file })

@@ -38,9 +38,9 @@ function act(intent: Intent): void {
   }
 }
 
-/** Acts on what the shell asks, from now on. Resolves once what was already waiting is done. */
-export function followIntents(): Promise<void> {
-  const take = async () => (await desktop.takeIntents()).forEach(act)
+/** Acts on what the shell asks, from now on. Resolves, with their number, once those already waiting are done. */
+export function followIntents(): Promise<number> {
+  const take = async () => (await desktop.takeIntents()).map(act).length
   desktop.onIntentsWaiting(take)
   return take()
 }

@@ -1,20 +1,27 @@
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
+import { inBrowser } from '../client/engine'
 import { listenForShortcuts } from '../state/actions'
 import { followOverview } from '../state/overview'
 import { App } from './app'
+import { chooseOpeningPage, PairedOnly } from './connection'
 import { followIntents } from './intents'
 
-const root = document.getElementById('root')
-if (!root) throw new Error('The page has no root element.')
+const element = document.getElementById('root')
+if (!element) throw new Error('The page has no root element.')
+const root = createRoot(element)
 
 followOverview()
 listenForShortcuts()
+if (inBrowser) root.render(<PairedOnly />)
 // The first frame already shows the folder that the app was started on.
-await followIntents()
+const intents = await followIntents()
+if (inBrowser) await chooseOpeningPage(intents > 0)
 
-createRoot(root).render(
+root.render(
   <StrictMode>
-    <App />
+    <PairedOnly>
+      <App />
+    </PairedOnly>
   </StrictMode>,
 )

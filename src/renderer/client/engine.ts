@@ -2,14 +2,21 @@ import type { ApiName, Client } from '../../protocol/api'
 import type { ExportFormat } from '../../protocol/api/archive'
 import type { Bridge, DesktopName, Intent } from '../../protocol/desktop'
 import { follow as followClient, type IsStale } from '../../protocol/follow'
+import { browserBridge } from './browser'
+import { useConnection } from './socket'
 
 declare global {
   interface Window {
-    offshoot: Bridge
+    offshoot?: Bridge
   }
 }
 
-const bridge = window.offshoot
+/** The page was served to a browser, and is not in the desktop window. */
+export const inBrowser = !window.offshoot
+const bridge = window.offshoot ?? browserBridge()
+
+/** For leaving out controls that would only be refused. It is the engine that enforces what a device may do. */
+export const useIsOwner = () => useConnection(({ welcome }) => welcome?.owner ?? !inBrowser)
 
 async function call<Output>(name: ApiName | DesktopName, input: unknown): Promise<Output> {
   const outcome = await bridge.call(name, input)
@@ -34,7 +41,9 @@ export const engine: Client = {
 }
 
 export const desktop = {
-  userHome: bridge.userHome,
+  get userHome() {
+    return bridge.userHome
+  },
   isMac: bridge.platform === 'darwin',
   pickFolder: (title = 'Choose a project folder') => call<string | null>('pickFolder', { title }),
   pickExportFile: (title: string, format: ExportFormat) => call<string | null>('pickExportFile', { title, format }),

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react'
 import { Group, Panel, Separator, usePanelRef } from 'react-resizable-panels'
-import { useLayout } from '../state/layout'
+import { useIsPhone, useLayout } from '../state/layout'
 
 interface SplitProps {
   /** The panel at the edge, which keeps its width when the window is resized. Without it `children` fill all. */
@@ -15,8 +15,19 @@ interface SplitProps {
   children: ReactNode
 }
 
-/** Two panels side by side, with a divider that the mouse or the arrow keys move. */
-export function Split({ panel, edge, width, minWidth, minRest, label, children }: SplitProps) {
+/** Two panels side by side. On a phone, the one at the edge covers the other, which keeps its place meanwhile. */
+export function Split(props: SplitProps) {
+  if (!useIsPhone()) return <SideBySide {...props} />
+  return (
+    <div className="relative flex min-h-0 min-w-0 flex-1">
+      <div className={`flex min-w-0 flex-1 flex-col ${props.panel ? 'invisible' : ''}`}>{props.children}</div>
+      {props.panel && <div className="absolute inset-0 flex flex-col">{props.panel}</div>}
+    </div>
+  )
+}
+
+/** With a divider that the mouse or the arrow keys move. */
+function SideBySide({ panel, edge, width, minWidth, minRest, label, children }: SplitProps) {
   const handle = usePanelRef()
   const edgePanel = panel && (
     <EdgePanel handle={handle} width={width} minWidth={minWidth}>

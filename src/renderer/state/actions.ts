@@ -2,7 +2,7 @@ import { COMMANDS, type Command } from '../../protocol/desktop'
 import type { RunKey } from '../../protocol/ids'
 import { desktop, engine } from '../client/engine'
 import { showFailure } from '../ui/toast'
-import { closeOverlay, useLayout } from './layout'
+import { closeOverlay, toggleSidebar, useLayout } from './layout'
 import { navigate, useNavigation } from './navigation'
 import { groupByProject, useOverview } from './overview'
 
@@ -63,7 +63,7 @@ const ACTIONS: Record<Command, () => void> = {
   agents: () => navigate.toPage('agents'),
   usage: () => navigate.toPage('usage'),
   settings: () => navigate.toPage('settings'),
-  'toggle-sidebar': () => useLayout.setState(({ sidebarHidden }) => ({ sidebarHidden: !sidebarHidden })),
+  'toggle-sidebar': toggleSidebar,
   shortcuts: () => useLayout.setState({ overlay: 'shortcuts' }),
 }
 

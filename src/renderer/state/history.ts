@@ -28,9 +28,14 @@ function createHistory(run: RunKey) {
 
   async function readNewer() {
     const after = store.getState().messages.at(-1)?.id
-    const view = await engine.call('transcript', { run, after })
+    const { cursor: streamed, streaming: before } = store.getState()
+    const view = await engine.call('transcript', { run, after, streamed })
+    const added = view.streaming
+    const goesOn = before && added && view.cursor?.id === streamed?.id
     store.setState(({ messages, more }) => ({
       ...view,
+      cursor: view.cursor,
+      streaming: goesOn ? { text: before.text + added.text, thinking: before.thinking + added.thinking } : added,
       messages: view.messages.length > 0 ? [...messages, ...view.messages] : messages,
       more: after === undefined ? view.more : more,
       loaded: true,

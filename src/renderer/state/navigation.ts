@@ -3,7 +3,8 @@ import { persist } from 'zustand/middleware'
 import type { RunKey } from '../../protocol/ids'
 
 export type Page = 'new' | 'conversation' | 'needs-you' | 'agents' | 'usage' | 'settings'
-export type SettingsSection = 'models' | 'permissions' | 'execution' | 'plugins' | 'mcp' | 'external' | 'appearance'
+export type SettingsSection =
+  'models' | 'permissions' | 'execution' | 'plugins' | 'mcp' | 'external' | 'remote' | 'appearance'
 type UsageScope = 'conversation' | 'project' | 'all'
 
 interface Navigation {

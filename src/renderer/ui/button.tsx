@@ -21,7 +21,7 @@ export function Button({
   return (
     <button
       type="button"
-      className={`${BASE} min-h-[26px] gap-1.5 border px-2.5 font-medium text-[12.5px] ${VARIANTS[variant]} ${className}`}
+      className={`${BASE} min-h-[26px] pointer-coarse:min-h-9 gap-1.5 border px-2.5 font-medium text-[12.5px] ${VARIANTS[variant]} ${className}`}
       {...props}
     />
   )
@@ -39,7 +39,7 @@ export function IconButton({
       type="button"
       aria-label={label}
       title={label}
-      className={`${BASE} size-6 ${VARIANTS.ghost} ${className}`}
+      className={`${BASE} size-6 pointer-coarse:size-8 ${VARIANTS.ghost} ${className}`}
       {...props}
     >
       <Icon size={14} aria-hidden />

@@ -41,7 +41,7 @@ interface DialogProps {
 /** Open for as long as it is rendered. Focus starts on the first control among `children`. */
 export function Dialog({ title, description, onClose, className = 'w-[440px]', children }: DialogProps) {
   return (
-    <Modal onClose={onClose} className={`gap-3 overflow-y-auto p-5 ${className}`}>
+    <Modal onClose={onClose} className={`gap-3 overflow-y-auto p-5 phone:p-4 ${className}`}>
       <div className="pr-6">
         <Base.Title className="wrap-anywhere font-semibold text-[15px]">{title}</Base.Title>
         {description && <Base.Description className="wrap-anywhere mt-1 text-muted">{description}</Base.Description>}
@@ -53,7 +53,7 @@ export function Dialog({ title, description, onClose, className = 'w-[440px]', c
 }
 
 export function DialogActions({ children }: { children: ReactNode }) {
-  return <div className="mt-1 flex justify-end gap-2">{children}</div>
+  return <div className="mt-1 flex flex-wrap justify-end gap-2">{children}</div>
 }
 
 interface FormActionsProps {

@@ -3,7 +3,11 @@ import type { ReactNode } from 'react'
 
 /** The bar along the top of a page or panel. */
 export function Header({ children }: { children: ReactNode }) {
-  return <header className="flex h-[46px] shrink-0 items-center gap-2 border-b px-4">{children}</header>
+  return (
+    <header className="flex h-[46px] shrink-0 items-center gap-2 border-b px-4 phone:h-auto phone:min-h-[46px] phone:flex-wrap phone:gap-y-1 phone:py-1.5 phone:[&>h1]:basis-2/5">
+      {children}
+    </header>
+  )
 }
 
 /** Fills a page or panel that has nothing to show, and says what would appear there or what to do. */

@@ -34,7 +34,7 @@ interface RowProps {
 export function Row({ title, chips, description, error, controlId, below, children }: RowProps) {
   return (
     <div className="flex flex-wrap items-center gap-2 px-4 py-3">
-      <div className="wrap-anywhere min-w-0 flex-1 pr-3">
+      <div className="wrap-anywhere min-w-0 phone:min-w-40 flex-1 pr-3">
         <div className="flex flex-wrap items-center gap-x-2">
           {controlId ? <label htmlFor={controlId}>{title}</label> : <span>{title}</span>}
           {chips}

@@ -41,7 +41,18 @@ export function serveViews({
     return { messages: found.slice(-limit), more: found.length > limit }
   }
 
-  function inProgress(key: RunKey): Pick<Transcript, 'streaming' | 'output' | 'undelivered'> {
+  function streamAfter(key: RunKey, known: Transcript['cursor']): Pick<Transcript, 'streaming' | 'cursor'> {
+    const stream = drivers.session(key)?.streaming
+    if (!stream) return { streaming: null }
+    const { id, text, thinking } = stream
+    const from = known?.id === id ? known : { text: 0, thinking: 0 }
+    return {
+      streaming: { text: text.slice(from.text), thinking: thinking.slice(from.thinking) },
+      cursor: { id, text: text.length, thinking: thinking.length },
+    }
+  }
+
+  function inProgress(key: RunKey): Pick<Transcript, 'output' | 'undelivered'> {
     const session = drivers.session(key)
     const outputs = [...(session?.calls.values() ?? [])].flatMap(({ id, output }) =>
       output ? [[id, config.redact(output)]] : [],
@@ -55,7 +66,7 @@ export function serveViews({
         source: message.source,
         text: message.shown ?? message.text,
       }))
-    return { streaming: session?.streaming ?? null, output: Object.fromEntries(outputs), undelivered }
+    return { output: Object.fromEntries(outputs), undelivered }
   }
 
   return {
@@ -88,7 +99,8 @@ export function serveViews({
         }
       }),
 
-    transcript: ({ run, ...range }) => store.snapshot(() => ({ ...page(runs.get(run), range), ...inProgress(run) })),
+    transcript: ({ run, streamed, ...range }) =>
+      store.snapshot(() => ({ ...page(runs.get(run), range), ...streamAfter(run, streamed), ...inProgress(run) })),
 
     assignment({ run: key }) {
       const { fork, profile, epoch: latest } = runs.get(key)

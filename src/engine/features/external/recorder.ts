@@ -7,7 +7,7 @@ import { oneLine } from '../../../protocol/text'
 import { isWithin } from '../../../system/paths'
 import { finishCall } from '../../runtime/calls'
 import { append } from '../../runtime/history'
-import type { Session } from '../../runtime/session'
+import { newStream, type Session } from '../../runtime/session'
 import type { Tx } from '../../store/store'
 
 const UNFINISHED = 'Outcome unknown: the agent never said how this call ended.'
@@ -28,11 +28,11 @@ export class Recorder {
 
   stream({ text = '', thinking = '' }: Delta): void {
     const { session } = this
-    const before = session.streaming ?? { text: '', thinking: '' }
+    const before = session.streaming ?? newStream()
     const gap = this.interrupted && before.text && text ? '\n\n' : ''
     if (text) this.interrupted = false
     if (text.trim()) this.spoke = true
-    session.streaming = { text: before.text + gap + text, thinking: before.thinking + thinking }
+    session.streaming = { id: before.id, text: before.text + gap + text, thinking: before.thinking + thinking }
     session.signals.transcriptChanged(session.key)
   }
 

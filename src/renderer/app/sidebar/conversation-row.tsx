@@ -116,7 +116,7 @@ function Item({ conversation, depth, current }: Row & { current: boolean }) {
       aria-current={current && 'page'}
       onClick={open}
       style={{ paddingLeft: 7 + 16 * Math.min(depth, DEEPEST_INDENT) }}
-      className="flex min-h-[30px] cursor-default select-none items-center gap-[7px] rounded-md py-1 pr-2 group-hover:bg-hover aria-[current=page]:bg-selected"
+      className="flex min-h-[30px] pointer-coarse:min-h-10 cursor-default select-none items-center gap-[7px] rounded-md py-1 pr-2 group-hover:bg-hover aria-[current=page]:bg-selected"
     >
       <StatusIcon status={status} />
       <span className="min-w-0 flex-1">

@@ -7,7 +7,7 @@ import { folderName, tildePath } from '../../client/engine'
 import { runCommand, shortcutOf, startIn } from '../../state/actions'
 import { type Page, useNavigation } from '../../state/navigation'
 import { groupByProject, loadOlderConversations, type Row, useOverview } from '../../state/overview'
-import { IconButton } from '../../ui/button'
+import { Button, IconButton } from '../../ui/button'
 import { Chip } from '../../ui/chip'
 import { ConversationRow } from './conversation-row'
 
@@ -90,7 +90,7 @@ function Entry({ command, page, children }: { command: Command; page?: Page; chi
       aria-describedby={note}
       aria-current={current && 'page'}
       onClick={() => runCommand(command)}
-      className="flex h-[30px] shrink-0 items-center justify-between gap-2 whitespace-nowrap rounded-md px-2 hover:bg-hover aria-[current=page]:bg-selected"
+      className="flex h-[30px] pointer-coarse:h-10 shrink-0 items-center justify-between gap-2 whitespace-nowrap rounded-md px-2 hover:bg-hover aria-[current=page]:bg-selected"
     >
       <span>{COMMANDS[command].title}</span>
       <span id={note} className="flex min-w-0 overflow-hidden text-muted text-sm">
@@ -118,14 +118,16 @@ export function Sidebar() {
         <IconButton
           icon={PanelLeft}
           label="Hide the left panel"
-          className="opacity-0 focus-visible:opacity-100 group-hover:opacity-100"
+          className="phone:opacity-100 opacity-0 focus-visible:opacity-100 group-hover:opacity-100"
           onClick={() => runCommand('toggle-sidebar')}
         />
       </div>
       <Entry command="new-conversation" page="new">
-        {shortcutOf('new-conversation')}
+        <span className="pointer-coarse:hidden">{shortcutOf('new-conversation')}</span>
       </Entry>
-      <Entry command="search">{shortcutOf('search')}</Entry>
+      <Entry command="search">
+        <span className="pointer-coarse:hidden">{shortcutOf('search')}</span>
+      </Entry>
       <Entry command="needs-you" page="needs-you">
         <RequestCount />
       </Entry>
@@ -135,6 +137,38 @@ export function Sidebar() {
         <CostToday />
       </Entry>
       <Entry command="settings" page="settings" />
+    </aside>
+  )
+}
+
+/** What stays of the left panel on a phone, above every page. */
+export function PhoneBar() {
+  const needsYou = useNavigation((now) => now.page === 'needs-you')
+  const count = useId()
+  return (
+    <aside aria-label="Offshoot" className="flex shrink-0 items-center gap-1 border-b bg-sidebar px-2 py-1">
+      <Button
+        variant="ghost"
+        aria-label="Needs you"
+        aria-describedby={count}
+        aria-current={needsYou && 'page'}
+        className="aria-[current=page]:bg-selected aria-[current=page]:text-ink"
+        onClick={() => runCommand('needs-you')}
+      >
+        Needs you
+        <span id={count} className="flex empty:hidden">
+          <RequestCount />
+        </span>
+      </Button>
+      <Button variant="ghost" onClick={() => runCommand('toggle-sidebar')}>
+        Conversations
+      </Button>
+      <IconButton
+        icon={Plus}
+        label="New conversation"
+        className="ml-auto"
+        onClick={() => runCommand('new-conversation')}
+      />
     </aside>
   )
 }

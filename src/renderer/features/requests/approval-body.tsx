@@ -2,6 +2,7 @@ import { accessSubject, describeGrant } from '../../../protocol/format'
 import type { Grant } from '../../../protocol/permissions'
 import type { Answer, Approval } from '../../../protocol/requests'
 import { showInvisible } from '../../../protocol/text'
+import { useIsOwner } from '../../client/engine'
 import { Button } from '../../ui/button'
 import { Decision } from '../../ui/decision'
 import { DiffCard } from '../../ui/diff'
@@ -9,6 +10,7 @@ import { shortPath } from '../../ui/short-forms'
 import { ToolName } from '../calls/call-row'
 
 export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAnswer: (answer: Answer) => void }) {
+  const isOwner = useIsOwner()
   const { access, cwd, diff, why, grants } = approval
   // The reason opens with the command that asks, which says nothing new where that is the whole line.
   const whole = `\`${accessSubject(access)}\``
@@ -53,8 +55,8 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
         </Button>
       </Decision>
       {/* A row of their own: Deny stays where it is, and Always stays beside the pattern that it stores. */}
-      {grants.length > 0 && (
-        <div className="flex items-center gap-2">
+      {isOwner && grants.length > 0 && (
+        <div className="flex phone:flex-wrap items-center gap-2">
           <Button
             className="min-w-0 shrink! py-0.5 text-left"
             onClick={() => onAnswer({ kind: 'allow', remember: 'conversation' })}

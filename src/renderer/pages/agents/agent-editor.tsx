@@ -90,7 +90,7 @@ export function AgentEditor({ draft }: { draft: Draft }) {
           Save
         </Button>
       </Header>
-      <div className="@container flex min-h-0 flex-1">
+      <div className="@container flex min-h-0 flex-1 phone:flex-col">
         <textarea
           // biome-ignore lint/a11y/noAutofocus: the button that opened the editor is gone
           autoFocus
@@ -106,7 +106,7 @@ export function AgentEditor({ draft }: { draft: Draft }) {
           aria-label="Check"
           // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
           tabIndex={0}
-          className="flex @4xl:w-[340px] w-[260px] shrink-0 flex-col gap-3 overflow-y-auto border-l p-4 -outline-offset-2"
+          className="flex @4xl:w-[340px] w-[260px] phone:max-h-2/5 phone:w-auto phone:border-t phone:border-l-0 shrink-0 flex-col gap-3 overflow-y-auto border-l p-4 -outline-offset-2"
         >
           <ErrorText>{save.error}</ErrorText>
           <Verdict id={verdict} errors={errors} />

@@ -43,7 +43,7 @@ export function AgentList({ agents, selected, children }: AgentListProps) {
 
   const inView = rows.getVirtualItems()
   return (
-    <div className="flex @4xl:w-[320px] w-[230px] shrink-0 flex-col border-r">
+    <div className="flex @4xl:w-[320px] w-[230px] phone:max-h-2/5 phone:w-auto phone:border-r-0 phone:border-b shrink-0 flex-col border-r">
       {children(move)}
       <div
         ref={scroller}

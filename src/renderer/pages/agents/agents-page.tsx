@@ -19,7 +19,7 @@ function Browser({ agents }: { agents: Agent[] }) {
   const shown = found.find(({ name }) => name === selected) ?? found[0]
 
   return (
-    <div className="@container flex min-h-0 flex-1">
+    <div className="@container flex min-h-0 flex-1 phone:flex-col">
       <AgentList agents={found} selected={shown}>
         {(keys) => (
           <div className="relative m-2.5 mb-1.5 flex items-center">

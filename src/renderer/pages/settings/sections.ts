@@ -7,5 +7,6 @@ export const SECTION_TITLES: Record<SettingsSection, string> = {
   plugins: 'Plugins',
   mcp: 'MCP servers',
   external: 'External agents',
+  remote: 'Remote access',
   appearance: 'Appearance',
 }

@@ -1,10 +1,11 @@
+import { Lock } from 'lucide-react'
 import type { ComponentType } from 'react'
 import type { Settings } from '../../../protocol/settings'
-import { folderName } from '../../client/engine'
+import { folderName, useIsOwner } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { navigate, type SettingsSection, useNavigation, useProjectScope } from '../../state/navigation'
 import { FileLink } from '../../ui/file-link'
-import { ErrorText, Warnings } from '../../ui/page'
+import { EmptyState, ErrorText, Warnings } from '../../ui/page'
 import { AppearanceSection } from './appearance-section'
 import { ExecutionSection } from './execution-section'
 import { ExternalSection } from './external-section'
@@ -12,6 +13,7 @@ import { McpSection } from './mcp-section'
 import { ModelsSection } from './models-section'
 import { PermissionsSection } from './permissions-section'
 import { PluginsSection } from './plugins-section'
+import { RemoteSection } from './remote-section'
 import { SECTION_TITLES } from './sections'
 
 const SECTIONS: Record<SettingsSection, ComponentType<{ settings: Settings }>> = {
@@ -21,6 +23,7 @@ const SECTIONS: Record<SettingsSection, ComponentType<{ settings: Settings }>> =
   plugins: PluginsSection,
   mcp: McpSection,
   external: ExternalSection,
+  remote: RemoteSection,
   appearance: AppearanceSection,
 }
 
@@ -36,9 +39,19 @@ export function SettingsPage() {
   const section = useNavigation((now) => now.settingsSection)
   const { data, error } = useQuery('settings', {}, whenSetupChanges)
   const Section = SECTIONS[section]
+  if (!useIsOwner()) {
+    return (
+      <EmptyState icon={Lock} title="This device cannot change settings">
+        Change them at the computer, or pair this device as an owner.
+      </EmptyState>
+    )
+  }
   return (
-    <div className="@container flex min-h-0 flex-1">
-      <nav aria-label="Sections" className="flex @4xl:w-[210px] w-[168px] shrink-0 flex-col border-r px-2.5 py-[18px]">
+    <div className="@container flex min-h-0 flex-1 phone:flex-col">
+      <nav
+        aria-label="Sections"
+        className="flex @4xl:w-[210px] w-[168px] shrink-0 flex-col border-r px-2.5 py-[18px] phone:w-auto phone:flex-row phone:flex-wrap phone:border-r-0 phone:border-b phone:py-2"
+      >
         {Object.entries(SECTION_TITLES).map(([id, title]) => (
           <button
             key={id}
