@@ -16,8 +16,8 @@ async function must(running) {
   if (exitCode !== 0) process.exit(exitCode)
 }
 
-async function ready(sides, needs) {
-  ensureSystemPackages({ required: ['electron', ...needs] })
+async function ready(sides, needs, wanted) {
+  ensureSystemPackages({ required: ['electron', ...needs], wanted })
   const electron = await ensureElectron()
   ensureBuilt(sides)
   return electron
@@ -28,10 +28,10 @@ async function vitest(args) {
   await must(runOnEngineNode([binOf('vitest'), 'run', ...args]))
 }
 
-const e2eNeeds = ['sandbox', 'browser', ...(hasDisplay ? [] : ['virtualDisplay'])]
+const e2eNeeds = hasDisplay ? ['sandbox'] : ['sandbox', 'virtualDisplay']
 
 const tasks = {
-  setup: () => ready(ALL_SIDES, e2eNeeds),
+  setup: () => ready(ALL_SIDES, e2eNeeds, ['browser']),
 
   build: (sides) => build(sides.length > 0 ? sides : ALL_SIDES),
 

@@ -13,7 +13,7 @@ const PHONE = { viewport: { width: 360, height: 720 }, isMobile: true, hasTouch:
 const DESKTOP = { viewport: { width: 1280, height: 800 } }
 
 const test = base.extend({
-  /** `visit(world, link, size)` opens a link in a fresh profile of the system's Chromium. */
+  /** `visit(world, link, size)` opens a link in a fresh profile of the system's Chromium, or else its Chrome. */
   async visit({ makeWorld: _ }, use) {
     const executablePath = process.env.PATH.split(delimiter)
       .map((folder) => join(folder, 'chromium'))
@@ -21,7 +21,7 @@ const test = base.extend({
     const errors = []
     let browser = null
     await use(async (world, link, size) => {
-      browser ??= await chromium.launch({ executablePath, env: world.env })
+      browser ??= await chromium.launch({ executablePath, channel: executablePath ? undefined : 'chrome', env: world.env })
       const page = await (await browser.newContext(size)).newPage()
       page.on('pageerror', (error) => errors.push(String(error)))
       await page.goto(link)

@@ -42,10 +42,10 @@ export function Breakdown<Row extends UsageRow>({ title, rows, measure, nameOf }
             <th colSpan={2} className="pl-4 text-left">
               <span className="font-semibold text-base text-ink">{title}</span>
             </th>
-            <th className="w-16">Runs</th>
-            <th className="w-20">Time</th>
-            <th className="w-32">Tokens</th>
-            <th className="w-36 pr-4">Cost</th>
+            <th className="w-16 phone:w-10">Runs</th>
+            <th className="phone:hidden w-20">Time</th>
+            <th className="phone:hidden w-32">Tokens</th>
+            <th className="phone:w-24 w-36 pr-4">Cost</th>
           </tr>
         </thead>
         <tbody>
@@ -60,8 +60,8 @@ export function Breakdown<Row extends UsageRow>({ title, rows, measure, nameOf }
                   <div className="h-1.5 rounded-full bg-accent" style={{ width: widthOf(row) }} />
                 </td>
                 <td className="text-muted text-sm">{row.runs.toLocaleString('en-US')}</td>
-                <td className="text-muted text-sm">{formatDuration(row.durationMs)}</td>
-                <td className="text-muted text-sm">{formatTraffic(row)}</td>
+                <td className="phone:hidden text-muted text-sm">{formatDuration(row.durationMs)}</td>
+                <td className="phone:hidden text-muted text-sm">{formatTraffic(row)}</td>
                 <td className="pr-4 text-[13px]">{formatCost(row)}</td>
               </tr>
             ))}
