@@ -21,7 +21,11 @@ const test = base.extend({
     const errors = []
     let browser = null
     await use(async (world, link, size) => {
-      browser ??= await chromium.launch({ executablePath, channel: executablePath ? undefined : 'chrome', env: world.env })
+      browser ??= await chromium.launch({
+        executablePath,
+        channel: executablePath ? undefined : 'chrome',
+        env: world.env,
+      })
       const page = await (await browser.newContext(size)).newPage()
       page.on('pageerror', (error) => errors.push(String(error)))
       await page.goto(link)

@@ -21,7 +21,7 @@ function Totals({ usage }: { usage: UsageView }) {
     'Input from the cache': `${prompt > 0 ? Math.round((100 * usage.cacheRead) / prompt) : 0}%`,
   }
   return (
-    <dl className="card flex divide-x">
+    <dl className="card flex phone:flex-wrap divide-x phone:divide-x-0">
       {Object.entries(totals).map(([name, value]) => (
         <div key={name} className="flex-1 whitespace-nowrap px-4 py-3">
           <dt className="text-muted text-sm">{name}</dt>
@@ -36,7 +36,7 @@ function Report({ usage }: { usage: UsageView }) {
   // Local models cost nothing or have no price, and their bars would all be empty.
   const measure = usage.costUsd > 0 ? COST : TOKENS
   return (
-    <div className="mx-auto flex w-full max-w-4xl flex-col gap-3 px-7 py-5">
+    <div className="mx-auto flex w-full max-w-4xl flex-col gap-3 px-7 phone:px-4 py-5">
       <Totals usage={usage} />
       {usage.unpriced > 0 && (
         <p className="text-muted text-sm">
