@@ -13,10 +13,12 @@ test.runIf(hasProc)(
   async () => {
     const afterWave = []
     const script = (request) => {
-      if (taskOf(request) === 'child') return request.turn ? 'done' : call('bash', { command: 'cat long.txt' })
+      if (taskOf(request).startsWith('child')) return request.turn ? 'done' : call('bash', { command: 'cat long.txt' })
       const processes = processesOf(world).filter(({ command }) => /offshoot\.js|host\.js/.test(command))
       afterWave.push(processes.map(megabytesOf).reduce((sum, size) => sum + size))
-      return request.turn < WAVES ? call('subagent', { tasks: tasks(...Array(20).fill('child')) }) : 'end'
+      return request.turn < WAVES
+        ? call('subagent', { tasks: tasks(...Array(20).fill(`child ${request.turn}`)) })
+        : 'end'
     }
     const config = { permission: { bash: 'allow' }, subagents: { budgetUsd: 0 } }
     const world = await testWorld({ script, config, files: { 'long.txt': `${'x'.repeat(999)}\n`.repeat(1000) } })
