@@ -28,6 +28,7 @@ export function runJson(run: RunView) {
     spend,
     startedAt,
     endedAt,
+    progress: run.progress,
   }
 }
 

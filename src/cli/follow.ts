@@ -23,6 +23,8 @@ interface Options {
   signal: AbortSignal
 }
 
+const stageOf = (run?: RunView) => JSON.stringify([run?.status, run?.progress])
+
 /** Shows a conversation's tree and deals with its requests, until nothing more will happen or the signal aborts. */
 export async function follow(client: Client, key: RunKey, { began, json, signal }: Options): Promise<Followed> {
   const runs = new Map<RunKey, RunView>()
@@ -43,7 +45,7 @@ export async function follow(client: Client, key: RunKey, { began, json, signal 
       const view = await client.call('tree', { run: key, since })
       since = view.rev
       const current = view.runs.filter((run) => run.key === key || isLive(run) || (run.endedAt ?? 0) >= began)
-      const moved = current.filter((run) => runs.get(run.key)?.status !== run.status)
+      const moved = current.filter((run) => stageOf(runs.get(run.key)) !== stageOf(run))
       for (const run of current) runs.set(run.key, run)
       progress.update(moved)
       await events?.write(current, moved, view.requests)

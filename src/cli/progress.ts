@@ -6,7 +6,7 @@ import { inTreeOrder, runLine } from './run-lines'
 
 /** The tree of children, on stderr. */
 export interface Progress {
-  /** `moved` are the runs that are new or have a new status. */
+  /** `moved` are the runs that are new or have a new status or progress. */
   update(moved: RunView[]): void
   /** Keeps out of the way of other output while `write` runs. */
   stepAside<T>(write: () => T | Promise<T>): Promise<T>
@@ -31,7 +31,7 @@ function plainLines(): Progress {
   }
   return {
     update(moved) {
-      for (const run of moved) if (run.id !== 's0') held.push(runLine(run))
+      for (const run of moved) if (run.id !== 's0' || run.progress) held.push(runLine(run))
       flush()
     },
     async stepAside(write) {

@@ -6,12 +6,14 @@ import { oneLine, showInvisible } from '../protocol/text'
 import { note } from './output'
 import type { Progress } from './progress'
 
+export const isAtTerminal = () => process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded
+
 /** Gets each request answered: by the person, one at a time, or else with the word that nobody is there. */
 export class RequestAnswerer {
   readonly #client: Client
   readonly #progress: Progress
   readonly #wake: () => void
-  #attended = process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded
+  #attended = isAtTerminal()
   #asking: { id: number; withdraw: AbortController } | undefined
   #failure: { error: unknown } | undefined
   /** Answered, though the view may still show them. */

@@ -3,6 +3,7 @@ import { formatCost, formatDuration, formatModel } from '../protocol/format'
 import type { RunKey } from '../protocol/ids'
 import { type Status, workedMs } from '../protocol/runs'
 import { oneLine } from '../protocol/text'
+import { formatProgress } from '../protocol/todos'
 
 const MARKS: Record<Status, string> = {
   queued: '·',
@@ -20,7 +21,8 @@ const MARKS: Record<Status, string> = {
 export function runLine(run: RunView): string {
   const status = run.pause ? `${run.status} (${run.pause})` : run.status
   const time = run.status === 'queued' || run.pause === 'restart' ? [] : [formatDuration(workedMs(run))]
-  const facts = [status, ...time, formatCost(run.spend), formatModel(run.profile.model)].join(' · ')
+  const progress = run.progress ? [`${formatProgress(run.progress)} done`] : []
+  const facts = [status, ...progress, ...time, formatCost(run.spend), formatModel(run.profile.model)].join(' · ')
   const name = `${'  '.repeat(run.depth)}${MARKS[run.status]} ${run.id} ${oneLine(run.label, 40)}`
   return `${name}  ${facts}  ${oneLine(run.reason ?? run.activity, 200)}`.trimEnd()
 }

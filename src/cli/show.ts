@@ -35,7 +35,7 @@ function describe(message: Message): string {
     case 'result': {
       const head = `  ← ${message.tool}${message.isError ? ' failed' : ''}`
       // Reports are what a conversation is read for; other results are mostly the text of files.
-      if (message.details?.runs) return `${head}\n${indent(indent(message.text))}`
+      if (message.details?.runs || message.tool === 'todo') return `${head}\n${indent(indent(message.text))}`
       return `${head}: ${oneLine(message.details?.summary ?? message.text, 200)}`
     }
   }

@@ -7,6 +7,7 @@ import type { Request } from '../protocol/requests'
 import { isLive } from '../protocol/runs'
 import { readPrompt } from './input'
 import { EXIT, note } from './output'
+import { isAtTerminal } from './request-answerer'
 import { enterProject, findRun, noteServerTrouble, projectAt, withEngine } from './session'
 
 interface WorkOptions {
@@ -97,7 +98,7 @@ export function resume(id: string | undefined, options: WorkOptions): Promise<nu
 function work(options: WorkOptions, saved: boolean, begin: (client: Client) => Promise<RunKey>): Promise<number> {
   const json = options.json === true
   const signal = interruption()
-  return withEngine({ ephemeral: !saved }, async (client) => {
+  return withEngine({ ephemeral: !saved, nobodyAnswers: !isAtTerminal() }, async (client) => {
     const began = Date.now()
     const key = await begin(client)
     // Loaded while the first request is on its way.

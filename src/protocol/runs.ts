@@ -122,6 +122,10 @@ interface RunBase {
   /** Model turns since its last message. */
   steps: number
   repeats?: Repeats
+  /** Its to-do list, as the tool last returned it. */
+  todos?: string
+  /** Digests of what it was last told of its situation, and the message that came before that. */
+  told?: { rights: string; git: string; after: number }
   /** What its request in flight has cost so far, by estimate. It is charged only if the engine dies before the request ends. */
   inFlight?: { model: string; spend: Spend }
   /** No report starts its next turn, only a new message. So it is once it was stopped, or as a child that failed. */

@@ -1,3 +1,5 @@
+import type { RunKey } from './ids'
+
 /** The terminal of a command that is running, or has lately ended. */
 export interface TerminalView {
   /** The id of its first process. */
@@ -18,3 +20,15 @@ export interface TerminalOutput {
   /** Pass as `from` to read on. */
   end: number
 }
+
+/** A background command that is running. */
+export interface JobView {
+  run: RunKey
+  /** Its terminal's. */
+  id: number
+  command: string
+  ports: number[]
+}
+
+/** Unlike a counter, this cannot give a new job the name of one that the run had on an earlier host. */
+export const jobName = (terminal: number) => `job-${terminal}`

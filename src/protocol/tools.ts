@@ -32,9 +32,10 @@ export const hostToolInputs = {
     .object({
       command: z.string().min(1).max(100_000).optional(),
       timeoutSeconds: z.number().positive().max(86_400).optional().describe('Default 120'),
-      background: z.boolean().optional().describe('Return a job id at once'),
+      background: z.boolean().optional().describe('Return a job id and the first output'),
       unsandboxed: z.boolean().optional().describe('Ask to run outside the sandbox'),
       job: z.string().optional().describe("In place of command: read this job's new output"),
+      waitSeconds: z.number().min(0).max(3600).optional().describe('With job: wait this long for its end'),
       stop: z.boolean().optional().describe('With job: end it'),
     })
     .refine((input) => (input.command === undefined) !== (input.job === undefined), 'Give either command or job'),

@@ -21,18 +21,24 @@ export function killTree(...roots: number[]): void {
   signalTree(roots, 'SIGKILL')
 }
 
+/** As `killTree`, after a `look` at the members. */
+export function lookAndKillTree(roots: number[], look: (members: number[]) => void): void {
+  signalTree(roots, 'SIGKILL', look)
+}
+
 /** Asks a tree to end. Returns its members, to be passed to `killTree` later: some will be orphans by then. */
 export function terminateTree(root: number): number[] {
   return signalTree([root], 'SIGTERM')
 }
 
-function signalTree(roots: number[], signal: NodeJS.Signals): number[] {
+function signalTree(roots: number[], signal: NodeJS.Signals, look?: (members: number[]) => void): number[] {
   if (roots.length === 0) return []
   if (process.platform === 'win32') {
     spawnSync('taskkill', ['/T', '/F', ...roots.flatMap((pid) => ['/PID', String(pid)])], { windowsHide: true })
     return roots
   }
   const members = processTree(roots)
+  look?.(members)
   for (const pid of members) {
     // By group where it leads one, which also catches a child that was forked after the table was read.
     if (!send(-pid, signal)) send(pid, signal)

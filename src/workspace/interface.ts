@@ -143,6 +143,8 @@ export const workspaceMethods = {
   portRead: { params: z.custom<{ id: number }>(), result: z.string().nullable() },
   portWrite: { params: z.custom<{ id: number; data: string | null }>(), result: z.null() },
   portClose: { params: z.custom<{ id: number }>(), result: z.null() },
+  /** The person's Stop. Resolves when the job has ended. */
+  stopJob: { params: z.custom<{ run: RunKey; id: number }>(), result: z.null() },
   /** Null if commands can be confined on this machine, else the reason why not. */
   sandboxProblem: { params: z.null(), result: z.string().nullable() },
   /**
@@ -157,6 +159,8 @@ export const workspaceMethods = {
   instructions: { params: z.custom<{ project: string; cwd: string }>(), result: z.array(z.string()) },
   /** The project's files whose paths best match what the person has typed. */
   findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },
+  /** The branch, uncommitted changes and latest commits, as lines for a model. */
+  gitState: { params: z.custom<{ root: string }>(), result: z.string() },
   historyHoldsSecrets: { params: z.custom<{ project: string }>(), result: z.boolean() },
   /** Keeps a command's long output, which the engine has redacted, as a private file in `folder`. Resolves with its path. */
   saveOutput: { params: z.custom<{ folder: string; name: string; text: string }>(), result: z.string() },
@@ -197,8 +201,13 @@ export const workspaceCallbacks = {
     }),
     result: z.union([z.object({ addresses: z.array(z.string()) }), z.object({ refusal: z.string() })]),
   },
-  /** A command's process group began or ended, so that the engine can end it if the host dies. */
-  process: { params: z.object({ run, pid: z.int().min(2), alive: z.boolean() }), result: z.null() },
+  /** A command's process group began or ended, so that the engine can end it if the host dies. `job` is a job's line. */
+  process: { params: z.object({ run, pid: z.int().min(2), alive: z.boolean(), job: optionalText }), result: z.null() },
+  /** A job ended, and no call of its run was there to see it. `text` is its unread output and how it ended. */
+  jobEnded: {
+    params: z.object({ run, id: z.int(), command: z.string(), text: z.string(), byPerson: z.boolean() }),
+    result: z.null(),
+  },
 }
 
 export type WorkspaceMethods = MethodsOf<typeof workspaceMethods>

@@ -8,8 +8,10 @@ import { removeOutputs, saveOutput } from './commands/saved-output'
 import { FileFinder } from './files/finder'
 import { locateTemp } from './files/temp'
 import type { WorkspaceClient, WorkspaceMethods } from './interface'
+import { gitState } from './snapshots/git-state'
 import { snapshotHandlers } from './snapshots/handlers'
 import { followLinks, gatherFacts } from './tools/facts'
+import { stopForPerson } from './tools/jobs'
 import { previewTool, runTool } from './tools/run-tool'
 
 // The workspace's side of `interface.ts`. What is slow to load is loaded on first use, so that a host starts quickly.
@@ -40,11 +42,13 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     portRead: async ({ id }) => (await ports()).readConnection(id),
     portWrite: async ({ id, data }) => (await ports()).writeConnection(id, data),
     portClose: async ({ id }) => (await ports()).closeConnection(id),
+    stopJob: ({ run, id }) => stopForPerson(runs.of(run), id).then(() => null),
     sandboxProblem: async () => (await import('./sandbox/sandbox')).sandboxProblem(),
     secrets: async (params, { signal }) => (await import('./secrets/project-secrets')).projectSecrets(params, signal),
     historyHoldsSecrets: async (params, { signal }) =>
       (await import('./secrets/project-secrets')).historyHoldsSecrets(params, signal),
     instructions: ({ project, cwd }) => projectInstructions(project, cwd),
+    gitState: ({ root }) => gitState(root),
     findFiles: ({ project, query }) => finder.find(project, query),
     saveOutput,
     removeOutputs,

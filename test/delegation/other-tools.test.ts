@@ -32,13 +32,8 @@ const isAlive = (pid) => {
 
 /** Starts a job that runs until it is ended, and reads its process id from its output. */
 async function startJob(actor) {
-  const [job] = (await actor.use('bash', { command: 'echo "pid $$"; sleep 600', background: true })).text.match(
-    /job-\d+/,
-  )
-  for (;;) {
-    const pid = (await actor.use('bash', { job })).text.match(/pid (\d+)/)?.[1]
-    if (pid) return { job, pid: Number(pid) }
-  }
+  const { text } = await actor.use('bash', { command: 'echo "pid $$"; sleep 600', background: true })
+  return { job: text.match(/job-\d+/)[0], pid: Number(text.match(/pid (\d+)/)[1]) }
 }
 
 test("a conversation's background job lasts until it is stopped, and a child's ends with the child", async () => {

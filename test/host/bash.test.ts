@@ -86,14 +86,11 @@ onLinux('what a command leaves behind neither holds up the call nor outlives it'
 
 test('a background job can be read and stopped, by its own run only, and ends with it', async () => {
   const { tool, pool } = openWorkshop()
-  const start = async (command) => (await tool('bash', { command, background: true })).details.summary
-  const nextOutput = async (job) => {
-    let text = ''
-    while (!/^\d/.test(text)) text = (await tool('bash', { job })).text
-    return text.split('\n')[0]
+  const start = async (command) => {
+    const { text, details } = await tool('bash', { command, background: true })
+    return { job: details.summary, first: text.split('\n')[0] }
   }
-  const job = await start('echo $$; sleep 600')
-  const pid = await nextOutput(job)
+  const { job, first: pid } = await start('echo $$; sleep 600')
   expect(pool.hasCommands('a')).toBe(true)
   expect((await tool('bash', { job })).text).toBe(`(no output)\n\n[${job} is running.]`)
   expect((await tool('bash', { job }, { run: 'b' })).text).toContain('There is no job')
@@ -101,11 +98,9 @@ test('a background job can be read and stopped, by its own run only, and ends wi
   expect(pool.hasCommands('a')).toBe(false)
   await expect.poll(() => survivors(pid)).toEqual([])
 
-  const short = await start('echo bye; exit 4')
-  await expect.poll(() => pool.hasCommands('a')).toBe(false)
-  expect((await tool('bash', { job: short })).text).toBe('bye\n\n[Exit code 4]')
+  expect((await tool('bash', { command: 'echo bye; exit 4', background: true })).text).toMatch(/^bye\n\n\[Exit code 4]/)
 
-  const pids = await nextOutput(await start(STUBBORN))
+  const { first: pids } = await start(STUBBORN)
   pool.release('a')
   await expect.poll(() => survivors(pids)).toEqual([])
 })
@@ -125,4 +120,13 @@ onLinux('200 commands, some failing and some cancelled, leave no descriptor open
     await Promise.all([cancelled(), bash('no-such-program'), ...Array.from({ length: 8 }, () => bash('echo a'))])
   }
   await expect.poll(() => descriptors().length).toBeLessThanOrEqual(before)
+})
+
+onLinux('a daemon that is killed with its command is named, in the sandbox too', async () => {
+  const { bash, project, home } = openWorkshop()
+  for (const confinement of [undefined, { project, home, writable: [project], network: false }]) {
+    const line = 'nohup sleep 612 >/dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done'
+    expect((await bash(line, { confinement })).text).toMatch(/Killed when the command ended.*: `sleep 612`\./)
+    expect((await bash('echo a | cat', { confinement })).text).toBe('a\n\n[Exit code 0]')
+  }
 })

@@ -20,6 +20,7 @@ export function openWorkshop(files = {}, { handlers = {}, env = {}, ...options }
       readable: ({ paths }) => paths.map(() => true),
       redirect: () => null,
       network: () => ({ refusal: 'No.' }),
+      jobEnded: () => null,
       ...handlers,
     },
     ...options,

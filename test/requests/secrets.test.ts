@@ -186,15 +186,18 @@ test('a value is redacted wherever a copy lies, also if clipping or colours spli
           bash('grep --color=always k9x log'),
           bash('cat long'),
         ),
-        bash('cat log; touch printed; sleep 600', { background: true }),
-        bash('until test -e printed; do sleep 0.02; done'),
+        bash('cat log; until test -e more; do sleep 0.02; done; cat log; touch printed; sleep 600', {
+          background: true,
+        }),
+        bash('touch more; until test -e printed; do sleep 0.02; done'),
         job,
       ],
     },
     { config: { mode: 'auto' }, files },
   )
   await app.play('go')
-  for (const text of [...app.results('go'), ...app.results('go', 3)]) expect(text).toContain('[redacted]')
+  for (const text of [...app.results('go'), ...app.results('go', 1), ...app.results('go', 3)])
+    expect(text).toContain('[redacted]')
   expect(app.leaks()).toEqual([])
   expect(readFileSync(join(app.world.home, 'offshoot.db-wal'), 'latin1')).not.toMatch(TELLTALE)
 })

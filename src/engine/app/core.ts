@@ -15,6 +15,7 @@ import { inlineContent } from '../features/slash-commands/inline'
 import { SlashCommands } from '../features/slash-commands/registry'
 import { askUser } from '../features/tools/ask-user'
 import { history } from '../features/tools/history'
+import { todo } from '../features/tools/todo'
 import { workspaceTools } from '../features/tools/workspace-tools'
 import { workflows } from '../features/workflows/feature'
 import { worktrees } from '../features/worktrees/feature'
@@ -24,6 +25,7 @@ import { Drivers } from '../runtime/loop'
 import { Ownership } from '../runtime/ownership/ownership'
 import type { Runtime } from '../runtime/runtime'
 import { Scheduler } from '../runtime/scheduler/scheduler'
+import { refreshSituation } from '../runtime/situation'
 import { agentRuns } from '../runtime/turn'
 import { IN_MEMORY, STORE_FILE } from '../store/open'
 import { Signals } from '../store/signals'
@@ -39,7 +41,7 @@ export interface Core extends Runtime {
 
 export async function assembleCore(
   env: NodeJS.ProcessEnv,
-  { ephemeral = false, attended = false }: EngineOptions,
+  { ephemeral = false, attended = false, nobodyAnswers = false }: EngineOptions,
   hosts: HostPool,
 ): Promise<Core> {
   mkdirSync(homeOf(env), { recursive: true, mode: 0o700 })
@@ -57,11 +59,12 @@ export async function assembleCore(
   const extensions = new Extensions({ env, config, onChange })
   const features = new Features([
     agentRuns,
-    { tools: { ...workspaceTools, history, ask_user: askUser, fork, subagent, subagents, submit } },
+    { tools: { ...workspaceTools, todo, history, ask_user: askUser, fork, subagent, subagents, submit } },
     { installedTools: extensions },
     inlineContent,
     workflows,
     worktrees,
+    { beforeTurn: refreshSituation },
     externalAgentRuns,
   ])
   const commands = new SlashCommands([commandFiles(config), skillCommands(extensions)])
@@ -69,6 +72,18 @@ export async function assembleCore(
   const ownership = new Ownership(store, signals, log, ephemeral ? null : join(home, 'locks'))
   const drivers = new Drivers(() => runtime, ownership)
   signals.runQueued = (key) => drivers.start(key)
-  const runtime: Runtime = { store, config, signals, features, hosts, scheduler, drivers, log, ephemeral, attended }
+  const runtime: Runtime = {
+    store,
+    config,
+    signals,
+    features,
+    hosts,
+    scheduler,
+    drivers,
+    log,
+    ephemeral,
+    attended,
+    nobodyAnswers,
+  }
   return { ...runtime, extensions, commands, ownership }
 }

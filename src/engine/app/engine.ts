@@ -16,6 +16,8 @@ export interface EngineOptions {
   ephemeral?: boolean
   /** A person can type into commands' terminals. */
   attended?: boolean
+  /** Nobody is there to answer requests, which runs are told beforehand. */
+  nobodyAnswers?: boolean
 }
 
 /** A paired device that makes a call, and the folder that its server was started on. */
@@ -60,7 +62,10 @@ export function prepareEngine({ env, hostPath, warm = true }: Surroundings) {
       readable: (params) => linked().readable(params),
       redirect: (params) => linked().redirect(params),
       network: (params, { signal }) => linked().network(params, signal),
+      jobEnded: (params) => linked().jobEnded(params),
     },
+    onJobs: (run) => linked().onJobs(run),
+    onJobLost: (job, reason) => linked().onJobLost(job, reason),
   })
   if (warm) hosts.warm()
 

@@ -1,5 +1,6 @@
 import { type RunView, SHOWN_FIELDS, type WorktreeView } from '../../protocol/api/run-view'
 import { isLive, type Run } from '../../protocol/runs'
+import { parseTodos, progressOf } from '../../protocol/todos'
 import type { Worktree } from '../../protocol/worktrees'
 
 /** All that leaves the engine about a run. What a front end would have to work out from internals is worked out here. */
@@ -11,6 +12,7 @@ export function toRunView(run: Run): RunView {
     profile: { agent, model, thinking, supervise, color },
     worktree: run.worktree && { ...toWorktreeView(run.worktree), preparing },
     activity: preparing ? `Preparing its worktree: ${preparing}` : run.activity,
+    progress: run.todos ? progressOf(parseTodos(run.todos)) : undefined,
     submitsResult: outputSchema !== undefined,
     stopped: run.ignoresReports,
     stepsPaused: run.kind === 'workflow' && run.workflow.paused,

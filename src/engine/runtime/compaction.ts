@@ -7,8 +7,9 @@ import { resource } from '../config/resources'
 import type { Records } from '../store/store'
 import { append, bytesIn, renewEpoch } from './history'
 import { requestReply } from './model-request'
-import { escapeTags, fromApp, notice, surroundings } from './notices'
+import { escapeTags, fromApp, notice } from './notices'
 import type { Session } from './session'
+import { gitStateOf, tellSituation } from './situation'
 
 const FULL_AT = 0.85
 const MAX_NEAR_FULL_TURNS = 8
@@ -41,10 +42,11 @@ export async function compact(session: Session): Promise<void> {
   const { store, key } = session
   const context = store.messages.context(session.run().head)
   const summary = await summarize(session, context)
+  const git = await gitStateOf(session.runtime, session.run().root)
   await store.write((tx) => {
     const run = session.run()
     renewEpoch(tx, run, 'compaction')
-    append(tx, key, surroundings(run))
+    tellSituation(tx, session.runtime, key, git)
     append(tx, key, handOver(tx, run, summary, unread(context)), () => ({ compact: false }))
   })
   session.streaming = null
@@ -110,6 +112,7 @@ function handOver(store: Records, run: Run, summary: string, waiting: UserMessag
       `${fromApp('Your assignment was:')}\n${clip(assignment.text, bytesIn(run, 0.1))}`,
     children.length &&
       fromApp(`These subagents of yours have yet to report. Do not start them again.\n${children.join('\n')}`),
+    run.todos && fromApp(`Your to-do list:\n${escapeTags(run.todos)}`),
     waiting.length && fromApp('You have not answered what follows.'),
     ...waiting.map(({ text }) => clip(text, bytesIn(run, 0.3 / waiting.length))),
   ]

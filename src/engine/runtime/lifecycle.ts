@@ -11,7 +11,7 @@ import { reviewPause } from './budget'
 import { closeOpenCalls, interruptedResult } from './calls'
 import { reportsWake, revive } from './delivery'
 import { append, openEpoch } from './history'
-import { notice, surroundings } from './notices'
+import { notice } from './notices'
 import type { BuiltPrompt } from './prompt'
 import { composeReport } from './reports'
 import type { Parts } from './runtime'
@@ -64,13 +64,11 @@ export function insertRun(tx: Tx, parent: Run | null, fields: NewRun): Run {
   } as Run)
 }
 
-/** A run that inherits no history. An external one has no prompt of ours. The caller appends its first message. */
+/** A run that inherits no history. An external one has no prompt of ours. The caller tells it its situation, and appends its first message. */
 export function createFreshRun(tx: Tx, parent: Run | null, fields: NewRun, builtPrompt?: BuiltPrompt): Run {
   const run = insertRun(tx, parent, fields)
-  if (!builtPrompt) return run
-  openEpoch(tx, run, builtPrompt)
-  // An isolated run is told where it works once its worktree is there.
-  return run.worktree ? run : append(tx, run.key, surroundings(run))
+  if (builtPrompt) openEpoch(tx, run, builtPrompt)
+  return tx.runs.get(run.key)
 }
 
 /** A run with all that it set off: its descendants and, for a conversation, the conversations that the agent forked from it. */

@@ -1,5 +1,4 @@
 import type { UserMessage } from '../../protocol/messages'
-import type { Run } from '../../protocol/runs'
 
 /** Keeps text that an agent wrote from opening or closing one of our wrappers. */
 export function escapeTags(text: string): string {
@@ -23,14 +22,4 @@ export function introduced(
   passedOn = '',
 ): UserMessage {
   return { role: 'user', source, text: `${fromApp(introduction)}\n\n${escapeTags(words)}${passedOn}`, shown: words }
-}
-
-export function surroundings({ cwd, root }: Pick<Run, 'cwd' | 'root'>): UserMessage {
-  const lines = [
-    `Working directory: ${cwd}`,
-    ...(cwd === root ? [] : [`Project: ${root}`]),
-    `Platform: ${process.platform}`,
-    `Date: ${new Date().toDateString()}`,
-  ]
-  return { role: 'user', source: 'context', text: fromApp(lines.join('\n')) }
 }

@@ -27,6 +27,10 @@ export function modeInForce(store: Records, config: Config, run: Run, chain?: Ru
   return chosenMode(store, run.key, chain) ?? config.settings(run.project).mode
 }
 
+export function isInWorktree({ root, project, cwd }: Run): boolean {
+  return root !== project && isWithin(root, cwd)
+}
+
 /** Read anew for every call, so that a change of mode or rules reaches children that are already running. */
 export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey): Policy {
   const { store, config, hosts } = parts
@@ -48,7 +52,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
     readOnly: lineage.some(({ profile }) => profile.readOnly),
     project: run.root,
     cwd: run.cwd,
-    inWorktree: run.root !== run.project && isWithin(run.root, run.cwd),
+    inWorktree: isInWorktree(run),
     otherWorktrees: () =>
       (worktrees ??= store.runs.descendants(reader.key).flatMap(({ worktree }) => worktree?.checkout ?? [])),
     home: config.home,

@@ -21,6 +21,8 @@ export interface Runtime {
   ephemeral: boolean
   /** A person can type into commands' terminals. */
   attended: boolean
+  /** Nobody is there to answer requests. */
+  nobodyAnswers: boolean
 }
 
 export type Parts<Name extends keyof Runtime> = Pick<Runtime, Name>

@@ -118,6 +118,7 @@ function resultState({ store }: Session, run: Run) {
 
 function activityOf(message: AssistantMessage): string {
   const call = callsOf(message).at(-1)
+  if (call?.name === 'todo') return 'Updating its to-do list'
   if (call) return oneLine(`${call.name} ${callSubject(call)}`, 160)
   // The first paragraph that is more than a heading or a lead-in to a list, without its Markdown marks.
   const text = textOf(message).slice(0, 2000).trim()

@@ -1,5 +1,6 @@
 import type { RunKey } from '../ids'
 import type { Profile, Run } from '../runs'
+import type { TodoProgress } from '../todos'
 import type { DiffSummary, Worktree } from '../worktrees'
 
 /** The fields that front ends get as they are stored. `Run` describes each. */
@@ -36,6 +37,8 @@ export const SHOWN_FIELDS = [
 export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
   profile: Pick<Profile, 'agent' | 'model' | 'thinking' | 'supervise' | 'color'>
   worktree: WorktreeView | null
+  /** Absent unless it keeps a to-do list. */
+  progress?: TodoProgress
   /** It ends with a structured result, which its report holds. */
   submitsResult: boolean
   /** It has no turn to interrupt, and takes none until it gets a message. The runs below it may carry on. */

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { runKeySchema as run } from '../ids'
-import type { TerminalOutput, TerminalView } from '../terminals'
+import type { JobView, TerminalOutput, TerminalView } from '../terminals'
 import { returns } from './endpoint'
 
 const terminal = { run, id: z.int() }
@@ -13,6 +13,11 @@ export const workspaceApi = {
   terminals: returns<TerminalView[]>('read')(z.object({ run })),
   /** Null once the terminal is gone. While it is being read, its command is left to wait for input. */
   terminalOutput: returns<TerminalOutput | null>('read')(z.object({ ...terminal, from: z.int().min(0).default(0) })),
+  /** The running jobs of a conversation and of all that it set off. A change to the tree announces them, but not their ports. */
+  jobs: returns<JobView[]>('read')(z.object({ run })),
+  stopJob: returns('stop')(z.object(terminal)),
+  /** Forwards a port on which a job of the run listens to this machine's loopback, and returns its address there. */
+  forwardPort: returns<string>('owner')(z.object({ run, port: z.int().min(1).max(65_535) })),
   terminalInput: returns('owner')(
     z.object({ ...terminal, data: z.string().max(100_000, 'Paste at most 100,000 characters into a terminal.') }),
   ),

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto'
 import { type IPty, spawn } from 'node-pty'
 import type { Confinement } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
-import { killTree, terminateTree } from '../../system/processes'
+import { lookAndKillTree, terminateTree } from '../../system/processes'
 import type { Enclosure, Launch } from '../sandbox/policy'
+import { commandLines, markedLeftovers } from './leftovers'
 import { Output } from './output'
 import { Screen } from './screen'
 
@@ -49,6 +50,8 @@ export class Command {
   readonly ended: Promise<void>
   /** Set once it has ended. A signal counts as 128 plus its number, as in the shell. */
   exitCode: number | undefined
+  /** The command lines of what was still running when it ended by itself, and was killed. */
+  leftRunning: string[] = []
 
   private readonly pty: IPty
   private readonly markEnded: () => void
@@ -78,7 +81,7 @@ export class Command {
       const lines = this.output.push(chunk)
       options.sandbox?.watch(lines)
       if (lines) options.onLines(lines)
-      if (mark) this.finish(Number(mark[1]))
+      if (mark) this.finish(Number(mark[1]), !this.killTimer)
     })
     this.pty.onExit(({ exitCode, signal }) => this.finish(signal ? 128 + signal : exitCode))
     if (options.input === 'offered') this.patience = setInterval(() => this.endUnwatchedRead(), PATIENCE_MS)
@@ -135,17 +138,25 @@ export class Command {
     this.finish(137)
   }
 
+  private leftovers(members: number[]): string[] {
+    if (this.confinement && process.platform === 'linux') return markedLeftovers(this.screen.read(0).text)
+    // Two are the shells that supervise it.
+    return members.length > 2 ? commandLines(members, 'kill -STOP $$') : []
+  }
+
   private endUnwatchedRead(): void {
     if (!this.screen.isWatched) this.pty.write(END_OF_INPUT)
   }
 
-  private finish(exitCode: number): void {
+  private finish(exitCode: number, byItself = false): void {
     if (this.exitCode !== undefined) return
     this.exitCode = exitCode
     clearTimeout(this.killTimer)
     clearTimeout(this.timeLimit)
     clearInterval(this.patience)
-    killTree(this.pid, ...this.stragglers)
+    lookAndKillTree([this.pid, ...this.stragglers], (members) => {
+      if (byItself) this.leftRunning = this.leftovers(members)
+    })
     this.options.onEnd()
     this.markEnded()
   }

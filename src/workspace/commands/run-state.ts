@@ -2,16 +2,26 @@ import { execFile } from 'node:child_process'
 import { rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import type { RunKey } from '../../protocol/ids'
+import type { ToolResult } from '../../protocol/messages'
 import type { TerminalOutput, TerminalView } from '../../protocol/terminals'
 import type { RunSandbox } from '../sandbox/run-sandbox'
 import type { Command } from './command'
+
+export interface Job {
+  readonly command: Command
+  /** The calls that are looking at it, and so will tell the run of its end. */
+  watchers: number
+  stoppedByPerson?: boolean
+  /** What was reported at its end, for a run that asks before the report reaches it. */
+  last?: ToolResult
+}
 
 /** What a workspace keeps for a run between calls. None of it is needed to resume the run elsewhere. */
 export interface RunState {
   /** Those that are running, in the foreground or not, and the program of its external agent. */
   readonly commands: Set<Pick<Command, 'stop' | 'kill'>>
   /** Background commands by id, kept after they end so that their output can be read. */
-  readonly jobs: Map<string, Command>
+  readonly jobs: Map<string, Job>
   readonly terminals: Terminals
   /** Its temp folder, in a folder that holds all else that is thrown away with the run. Made on first use. */
   readonly scratch: string

@@ -1,14 +1,13 @@
-import { Refusal } from '../../protocol/errors'
-import type { ResultDetails, ToolResult } from '../../protocol/messages'
+import type { ToolResult } from '../../protocol/messages'
 import { plural } from '../../protocol/text'
 import type { HostToolInput } from '../../protocol/tools'
 import { lastBytes } from '../../system/clip'
 import { Throttle } from '../../system/throttle'
-import type { Command } from '../commands/command'
-import { type Tool, type ToolContext, withNotes } from './tool'
+import { endResult, resultOf } from './command-result'
+import { readJob, startJob } from './jobs'
+import type { Tool, ToolContext } from './tool'
 
 const DEFAULT_SECONDS = 120
-const MAX_JOBS = 16
 const PROGRESS_MS = 100
 const PROGRESS_BYTES = 8000
 const CUT_OFF =
@@ -50,49 +49,4 @@ async function runToEnd(line: string, input: Input, context: ToolContext): Promi
   if (!interruption) return endResult(command)
   const summary = interruption === timedOut ? 'timed out' : 'cancelled'
   return { ...resultOf(command, { summary }, interruption), isError: true }
-}
-
-async function startJob(line: string, { timeoutSeconds }: Input, context: ToolContext): Promise<ToolResult> {
-  const { jobs } = context.state
-  if ([...jobs.values()].filter((job) => job.exitCode === undefined).length >= MAX_JOBS) {
-    throw new Refusal(`${MAX_JOBS} background jobs are running already. Stop one first.`)
-  }
-  const { startCommand } = await import('./start-command')
-  const command = await startCommand(line, context, { background: true, onLines: () => {} })
-  if (timeoutSeconds) {
-    const timer = setTimeout(() => command.stop(), timeoutSeconds * 1000)
-    void command.ended.then(() => clearTimeout(timer))
-  }
-  // Unlike a counter, this cannot give a new job the id of one that the run had on an earlier host.
-  const id = `job-${command.pid}`
-  jobs.set(id, command)
-  return { text: `Started ${id}. Pass it as \`job\` to read its output or to stop it.`, details: { summary: id } }
-}
-
-async function readJob({ job = '', stop }: Input, { state: { jobs } }: ToolContext): Promise<ToolResult> {
-  const command = jobs.get(job)
-  if (!command) {
-    const known = jobs.size > 0 ? `You have: ${[...jobs.keys()].join(', ')}.` : 'You have none; start it again.'
-    throw new Refusal(`There is no job ${job}: jobs are lost when their run or its process ends. ${known}`)
-  }
-  if (command.exitCode !== undefined) return endResult(command)
-  if (stop) await command.stop()
-  const summary = stop ? 'stopped' : 'running'
-  return resultOf(command, { summary }, `${job} is ${summary}.`)
-}
-
-function endResult(command: Command): ToolResult {
-  const { exitCode } = command
-  const isError = exitCode !== 0
-  return { ...resultOf(command, { exitCode, summary: `exit ${exitCode}` }, `Exit code ${exitCode}`), isError }
-}
-
-function resultOf(command: Command, details: ResultDetails, ...notes: (string | false | undefined)[]): ToolResult {
-  notes.push(...command.sandboxNotes(!!details.exitCode))
-  const { text, styled, long } = command.output.take()
-  if (long) return { text: withNotes('', ...notes), longOutput: long, details }
-  return {
-    text: withNotes(text.trimEnd() || '(no output)', ...notes),
-    details: { ...details, styled: styled && withNotes(styled.trimEnd(), ...notes) },
-  }
 }

@@ -4,6 +4,7 @@ import { Refusal } from '../../protocol/errors'
 import { oneLine } from '../../protocol/text'
 import { shellCommand } from '../../system/processes'
 import { Command } from '../commands/command'
+import { namingLeftovers } from '../commands/leftovers'
 import type { JudgeConnection } from '../sandbox/gate'
 import type { Launch } from '../sandbox/policy'
 import { RunSandbox } from '../sandbox/run-sandbox'
@@ -23,7 +24,8 @@ export async function startCommand(
   const judge: JudgeConnection = (target, signal) => engine.call('network', { ...asker, ...target }, { signal })
   if (state.released) throw new Refusal('Cancelled.')
   state.sandbox ??= new RunSandbox(state.scratch)
-  const confined = confinement && (await state.sandbox.confine(plain, confinement, judge))
+  const confined =
+    confinement && (await state.sandbox.confine({ ...plain, argv: namingLeftovers(plain.argv) }, confinement, judge))
   try {
     if (signal.aborted || state.released) throw new Refusal('Cancelled.')
     const command: Command = new Command({
@@ -40,7 +42,7 @@ export async function startCommand(
     })
     state.commands.add(command)
     state.terminals.add(command, { callId, command: oneLine(line, 300), background })
-    engine.notify('process', { run, pid: command.pid, alive: true })
+    engine.notify('process', { run, pid: command.pid, alive: true, job: background ? oneLine(line, 300) : undefined })
     return command
   } catch (error) {
     confined?.cleanUp()

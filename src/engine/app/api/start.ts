@@ -8,6 +8,7 @@ import { createFreshRun } from '../../runtime/lifecycle'
 import { type ConversationOptions, conversationProfile } from '../../runtime/profile'
 import { buildPrompt } from '../../runtime/prompt'
 import type { Parts } from '../../runtime/runtime'
+import { gitStateOf, tellSituation } from '../../runtime/situation'
 import { plainDefinition } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
 import type { Core } from '../core'
@@ -42,6 +43,7 @@ export async function prepareConversation(
 ) {
   const project = existingProject(options.project)
   core.config.assertUsable(project)
+  const looking = gitStateOf(core, project)
   const profile = await conversationProfile(core, project, options)
   await preloadFor(core, profile.model, project)
   const context = { profile, project, root: project, cwd: project }
@@ -49,6 +51,7 @@ export async function prepareConversation(
   const builtPrompt = await buildPrompt(core, { ...context, child: false }).catch((error) =>
     error instanceof HostLost ? undefined : Promise.reject(error),
   )
+  const git = await looking
   const create = (tx: Tx, tree: string, label: string) => {
     const messageId = admitMessage(tx, tree)
     setLimits(tx, core.config, tree, { usd: options.budgetUsd, tokens: options.budgetTokens })
@@ -63,7 +66,8 @@ export async function prepareConversation(
       mode: options.mode ?? null,
       profileChanged: !builtPrompt,
     }
-    return createFreshRun(tx, null, fields, builtPrompt)
+    const run = createFreshRun(tx, null, fields, builtPrompt)
+    return builtPrompt ? tellSituation(tx, core, run.key, git) : run
   }
   return { context, create }
 }

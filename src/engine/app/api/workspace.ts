@@ -1,11 +1,16 @@
 import type { Served } from '../../../protocol/api/endpoint'
 import type { workspaceApi } from '../../../protocol/api/workspace'
 import { Refusal } from '../../../protocol/errors'
-import type { RunKey } from '../../../protocol/ids'
+import { type RunKey, treeOf } from '../../../protocol/ids'
+import { familyOf } from '../../runtime/lifecycle'
 import type { Parts } from '../../runtime/runtime'
 import { existingProject } from './projects'
 
-export function serveWorkspace({ hosts, config }: Parts<'hosts' | 'config'>): Served<typeof workspaceApi> {
+export function serveWorkspace({
+  hosts,
+  config,
+  store,
+}: Parts<'hosts' | 'config' | 'store'>): Served<typeof workspaceApi> {
   /** Looking must not give the run a place on a host. */
   const presentHost = (run: RunKey) => hosts.inspect(run) && hosts.workspaceOf({ key: run })
 
@@ -21,6 +26,30 @@ export function serveWorkspace({ hosts, config }: Parts<'hosts' | 'config'>): Se
       const output = await presentHost(params.run)?.call('terminalOutput', params)
       return output ? { ...output, text: config.redact(output.text) } : null
     },
+
+    async jobs({ run: key }) {
+      const inTree = hosts.jobs().filter(({ run }) => treeOf(run) === treeOf(key))
+      const family = new Set(inTree.length ? familyOf(store, key).map((run) => run.key) : [])
+      const byRun = Map.groupBy(
+        inTree.filter(({ run }) => family.has(run)),
+        ({ run }) => run,
+      )
+      const views = [...byRun].map(async ([run, jobs]) => {
+        const listening = await hosts.ports(run)
+        return jobs.map((job) => ({
+          ...job,
+          command: config.redact(job.command),
+          ports: listening.filter(({ terminal }) => terminal === job.id).map(({ port }) => port),
+        }))
+      })
+      return (await Promise.all(views)).flat()
+    },
+
+    async stopJob(params) {
+      await presentHost(params.run)?.call('stopJob', params)
+    },
+
+    forwardPort: async ({ run, port }) => `http://127.0.0.1:${await hosts.forward(run, port)}/`,
 
     async terminalInput(params) {
       const taken = await presentHost(params.run)?.call('terminalInput', params)

@@ -6,7 +6,7 @@ import { DELEGATION as DELEGATION_PLUGIN } from '../plugins/plugin'
 
 /** In the order in which a model is offered them. */
 export const BUILT_IN_TOOLS =
-  'read write edit ls find grep bash fetch history ask_user fork subagent subagents workflow'.split(' ')
+  'read write edit ls find grep bash fetch todo history ask_user fork subagent subagents workflow'.split(' ')
 
 /** These come together, and to a child only when `subagent` is named. */
 const DELEGATION = ['subagent', 'subagents', 'workflow']

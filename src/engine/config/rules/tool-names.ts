@@ -12,6 +12,7 @@ const ALIASES: Record<string, string[]> = {
   bash: ['shell', 'powershell'],
   fetch: ['webfetch'],
   skill: [],
+  todo: ['todowrite'],
   history: [],
   ask_user: ['askuserquestion', 'question'],
   subagent: ['task', 'agent'],

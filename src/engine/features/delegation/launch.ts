@@ -15,6 +15,7 @@ import { type BuiltPrompt, buildPrompt } from '../../runtime/prompt'
 import { authorize } from '../../runtime/requests'
 import { policyOf } from '../../runtime/run-policy'
 import type { Parts } from '../../runtime/runtime'
+import { gitStateOf, tellSituation } from '../../runtime/situation'
 import { absolutePath, type Requester } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
 import type { ChangeParts } from '../changes/workspace'
@@ -74,6 +75,8 @@ export async function prepareLaunch(requester: Requester, jobs: Launch[]): Promi
   const { store, config } = session
   // Jobs mostly differ in their tasks alone, and then share the rest.
   const setUps = new Map<string, SetUp>()
+  // One look serves all the siblings.
+  const looking = gitStateOf(session.runtime, session.run().root)
   const starts: ((tx: Tx) => Run)[] = []
   for (const [index, job] of jobs.entries()) {
     try {
@@ -82,7 +85,8 @@ export async function prepareLaunch(requester: Requester, jobs: Launch[]): Promi
       const shared = setUps.get(key) ?? (await setUp(requester, job))
       setUps.set(key, shared)
       const passedOn = passedOnReports(store, session.run(), reports, shared.cwd)
-      starts.push((tx) => startChild(tx, requester, job, shared, passedOn))
+      const git = await looking
+      starts.push((tx) => startChild(tx, requester, job, shared, passedOn, git))
     } catch (error) {
       throw error instanceof Refusal && jobs.length > 1 ? new Refusal(`Task ${index + 1}: ${error.message}`) : error
     }
@@ -136,6 +140,7 @@ function startChild(
   job: Job,
   { builtPrompt, ...setUp }: SetUp,
   passedOn: string,
+  git: string,
 ): Run {
   const { config } = session
   const caller = session.run()
@@ -157,6 +162,8 @@ function startChild(
       { ...fields, badge: job.agent ? setUp.profile.agent : 'copy' },
       builtPrompt,
     )
+    // An isolated run is told once its worktree is there.
+    if (builtPrompt && !setUp.worktree) tellSituation(tx, session.runtime, key, git)
     return append(tx, key, { role: 'user', source: 'assignment', text: escapeTags(job.task) + passedOn })
   }
   const schema = job.outputSchema

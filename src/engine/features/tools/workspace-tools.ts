@@ -11,9 +11,18 @@ import { modeOf } from '../../policy/policy'
 import { HostLost } from '../../runtime/hosts/host'
 import { authorize } from '../../runtime/requests'
 import { WAITING } from '../../runtime/scheduler/run-slot'
-import { absolutePath, type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
+import {
+  type Answered,
+  absolutePath,
+  type Call,
+  memoOf,
+  OUTCOME_UNKNOWN,
+  startOnce,
+  type Tool,
+} from '../../runtime/tool'
 import { tracked } from '../changes/tracking'
 import { borrowedObjects, inWorktree, ownGitFolder } from '../worktrees/environment'
+import { inPlaceOfNotice } from './job-ends'
 import { areOwnMarks, assertNoMarkInCommand } from './marks'
 
 const OUTPUT_TAIL = 8000
@@ -176,12 +185,13 @@ async function changeFile(input: { path: string; content?: string; new?: string 
   return approved === 'all' ? run() : unapproved(call, 'unused', run)
 }
 
-async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<ToolResult> {
+async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Answered> {
   const { config } = call.session
   const { approvedJobs } = call.session
   if (input.command === undefined) {
     const read = () => callIdempotent(call, 'tool', { input })
-    return approvedJobs.has(input.job) ? read() : unapproved(call, 'needed', read)
+    const result = await (approvedJobs.has(input.job) ? read() : unapproved(call, 'needed', read))
+    return inPlaceOfNotice(call.session.key, input.job ?? '', result)
   }
   assertNotStarted(call)
   await assertNoMarkInCommand(call.session, input.command)

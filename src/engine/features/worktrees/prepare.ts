@@ -9,9 +9,10 @@ import { isWithin } from '../../../system/paths'
 import type { Filled, Location } from '../../../workspace/interface'
 import { modeOf } from '../../policy/policy'
 import { append } from '../../runtime/history'
-import { escapeTags, fromApp, surroundings } from '../../runtime/notices'
+import { escapeTags, fromApp } from '../../runtime/notices'
 import { policyOf } from '../../runtime/run-policy'
 import type { Session } from '../../runtime/session'
+import { gitStateOf, tellSituation } from '../../runtime/situation'
 import { type ChangeParts, callGit, callWorkspace } from '../changes/workspace'
 import { borrowedObjects, inWorktree } from './environment'
 import { type Isolated, identityOf, removeCheckout, updateWorktree, withWorktree } from './worktree'
@@ -31,14 +32,18 @@ export async function untilPrepared(session: Session): Promise<void> {
 export async function beginPreparing(session: Session): Promise<void> {
   const { runtime, store, key } = session
   const { location, root } = await withWorktree(runtime, key, async (run) => {
-    const location = await callWorkspace(runtime, 'placeWorktree', identityOf(runtime, run))
+    const [location, git] = await Promise.all([
+      callWorkspace(runtime, 'placeWorktree', identityOf(runtime, run)),
+      gitStateOf(runtime, run.worktree.from),
+    ])
     const root = join(location.path, run.worktree.prefix)
     const cwd = isWithin(run.root, run.cwd) ? join(root, relative(run.root, run.cwd)) : run.cwd
     const worktree = { ...run.worktree, unfinished: { ...location, root, step: CHECKING_OUT } }
     await store.write((tx) => {
-      if (root !== run.root)
-        for (const message of [surroundings({ cwd, root }), introduction(run, root)]) append(tx, key, message)
       tx.runs.update(key, { root, cwd, worktree })
+      if (root === run.root) return
+      tellSituation(tx, runtime, key, git && `In the folder that your worktree is copied from:\n${git}`)
+      append(tx, key, introduction(run, root))
     })
     return { location, root }
   })
@@ -130,7 +135,9 @@ export async function separateIfLinked(parts: ChangeParts, owner: Isolated): Pro
 /** The command is the user's, but the scripts that it runs may be an agent's. So where agents are confined, it is too. */
 async function runSetup({ runtime, config, key, signal }: Session, run: Isolated, command: string): Promise<void> {
   const { root } = run
-  const policy = policyOf(runtime, key)
+  const { from, start, shared } = run.worktree
+  // In `ask`, only work that comes from another worktree can hold scripts that the person has not seen.
+  const policy = { ...policyOf(runtime, key), inWorktree: from !== run.project || start !== shared[from] }
   const confined =
     ['auto', 'read-only'].includes(modeOf(policy)) &&
     !(await runtime.hosts.workspaceOf({ key }).call('sandboxProblem', null))

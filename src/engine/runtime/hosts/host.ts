@@ -2,6 +2,7 @@ import type { ProcessView } from '../../../protocol/api/views'
 import { messageOf } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Handlers } from '../../../protocol/peer'
+import type { JobView } from '../../../protocol/terminals'
 import { killTree } from '../../../system/processes'
 import { removeFolder } from '../../../system/remove-folder'
 import type { WorkspaceCallbacks } from '../../../workspace/interface'
@@ -22,8 +23,13 @@ export class HostLost extends Error {
 }
 
 export interface HostOptions extends LaunchOptions {
-  handlers: Handlers<Pick<WorkspaceCallbacks, 'readable' | 'redirect' | 'network'>>
+  handlers: Handlers<Pick<WorkspaceCallbacks, 'readable' | 'redirect' | 'network' | 'jobEnded'>>
+  /** One of the run's jobs began or ended. */
+  onJobs?(run: RunKey): void
+  onJobLost?(job: RunningJob, reason: string): void
 }
+
+export type RunningJob = Omit<JobView, 'ports'>
 
 export interface Loss {
   reason: string
@@ -51,6 +57,7 @@ export class HostProcess implements Host {
     },
   })
   private readonly commands = new Map<number, RunKey>()
+  private readonly running = new Map<number, RunningJob>()
   private readonly markGone: () => void
   private process: Launched | undefined
   private folder: string | undefined
@@ -64,7 +71,7 @@ export class HostProcess implements Host {
 
   /** `onLost` is called before any call rejects, and not for a process that was closed. */
   constructor(
-    options: HostOptions,
+    private readonly options: HostOptions,
     private readonly onLost: (loss: Loss) => void,
   ) {
     const { promise, resolve } = Promise.withResolvers<void>()
@@ -72,9 +79,11 @@ export class HostProcess implements Host {
     this.markGone = resolve
     this.transport.peer.serve({
       ...options.handlers,
-      process: ({ run, pid, alive }) => {
+      process: ({ run, pid, alive, job }) => {
         if (alive) this.commands.set(pid, run)
         else this.commands.delete(pid)
+        if (job) this.running.set(pid, { run, id: pid, command: job })
+        if (job || this.running.delete(pid)) options.onJobs?.(run)
         return null
       },
       heartbeat: (vitals) => {
@@ -111,6 +120,10 @@ export class HostProcess implements Host {
 
   commandsOf(run: RunKey): number[] {
     return [...this.commands].filter(([, owner]) => owner === run).map(([pid]) => pid)
+  }
+
+  get jobs(): RunningJob[] {
+    return [...this.running.values()]
   }
 
   inspect(run: RunKey): ProcessView {
@@ -155,7 +168,11 @@ export class HostProcess implements Host {
   private fail(reason: string): void {
     const error = new HostLost(`The subagent process ${reason}`)
     this.usable = false
-    if (!this.failed) this.onLost({ reason: error.message, started: this.transport.connected })
+    if (!this.failed) {
+      this.onLost({ reason: error.message, started: this.transport.connected })
+      for (const job of this.jobs) this.options.onJobLost?.(job, error.message)
+    }
+    this.running.clear()
     this.failed = true
     this.transport.peer.close(error)
   }

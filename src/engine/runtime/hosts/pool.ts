@@ -6,7 +6,7 @@ import type { Run } from '../../../protocol/runs'
 import type { Log } from '../../../system/log'
 import type { ListeningPort, Workspace, WorkspaceMethods } from '../../../workspace/interface'
 import { Forwards } from './forwards'
-import { type Host, HostLost, type HostOptions, HostProcess, type Loss } from './host'
+import { type Host, HostLost, type HostOptions, HostProcess, type Loss, type RunningJob } from './host'
 
 /** Room for a fan-out of 128 and the runs above it. */
 const MAX_RUNS = 144
@@ -72,7 +72,9 @@ export class HostPool {
    * Asks a run's workspace, or else the local one, something that changes nothing, and asks again if the host is lost. It
    * gives the run no place on a host.
    */
-  async query<N extends 'facts' | 'temp' | 'instructions' | 'findFiles' | 'secrets' | 'historyHoldsSecrets'>(
+  async query<
+    N extends 'facts' | 'temp' | 'instructions' | 'gitState' | 'findFiles' | 'secrets' | 'historyHoldsSecrets',
+  >(
     method: N,
     params: WorkspaceMethods[N]['params'],
     { run, signal }: { run?: Pick<Run, 'key'>; signal?: AbortSignal } = {},
@@ -103,6 +105,11 @@ export class HostPool {
   /** Whether the run has a command going, which releasing it would end. */
   hasCommands(run: RunKey): boolean {
     return Boolean(this.processOf(run)?.commandsOf(run).length)
+  }
+
+  /** The background commands of all runs. */
+  jobs(): RunningJob[] {
+    return [...this.processes].flatMap(({ jobs }) => jobs)
   }
 
   /** The TCP ports on which the run's commands listen, in the sandbox or not. */

@@ -14,6 +14,7 @@ import { Images } from '../../ui/images'
 import { FileLink, useOpenPlace } from '../../ui/markdown/places'
 import { RunningCommand } from '../terminal/running-command'
 import { CallDetails, type Exchange } from './call-details'
+import { TodoList } from './todo-list'
 
 interface CallProps extends Exchange {
   history: History
@@ -38,6 +39,7 @@ export function CallRow(props: CallProps) {
     <span className={IN_WORDS.includes(call.name) ? '' : 'font-mono'}>{showInvisible(subjectOf(call))}</span>
   )
 
+  if (call.name === 'todo' && result && !result.isError) return <TodoList text={result.text} />
   if (path && diff) {
     const title = (
       <>
@@ -99,7 +101,7 @@ function subjectOf(call: ToolCall): string {
   const words = (...parts: unknown[]) => oneLine(parts.flat().filter(Boolean).join(' '), 160)
   if (call.name === 'subagents') return words(action, ids)
   if (call.name === 'skill') return words(name, file)
-  if (call.name === 'bash' && job) return words(stop ? 'stop' : 'read', job)
+  if (call.name === 'bash' && job) return words(stop ? 'stop' : call.input.waitSeconds ? 'wait for' : 'read', job)
   return callSubject(call) || (Object.keys(call.input).length > 0 ? words(JSON.stringify(call.input)) : '')
 }
 

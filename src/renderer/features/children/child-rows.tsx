@@ -3,6 +3,7 @@ import type { RunView } from '../../../protocol/api/run-view'
 import type { RunKey } from '../../../protocol/ids'
 import { askersOf } from '../../../protocol/requests'
 import { oneLine } from '../../../protocol/text'
+import { formatProgress } from '../../../protocol/todos'
 import { useNavigation } from '../../state/navigation'
 import { useTree } from '../../state/tree'
 import { Chevron, useUnfolded } from '../../ui/fold'
@@ -65,6 +66,11 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
             oneLine(activity, 200)
           )}
         </span>
+        {run.progress && (
+          <span className="relative shrink-0 text-muted tabular-nums" title={run.progress.current ?? 'Its to-do list'}>
+            {formatProgress(run.progress)} done
+          </span>
+        )}
         {below > 0 && (
           <button
             type="button"

@@ -11,7 +11,7 @@ export function LiveTerminal({
   autoFocus,
 }: {
   run: RunKey
-  terminal: TerminalView
+  terminal: Pick<TerminalView, 'id' | 'command' | 'exitCode'>
   autoFocus?: boolean
 }) {
   const { id, command, exitCode } = terminal

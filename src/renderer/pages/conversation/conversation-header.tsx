@@ -16,11 +16,12 @@ import { showFailure } from '../../ui/toast'
 
 interface Props {
   run: RunView
+  hasJobs: boolean
   timeline: boolean
   onToggleTimeline: () => void
 }
 
-export function ConversationHeader({ run, timeline, onToggleTimeline }: Props) {
+export function ConversationHeader({ run, hasJobs, timeline, onToggleTimeline }: Props) {
   const working = useTree((tree) => workOf(tree, run.key).some(isLive))
   const [changes, setChanges] = useState(false)
   return (
@@ -41,7 +42,7 @@ export function ConversationHeader({ run, timeline, onToggleTimeline }: Props) {
       <BudgetMeter conversation={run.key} />
       <ViewButton icon={ChartGantt} label="Timeline" aria-pressed={timeline} onClick={onToggleTimeline} />
       <ViewButton icon={FileDiff} label="Changes" onClick={() => setChanges(true)} />
-      <Button disabled={!working} onClick={() => engine.call('stop', { run: run.key }).catch(showFailure)}>
+      <Button disabled={!working && !hasJobs} onClick={() => engine.call('stop', { run: run.key }).catch(showFailure)}>
         Stop all
       </Button>
       {changes && (

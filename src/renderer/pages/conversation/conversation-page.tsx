@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useState } from 'react'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive, type Status } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
+import { Jobs, useJobs } from '../../features/terminal/jobs'
 import { Timeline } from '../../features/timeline/timeline'
 import { COLUMN, Transcript } from '../../features/transcript/transcript'
 import { resume, useInterrupted } from '../../state/interrupted'
@@ -78,6 +79,7 @@ function Conversation({ conversation }: { conversation: RunKey }) {
   const run = useRun(conversation)
   const error = useTree((tree) => tree.error)
   const [timeline, setTimeline] = useState(false)
+  const jobs = useJobs(conversation)
   if (error) {
     return (
       <EmptyState icon={MessageSquareOff} title="This conversation cannot be shown">
@@ -89,7 +91,12 @@ function Conversation({ conversation }: { conversation: RunKey }) {
   if (!run) return <Header>{null}</Header>
   return (
     <>
-      <ConversationHeader run={run} timeline={timeline} onToggleTimeline={() => setTimeline(!timeline)} />
+      <ConversationHeader
+        run={run}
+        hasJobs={jobs.length > 0}
+        timeline={timeline}
+        onToggleTimeline={() => setTimeline(!timeline)}
+      />
       <Transcript run={run} />
       <div className={`shrink-0 pb-4 ${COLUMN}`}>
         {timeline && (
@@ -97,6 +104,7 @@ function Conversation({ conversation }: { conversation: RunKey }) {
             <Timeline run={conversation} />
           </div>
         )}
+        <Jobs jobs={jobs} />
         <Banners conversation={conversation} />
         <ConversationComposer run={run} />
       </div>
