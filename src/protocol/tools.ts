@@ -27,6 +27,8 @@ export const hostToolInputs = {
     pattern: z.string().min(1).describe('Regular expression'),
     path: folder,
     glob: z.string().optional().describe('Search only files that match'),
+    context: z.int().min(0).max(50).optional().describe('Lines around each match'),
+    filesOnly: z.boolean().optional(),
   }),
   bash: z
     .object({

@@ -52,3 +52,22 @@ test('files that the run may not read are left out, and use up none of the cap',
   expect(await tool('grep', { pattern: 'key=s' })).toEqual(await tool('grep', { pattern: 'key=x' }))
   expect((await tool('find', { pattern: '*' })).text).toMatch(/^a\n\n\[1 file left out/)
 })
+
+test('globs take brackets as names too and go through a link in the project, and grep has context and files', async () => {
+  const { tool, at } = openWorkshop({
+    'app/[lang]/(shop)/page.ts': 'a\nneedle\nb\n',
+    'lib/x.ts': 'needle',
+    '../outside/y.ts': '',
+  })
+  symlinkSync('../lib', at('app/shared'))
+  symlinkSync('../outside', at('out'))
+  const text = async (name, input) => (await tool(name, input)).text
+  const page = 'app/[lang]/(shop)/page.ts'
+  for (const pattern of [page, '**/(shop)/*.[jt]s', 'app/[lang]/**']) expect(await text('find', { pattern })).toBe(page)
+  expect(await text('find', { pattern: 'app/shared/*.ts' })).toBe('lib/x.ts')
+  expect(await text('find', { pattern: 'out/*.ts' })).toBe('No files.')
+  expect(await text('grep', { pattern: 'needle', filesOnly: true })).toBe(`${page}\nlib/x.ts`)
+  expect(await text('grep', { pattern: 'needle', glob: page, context: 1 })).toBe(
+    `${page}-1-a\n${page}:2:needle\n${page}-3-b`,
+  )
+})

@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto'
-import { constants, existsSync, type Stats } from 'node:fs'
+import { constants, existsSync, readdirSync, type Stats } from 'node:fs'
 import { access, lstat, mkdir } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { writeAtomicAsync } from '../../system/atomic-write'
+import { differingCharacters, plainly } from './lookalikes'
 
 /** Larger files are read in pieces, have no stamp and cannot be changed. */
 export const MAX_LOADED_BYTES = 10_000_000
@@ -31,7 +32,24 @@ export async function statFile(path: string, shown: string): Promise<Stats | nul
   return stats
 }
 
-export function notFound(shown: string): Refusal {
+/** The existing path that differs from this one only by characters that look alike. */
+function lookalikeOf(path: string): string | undefined {
+  if (existsSync(path)) return path
+  const folder = dirname(path) === path ? undefined : lookalikeOf(dirname(path))
+  try {
+    const name = folder && readdirSync(folder).find((one) => plainly(one) === plainly(basename(path)))
+    return name && join(folder, name)
+  } catch {
+    return undefined // It is no folder, or closed to us.
+  }
+}
+
+export function notFound(shown: string, path: string): Refusal {
+  const twin = lookalikeOf(path)
+  if (twin) {
+    const difference = differingCharacters(twin, path)
+    return new Refusal(`${shown} is spelt differently on disk, by ${difference}. Use exactly: ${twin}`)
+  }
   return new Refusal(`${shown} does not exist. Use ls or find to look for it.`)
 }
 

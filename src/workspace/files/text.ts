@@ -30,6 +30,14 @@ export function decode(bytes: Buffer): { text: string; encoding: Encoding } | nu
   return text.slice(0, SNIFFED_CHARS).includes('\0') ? null : { text, encoding }
 }
 
+export const NOT_ASCII = /[\x80-\xff]/g
+
+/** For `latin1` text. Bytes beyond ASCII that mostly come in runs, as in GBK or Cyrillic, are no accented letters. */
+export function isMultiByte(text: string): boolean {
+  const runs = text.match(/[\x80-\xff]+/g) ?? []
+  return runs.join('').length >= runs.length * 1.5 && runs.length > 0
+}
+
 export function encode(text: string, { name, bom }: Encoding): Buffer {
   const foreign = name === 'latin1' && /[\u{100}-\u{10ffff}]/u.exec(text)
   if (foreign) {

@@ -4,18 +4,22 @@ import type { ToolResult } from '../../protocol/messages'
 import { plural, REDACTED, sliceWhole } from '../../protocol/text'
 import type { HostToolInput } from '../../protocol/tools'
 import { MAX_LOADED_BYTES, notFound, replaceFile, stampOf, statFile } from '../files/disk'
+import { differingCharacters, plainly } from '../files/lookalikes'
+import { notebookCells } from '../files/notebook'
 import {
   assertNoNewMark,
   assertNoStandIns,
   decode,
   encode,
   endingAt,
+  isMultiByte,
+  NOT_ASCII,
   offsetsInto,
   PLAIN_UTF8,
   restoreEndings,
 } from '../files/text'
 import type { ToolRequest } from '../interface'
-import { type Tool, targetOf } from './tool'
+import { type Tool, targetOf, withNotes } from './tool'
 
 const LISTED_LINES = 10
 
@@ -23,8 +27,8 @@ export const edit: Tool<'edit'> = (input, { request }) =>
   applyChange(request, editRevision(input), (stamp) => stamp === request.stamp)
 
 export function editRevision(input: HostToolInput<'edit'>): Revision {
-  return ({ shown, exists, text }) => {
-    if (!exists) throw notFound(shown)
+  return ({ path, shown, exists, text }) => {
+    if (!exists) throw notFound(shown, path)
     if (input.old === input.new) throw new Refusal('`old` and `new` are the same, so there is nothing to change.')
     // Models write bare newlines whatever the file has, so the search is blind to line endings.
     const plain = text.replaceAll('\r\n', '\n')
@@ -65,6 +69,16 @@ function hint(text: string, old: string): string {
   if (/^ *\d+\t/.test(old)) return 'Leave out the line numbers that read puts in front.'
   if (old.includes(REDACTED))
     return `${REDACTED} may stand for a secret that you cannot see. Edit the text on either side.`
+  const [plainText, plainOld] = [plainly(text), plainly(old)]
+  const at = plainText.indexOf(plainOld)
+  if (at >= 0) {
+    const start = plainText.slice(0, at).split('\n').length - 1
+    const real = text
+      .split('\n')
+      .slice(start, start + old.split('\n').length)
+      .join('\n')
+    return `Line ${start + 1} differs only in quotes, dashes, spaces or accents that look alike: ${differingCharacters(real, old) || 'compare them'}. Use the file's own.`
+  }
   const squeeze = (part: string) => part.replace(/\s+/g, '')
   const [first = ''] = old.trim().split('\n', 1).map(squeeze)
   const line = first ? text.split('\n').findIndex((candidate) => squeeze(candidate).includes(first)) + 1 : 0
@@ -90,7 +104,7 @@ const MAX_STORED_DIFF = 40_000
 const MAX_REVIEWED_DIFF = 500_000
 
 /** Works out a file's new text from its present state, or throws a refusal. */
-export type Revision = (file: { shown: string; stamp: string; exists: boolean; text: string }) => string
+export type Revision = (file: { path: string; shown: string; stamp: string; exists: boolean; text: string }) => string
 
 /** Changes the file. Its new stamp is returned only if the run `knowsResult`, given the stamp from before the change. */
 async function applyChange(
@@ -104,8 +118,13 @@ async function applyChange(
   // Written first: the shorter the time since the file was read, the less can change under us.
   await replaceFile(path, bytes, stats)
   const { diff, summary } = (await import('../../system/diff')).diffOf(before, after)
+  // Its other names were not judged, and may be another project's, as in a package store. So they are left as they were.
+  const others = (stats?.nlink ?? 1) - 1
+  const unlinked =
+    others > 0 &&
+    `It was a hard link, and is now a file of its own. The old content stays under ${plural(others, 'other name')}. If they must stay one file, link them again with \`ln -f\`.`
   return {
-    text: `${stats ? 'Changed' : 'Created'} ${shown} (${summary}).`,
+    text: withNotes(`${stats ? 'Changed' : 'Created'} ${shown} (${summary}).`, unlinked),
     details: { ...known, summary, diff: shorten(diff) },
   }
 }
@@ -132,8 +151,19 @@ async function plan(request: ToolRequest, revise: Revision) {
   if (!decoded) throw new Refusal(`${shown} is a binary file. Change or remove it with bash.`)
   const { text: before, encoding } = decoded
   const stamp = stampOf(present)
-  const revised = revise({ shown, stamp, exists: stats !== null, text: before })
+  const revised = revise({ path, shown, stamp, exists: stats !== null, text: before })
   assertNoNewMark(shown, before, revised, request.ownMarks)
+  if (notebookCells(path, before) !== undefined && notebookCells(path, revised) === undefined) {
+    throw new Refusal(
+      `Nothing was written: ${shown} would no longer be a notebook. It is JSON, though read shows its cells.`,
+    )
+  }
+  const foreign = (text: string) => text.match(NOT_ASCII)?.length ?? 0
+  if (encoding.name === 'latin1' && isMultiByte(before) && foreign(revised) > foreign(before)) {
+    throw new Refusal(
+      `The encoding of ${shown} is unknown, so only ASCII can be added. Convert the file first (iconv).`,
+    )
+  }
   const after = encoding.bom.length > 0 && !before.startsWith('\ufeff') ? revised.replace(/^\ufeff/, '') : revised
   const bytes = encode(after, encoding)
   return { path, shown, stats, stamp, before, after, bytes, isSame: present?.equals(bytes) }

@@ -5,8 +5,9 @@ import { Refusal } from '../../protocol/errors'
 import { plural } from '../../protocol/text'
 import { imageOf } from '../../system/image'
 import { MAX_LOADED_BYTES, notFound, stampOf, statFile, statPath } from '../files/disk'
+import { notebookCells } from '../files/notebook'
 import { MAX_LINE_CHARS, Page } from '../files/page'
-import { decode, type Encoding } from '../files/text'
+import { decode, type Encoding, isMultiByte, NOT_ASCII } from '../files/text'
 import { BODY_BYTES, fitLines, type Tool, targetOf, withNotes } from './tool'
 
 const DEFAULT_LINES = 2000
@@ -16,7 +17,7 @@ export const read: Tool<'read'> = async ({ offset, limit = DEFAULT_LINES }, { re
   const { path, shown } = targetOf(request)
   const stats = await statFile(path, shown)
   // That a file is gone is also knowledge of it, without which the run could never write it again.
-  if (!stats) return { text: notFound(shown).message, isError: true, details: { path, stamp: stampOf(null) } }
+  if (!stats) return { text: notFound(shown, path).message, isError: true, details: { path, stamp: stampOf(null) } }
 
   const isHuge = stats.size > MAX_LOADED_BYTES
   const bytes = await (isHuge ? buffer(createReadStream(path, { end: SAMPLE_BYTES - 1 })) : readFile(path))
@@ -28,8 +29,11 @@ export const read: Tool<'read'> = async ({ offset, limit = DEFAULT_LINES }, { re
 
   const first = offset || 1
   const page = new Page(first, limit, BODY_BYTES)
+  const cells = isHuge ? undefined : notebookCells(path, decoded.text)
+  const isUnknown = !isHuge && decoded.encoding.name === 'latin1'
+  const isMasked = isUnknown && isMultiByte(decoded.text)
   if (isHuge) await streamInto(page, path, decoded.encoding, signal)
-  else page.push(decoded.text)
+  else page.push(cells ?? (isMasked ? decoded.text.replace(NOT_ASCII, '\ufffd') : decoded.text))
   page.end()
 
   const last = first + page.lines.length - 1
@@ -37,7 +41,10 @@ export const read: Tool<'read'> = async ({ offset, limit = DEFAULT_LINES }, { re
   const text = withNotes(
     page.lines.join('\n'),
     page.seen === 0 && 'The file is empty.',
-    !isHuge && decoded.encoding.name === 'latin1' && 'The file is not UTF-8 and is shown as Latin-1.',
+    isUnknown &&
+      `The file is not UTF-8, and its encoding is unknown. Bytes beyond ASCII are shown as ${isMasked ? '\ufffd' : 'Latin-1, which may be wrong'}. Find out the encoding, and convert with \`iconv -f ENCODING -t UTF-8\`.`,
+    cells !== undefined &&
+      "These are the notebook's cells. The file is JSON, which is what edit changes: give one line of source at a time, escaped as in JSON.",
     page.hasCutLine && `Lines ending in … were cut at ${MAX_LINE_CHARS} characters. Use bash to see them whole.`,
     page.hasMore && `Lines ${first}-${last}${isHuge ? '' : ` of ${page.seen}`}. Use offset=${last + 1} to go on.`,
   )
@@ -58,7 +65,7 @@ const MAX_ENTRIES = 1000
 export const ls: Tool<'ls'> = async (_input, { request }) => {
   const { path, shown } = targetOf(request)
   const stats = await statPath(path, shown)
-  if (!stats) throw notFound(shown)
+  if (!stats) throw notFound(shown, path)
   if (stats.isFile()) throw new Refusal(`${shown} is a file. Use read to see what it holds.`)
   const names = (await readdir(path, { withFileTypes: true }))
     .map((entry) => entry.name + (entry.isDirectory() ? '/' : entry.isSymbolicLink() ? '@' : ''))

@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { basename, isAbsolute, relative } from 'node:path'
+import { basename, isAbsolute, relative, resolve } from 'node:path'
 import { rgPath } from '@vscode/ripgrep'
 import picomatch from 'picomatch'
 import { Refusal } from '../../protocol/errors'
 import type { ToolResult } from '../../protocol/messages'
 import { oneLine, plural } from '../../protocol/text'
+import { isWithin } from '../../system/paths'
 import { nearestDotGit, notFound, statPath } from '../files/disk'
 import { resolvePath } from './facts'
 import { fitLines, showPath, type Tool, type ToolContext, targetOf, withNotes } from './tool'
@@ -25,34 +26,39 @@ interface Search {
   countsWithheld: boolean
 }
 
+const FILES: Pick<Search, 'limit' | 'nouns' | 'separator'> = { limit: 1000, nouns: ['file', 'files'], separator: '\0' }
 const GREP_FORMAT = ['--with-filename', '--line-number', '--no-heading', '--max-columns=500', '--max-columns-preview']
 
-export const grep: Tool<'grep'> = ({ pattern, glob }, context) =>
-  search(context, {
-    args: [...GREP_FORMAT, '--crlf', '--engine=auto', '--regexp', pattern],
+export const grep: Tool<'grep'> = ({ pattern, glob, context: around = 0, filesOnly }, context) => {
+  const matching = ['--crlf', '--engine=auto', '--regexp', pattern]
+  const lines = {
+    args: [...GREP_FORMAT, `--context=${around}`, ...matching],
     glob,
-    limit: 200,
-    nouns: ['match', 'matches'],
     separator: '\n',
     countsWithheld: false,
-  })
+  }
+  if (filesOnly) return search(context, { ...lines, ...FILES, args: ['--files-with-matches', ...matching] })
+  return search(
+    context,
+    around ? { ...lines, limit: 600, nouns: ['line', 'lines'] } : { ...lines, limit: 200, nouns: ['match', 'matches'] },
+  )
+}
 
 export const find: Tool<'find'> = ({ pattern }, context) =>
   search(context, {
     args: ['--files'],
     glob: pattern,
-    limit: 1000,
-    nouns: ['file', 'files'],
-    separator: '\0',
+    ...FILES,
     countsWithheld: true,
   })
 
 /** Runs ripgrep on the call's path and lists what it finds in the files that the run may read. */
 async function search({ request, engine, signal }: ToolContext, query: Search): Promise<ToolResult> {
-  const { path: root, shown } = targetOf(request)
-  if (!(await statPath(root, shown))) throw notFound(shown)
+  const { path: target, shown } = targetOf(request)
+  if (!(await statPath(target, shown))) throw notFound(shown, target)
   const { run, callId, cwd } = request
-  const isWanted = globFilter(query.glob, root)
+  const { root, glob } = startOf(target, query.glob, cwd)
+  const isWanted = globFilter(glob, root)
   const deadline = AbortSignal.timeout(SECONDS * 1000)
   const readable = new Map<string, boolean>()
   const found: string[] = []
@@ -81,10 +87,30 @@ async function search({ request, engine, signal }: ToolContext, query: Search): 
   return { text, details: { summary: isCut ? `over ${count}` : count } }
 }
 
+/** Ripgrep follows no links, which could lead anywhere. One in the project that a glob begins with is followed here. */
+function startOf(root: string, glob: string | undefined, cwd: string): { root: string; glob?: string } {
+  const [, folder, rest] = /^([^*?{]+)\/(.+)$/.exec(glob ?? '') ?? []
+  const base = folder ? resolvePath(resolve(root, folder)) : null
+  const isLinked = base?.isFolder && base.real !== base.written && [root, cwd].some((one) => isWithin(one, base.real))
+  return isLinked ? { root: base.real, glob: `./${rest}` } : { root, glob }
+}
+
+const MAX_SPELLINGS = 64
+
+/** A part such as `[lang]` or `(shop)` may be a pattern, or the very name of a folder. */
+function spellings(glob: string): string[] {
+  let globs: string[][] = [[]]
+  for (const part of glob.split('/')) {
+    const forms = [...new Set([part.replace(/(?<!\\)[[\]()]/g, '\\$&'), part])]
+    globs = globs.flatMap((start) => forms.map((form) => [...start, form])).slice(0, MAX_SPELLINGS)
+  }
+  return globs.map((parts) => parts.join('/'))
+}
+
 /** Globs are matched here because ripgrep lets its own override `.gitignore`. One without a slash matches at any depth. */
 function globFilter(glob: string | undefined, root: string): (path: string) => boolean {
   if (!glob) return () => true
-  const matches = picomatch(glob, { dot: true, windows: process.platform === 'win32' })
+  const matches = picomatch(spellings(glob), { dot: true, windows: process.platform === 'win32' })
   if (isAbsolute(glob)) return (path) => matches(path)
   return (path) => matches(glob.includes('/') ? relative(root, path) : basename(path))
 }
@@ -120,5 +146,5 @@ async function* ripgrep(root: string, { args, separator }: Search, signal: Abort
 
 function parseRecord(record: string): { path: string; match: string } {
   const [path = '', match] = record.split('\0', 2)
-  return { path, match: match === undefined ? '' : `:${match.replace(/\r$/, '')}` }
+  return { path, match: match === undefined ? '' : (/^\d+-/.test(match) ? '-' : ':') + match.replace(/\r$/, '') }
 }

@@ -8,6 +8,23 @@ import { stepSchema } from '../../../protocol/workflows'
 
 // An export is read as anybody's file: only the fields named here get into the store.
 
+/** As `z.array`, but it stops at the first bad item: a complaint about each of millions would exhaust the memory. */
+function list<Item extends z.ZodType>(item: Item) {
+  return z.array(z.unknown()).transform((values, context) => {
+    const items: z.output<Item>[] = []
+    for (const [index, value] of values.entries()) {
+      const { data, error } = item.safeParse(value)
+      if (error) {
+        const { message = '', path = [] } = error.issues[0] ?? {}
+        context.addIssue({ code: 'custom', message, path: [index, ...path] })
+        return z.NEVER
+      }
+      items.push(data)
+    }
+    return items
+  })
+}
+
 const count = z.number().min(0)
 const id = z.int()
 const text = z.string()
@@ -17,8 +34,8 @@ const thinking = z.enum(THINKING_LEVELS)
 const sampling = { temperature: z.number().optional(), topP: z.number().optional() }
 const usage = z.object({ input: count, output: count, cacheRead: count, cacheWrite: count })
 const spend = usage.extend({ costUsd: count, unpriced: count, estimated: count.default(0) })
-const names = z.array(text).optional()
-const runs = z.array(runKeySchema).optional()
+const names = list(text).optional()
+const runs = list(runKeySchema).optional()
 const images = z
   .array(z.object({ mediaType: text.regex(/^image\/(png|jpeg|gif|webp)$/), data: text.regex(/^[\w+/=]*$/) }))
   .optional()
@@ -53,7 +70,7 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
   z.object({
     role: z.literal('assistant'),
     stop: z.enum(['end', 'length', 'refusal', 'pause', 'interrupted']),
-    ...{ blocks: z.array(block), model: text, api: text, usage: usage.nullable(), costUsd: count.nullable() },
+    ...{ blocks: list(block), model: text, api: text, usage: usage.nullable(), costUsd: count.nullable() },
     estimated: z.boolean().optional(),
   }),
   z.object({
@@ -84,8 +101,8 @@ const run = z.object({
     .nullable(),
   workflow: z.object({ forksAt: id }).optional(),
   profile: z.object({
-    ...{ agent: text, instructions: z.array(text), replacesPrompt: z.boolean(), model: text, thinking, ...sampling },
-    ...{ tools: z.array(text), readOnly: z.boolean(), rules: ruleSetSchema, maxSteps: count.optional() },
+    ...{ agent: text, instructions: list(text), replacesPrompt: z.boolean(), model: text, thinking, ...sampling },
+    ...{ tools: list(text), readOnly: z.boolean(), rules: ruleSetSchema, maxSteps: count.optional() },
     ...{
       outputSchema: object.optional(),
       plugins: names,
@@ -97,27 +114,27 @@ const run = z.object({
   status: z.enum([...LIVE_STATUSES, ...ENDS]),
   ...{ reason: text.nullable(), activity: text, spend, turns: count, contextTokens: count, contextWindow: count },
   ...{ createdAt: time, startedAt: time, endedAt: time.nullable(), head: id },
-  reports: z.array(
+  reports: list(
     z.object({
       status: z.enum(ENDS),
       ...{ reason: text.nullable(), answer: text, result: z.unknown().optional(), tools: z.record(text, count) },
-      ...{ files: z.array(text), personSaid: z.array(text), durationMs: z.number(), turns: count, spend, model: text },
+      ...{ files: list(text), personSaid: list(text), durationMs: z.number(), turns: count, spend, model: text },
     }),
   ),
-  steps: z.array(z.object({ step: stepSchema, added: z.boolean(), launched: runs, error: text.optional() })),
+  steps: list(z.object({ step: stepSchema, added: z.boolean(), launched: runs, error: text.optional() })),
 })
 
 export const archiveSchema = z.object({
   format: z.literal('offshoot-conversation'),
   version: z.literal(1, 'It comes from a newer Offshoot'),
   /** The conversation first; every run comes after its parent. */
-  runs: z.array(run).min(1),
+  runs: list(run).refine((all) => all.length > 0, 'It has no runs'),
   /** Each once, oldest first, however many forks share it. */
-  messages: z.array(z.object({ id, prev: id.nullable(), run: runKeySchema, at: time, message })),
+  messages: list(z.object({ id, prev: id.nullable(), run: runKeySchema, at: time, message })),
   /** By the hashes that epoch messages name. */
   prompts: z.record(
     text,
-    z.object({ system: text, tools: z.array(z.object({ name: text, description: text, parameters: object })) }),
+    z.object({ system: text, tools: list(z.object({ name: text, description: text, parameters: object })) }),
   ),
 })
 

@@ -11,6 +11,23 @@ import type { Tx } from '../../store/store'
 import { type Archive, type ArchivedRun, archiveSchema } from './format'
 
 const MAX_FILE_BYTES = 200_000_000
+/** Parsed, a value as short as `{}` takes some sixty bytes, so the size of a file does not bound the memory. */
+const MAX_VALUES = 10_000_000
+
+const [QUOTE, BACKSLASH, COMMA, BRACE, BRACKET] = Buffer.from('"\\,{[')
+
+/** Roughly, and only until there are too many. */
+function countValues(json: Buffer): number {
+  let count = 0
+  let inString = false
+  for (let at = 0; at < json.length && count <= MAX_VALUES; at++) {
+    const byte = json[at]
+    if (byte === QUOTE) inString = !inString
+    else if (inString && byte === BACKSLASH) at++
+    else if (!inString && (byte === COMMA || byte === BRACE || byte === BRACKET)) count++
+  }
+  return count
+}
 
 export async function readArchive(file: string): Promise<Archive> {
   const stats = await stat(file).catch(() => undefined)
@@ -18,7 +35,10 @@ export async function readArchive(file: string): Promise<Archive> {
   if (stats.size > MAX_FILE_BYTES) throw new Refusal(`${file} is too large: an import can have at most 200 MB.`)
   const notAnExport = (why: string) => new Refusal(`${file} is not a JSON export from Offshoot. ${why}`)
   const json = await readFile(file)
-    .then((bytes) => JSON.parse(new TextDecoder().decode(bytes)))
+    .then((bytes) => {
+      if (countValues(bytes) > MAX_VALUES) throw new Error('It holds far more values than a conversation does.')
+      return JSON.parse(new TextDecoder().decode(bytes))
+    })
     .catch((error) => Promise.reject(notAnExport(messageOf(error))))
   const { data, error } = archiveSchema.safeParse(json)
   if (error) throw notAnExport(`${error.issues[0]?.path.join('.') || 'Top level'}: ${error.issues[0]?.message}.`)
