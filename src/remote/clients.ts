@@ -134,8 +134,7 @@ export class Clients {
       userHome: homedir(),
       project: this.project ?? device.project,
     }
-    // Compressed, the credential would show in the size of later frames that repeat parts of it.
-    socket.send(JSON.stringify(welcome), { compress: false })
+    socket.send(JSON.stringify(welcome))
   }
 
   private carryOut(device: string, page: string, { id, name, input }: Call): Promise<Outcome> {

@@ -44,7 +44,6 @@ export async function startServer(engine: Engine, options: ListenOptions, projec
     noServer: true,
     path: SOCKET_PATH,
     maxPayload: MAX_FRAME_BYTES,
-    perMessageDeflate: true,
     autoPong: false,
   })
   server.on('upgrade', (request, raw: Socket, head) => {

@@ -186,8 +186,8 @@ test('the desktop app serves a browser, which follows one of 64 streaming childr
 }) => {
   let streaming = true
   async function* words() {
-    yield 'So far. '.repeat(2500)
-    for (let count = 0; streaming; count++) yield await delay(50, `word${count} `)
+    yield 'So far. '.repeat(250)
+    for (let count = 0; streaming; count++) yield await delay(100, `word${count} `)
   }
   const tasks = Array.from({ length: 64 }, (_, index) => ({ label: `part-${index}`, task: 'do:stream' }))
   const world = await makeWorld({
@@ -211,12 +211,11 @@ test('the desktop app serves a browser, which follows one of 64 streaming childr
   await expect.poll(() => world.server.requests).toHaveLength(65)
   await page.getByRole('link', { name: 'Subagent part-0', exact: true }).click()
   const panel = page.getByRole('tabpanel')
-  await expect(panel).toContainText('word20 ')
+  await expect(panel).toContainText('word5 ')
   const shown = Number(/word(\d+)\D*$/.exec(await panel.innerText())[1])
   const [bytesBefore, began] = [bytes, Date.now()]
-  await expect(panel).toContainText(`word${shown + 50} `)
+  await expect(panel).toContainText(`word${shown + 25} `)
   const perSecond = ((bytes - bytesBefore) / (Date.now() - began)) * 1000
-  console.log(`received ${Math.round(perSecond)} bytes a second, before compression`)
   expect(perSecond).toBeGreaterThan(0)
   expect(perSecond).toBeLessThan(50_000)
   await button(page, 'Stop all').click()

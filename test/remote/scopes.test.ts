@@ -31,7 +31,7 @@ test('every call is refused unpaired, revoked and out of scope', async () => {
     const frame = { type: 'call', id: 1, name, input: { run: plain, project: world.project, text: 'again' } }
     // In place of a hello, and right behind one that fails.
     for (const hello of [{ ...frame, page: undefined }, { credential: revoked.welcome.credential }]) {
-      const stranger = await greet(address, hello, { nextFrame: frame, perMessageDeflate: false })
+      const stranger = await greet(address, hello, { nextFrame: frame })
       await stranger.closed
       expect(stranger.bytes, name).toBe(0)
     }

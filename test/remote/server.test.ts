@@ -64,9 +64,8 @@ test('foreign names and origins, other files and large frames are refused', asyn
   for (const origin of ['http://elsewhere.example', 'http://127.0.0.1:1', 'null', undefined])
     await expect(once(openSocket(address, { origin }), 'open'), origin).rejects.toThrow('403')
 
-  const plain = { perMessageDeflate: false }
-  expect((await greet(address, { name: 'x'.repeat(5000) }, plain)).welcome).toBeUndefined()
-  const device = await pair({}, plain)
+  expect((await greet(address, { name: 'x'.repeat(5000) })).welcome).toBeUndefined()
+  const device = await pair()
   device.socket.send(Buffer.alloc(MAX_FRAME_BYTES + 1))
   expect([1006, 1009]).toContain((await device.closed).code)
 })

@@ -23,7 +23,7 @@ export async function greet(address, hello, { nextFrame, ...options } = {}) {
     socket,
     closed,
     welcome: undefined,
-    /** Of all frames so far, uncompressed. */
+    /** Of all frames so far. */
     bytes: 0,
     send: (frame) => socket.send(JSON.stringify(frame)),
     call: (name, input = {}, id = ++lastId) =>

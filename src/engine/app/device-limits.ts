@@ -7,6 +7,7 @@ import type { Access } from '../../protocol/permissions'
 import type { Answer } from '../../protocol/requests'
 import type { Run } from '../../protocol/runs'
 import { settingsSchema } from '../../protocol/settings'
+import { isPrivateAddress } from '../../system/addresses'
 import { judge } from '../policy/judge'
 import { modeInForce, policyOf } from '../runtime/run-policy'
 import type { Parts } from '../runtime/runtime'
@@ -94,6 +95,8 @@ async function beyondSandbox(parts: Needs, run: Run, access: Access): Promise<st
     case 'fetch':
     case 'plain':
       return undefined
+    case 'network':
+      return access.addresses.some(isPrivateAddress) ? 'a connection to this computer or its network' : undefined
     case 'command': {
       const verdict = await judge(access, policy)
       const confinement = verdict.action !== 'deny' && verdict.confinement

@@ -1,10 +1,10 @@
 import { type LucideIcon, TriangleAlert } from 'lucide-react'
 import type { ReactNode } from 'react'
 
-/** The bar along the top of a page or panel. */
+/** The bar along the top of a page or panel. On a phone, a title with several controls beside it gets a row of its own. */
 export function Header({ children }: { children: ReactNode }) {
   return (
-    <header className="flex h-[46px] shrink-0 items-center gap-2 border-b px-4 phone:h-auto phone:min-h-[46px] phone:flex-wrap phone:gap-y-1 phone:py-1.5 phone:[&>h1]:basis-2/5">
+    <header className="flex h-[46px] shrink-0 items-center gap-2 border-b px-4 phone:h-auto phone:min-h-[46px] phone:flex-wrap phone:gap-y-1 phone:py-1.5 phone:has-[>:nth-child(4)]:[&>h1]:basis-full phone:[&>nav]:min-w-24 phone:[&>nav]:flex-1">
       {children}
     </header>
   )

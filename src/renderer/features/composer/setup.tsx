@@ -2,6 +2,7 @@ import type { ApiInput } from '../../../protocol/api'
 import { whenSetupChanges } from '../../../protocol/follow'
 import type { Thinking } from '../../../protocol/models'
 import { MODE_TEXTS, type Mode } from '../../../protocol/permissions'
+import { useIsOwner } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
 import { ChipButton } from '../../ui/chip'
 import { Menu, MenuChoices } from '../../ui/menu'
@@ -68,6 +69,7 @@ export function setupHandlers({ catalogue, setup, change }: Props): CommandHandl
 export function SetupChips({ catalogue, setup, change }: Props) {
   const apply = (patch: SetupChange) => void change(patch).catch(showFailure)
   const mode = MODE_TEXTS[setup.mode].label
+  const isOwner = useIsOwner()
   return (
     <>
       <Menu side="top" trigger={<ChipButton aria-label={`Agent: ${setup.agent}`}>{setup.agent}</ChipButton>}>
@@ -99,7 +101,7 @@ export function SetupChips({ catalogue, setup, change }: Props) {
         <MenuChoices
           label="Mode"
           value={setup.mode}
-          choices={MODE_CHOICES}
+          choices={MODE_CHOICES.filter(({ value }) => isOwner || value !== 'full')}
           onChange={(value) => apply({ mode: value })}
         />
       </Menu>

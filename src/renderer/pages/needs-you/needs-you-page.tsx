@@ -91,7 +91,9 @@ export function NeedsYouPage() {
       <Header>
         <h1 className="font-semibold">Needs you</h1>
         {requests && requests.length > 0 && (
-          <span className="ml-auto text-muted text-sm">↑ ↓ to move · Enter to go in · Esc to come out</span>
+          <span className="ml-auto phone:hidden text-muted text-sm">
+            ↑ ↓ to move · Enter to go in · Esc to come out
+          </span>
         )}
       </Header>
       <div className="flex min-h-0 flex-1 flex-col overflow-y-auto">

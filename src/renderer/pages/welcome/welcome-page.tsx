@@ -33,7 +33,11 @@ function useRecentProjects(most: number): string[] {
 function ProjectMenu({ project }: { project: string }) {
   const choices = useRecentProjects(8).map((path) => ({ value: path, label: folderName(path), hint: tildePath(path) }))
   const trigger = (
-    <Button variant="ghost" title="Work in another folder" className="-ml-2 min-w-0 shrink">
+    <Button
+      variant="ghost"
+      title="Work in another folder"
+      className="-ml-2 min-w-0 shrink phone:flex-1 phone:justify-start"
+    >
       <Folder size={14} aria-hidden className="shrink-0" />
       <span className="truncate">{tildePath(project)}</span>
       <ChevronDown size={13} aria-hidden className="shrink-0" />
