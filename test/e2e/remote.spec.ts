@@ -174,6 +174,16 @@ test('a phone pairs, starts work, answers a grandchild, reviews and stops, throu
 
   await phone.reload()
   await expect(phone.getByRole('heading', { name: 'Tidy the notes' })).toBeVisible()
+  await phone.keyboard.press('Control+e')
+  const [saved] = await Promise.all([phone.waitForEvent('download'), button(phone, 'Export…').click()])
+  expect(saved.suggestedFilename()).toBe('tidy-the-notes.html')
+  await phone.keyboard.press('Control+o')
+  await expectToFit(phone, 'folders')
+  await phone
+    .getByRole('dialog')
+    .getByRole('button', { name: /^project/ })
+    .click()
+  await expect(phone.getByRole('heading', { name: 'What shall we do in project?' })).toBeVisible()
   const stranger = await visit(world, tunnel.link, PHONE)
   await expect(stranger.getByRole('alert')).toContainText('used already')
   await expectToFit(stranger, 'unpaired')

@@ -119,7 +119,7 @@ function NewRule() {
   })
   return (
     <form aria-label="New rule" onSubmit={add.run} className="flex flex-col gap-2 px-4 py-3">
-      <div className="flex items-center gap-2">
+      <div className="flex phone:flex-wrap items-center gap-2">
         <input
           aria-label="Tool"
           placeholder="Tool"
@@ -138,7 +138,7 @@ function NewRule() {
           placeholder="Pattern: git push*"
           value={pattern}
           onChange={(event) => setPattern(event.target.value)}
-          className="field flex-1"
+          className="field flex-1 phone:basis-2/3"
         />
         <ActionSelect label="Action" value={action} onChange={setAction} />
         <Button type="submit" disabled={!tool.trim()} className="w-[72px]">
