@@ -103,13 +103,16 @@ export async function serve(core: Core): Promise<Engine> {
   const timers = [every(POLL_MS, pollStore), every(HOUSEKEEPING_MS, () => doHousekeeping(core, call))]
   if (core.attended) timers.push(setTimeout(() => warmUp(core).catch(logDefect), WARM_UP_MS))
   let closed: Promise<void> | undefined
+  let deviceLimits: Promise<typeof import('./device-limits')> | undefined
 
   return {
     home: core.config.home,
     call,
     remote: remote.access,
-    callAs: async (caller, name, input) =>
-      (await import('./device-limits')).callAsDevice(core, caller, name, input, call),
+    async callAs(caller, name, input) {
+      deviceLimits ??= import('./device-limits')
+      return (await deviceLimits).callAsDevice(core, caller, name, input, call)
+    },
     notices: store.notices,
     commandEnvironment: () => core.config.commandEnvironment(),
     busy: () => drivers.busy,
