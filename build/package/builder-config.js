@@ -3,7 +3,7 @@ import { join } from 'node:path'
 
 const target = `${process.platform}-${process.arch}`
 
-/** All that the bundles do not hold: the native modules and ripgrep, for this platform only. */
+/** All that the bundles do not hold: the native modules, the image library and ripgrep, for this platform only. */
 const MODULES = [
   'better-sqlite3/{package.json,LICENSE,lib/**}',
   `better-sqlite3/prebuilds/${target}.node`,
@@ -11,6 +11,7 @@ const MODULES = [
   `node-pty/prebuilds/${target}/**`,
   '@napi-rs/keyring/**',
   `@napi-rs/keyring-${target}{,-gnu,-msvc}/**`,
+  '@silvia-odwyer/photon-node/**',
   '@vscode/ripgrep/**',
   `@vscode/ripgrep-${target}/**`,
   '!**/*.{pdb,map,md,ts}',

@@ -1,9 +1,11 @@
 import type { Client } from '../protocol/api'
 import type { RunView } from '../protocol/api/run-view'
 import type { TreeView } from '../protocol/api/views'
+import { explainWait, formatModel } from '../protocol/format'
 import { type RunKey, treeOf } from '../protocol/ids'
 import { isLive } from '../protocol/runs'
 import { EventWriter } from './events'
+import { note } from './output'
 import { openProgress } from './progress'
 import { RequestAnswerer } from './request-answerer'
 
@@ -46,6 +48,8 @@ export async function follow(client: Client, key: RunKey, { began, json, signal 
       since = view.rev
       const current = view.runs.filter((run) => run.key === key || isLive(run) || (run.endedAt ?? 0) >= began)
       const moved = current.filter((run) => stageOf(runs.get(run.key)) !== stageOf(run))
+      for (const text of new Set(current.flatMap((run) => newsOf(runs.get(run.key), run))))
+        await progress.stepAside(() => note(`offshoot: ${text}`))
       for (const run of current) runs.set(run.key, run)
       progress.update(moved)
       await events?.write(current, moved, view.requests)
@@ -60,4 +64,12 @@ export async function follow(client: Client, key: RunKey, { began, json, signal 
     answerer.close()
     progress.close()
   }
+}
+
+/** What the lines of subagents do not show: a change of model, and the wait of the conversation itself. */
+function newsOf(before: RunView | undefined, run: RunView): string[] {
+  const [was, model] = [before?.profile.model, run.profile.model]
+  if (was && was !== model) return [`${formatModel(model)} takes over from ${formatModel(was)}.`]
+  const wait = run.id === 's0' && run.retryAt !== before?.retryAt && explainWait(run, Date.now())
+  return wait ? [wait] : []
 }

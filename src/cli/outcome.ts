@@ -75,7 +75,7 @@ async function answerOf(client: Client, run: RunView) {
 }
 
 /** A subagent's failure is its parent's to handle. A fork has no parent, so its failure counts. */
-function endingOf({ key, view, interrupted }: Followed, conversations: RunView[]): Ending {
+function endingOf({ key, runs, view, interrupted }: Followed, conversations: RunView[]): Ending {
   if (interrupted) return { status: 'interrupted', exitCode: EXIT.interrupted, reason: null, resumeWith: [] }
 
   const pause = view.requests.map(({ ask }) => ask).find((ask) => ask.kind === 'budget')
@@ -87,6 +87,13 @@ function endingOf({ key, view, interrupted }: Followed, conversations: RunView[]
       String(limitFigures(budget, unit).suggested),
     ])
     return { status: 'paused', exitCode: EXIT.overBudget, reason, resumeWith }
+  }
+
+  const held = [...runs.values()].find(({ pause }) => pause === 'usage-limit')
+  if (held) {
+    const end = held.retryAt ? ` The limit ends on ${new Date(held.retryAt).toLocaleString()}.` : ''
+    const reason = `The work is paused: ${held.retrying}${end}`
+    return { status: 'paused', exitCode: EXIT.overBudget, reason, resumeWith: [] }
   }
 
   const unfinished = conversations.find((run) => run.status !== 'completed')

@@ -36,7 +36,7 @@ Examples:
   git diff | offshoot run --agent plan -
   offshoot resume --budget 20
 
-Exit codes: 0 completed, 1 failed or incomplete, 2 bad usage or config, 3 paused on budget, 130 interrupted.`,
+Exit codes: 0 completed, 1 failed or incomplete, 2 bad usage or config, 3 paused at a budget or usage limit, 130 interrupted.`,
   )
 
 /** A command that sets agents to work. */

@@ -1,7 +1,14 @@
 import { BUILT_IN_TOOLS, chooseTools } from '../engine/config/agents/tool-choice'
 import type { Agent } from '../protocol/agents'
 import type { UsageRow } from '../protocol/api/views'
-import { explainEstimate, formatCost, formatDuration, formatModel, formatTraffic } from '../protocol/format'
+import {
+  explainCaching,
+  explainEstimate,
+  formatCost,
+  formatDuration,
+  formatModel,
+  formatTraffic,
+} from '../protocol/format'
 import { oneLine, plural } from '../protocol/text'
 import { note, print, printJson, table } from './output'
 import { enterProject, findRun, projectAt, withStore } from './session'
@@ -54,6 +61,8 @@ export async function usage(options: Scope & { conversation?: string }): Promise
   if (options.json) return printJson(view)
   print(`${plural(view.runs, 'run')} · ${formatTraffic(view)} · ${formatCost(view)}`)
   if (view.estimated) print(explainEstimate(view))
+  const caching = explainCaching(view)
+  if (caching) print(caching)
   if (view.runs === 0) return
   const section = (title: string, rows: UsageRow[]) => [
     [],

@@ -1,5 +1,5 @@
 import type { RunView } from '../protocol/api/run-view'
-import { formatCost, formatDuration, formatModel } from '../protocol/format'
+import { explainWait, formatCost, formatDuration, formatModel } from '../protocol/format'
 import type { RunKey } from '../protocol/ids'
 import { type Status, workedMs } from '../protocol/runs'
 import { oneLine } from '../protocol/text'
@@ -24,7 +24,7 @@ export function runLine(run: RunView): string {
   const progress = run.progress ? [`${formatProgress(run.progress)} done`] : []
   const facts = [status, ...progress, ...time, formatCost(run.spend), formatModel(run.profile.model)].join(' · ')
   const name = `${'  '.repeat(run.depth)}${MARKS[run.status]} ${run.id} ${oneLine(run.label, 40)}`
-  return `${name}  ${facts}  ${oneLine(run.reason ?? run.activity, 200)}`.trimEnd()
+  return `${name}  ${facts}  ${oneLine(run.reason ?? explainWait(run, Date.now()) ?? run.activity, 200)}`.trimEnd()
 }
 
 /** Each run followed by those below it, starting from `tops`, or else from the runs whose parents are not given. */

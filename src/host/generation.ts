@@ -5,6 +5,7 @@ import { TOUR } from '../protocol/models'
 import type { CallContext } from '../protocol/peer'
 import { Throttle } from '../system/throttle'
 import { generate, preload } from './model/generate'
+import { withoutRefused } from './model/set-aside'
 
 const FRAME_MS = 16
 
@@ -20,7 +21,7 @@ export async function generateFor(
   const history = histories.get(run)
   if (!history) throw new Error(`This host has no history of ${run} to add to`)
   history.messages = history.messages.concat(append)
-  const request = { ...settings, prompt: history.prompt, messages: history.messages.concat(extra) }
+  const request = { ...settings, prompt: history.prompt, messages: withoutRefused(history.messages.concat(extra)) }
 
   const attempt = request.model.api === TOUR ? (await import('./tour/generate')).generate : generate
   const deltas = new Throttle(FRAME_MS, mergeDeltas, progress)

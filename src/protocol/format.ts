@@ -1,6 +1,8 @@
+import type { Caching } from './api/views'
 import type { ToolCall } from './messages'
 import { promptTokens, type Spend, TOUR } from './models'
 import type { Access, Grant } from './permissions'
+import type { Run } from './runs'
 import { oneLine, plural } from './text'
 
 export function formatDuration(ms: number): string {
@@ -85,4 +87,19 @@ export function describeGrant({ tool, pattern, exact }: Grant): [before: string,
 
 export function formatGrants(grants: Grant[]): string {
   return grants.map((grant) => describeGrant(grant).join('')).join(', ')
+}
+
+/** Why a run's request is held up and for how long, if it is. */
+export function explainWait(run: Pick<Run, 'status' | 'pause' | 'retrying' | 'retryAt'>, now: number) {
+  const { status, pause, retrying, retryAt = 0 } = run
+  if (!retrying || !(status === 'running' || pause === 'rate-limit' || pause === 'usage-limit')) return undefined
+  const when = retryAt > now ? ` in ${formatDuration(Math.max(1000, retryAt - now))}` : ''
+  if (pause !== 'usage-limit') return `Trying again${when}: ${retrying}`
+  return when ? `Resumes${when}: ${retrying}` : retrying
+}
+
+export function explainCaching({ cacheSavedUsd: saved, cacheExpiredUsd: lost }: Caching): string | undefined {
+  if (!saved && !lost) return undefined
+  const net = saved < 0 ? `has so far cost ${formatUsd(-saved)} more than it saved` : `saved ${formatUsd(saved)}`
+  return `Caching ${net}. Expired caches cost ${formatUsd(lost)}.`
 }

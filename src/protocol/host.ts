@@ -15,12 +15,18 @@ export interface ModelRequest {
   messages: readonly Message[]
   /** How long the provider may go without progress. */
   idleMs: number
+  /** Asks for no reply, only that the provider keep this prompt in its cache. */
+  renewsCache?: boolean
 }
 
 export const FAILURE_KINDS = [
   'transient',
   'unreachable',
   'rate-limit',
+  'overloaded',
+  'usage-limit',
+  'image',
+  'content',
   'overflow',
   'signature',
   'fatal',
@@ -30,8 +36,9 @@ export const FAILURE_KINDS = [
 
 export interface ModelFailure {
   /**
-   * `transient` and `rate-limit` are worth another attempt, `overflow` after compacting, and `signature` after dropping
-   * earlier thinking. `unreachable` means that no connection was made. `host-lost` is the engine's own finding.
+   * `transient`, `rate-limit` and `overloaded` are worth another attempt, `usage-limit` once the account allows it,
+   * `overflow` after compacting, `signature` after dropping earlier thinking, and `image` and `content` without what was
+   * refused. `unreachable` means that no connection was made. `host-lost` is the engine's own finding.
    */
   kind: (typeof FAILURE_KINDS)[number]
   message: string

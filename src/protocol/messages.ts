@@ -38,6 +38,9 @@ export interface Prompt {
   tools: ToolDefinition[]
 }
 
+/** `new` is what the model has not answered yet. */
+export const SET_ASIDE = ['new-images', 'images', 'new-results', 'new-messages'] as const
+
 /**
  * Opens an epoch: every request until the next one repeats this prompt and these model settings. It is never sent itself.
  * After a `compaction` the model sees nothing that came before.
@@ -54,8 +57,10 @@ export interface EpochMessage {
   thinking: Thinking
   temperature?: number
   topP?: number
-  /** Routes requests that share a prefix to one cache. Forks inherit it. */
+  /** Routes requests that share a prefix to one cache. Siblings and forks have the same. */
   cacheKey: string
+  /** What a provider refused among the messages before this one. It stays in the history, and is no longer sent. */
+  setAside?: (typeof SET_ASIDE)[number]
 }
 
 /** Text in the user role. Only `person` is the person's own word. */

@@ -8,8 +8,11 @@ export type LiveStatus = (typeof LIVE_STATUSES)[number]
 export type EndStatus = 'completed' | 'incomplete' | 'failed' | 'cancelled'
 export type Status = LiveStatus | EndStatus
 
-/** `restart`: the engine that drove it is gone, and it waits to be resumed. `person`: a workflow that they paused. */
-export type Pause = 'budget' | 'rate-limit' | 'restart' | 'person'
+/**
+ * `rate-limit` covers an overloaded provider too. `restart`: the engine that drove it is gone, and it waits to be resumed.
+ * `person`: a workflow that they paused.
+ */
+export type Pause = 'budget' | 'rate-limit' | 'usage-limit' | 'restart' | 'person'
 
 export interface Outcome {
   status: EndStatus
@@ -95,6 +98,8 @@ interface RunBase {
   activity: string
   /** Why its request to the model is being tried again. */
   retrying?: string
+  /** When that will be. At a usage limit with no stated end it is absent, and the run waits for the person. */
+  retryAt?: number
   /** Its own requests, without descendants or inherited history. */
   spend: Spend
   turns: number

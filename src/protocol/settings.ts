@@ -214,6 +214,13 @@ const named = <T extends z.ZodType>(entry: T) => z.record(z.string(), entry).def
 export const settingsSchema = z.strictObject({
   $schema: about(z.string().optional(), 'Schema', 'Lets an editor complete and check this file.'),
   model: about(text.optional(), 'Model', 'For new conversations: provider/model[:thinking], or a fragment.'),
+  fallbackModel: personal(
+    about(
+      text.optional(),
+      'Fallback model',
+      'Takes over a run whose own model has been out of service for 45 seconds.',
+    ),
+  ),
   providers: personal(about(named(provider), 'Providers', 'Your own servers, and changes to built-in providers.')),
   mode: about(z.enum(MODES).default('ask'), 'Mode', 'What agents may do where no rule matches.'),
   permission: about(
@@ -239,6 +246,11 @@ export const settingsSchema = z.strictObject({
   remote: personal(about(remote.prefault({}), 'Remote access', 'How the page is served to other devices.')),
   notify: personal(
     about(address.optional(), 'Notify', 'An ntfy topic that gets a post when a request waits unseen or the work ends.'),
+  ),
+  renewCache: about(
+    z.boolean().default(true),
+    'Keep prompt caches warm',
+    'While a run waits, small requests renew its cache, which costs less than writing it again.',
   ),
   idleTimeoutSeconds: about(
     z.number().positive().max(86_400).default(300),

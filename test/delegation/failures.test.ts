@@ -51,7 +51,7 @@ test("one child's failure and another's cancelling keep their siblings' work", a
 })
 
 test('stalled and broken streams are tried a few times and then fail; a slow stream and an open approval are left alone', async () => {
-  const faults = ['hang', 'silence', 'pings', 'blank-deltas', 'error-event', 'cut']
+  const faults = ['hang', 'silence', 'pings', 'blank-deltas', 'cut']
   const append = call('bash', { command: 'mktemp ran.XXXX' })
   let stillFailing = true
   async function* drip() {
@@ -112,12 +112,6 @@ test('a rate limit is one visible cool-down for all children, which then go a fe
   const { text } = await result
   expect([count(text, ' completed '), count(text, ' cancelled ')]).toEqual([11, 1])
   expect(refused).toBeLessThanOrEqual(14)
-})
-
-test('a spending cap is not tried again', async () => {
-  const app = await stage({ parts: { capped: { status: 429, code: 'enforced_spend_limit_reached' } } })
-  expect((await reportsOf(app, ['capped'])).capped).toMatch(/ failed .*\n.*spending limit/)
-  expect(app.requestsOf('capped')).toHaveLength(1)
 })
 
 test('malformed calls get a useful error a bounded number of times, and never run', async () => {

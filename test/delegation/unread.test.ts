@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { PIXEL } from '../extensions/mock-tools.mjs'
 import { call } from '../support/model-server'
 import { stage } from './stage'
 
@@ -51,7 +52,7 @@ test.each([
 test('a message can be withdrawn until it is read', async () => {
   const app = await stage()
   await app.lead.asked()
-  const images = [{ mediaType: 'image/png', data: 'AAAA' }]
+  const images = [{ mediaType: 'image/png', data: PIXEL }]
   await app.send('s0', 'WRONG @general', { images })
   await app.send('s0', 'RIGHT')
   const [wrong, right] = await unread(app, 's0')

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { expect, test } from 'vitest'
+import { PIXEL } from '../extensions/mock-tools.mjs'
 import { child, fork, stage } from '../requests/playbook'
 
 function fromStore({ home }, query) {
@@ -58,7 +59,8 @@ test('search finds what a fork inherited from a deleted source, once', async () 
 
 test('fifty forks of a 20 MB conversation take under 8 KB each', async () => {
   const app = await stage({})
-  const images = Array(4).fill({ mediaType: 'image/png', data: 'A'.repeat(5_000_000) })
+  const data = Buffer.concat([Buffer.from(PIXEL, 'base64')], 3_750_000).toString('base64')
+  const images = Array(4).fill({ mediaType: 'image/png', data })
   const { key } = await app.play('Look at these', { images })
   const size = () => fromStore(app.world, 'SELECT page_count * page_size FROM pragma_page_count, pragma_page_size')
   const before = size()

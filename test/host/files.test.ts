@@ -51,9 +51,7 @@ describe('read', () => {
   })
 
   test('refuses what it cannot show', async () => {
-    const { tool, at, put } = openWorkshop({ binary: 'a\0b', 'd/x': '', big: Buffer.concat([PNG], 4e6) })
-    put('tall', Buffer.from(PNG).fill(0x7f, 22, 23))
-    expect(await tool('read', { path: 'tall' })).toMatchObject(failure('pixels'))
+    const { tool, at } = openWorkshop({ binary: 'a\0b', 'd/x': '', big: Buffer.concat([PNG], 11e6) })
     execFileSync('mkfifo', [at('fifo')])
     symlinkSync(at('d/x'), at('link'))
     const cases = { binary: 'binary', d: 'folder', big: 'smaller', fifo: 'pipe', link: 'link', gone: 'does not exist' }

@@ -16,11 +16,11 @@ describe.each(APIS)('%s', (api) => {
       [{ status: 429, headers: { 'retry-after': '3' } }, 'rate-limit', 'rate', 3000],
       [{ status: 429, headers: { 'retry-after': 'Thu, 01 Jan 1970 00:00:00 GMT' } }, 'rate-limit', 'rate', 0],
       [{ status: 429, message: 'Too many tokens per minute' }, 'rate-limit', 'Too many tokens'],
-      [{ status: 429, code: 'enforced_spend_limit_reached' }, 'fatal', 'spending limit'],
-      [{ status: 429, code: 'insufficient_quota' }, 'fatal', 'credit'],
-      [{ status: 402 }, 'fatal', 'credit'],
+      [{ status: 429, code: 'enforced_spend_limit_reached' }, 'usage-limit', 'spending limit'],
+      [{ status: 429, code: 'insufficient_quota' }, 'usage-limit', 'credit'],
+      [{ status: 402 }, 'usage-limit', 'credit'],
       [{ status: 500 }, 'transient', '500'],
-      [{ status: 529, headers: { 'retry-after-ms': '250' } }, 'transient', '529', 250],
+      [{ status: 529, headers: { 'retry-after-ms': '250' } }, 'overloaded', '529', 250],
       [{ status: 403 }, 'fatal', 'denied'],
       [{ status: 404 }, 'fatal', 'model id'],
       [{ status: 413 }, 'overflow', 'too long'],
@@ -71,7 +71,8 @@ describe.each(APIS)('%s', (api) => {
       await expect.poll(() => run.deltas.length, { interval: 1 }).toBe(2)
     }
     const reply = await run.step({ text: text(), calls: readCalls(2), ...fault })
-    expect(reply).toMatchObject({ stop: 'interrupted', failure: { kind: 'transient' }, usage: run.sent.usage })
+    const kind = fault.fault === 'error-event' ? expect.stringMatching(/transient|overloaded/) : 'transient'
+    expect(reply).toMatchObject({ stop: 'interrupted', failure: { kind }, usage: run.sent.usage })
     expect([textOf(reply), callsOf(reply)]).toEqual(['so far', []])
   })
 
@@ -131,7 +132,13 @@ test.each([
     'no credit in an event',
     'openai-completions',
     [{ error: { code: 402, message: 'x' } }],
-    { failure: { kind: 'fatal' } },
+    { failure: { kind: 'usage-limit' } },
+  ],
+  [
+    'credit that is only held for requests in flight',
+    'openai-completions',
+    [{ error: { code: 402, message: 'x', metadata: { limit_source: 'openrouter_in_flight_budget' } } }],
+    { failure: { kind: 'rate-limit' } },
   ],
   [
     'a rate limit in an event',
@@ -174,6 +181,17 @@ test.each([
 ])('understands %s', async (_name, api, sent, expected) => {
   const run = await startRawRun(api, 200, { 'content-type': 'text/event-stream' }, events(...sent))
   expect(await run.step()).toMatchObject(expected)
+})
+
+test.each([1, 3, 100])('takes thinking in tags and a call that [DONE] alone ends, in pieces of %i', async (size) => {
+  const pieces = '\n<think>a < b</think>\n\nSee <think>.'.match(new RegExp(`.{1,${size}}`, 'gs'))
+  const chunks = [...pieces.map((content) => ({ content })), chatCall].map((delta) => ({ choices: [{ delta }] }))
+  const body = `${events(...chunks)}data: [DONE]\n\n`
+  const run = await startRawRun('openai-completions', 200, { 'content-type': 'text/event-stream' }, body)
+  expect(await run.step()).toMatchObject({
+    stop: 'end',
+    blocks: [{ type: 'thinking', text: 'a < b' }, { type: 'text', text: 'See <think>.' }, { name: 'read' }],
+  })
 })
 
 test.each([

@@ -1,3 +1,4 @@
+import type { Caching } from '../../protocol/api/views'
 import { type Budget, reachedLimits } from '../../protocol/budget'
 import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
@@ -45,13 +46,13 @@ export function setLimits(
 }
 
 /** Enters one model request under the run, its tree's budget and the ledger. */
-export function charge(tx: Tx, key: RunKey, model: string, spend: Spend): void {
+export function charge(tx: Tx, key: RunKey, model: string, spend: Spend, caching?: Caching): void {
   const run = tx.runs.update(key, (run) => ({ spend: addSpend(run.spend, spend) }))
   tx.budgets.update(run.tree, (budget) => ({
     spend: addSpend(budget.spend, spend),
     longestReply: Math.max(budget.longestReply, spend.output),
   }))
-  tx.usage.add(run, model, spend)
+  tx.usage.add(run, model, { ...spend, ...caching })
 }
 
 /** For a run whose engine died: the provider bills the request that was in flight all the same. */

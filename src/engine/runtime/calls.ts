@@ -10,6 +10,7 @@ import type { Config } from '../config/config'
 import type { Records, Tx } from '../store/store'
 import type { Features } from './features'
 import { append, resultLimit } from './history'
+import { fitResultImages } from './images'
 import { fileLongOutput } from './long-output'
 import { redactResult } from './redaction'
 import type { Session } from './session'
@@ -71,7 +72,7 @@ export async function perform(call: Call): Promise<Answered> {
   const input = tool.input.safeParse(given)
   if (!input.success) throw new Malformed(`Invalid arguments for ${call.name}:\n${z.prettifyError(input.error)}`)
   const answered = await tool.run(input.data, call)
-  return typeof answered === 'function' ? answered : fileLongOutput(call, answered)
+  return typeof answered === 'function' ? answered : fileLongOutput(call, await fitResultImages(answered))
 }
 
 function offeredTool(features: Features, { profile }: Run, name: string): Tool {

@@ -55,9 +55,16 @@ export async function compact(session: Session): Promise<void> {
 async function summarize(session: Session, context: Message[]): Promise<string> {
   const run = session.run()
   const ask = notice(resource('prompts/compact'))
+  const { model } = await session.config.models.resolve(session.store.messages.epoch(run.epoch).model)
+  const words = Math.floor(Math.min(model.maxTokens, run.contextWindow / 4, 12_000) / 3)
   const shortened = (share: number) => ({
     instead: { system: 'You write the summary of a session between a requester and you, an agent.', tools: [] },
-    extra: [{ ...ask, text: `${asText(context, bytesIn(run, share))}\n\n${ask.text}` }],
+    extra: [
+      {
+        ...ask,
+        text: `${asText(context, bytesIn(run, share))}\n\n${ask.text}\n${fromApp(`Use at most ${words} words.`)}`,
+      },
+    ],
   })
   // As it stands, the history is read from the cache.
   const attempts = [
@@ -67,12 +74,13 @@ async function summarize(session: Session, context: Message[]): Promise<string> 
   for (const attempt of attempts) {
     session.streaming = null
     const reply = await requestReply(session, attempt)
-    if (reply.failure && !['overflow', 'signature'].includes(reply.failure.kind))
+    if (reply.failure && !['overflow', 'signature', 'image'].includes(reply.failure.kind))
       throw new Refusal(reply.failure.message)
-    if (!reply.failure && !callsOf(reply).length && textOf(reply).trim()) return textOf(reply)
+    // A summary that was cut off has lost its end, where it says what is left to do.
+    if (!reply.failure && reply.stop === 'end' && !callsOf(reply).length && textOf(reply).trim()) return textOf(reply)
   }
   throw new Refusal(
-    'The context is full, and the model wrote no summary of it. Try again, or choose a model with a larger window.',
+    'The context is full, and the model wrote no whole summary of it. Try again, or choose a model with a larger window.',
   )
 }
 
@@ -104,12 +112,14 @@ function handOver(store: Records, run: Run, summary: string, waiting: UserMessag
   const children = store.runs
     .yetToReport(run.key)
     .map((child) => escapeTags(`- ${child.id} [${child.label}] ${child.status}: ${child.task}`))
+  const request = currentRequest(store, run).filter((text) => !waiting.some((message) => message.text === text))
   const sections = [
     fromApp('Your earlier context was replaced by this summary, which you wrote.'),
     escapeTags(summary),
     assignment &&
       isAssignment(assignment) &&
       `${fromApp('Your assignment was:')}\n${clip(assignment.text, bytesIn(run, 0.1))}`,
+    request.length && `${fromApp("The person's current request, word for word:")}\n${request.join('\n\n')}`,
     children.length &&
       fromApp(`These subagents of yours have yet to report. Do not start them again.\n${children.join('\n')}`),
     run.todos && fromApp(`Your to-do list:\n${escapeTags(run.todos)}`),
@@ -118,6 +128,25 @@ function handOver(store: Records, run: Run, summary: string, waiting: UserMessag
   ]
   const images = waiting.flatMap((message) => message.images ?? [])
   return { role: 'user', source: 'summary', text: sections.filter(Boolean).join('\n\n'), shown: summary, images }
+}
+
+/**
+ * What the person has said since the last answer that they replied to, from the whole history, so that it outlasts any number
+ * of summaries. The first and the newest always stay, and are cut only if they would fill the window again.
+ */
+function currentRequest(store: Records, run: Run): string[] {
+  let said: string[] = []
+  let answered = false
+  for (const { message } of store.messages.between(run.fork?.by === 'agent' ? run.fork.at : 0, run.head)) {
+    if (message.role === 'assistant') answered = message.stop === 'end' && !callsOf(message).length
+    if (message.role !== 'user' || message.source !== 'person') continue
+    if (answered) said = []
+    answered = false
+    said.push(message.text)
+  }
+  const room = bytesIn(run, 0.4)
+  while (said.length > 2 && Buffer.byteLength(said.join('')) > room) said.splice(1, 1)
+  return said.map((text) => clip(text, Buffer.byteLength(said.join('')) > room ? room / said.length : room))
 }
 
 function isAssignment(message: Message): message is UserMessage {

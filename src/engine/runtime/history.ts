@@ -19,22 +19,28 @@ export function openEpoch(tx: Tx, run: Run, { prompt, instructions, contextWindo
   const { messages } = tx
   const { agent, model, thinking, temperature, topP } = run.profile
   const previous = run.epoch === null ? undefined : messages.epoch(run.epoch)
+  const hash = messages.savePrompt(prompt)
   const epoch: EpochMessage = {
     role: 'epoch',
     reason: previous ? 'change' : 'start',
-    prompt: messages.savePrompt(prompt),
+    prompt: hash,
     instructions,
     ...{ agent, model, thinking, temperature, topP },
-    cacheKey: previous?.cacheKey ?? `${run.tree}-${run.id}`,
+    cacheKey: previous?.cacheKey ?? `${run.tree}-${hash.slice(0, 12)}`,
   }
   const contextTokens = previous ? run.contextTokens : estimateTokens(JSON.stringify(prompt))
   append(tx, run.key, epoch, () => ({ profileChanged: false, contextWindow, contextTokens }))
 }
 
 /** Opens an epoch like the present one. */
-export function renewEpoch(tx: Tx, run: Run, reason: 'compaction' | 'recovery'): void {
+export function renewEpoch(
+  tx: Tx,
+  run: Run,
+  reason: 'compaction' | 'recovery',
+  setAside?: EpochMessage['setAside'],
+): void {
   const { messages } = tx
-  const epoch = { ...messages.epoch(run.epoch), reason }
+  const epoch = { ...messages.epoch(run.epoch), reason, setAside }
   const emptied = () => ({ contextTokens: estimateTokens(JSON.stringify(messages.prompt(epoch.prompt))) })
   append(tx, run.key, epoch, reason === 'compaction' ? emptied : undefined)
 }

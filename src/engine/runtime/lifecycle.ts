@@ -115,6 +115,7 @@ export function endRun(
     pendingOutcome: outcome,
     compact: false,
     retrying: undefined,
+    retryAt: undefined,
     repeats: undefined,
     endedAt: Date.now(),
     ignoresReports:

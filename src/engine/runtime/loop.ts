@@ -7,6 +7,7 @@ import { answerCalls } from './calls'
 import { compact } from './compaction'
 import { reportsWake } from './delivery'
 import { cancelRuns, endRun } from './lifecycle'
+import { StartOver } from './outages'
 import type { Ownership } from './ownership/ownership'
 import type { Runtime } from './runtime'
 import { WAITING } from './scheduler/run-slot'
@@ -24,6 +25,10 @@ async function beforeEnd(session: Session): Promise<void> {
   for (const feature of session.features.all) await feature.beforeEnd?.(session)
 }
 
+function unlessStartingOver(error: unknown): void {
+  if (!(error instanceof StartOver)) throw error
+}
+
 /** The agent loop. Each step is chosen from the store alone, so it can begin at any point of a run. */
 async function loop(session: Session): Promise<void> {
   const { runtime, store, config, signals, features, key, signal, slot } = session
@@ -39,8 +44,8 @@ async function loop(session: Session): Promise<void> {
     const step = next()
     if (step === 'turn') {
       for (const feature of features.all) await feature.beforeTurn?.(session)
-      await features.kindOf(session.run()).turn(session)
-    } else if (step === 'compact') await compact(session)
+      await features.kindOf(session.run()).turn(session).catch(unlessStartingOver)
+    } else if (step === 'compact') await compact(session).catch(unlessStartingOver)
     else if (step === 'wait')
       await slot.waitWithoutSlot(
         WAITING,
@@ -107,6 +112,7 @@ export class Drivers {
     const release = this.ownership.hold(treeOf(key))
     const finished = (ended: boolean) => {
       session.slot.leave()
+      session.cache?.stop()
       this.active.delete(key)
       forget()
       // It may have been queued again in the very transaction in which it ended.

@@ -2,21 +2,21 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import type { Delta, HostMethods, ModelFailure, ModelReply } from '../../protocol/host'
 import type { Message, Prompt } from '../../protocol/messages'
-import { type Model, NO_SPEND, type Price, promptTokens, type Spend, spendOf, type Usage } from '../../protocol/models'
+import { type Model, NO_SPEND, type Price, type Spend, spendOf, type Usage } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { oneLine } from '../../protocol/text'
 import { awaitNewLimit, budgetOf, charge, isOverBudget } from './budget'
+import { awaitWarmCache, CachedPrompt, cachingOf, previousPrompt } from './caching'
 import { contextAfter, estimateTokens, tokensIn } from './history'
 import { type Host, HostLost } from './hosts/host'
+import { awaitUsageLimit, fallBackIfLasting, isDueToFallBack, isOutage, showWait } from './outages'
 import type { ProviderGate } from './scheduler/provider-gate'
 import { retryDelay } from './scheduler/provider-gate'
-import type { PlannedRequest, Reservation } from './scheduler/reservations'
+import { type PlannedRequest, type Reservation, releasedIn } from './scheduler/reservations'
 import type { State } from './scheduler/run-slot'
 import type { Release } from './scheduler/semaphore'
+import type { UsageLimit } from './scheduler/usage-limits'
 import { newStream, type Session } from './session'
-
-/** A shared prefix below this is not worth a wait, and some models would not cache it. */
-const LARGE_PREFIX_TOKENS = 4096
 
 export interface Reply extends ModelReply {
   model: Model
@@ -28,15 +28,6 @@ interface Variation {
   extra?: Message[]
   /** Stands in place of the run's prompt and history. */
   instead?: Prompt
-}
-
-/** Lets one of several fresh siblings go first, so that the others read their shared prompt from the cache. */
-function awaitWarmCache({ runtime, store, signal }: Session, run: Run, model: Model) {
-  const discounted = model.price && model.price.cacheRead < model.price.input
-  if (!run.parent || run.fork || run.turns || !discounted || run.contextTokens < LARGE_PREFIX_TOKENS) return undefined
-  const { prompt } = store.messages.epoch(run.epoch)
-  if (estimateTokens(JSON.stringify(store.messages.prompt(prompt))) < LARGE_PREFIX_TOKENS) return undefined
-  return runtime.scheduler.cache.enter(`${model.ref} ${prompt}`, signal)
 }
 
 /** For a child that a new engine resumes. A conversation fails soon instead, since the person is there to see it. */
@@ -70,6 +61,8 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const planned = { model, thinking: epoch.thinking, promptTokens, needsFullOutput: false }
   const attempt = async (release: Release, outputLimit: number | undefined) => {
     const request = { model: limitOutput(model, outputLimit), apiKey, epoch, extra }
+    session.cache?.stop()
+    const sentAt = Date.now()
     const tab = openTab(session, model, { extra, instead })
     const onProgress = (outputBytes: number) => {
       begun?.()
@@ -83,16 +76,28 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
       .finally(begun)
     const spend = spendOfAttempt(session, { extra, instead }, reply, model.price)
     tab.settle(spend)
-    if (reply.failure) failures.push(reply.failure)
-    else gate.succeeded()
-    const retryInMs = reply.failure && retryDelay(failures, model, gate.reached || hasWorkedBefore(session, run))
-    const isRationed = retryInMs !== undefined && reply.failure?.kind === 'rate-limit'
-    if (isRationed) gate.refused(retryInMs, release)
-    return { reply: { ...reply, model, spend: spend ?? NO_SPEND }, retryInMs: isRationed ? 0 : retryInMs, outputLimit }
+    const { failure } = reply
+    const result = { reply: { ...reply, model, spend: spend ?? NO_SPEND }, outputLimit }
+    if (!failure) {
+      gate.succeeded(model.ref)
+      if (reply.usage && !extra.length) session.cache = new CachedPrompt(session, model, reply.usage, sentAt)
+      return { ...result, setback: undefined }
+    }
+    failures.push(failure)
+    const reason = oneLine(config.redact(failure.message), 400)
+    if (failure.kind === 'usage-limit') runtime.scheduler.usageLimits.hold(run.tree, reason, failure.retryAfterMs)
+    const outageMs = isOutage(failure) ? gate.failed(model.ref) : 0
+    const reachedBefore = gate.reached || hasWorkedBefore(session, run)
+    const waitMs = retryDelay(failures, model, { reachedBefore, outageMs })
+    // The gate stays open for a fallback model, which may be the same provider's.
+    const isOverloaded = failure.kind === 'overloaded' && !isDueToFallBack(config, model, outageMs)
+    const isRationed = waitMs !== undefined && (failure.kind === 'rate-limit' || isOverloaded)
+    if (isRationed) gate.refused(reason, waitMs, release)
+    return { ...result, setback: { failure, reason, outageMs, waitMs, isRationed } }
   }
 
   for (;;) {
-    const { reply, retryInMs, outputLimit } = await admit(session, gate, planned, attempt)
+    const { reply, setback, outputLimit } = await admit(session, gate, planned, attempt)
     if (wasCutAt(outputLimit, reply)) {
       // The budget must not shorten an answer, so it is asked for again once there is room for all of it.
       planned.needsFullOutput = true
@@ -100,25 +105,23 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
       signals.transcriptChanged(key)
       continue
     }
-    if (retryInMs === undefined || signal.aborted) return reply
-    const retrying = oneLine(config.redact(reply.failure?.message ?? ''), 300)
-    session.streaming = null
-    session.writeInBackground((tx) =>
-      tx.runs.update(key, { retrying, activity: oneLine(`Trying again: ${retrying}`, 160) }),
-    )
-    signals.transcriptChanged(key)
-    await delay(retryInMs, undefined, { signal })
+    if (!setback || signal.aborted) return reply
+    const { failure, reason, outageMs, waitMs, isRationed } = setback
+    if (failure.kind === 'usage-limit') continue
+    if (isOutage(failure) || failure.kind === 'rate-limit')
+      await fallBackIfLasting(session, model, reason, waitMs === undefined ? Infinity : outageMs)
+    if (waitMs === undefined) return reply
+    showWait(session, reason, Date.now() + waitMs)
+    if (!isRationed) await delay(waitMs, undefined, { signal })
   }
 }
 
 const OVER_BUDGET: State = { status: 'paused', pause: 'budget' }
 const RATE_LIMITED: State = { status: 'paused', pause: 'rate-limit' }
 
-const releasedIn = (tree: string) => `reservations of ${tree}`
-
 /**
- * The one way to a model request: calls `send` once the provider's gate is open and the request's cost is reserved in the
- * budget. `send` must have queued the write that charges the request by the time it settles.
+ * The one way to a model request: calls `send` once the provider's gate is open, no usage limit holds the tree, and the
+ * request's cost is reserved in the budget. `send` must have queued the write that charges the request by the time it settles.
  */
 async function admit<T>(
   session: Session,
@@ -131,18 +134,22 @@ async function admit<T>(
   const hasRoom = () => runtime.scheduler.reservations.hasRoom(tree, budgetOf(store, config, session.run()))
   for (;;) {
     let release = gate.requests.tryAcquire()
+    let limit: UsageLimit | undefined
     try {
+      if (!release) showWait(session, gate.wait.reason, gate.wait.until)
       release ??= await slot.waitWithoutSlot(RATE_LIMITED, gate.requests.acquire(signal))
       await slot.acquire()
       signal.throwIfAborted()
-      if (gate.shut) continue
-      if (hasRoom()) {
+      limit = runtime.scheduler.usageLimits.of(tree)
+      if (gate.shut && !limit) continue
+      if (!limit && hasRoom()) {
         const reservation = reserve(session, request)
         return await send(release, reservation.outputLimit).finally(() => releaseOnceCharged(session, reservation))
       }
     } finally {
       release?.()
     }
+    if (limit) await awaitUsageLimit(session, limit)
     // Requests in flight mostly cost less than they reserved, so the person is asked only once the money is really spent.
     await signals.until(releasedIn(tree), () => hasRoom() || isOverBudget(store, config, session.run()), signal)
     await pauseIfOverBudget(session)
@@ -228,9 +235,6 @@ async function generate(
   return { ...reply, ...heard }
 }
 
-/** The shortest time for which providers keep a prompt in their cache. */
-const CACHE_MS = 5 * 60_000
-
 interface Sent {
   extra: Message[]
   instead?: Prompt
@@ -246,6 +250,8 @@ const UNRECORDED_BYTES = 4096
 function openTab(session: Session, model: Model, sent: Sent) {
   const { key } = session
   const prompt = estimatePrompt(session, sent)
+  const previous = previousPrompt(session, Date.now())
+  const expired = previous.mayHaveExpired && !sent.instead ? previous.tokens : 0
   let recordedBytes = 0
   const record = () => {
     const spend = { ...spendOf({ ...prompt, output: tokensIn(recordedBytes) }, model.price), estimated: 1 }
@@ -261,7 +267,7 @@ function openTab(session: Session, model: Model, sent: Sent) {
     settle(spend: Spend | null) {
       session.writeInBackground((tx) => {
         tx.runs.update(key, { inFlight: undefined })
-        if (spend) charge(tx, key, model.ref, spend)
+        if (spend) charge(tx, key, model.ref, spend, spend.estimated ? undefined : cachingOf(spend, model, expired))
       })
     },
   }
@@ -287,15 +293,7 @@ function wasTurnedAway({ failure, begun, outputBytes }: Attempt): boolean {
 
 function estimatePrompt(session: Session, { extra, instead }: Sent): Omit<Usage, 'output'> {
   const history = instead ? estimateTokens(JSON.stringify(instead)) : session.run().contextTokens
-  const cacheRead = instead ? 0 : Math.min(history, cachedTokens(session))
+  const { tokens, mayHaveExpired } = previousPrompt(session, Date.now())
+  const cacheRead = instead || mayHaveExpired ? 0 : Math.min(history, tokens)
   return { input: extra.reduce(contextAfter, history) - cacheRead, cacheRead, cacheWrite: 0 }
-}
-
-/** The previous request's prompt, if the provider has shown that it caches and can still have it. */
-function cachedTokens(session: Session): number {
-  const { head, epoch } = session.run()
-  const [last] = session.store.messages.sinceLast('assistant', head)
-  if (last?.message.role !== 'assistant' || last.id < (epoch ?? 0) || Date.now() - last.at > CACHE_MS) return 0
-  const { usage } = last.message
-  return usage && usage.cacheRead + usage.cacheWrite > 0 ? promptTokens(usage) : 0
 }

@@ -5,6 +5,7 @@ import type { Config } from '../config/config'
 import type { Policy } from '../policy/policy'
 import type { Signals } from '../store/signals'
 import type { Store, Tx } from '../store/store'
+import type { CachedPrompt } from './caching'
 import type { Features } from './features'
 import type { Host } from './hosts/host'
 import { policyOf } from './run-policy'
@@ -24,6 +25,7 @@ export class Session {
   readonly slot: RunSlot
   /** How far the host's copy of the history goes. */
   sent: { host: Host; head: number; epoch: number } | undefined
+  cache: CachedPrompt | undefined
   streaming: ReturnType<typeof newStream> | null = null
   /** The calls under way, by id. */
   readonly calls = new Map<string, Call>()

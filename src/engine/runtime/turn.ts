@@ -13,7 +13,7 @@ import { deliverQueued, hasDeliveries, preparePending } from './delivery'
 import type { Feature } from './features'
 import { append, openEpoch, renewEpoch } from './history'
 import { pauseIfOverBudget, type Reply, requestReply } from './model-request'
-import { notice } from './notices'
+import { escapeTags, notice } from './notices'
 import { buildPrompt } from './prompt'
 import { checkRepeats } from './repeats'
 import { headline, submittedResult } from './reports'
@@ -60,14 +60,39 @@ async function prepare(session: Session): Promise<void> {
   if (run.steps >= stepLimit(config, run)) await store.write((tx) => append(tx, key, SUM_UP))
 }
 
-/** Two refusals have a cure, which is tried once. */
+/** What to set aside when a provider refuses part of a request: the least first, and more if that was not enough. */
+const REFUSED = {
+  image: [
+    ['new-images', 'The provider refused an image, so the newest images are set aside.'],
+    ['images', 'The provider refused an image, so all images so far are set aside.'],
+  ],
+  content: [
+    ['new-results', 'The provider refused some content, so the newest results are set aside.'],
+    ['new-messages', 'The provider refused some content, so the newest messages are set aside.'],
+  ],
+} as const
+
+/** Some refusals have cures, each of which is tried once. */
 async function requestAndRecover(session: Session): Promise<Reply> {
-  const { store } = session
-  const reply = await requestReply(session)
-  if (reply.failure?.kind === 'overflow' && canCompact(store, session.run())) await compact(session)
-  else if (reply.failure?.kind === 'signature') await store.write((tx) => renewEpoch(tx, session.run(), 'recovery'))
-  else return reply
-  return requestReply(session)
+  const { store, config, key } = session
+  const cured: string[] = []
+  for (;;) {
+    const reply = await requestReply(session)
+    if (!reply.failure) return reply
+    const { kind, message } = reply.failure
+    const tries = cured.filter((earlier) => earlier === kind).length
+    const aside = kind === 'image' || kind === 'content' ? REFUSED[kind][tries] : undefined
+    if (aside) {
+      await store.write((tx) => {
+        renewEpoch(tx, session.run(), 'recovery', aside[0])
+        append(tx, key, notice(`${aside[1]} The error: ${escapeTags(config.redact(message))}`))
+      })
+    } else if (tries) return reply
+    else if (kind === 'overflow' && canCompact(store, session.run())) await compact(session)
+    else if (kind === 'signature') await store.write((tx) => renewEpoch(tx, session.run(), 'recovery'))
+    else return reply
+    cured.push(kind)
+  }
 }
 
 function record(tx: Tx, session: Session, reply: Reply): void {
@@ -101,6 +126,7 @@ function record(tx: Tx, session: Session, reply: Reply): void {
     steps: run.steps + 1,
     activity: activityOf(message),
     retrying: undefined,
+    retryAt: undefined,
   }))
   if (reminder) append(tx, key, notice(reminder))
   tx.after(() => {

@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from 'node:timers/promises'
-import type { UsageRow, UsageView } from '../../protocol/api/views'
+import type { Caching, UsageRow, UsageView } from '../../protocol/api/views'
 import type { RunKey } from '../../protocol/ids'
 import { addSpend, NO_SPEND, type Spend } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
@@ -12,16 +12,17 @@ const TODAY = "date('now', 'localtime')"
 
 /** The ledger. A request is entered once, under the run that made it, so inherited history never counts twice. */
 export class Usage extends Table {
-  add(this: InWrite<this>, run: Run, model: string, spend: Spend, durationMs = 0): void {
+  add(this: InWrite<this>, run: Run, model: string, spend: Spend & Partial<Caching>, durationMs = 0): void {
     this.db.run(
-      `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+      `INSERT INTO usage VALUES (?, ?, ?, ${TODAY}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
          input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read,
          cache_write = cache_write + excluded.cache_write, cost_usd = cost_usd + excluded.cost_usd,
          unpriced = unpriced + excluded.unpriced, duration_ms = duration_ms + excluded.duration_ms,
-         estimated = estimated + excluded.estimated`,
+         estimated = estimated + excluded.estimated, cache_saved_usd = cache_saved_usd + excluded.cache_saved_usd,
+         cache_expired_usd = cache_expired_usd + excluded.cache_expired_usd`,
       [run.key, model, run.profile.agent, run.conversation, run.project],
       [spend.input, spend.output, spend.cacheRead, spend.cacheWrite, spend.costUsd, spend.unpriced, durationMs],
-      spend.estimated,
+      [spend.estimated, spend.cacheSavedUsd ?? 0, spend.cacheExpiredUsd ?? 0],
     )
   }
 
@@ -50,7 +51,12 @@ export class Usage extends Table {
        FROM runs LEFT JOIN usage ON run = key WHERE kind != 'workflow' AND ${inScope('runs')} GROUP BY name ORDER BY runs DESC`,
     )
     const byModel = await by('model', 'costUsd DESC')
+    const [caching] = await rows<Caching>(
+      `SELECT total(cache_saved_usd) AS cacheSavedUsd, total(cache_expired_usd) AS cacheExpiredUsd
+       FROM usage WHERE ${inScope('usage')}`,
+    )
     return {
+      ...(caching as Caching),
       ...byModel.reduce<Spend>(addSpend, NO_SPEND),
       durationMs: byModel.reduce((sum, row) => sum + row.durationMs, 0),
       runs: byOutcome.reduce((sum, row) => sum + row.runs, 0),

@@ -1,3 +1,5 @@
+import type { Usage } from '../../protocol/models'
+
 interface Cacheable {
   type?: string
   cache_control?: { type: 'ephemeral' }
@@ -56,4 +58,25 @@ export function mendAnthropicEvent(event: unknown): void {
   const { message, delta } = event as StreamEvent
   if (message) message.usage ??= {}
   if (delta?.stop_reason === 'model_context_window_exceeded') delta.stop_reason = 'max_tokens'
+}
+
+/**
+ * The same request as one that only reads its prompt from the cache. The API takes that neither streamed nor with a thinking
+ * budget, and without the budget it would be another prompt.
+ */
+export function asRenewal(body: string): string {
+  const payload = JSON.parse(body)
+  if (payload.thinking?.type === 'enabled') throw new Error('A prompt with a thinking budget cannot be renewed')
+  return JSON.stringify({ ...payload, max_tokens: 0, stream: false })
+}
+
+export function usageOfRenewal(body: string): Usage {
+  const { usage } = JSON.parse(body)
+  const count = (name: string) => Number(usage[`${name}_tokens`]) || 0
+  return {
+    input: count('input'),
+    output: count('output'),
+    cacheRead: count('cache_read_input'),
+    cacheWrite: count('cache_creation_input'),
+  }
 }

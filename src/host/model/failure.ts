@@ -11,22 +11,31 @@ const QUOTE_LENGTH = 400
 
 /** The status that a code stands for. It outranks the real one: a spend cap comes as 429, an error event under 200. */
 const STATUS_OF_CODE = new Map([
+  // OpenRouter holds back credit for requests in flight, and frees it when they end.
+  ['openrouter_in_flight_budget', 429],
   ['API_KEY_INVALID', 401],
   ['authentication_error', 401],
   ['billing_error', 402],
   ['billing_hard_limit_reached', 402],
   ['enforced_spend_limit_reached', 402],
   ['insufficient_quota', 402],
+  ['usage_limit_reached', 402],
   ['context_length_exceeded', 413],
   ['exceed_context_size_error', 413],
   ['rate_limit_error', 429],
   ['rate_limit_exceeded', 429],
+  ['overloaded_error', 529],
+  ['server_is_overloaded', 529],
 ])
 
 /** No API has a code for these. */
 const REJECTED_THINKING =
   /signature|encrypted.content|`(redacted_)?thinking`.* block|'reasoning'.* item|reasoning_content/i
 const NO_CREDIT = /credit balance is too low|reached your specified .*usage limits/i
+const REFUSED_IMAGE = /image|vision|multi-?modal|media.type|content.* must be a string/i
+const REFUSED_CONTENT = /content.(filter|policy|management|exists risk)|invalid_prompt|data_?inspection_?failed/i
+/** A rate limit that lasts longer than this is an allowance that is used up. */
+const LONGEST_WAIT_MS = 600_000
 /** These two come as rate limits, though no wait would help. */
 const OVER_ALLOWANCE = /request too large for .* tokens per min/i
 const NO_QUOTA = /quota exceeded .*\blimit: 0\b/i
@@ -57,12 +66,22 @@ export function classifyFailure(request: ModelRequest, exchange: Exchange, outpu
     return fail(['transient', 'sent a reply that cannot be used', 'Try again.'])
   const refused = status === 200 ? codes.includes('invalid_request_error') : status === 400 || status === 422
   if ((refused || status === 200 || status === 500) && isContextOverflow(output)) return fail(judgeStatus(request, 413))
-  if (refused) return fail(judgeRefusal(request, said))
+  // A server without vision may answer with any of these.
+  if ((refused || [404, 415, 500].includes(status)) && REFUSED_IMAGE.test(said) && hasImages(request))
+    return fail(['image', 'refused an image', 'Choose a model that sees images.'])
+  if (refused && REFUSED_CONTENT.test([said, ...codes].join(' ')))
+    return fail(['content', 'refused the content of the request', 'Choose another model.'])
+  if (refused && !NO_CREDIT.test(said)) return fail(judgeRefusal(request, said))
   if (status === 200) return fail(judgeStream(output, reported !== undefined))
 
-  const failure = fail(judgePlan(request, said) ?? judgeStatus(request, status))
   const wait = retryAfterMs(response.headers) ?? reported?.retryAfterMs
+  const isUsedUp = refused || (status === 429 && (wait ?? 0) > LONGEST_WAIT_MS)
+  const failure = fail(judgePlan(request, said) ?? judgeStatus(request, isUsedUp ? 402 : status))
   return wait === undefined || failure.kind === 'fatal' ? failure : { ...failure, retryAfterMs: wait }
+}
+
+function hasImages({ messages }: ModelRequest): boolean {
+  return messages.some((message) => 'images' in message && message.images?.length)
 }
 
 function judgeConnection(request: ModelRequest, code: string | undefined): Verdict {
@@ -91,7 +110,6 @@ function judgePlan({ model }: ModelRequest, said: string): Verdict | undefined {
 }
 
 function judgeRefusal(request: ModelRequest, said: string): Verdict {
-  if (NO_CREDIT.test(said)) return judgeStatus(request, 402)
   if (REJECTED_THINKING.test(said))
     return ['signature', "rejected the model's earlier thinking", 'Try again without it.']
   return ['fatal', 'refused the request', `Check the settings for ${request.model.id}, or choose another model.`]
@@ -111,8 +129,8 @@ function judgeStatus(request: ModelRequest, status: number): Verdict {
       return ['fatal', `${apiKey ? 'rejected the' : 'needs an'} API key (HTTP 401)`, 'Enter a valid key in Settings.']
     case 402:
       return [
-        'fatal',
-        'is out of credit or at its spending limit',
+        'usage-limit',
+        'is out of credit, or at its usage or spending limit',
         'Add credit or raise the limit there, or choose another model.',
       ]
     case 403:
@@ -132,6 +150,9 @@ function judgeStatus(request: ModelRequest, status: number): Verdict {
     case 429:
       return ['rate-limit', 'is limiting the rate of requests (HTTP 429)', 'Wait, or run fewer subagents at once.']
   }
+  // From a server of one's own, a 500 is usually about the request, and waiting would not mend it.
+  if ((status > 501 && status !== 505) || (status === 500 && model.baseUrl.startsWith('https:')))
+    return ['overloaded', `is overloaded or unavailable (HTTP ${status})`, 'Try again shortly.']
   if (status >= 500 || status === 408 || status === 409)
     return ['transient', `is unavailable (HTTP ${status})`, 'Try again shortly.']
   return wrongAddress(request, ` (HTTP ${status})`)

@@ -4,6 +4,7 @@ import type { Delta, Generate, ModelFailure, ModelReply, ModelRequest } from '..
 import { OPENAI_MAX_TOOLS } from '../../protocol/limits'
 import { promptTokens, type Usage } from '../../protocol/models'
 import { plural } from '../../protocol/text'
+import { asRenewal, usageOfRenewal } from './anthropic'
 import { isResponsesApi, loadApi } from './apis'
 import { ChatStream } from './chat-completions'
 import { Exchange } from './exchange'
@@ -62,7 +63,9 @@ async function attempt(
   const stream = api.streamSimple(model, context, {
     ...options,
     apiKey: usableKey(request.apiKey),
-    fetch: exchange.fetch,
+    fetch: request.renewsCache
+      ? (url, init) => exchange.fetch(url, { ...init, body: asRenewal(String(init?.body)) })
+      : exchange.fetch,
     onProviderStreamEvent: (event) => {
       refused ||= isRefusalEvent(event)
       chat?.read(event)
@@ -101,9 +104,12 @@ async function attempt(
     const message = `${request.model.provider} sent a response far too large for a reply. Check its address.`
     return discarded(output, { kind: 'fatal', message })
   }
-  chat?.sign(output)
+  // The library reads only streams, so it has made nothing of this answer.
+  if (request.renewsCache && exchange.response?.statusCode === 200)
+    return { blocks: [], stop: 'end', usage: usageOfRenewal(exchange.tail) }
+  chat?.finish(output)
   // Some servers send no stop reason, and then only a clean end of the body shows that the reply is whole.
-  const whole = !exchange.error || output.rawStopReason
+  const whole = output.rawStopReason || (chat ? /^data: ?\[DONE]/m.test(exchange.tail) : !exchange.error)
   const stop = refused ? 'refusal' : whole && stopOf(output)
   if (stop && !signal.aborted) {
     const reply = toReply(request, output, stop, closedCalls)

@@ -16,7 +16,11 @@ interface ErrorFields {
   type?: unknown
   details?: Detail | Detail[] | null
   /** OpenRouter's message says only that the provider behind it failed. Why is here. */
-  metadata?: { raw?: unknown } | null
+  metadata?: { raw?: unknown; limit_source?: unknown } | null
+  limit_source?: unknown
+  /** When a usage limit ends: in seconds from now, or since 1970. */
+  resets_in_seconds?: number
+  resets_at?: number
 }
 
 interface Detail {
@@ -37,15 +41,24 @@ export function readProviderError(body: string): ProviderError | undefined {
   if (!found) return undefined
   const error: ErrorFields = typeof found === 'string' ? { message: found } : found
   const details = [error.details ?? []].flat()
-  const codes = [...details.flatMap((detail) => [detail?.error_code, detail?.reason]), error.code, error.type]
+  const source = error.metadata?.limit_source ?? error.limit_source
+  const codes = [source, ...details.flatMap((detail) => [detail?.error_code, detail?.reason]), error.code, error.type]
   return {
     message: [error.message, error.metadata?.raw].filter((part) => typeof part === 'string').join(': ') || undefined,
     codes: codes.filter((code) => typeof code === 'string'),
     status: typeof error.code === 'number' && error.code >= 400 && error.code < 600 ? error.code : undefined,
-    retryAfterMs: milliseconds(
-      Number.parseFloat(String(details.find((detail) => detail?.retryDelay)?.retryDelay)) * 1000,
-    ),
+    retryAfterMs: statedWait(error, details),
   }
+}
+
+function statedWait({ message, resets_in_seconds, resets_at }: ErrorFields, details: Detail[]): number | undefined {
+  const [, day, time] = /regain access on (\S+) at (\S+) UTC/.exec(String(message)) ?? []
+  return (
+    milliseconds(Number.parseFloat(String(details.find((detail) => detail?.retryDelay)?.retryDelay)) * 1000) ??
+    milliseconds((resets_in_seconds ?? Number.NaN) * 1000) ??
+    milliseconds((resets_at ?? Number.NaN) * 1000 - Date.now()) ??
+    milliseconds(Date.parse(`${day}T${time}Z`) - Date.now())
+  )
 }
 
 function parseEnvelope(json: string): Envelope | undefined {

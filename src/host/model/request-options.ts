@@ -5,6 +5,7 @@ import type { EpochMessage } from '../../protocol/messages'
 import { type AnthropicPayload, adjustAnthropicPayload, mendAnthropicEvent } from './anthropic'
 import { isResponsesApi } from './apis'
 import { addSignatures, type ChatPayload, FOREIGN_CALL_SIGNATURE } from './chat-completions'
+import { addOpenAiBreakpoints, type OpenAiPayload } from './openai-cache'
 
 interface GeminiPayload {
   contents: { parts: { functionCall?: unknown; thoughtSignature?: string }[] }[]
@@ -42,9 +43,16 @@ export function requestOptions(
     case 'mistral-conversations':
       return { ...shared, onPayload: (payload) => ({ ...(payload as object), topP }) }
     case 'openai-completions':
-      return { ...shared, samplingParams, onPayload: (payload) => addSignatures(payload as ChatPayload, context) }
+      return {
+        ...shared,
+        samplingParams,
+        onPayload(payload) {
+          addSignatures(payload as ChatPayload, context)
+          addOpenAiBreakpoints(payload as OpenAiPayload)
+        },
+      }
     default:
-      return { ...shared, samplingParams }
+      return { ...shared, samplingParams, onPayload: (payload) => addOpenAiBreakpoints(payload as OpenAiPayload) }
   }
 }
 

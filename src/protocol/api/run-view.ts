@@ -24,6 +24,7 @@ export const SHOWN_FIELDS = [
   'reason',
   'activity',
   'retrying',
+  'retryAt',
   'spend',
   'turns',
   'contextTokens',

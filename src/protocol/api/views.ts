@@ -64,6 +64,13 @@ export interface Transcript {
   undelivered: { id: number; source: UserMessage['source']; text: string; delivery: 'steer' | 'followUp' | 'never' }[]
 }
 
+export interface Caching {
+  /** Against sending every prompt uncached, after paying for cache writes and renewals. */
+  cacheSavedUsd: number
+  /** Paid to send prompts again whose cache had expired. */
+  cacheExpiredUsd: number
+}
+
 export interface UsageRow extends Spend {
   name: string
   runs: number
@@ -71,7 +78,7 @@ export interface UsageRow extends Spend {
   durationMs: number
 }
 
-export interface UsageView extends Spend {
+export interface UsageView extends Spend, Caching {
   /** Conversations included. */
   runs: number
   durationMs: number

@@ -43,8 +43,8 @@ export function anthropic(options: Options): Dialect {
       blocks: cacheBlocks(body),
     }),
     check(body, prompt) {
-      demand(body.stream === true, 'This server only streams')
-      demand(body.max_tokens >= 1, 'max_tokens: Field required')
+      if (body.max_tokens === 0) demand(!body.stream && body.thinking?.type !== 'enabled', 'max_tokens: 0 is refused')
+      else demand(body.stream === true && body.max_tokens >= 1, 'This server only streams, and needs max_tokens')
       if (!paused.has(prompt.messages.at(-1)?.text)) demandUserLast(prompt)
       checkMessages(body)
       checkBreakpoints(body)

@@ -164,6 +164,12 @@ export class ModelServer {
     const limit = typeof contextWindow === 'object' ? contextWindow[request.model] : contextWindow
     if (limit && cache.tokens > limit) return sendError(response, dialect, dialect.overflow(cache.tokens, limit))
 
+    if (body.max_tokens === 0) {
+      const { input, cacheRead, cacheWrite } = cache.usage
+      request.usage = { ...cache.usage, output: 0 }
+      const usage = { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite }
+      return sendJson(response, 200, { content: [], stop_reason: 'max_tokens', usage })
+    }
     const reply = await this.script(request)
     if (reply === undefined) throw new Error(`The script has no reply to: ${request.last.slice(0, 200)}`)
     const answer = typeof reply === 'string' ? { text: reply } : reply

@@ -14,6 +14,7 @@ import { canCompact } from '../../runtime/compaction'
 import { enqueueMessage, revive } from '../../runtime/delivery'
 import { cancelRuns, familyOf, resumeInterrupted, retry } from '../../runtime/lifecycle'
 import { forgetOutputs } from '../../runtime/long-output'
+import { liftUsageLimit } from '../../runtime/outages'
 import { refreshedProfile } from '../../runtime/profile'
 import { instructionChanges } from '../../runtime/prompt'
 import { recordAnswer } from '../../runtime/requests'
@@ -65,6 +66,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       await store.write((tx) => {
         change.apply(tx)
         resumeInterrupted(tx, config, key)
+        liftUsageLimit(tx, core, target.tree)
         const before = runs.get(key)
         // A child that is at work goes on working for the message that launched it.
         const messageId = before.parent && isLive(before) ? before.messageId : admitMessage(tx, before.tree)
@@ -114,6 +116,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         const onlyWaited = workflows.some(
           (workflow) => workflow.key === key || (run.kind === 'conversation' && workflow.key === run.awaitsWorkflow),
         )
+        liftUsageLimit(tx, core, run.tree)
         if (!resumeInterrupted(tx, config, key) && !onlyWaited) retry(tx, run)
         for (const workflow of workflows) retrySteps(tx, workflow.key)
       })

@@ -16,6 +16,8 @@ import { storedProject } from './projects'
 
 /** More than the opening of any run: its epoch, context and task, or a fork's closed calls and note. */
 const OPENING_MESSAGES = 300
+/** A usage limit that ends later than this holds a tree up as the person would: the command line does not wait for it. */
+const WORTH_WAITING_MS = 6 * 3_600_000
 
 export function serveViews({
   store,
@@ -29,6 +31,11 @@ export function serveViews({
     const states = runs.statesInTree(tree)
     const any = (...statuses: Run['status'][]) => states.some(({ status }) => statuses.includes(status))
     if (any('queued', 'running') || states.some(({ pause }) => pause === 'rate-limit')) return false
+    if (states.some(({ pause }) => pause === 'usage-limit')) {
+      const endsSoon = ({ pause, retryAt = Infinity }: Run) =>
+        pause === 'usage-limit' && retryAt < Date.now() + WORTH_WAITING_MS
+      return !runs.liveInTree(tree).some(endsSoon)
+    }
     // A run that rests is either held up by the person, or about to go on.
     const heldUp =
       requests.unanswered(tree).length > 0 || states.some(({ pause }) => pause === 'restart' || pause === 'person')

@@ -33,7 +33,8 @@ const PROVIDERS: Record<string, BuiltInProvider> = {
   google: {
     name: 'Google',
     variables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
-    featured: ['gemini-pro-latest', 'gemini-flash-latest', 'gemini-flash-lite-latest'],
+    // A free key has no quota for Pro.
+    featured: ['gemini-flash-latest', 'gemini-flash-lite-latest', 'gemini-pro-latest'],
     // By custom this variable leaves out the version.
     addressFrom: ({ GOOGLE_GEMINI_BASE_URL: url }) =>
       url?.replace(/(?<=.)(\/v1\w*)?\/*$/, (_, version = '/v1beta') => version),
@@ -99,6 +100,8 @@ const PROVIDERS: Record<string, BuiltInProvider> = {
     name: 'Z.AI',
     variables: ['ZAI_API_KEY'],
     featured: ['glm-5.4', 'glm-5.3-flash'],
+    // The catalogue has the Coding Plan's address, whose terms allow only the tools that they list.
+    addressFrom: () => 'https://api.z.ai/api/paas/v4',
     load: async () => (await import('@earendil-works/pi-ai/providers/zai.models')).ZAI_MODELS,
   },
   xiaomi: {

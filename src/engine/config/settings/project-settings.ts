@@ -62,6 +62,7 @@ export function applyProject(user: Settings, { given, settings }: ConfigFile): S
     mcp: byName,
     acp: byName,
     model: override,
+    renewCache: override,
     idleTimeoutSeconds: override,
     theme: override,
   } satisfies Merges<Shape>)

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { runKeySchema } from '../../../protocol/ids'
-import type { Message } from '../../../protocol/messages'
+import { type Message, SET_ASIDE } from '../../../protocol/messages'
 import { THINKING_LEVELS } from '../../../protocol/models'
 import { LIVE_STATUSES } from '../../../protocol/runs'
 import { ruleSetSchema } from '../../../protocol/settings'
@@ -60,6 +60,7 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
   z.object({
     role: z.literal('epoch'),
     reason: z.enum(['start', 'change', 'compaction', 'recovery']),
+    setAside: z.enum(SET_ASIDE).optional(),
     ...{ prompt: text, instructions: text.optional(), agent: text, model: text, thinking, cacheKey: text, ...sampling },
   }),
   z.object({

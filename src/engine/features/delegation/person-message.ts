@@ -1,6 +1,7 @@
 import type { Image, UserMessage } from '../../../protocol/messages'
 import type { Run } from '../../../protocol/runs'
 import type { Config } from '../../config/config'
+import { fitAttachments } from '../../runtime/images'
 import { fromApp, introduced } from '../../runtime/notices'
 import { delegableAgents } from './subagent'
 
@@ -23,8 +24,9 @@ export async function personMessage(
   config: Config,
   to: Pick<Run, 'project' | 'profile' | 'parent'>,
   text: string,
-  images?: Image[],
+  attached?: Image[],
 ): Promise<UserMessage> {
+  const images = attached && (await fitAttachments(attached))
   if (to.parent) return { ...introduced('person', TO_A_CHILD, text), images }
   const message: UserMessage = { role: 'user', source: 'person', text, images }
   const agents = to.profile.tools.includes('subagent') ? await mentionedAgents(config, to.project, text) : []

@@ -20,7 +20,7 @@ export const KNOWN_AGENTS: Omit<KnownAgentView, 'path'>[] = [
   {
     name: 'gemini',
     title: 'Gemini CLI',
-    description: "Google's coding agent, with its own tools and account.",
+    description: "Google's coding agent, with its own tools. It needs a Gemini API key or a business account.",
     command: 'gemini',
     args: ['--acp'],
     install: 'npm install -g @google/gemini-cli',

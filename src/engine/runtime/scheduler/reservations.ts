@@ -97,3 +97,6 @@ export class Reservations {
     return { ...budget, spend: addSpend(budget.spend, reserved) }
   }
 }
+
+/** The topic that is woken when one of the tree's reservations ends. */
+export const releasedIn = (tree: string) => `reservations of ${tree}`

@@ -2,12 +2,14 @@ import { KeyedLock } from '../../../system/keyed-lock'
 import { ProviderGate } from './provider-gate'
 import { Reservations } from './reservations'
 import { Semaphore } from './semaphore'
+import { UsageLimits } from './usage-limits'
 
 /** All that the runs of one engine have to share. */
 export class Scheduler {
   /** For subagents that are running. Conversations need none, so the person never queues behind children. */
   readonly slots: Semaphore
   readonly cache = new CacheWarmer()
+  readonly usageLimits = new UsageLimits()
   readonly reservations = new Reservations()
   /** By real path: changes to one file happen one after another, whichever hosts they run in. */
   readonly files = new KeyedLock()
@@ -29,6 +31,12 @@ export class Scheduler {
 
   limitsChanged(): void {
     for (const slots of [...this.projectSlots.values(), this.slots]) slots.admitWaiting()
+  }
+
+  /** The person has this tree go on, so what its providers last said no longer holds it. */
+  tryAfresh(tree: string): void {
+    this.usageLimits.lift(tree)
+    for (const gate of this.gates.values()) gate.forgetOutages()
   }
 
   gate(provider: string): ProviderGate {

@@ -9,7 +9,7 @@ import { useTree } from '../../state/tree'
 import { Chevron, useUnfolded } from '../../ui/fold'
 import { StatusIcon } from '../../ui/status-icon'
 import { Badges } from '../runs/badges'
-import { Elapsed } from '../runs/elapsed'
+import { Elapsed, useNow } from '../runs/elapsed'
 import { RunLink } from '../runs/run-link'
 import { activityText } from '../runs/status'
 import { usePolled } from '../terminal/poll'
@@ -35,12 +35,13 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
   const [open, toggle] = useUnfolded(`${within}:${run.key}:children`, !selected)
   const [expanded, toggleExpanded] = useUnfolded(`${within}:${run.key}:exchanges`)
   const verdict = run.status === 'completed' ? review : undefined
+  const now = useNow(run.retryAt !== undefined)
   const activity =
     asks === 'question'
       ? 'Waiting for your answer'
       : asks === 'approval' || asks === 'workflow'
         ? 'Waiting for approval'
-        : (verdict?.summary ?? activityText(run))
+        : (verdict?.summary ?? activityText(run, now))
 
   return (
     <li className="border-t first:border-t-0">

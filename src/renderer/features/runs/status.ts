@@ -1,5 +1,5 @@
 import type { RunView } from '../../../protocol/api/run-view'
-import { formatCost, formatModel, formatTraffic } from '../../../protocol/format'
+import { explainWait, formatCost, formatModel, formatTraffic } from '../../../protocol/format'
 import type { UserMessage } from '../../../protocol/messages'
 import { promptTokens } from '../../../protocol/models'
 import type { Pause } from '../../../protocol/runs'
@@ -9,6 +9,7 @@ import { STATUS_LABELS } from '../../ui/status-icon'
 const PAUSES: Record<Pause, string> = {
   budget: 'Paused at the budget',
   'rate-limit': 'Paused by a rate limit',
+  'usage-limit': 'Paused at a usage limit',
   person: 'Paused by you',
   restart: 'Interrupted by a restart',
 }
@@ -21,8 +22,10 @@ export function reasonText({ reason }: Pick<RunView, 'reason'>): string | undefi
 }
 
 /** What a row says of a run: what it does now, the start of its answer, or why it has none. */
-export function activityText(run: RunView): string {
-  if (run.status === 'running') return run.retrying ? `Trying again: ${run.retrying}` : run.activity || run.task
+export function activityText(run: RunView, now = Date.now()): string {
+  const wait = explainWait(run, now)
+  if (wait) return wait
+  if (run.status === 'running') return run.activity || run.task
   if (run.status === 'completed') return run.activity || statusText(run)
   return run.reason ? `${statusText(run)}: ${reasonText(run)}` : statusText(run)
 }

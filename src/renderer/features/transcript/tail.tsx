@@ -1,10 +1,12 @@
 import { useStore } from 'zustand'
 import type { RunView } from '../../../protocol/api/run-view'
 import type { Transcript } from '../../../protocol/api/views'
+import { explainWait } from '../../../protocol/format'
 import { isLive } from '../../../protocol/runs'
 import { engine } from '../../client/engine'
 import { returnToBox, splitFiles } from '../../state/drafts'
 import type { History } from '../../state/history'
+import { resume } from '../../state/interrupted'
 import { navigate } from '../../state/navigation'
 import { useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
@@ -13,6 +15,7 @@ import { PlainText } from '../../ui/markdown/clipped'
 import { ErrorText } from '../../ui/page'
 import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
+import { useNow } from '../runs/elapsed'
 import { reasonText, SOURCES, statusText } from '../runs/status'
 import { ReplyText, Thinking } from './row-view'
 import { BUBBLE } from './user-row'
@@ -26,6 +29,7 @@ export function Tail({ run, history }: { run: RunView; history: History }) {
       {streaming?.thinking && <Thinking id={`${run.key}:thinking`} title="Thinking" text={streaming.thinking} />}
       {streaming?.text && <ReplyText text={streaming.text} streaming />}
       <Standing run={run} streaming={Boolean(streaming?.text || streaming?.thinking)} />
+      <UsageLimit run={run} />
       {undelivered.map((message) => (
         <UnreadMessage key={message.id} run={run} message={message} />
       ))}
@@ -40,17 +44,43 @@ const LINES: Partial<Record<RunView['status'], string>> = {
 }
 
 function Standing({ run, streaming }: { run: RunView; streaming: boolean }) {
+  const now = useNow(run.retryAt !== undefined)
+  if (run.pause === 'usage-limit') return null
   if (run.status === 'failed' || run.status === 'incomplete') return <Unfinished run={run} />
   // A card or a banner already says what these wait for.
   const toldElsewhere =
     run.kind === 'conversation' && (run.status === 'blocked' || run.pause === 'restart' || run.pause === 'budget')
   if (run.status === 'completed' || toldElsewhere) return null
-  const retrying = run.status === 'running' && !streaming && run.retrying
+  const wait = !streaming && explainWait(run, now)
   return (
     <p className="flex min-h-6 items-center gap-2 text-muted text-sm">
       <StatusIcon status={run.status} decorative />
-      {retrying ? `Trying again: ${retrying}` : (LINES[run.status] ?? reasonText(run) ?? statusText(run))}
+      {wait || (LINES[run.status] ?? reasonText(run) ?? statusText(run))}
     </p>
+  )
+}
+
+/** The limit holds the whole tree, so a conversation shows it also when only its subagents have met it. */
+function UsageLimit({ run }: { run: RunView }) {
+  const held = useTree(({ runs }) =>
+    (run.parent ? [run] : [...runs.values()]).find(({ pause }) => pause === 'usage-limit'),
+  )
+  const now = useNow(held?.retryAt !== undefined)
+  if (!held) return null
+  return (
+    <div className="my-1.5 flex flex-col gap-2 rounded-card border bg-warn-soft p-3">
+      <p role="alert" className="flex items-center gap-2 font-semibold text-sm text-warn">
+        <StatusIcon status="paused" decorative />
+        {statusText(held)}
+      </p>
+      <PlainText text={explainWait(held, now) ?? ''} />
+      <div className="flex gap-2">
+        <Button variant="primary" onClick={() => resume([held.key])}>
+          Resume
+        </Button>
+        <Button onClick={() => navigate.toSettings('models')}>Check models and keys</Button>
+      </div>
+    </div>
   )
 }
 

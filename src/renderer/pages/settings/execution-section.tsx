@@ -121,6 +121,7 @@ export function ExecutionSection({ settings }: { settings: Settings }) {
       </Group>
       <Group title="How agents run">
         {subagents.slice(limits)}
+        <SchemaRow path={['renewCache']} schema={settingsSchema.shape.renewCache} value={settings.renewCache} />
         <SchemaRow
           path={['idleTimeoutSeconds']}
           schema={settingsSchema.shape.idleTimeoutSeconds}

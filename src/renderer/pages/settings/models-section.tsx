@@ -184,6 +184,13 @@ export function ModelsSection({ settings }: { settings: Settings }) {
           value={settings.model ?? null}
           none="Automatic"
         />
+        <ModelRow
+          path={['fallbackModel']}
+          title="Fallback model"
+          description="Takes over a run whose own model has been out of service for 45 seconds."
+          value={settings.fallbackModel ?? null}
+          none="None"
+        />
       </Group>
       <Group title="Providers">
         {inUse.length === 0 && <EmptyRow>None has a key yet.</EmptyRow>}

@@ -1,6 +1,6 @@
 import { ChartColumn } from 'lucide-react'
 import type { UsageView } from '../../../protocol/api/views'
-import { explainEstimate, formatCost, formatModel, formatTraffic } from '../../../protocol/format'
+import { explainCaching, explainEstimate, formatCost, formatModel, formatTraffic } from '../../../protocol/format'
 import { promptTokens } from '../../../protocol/models'
 import { plural } from '../../../protocol/text'
 import { tildePath } from '../../client/engine'
@@ -35,9 +35,11 @@ function Totals({ usage }: { usage: UsageView }) {
 function Report({ usage }: { usage: UsageView }) {
   // Local models cost nothing or have no price, and their bars would all be empty.
   const measure = usage.costUsd > 0 ? COST : TOKENS
+  const caching = explainCaching(usage)
   return (
     <div className="mx-auto flex w-full max-w-4xl flex-col gap-3 px-7 phone:px-4 py-5">
       <Totals usage={usage} />
+      {caching && <p className="text-muted text-sm">{caching}</p>}
       {usage.unpriced > 0 && (
         <p className="text-muted text-sm">
           The cost leaves out {plural(usage.unpriced, 'request')} whose price or size is unknown.
