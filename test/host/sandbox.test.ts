@@ -184,10 +184,11 @@ test('secrets cannot be read, and templates can', async (context) => {
     context,
     Object.fromEntries([...secrets, ...open].map((p) => [p, 'text'])),
   )
-  put('a/.npmrc', '//registry.example/:_authToken=text-4f9a2c71')
+  put('a/.npmrc', '//registry.example/:_authToken=text-4f9a2c71\nregistry=https://registry.example/')
   put('.npmrc', `//text.example/:_authToken=\${NPM_TOKEN}\nalways-auth=true`)
   const reading = (paths) => paths.map((path) => `grep text ${path}`)
   expect(await succeeding([...reading([...secrets, ...open]), 'mv .env a/'])).toEqual(reading(open))
+  if (process.platform === 'linux') expect(await succeeding(['grep ^registry= a/.npmrc'])).toHaveLength(1)
 })
 
 test("a run's temp folder lasts between its commands and is its own", async (context) => {

@@ -6,9 +6,9 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { judge } from '../../src/engine/policy/judge'
 import { plainHost } from '../../src/system/addresses'
 import { connect } from '../support/engine'
-import { call } from '../support/model-server'
+import { call, gate } from '../support/model-server'
 import { createWorld, writeFiles } from '../support/world'
-import { ALLOW, bash, DENY, playbook, read, stage, write } from './playbook'
+import { ALLOW, after, bash, DENY, playbook, read, stage, write } from './playbook'
 
 // Judging makes no connection and no look-up.
 test.for([
@@ -91,12 +91,27 @@ describe.runIf(process.platform === 'linux')('in the sandbox', () => {
     expect([requests, seen]).toEqual([[], []])
   })
 
+  test("a job's card holds up no work, and its connection is refused when the run ends", async () => {
+    const { seen, port } = await serve()
+    const asked = gate()
+    const job = bash(`curl -s --noproxy '' http://127.0.0.1:${port}/ >page; sleep 600`, { background: true })
+    const app = await stage({ go: [job, after(asked, 'done')] }, AUTO)
+    const key = await app.start()
+    await app.cards(key)
+    expect((await app.tree(key)).runs[0].status).toBe('running')
+    asked.open()
+    await expect.poll(() => app.world.read('page')).toContain('The run ended before the person answered')
+    expect([(await app.tree(key)).requests, seen]).toEqual([[], []])
+  })
+
   test("connections go on through the person's proxy, and settings come without tokens", async () => {
     const upstream = await serve()
     const target = await serve()
     const url = `http://127.0.0.2:${target.port}/`
     const world = await createWorld({
-      script: playbook({ go: [bash(`curl -s ${url}; h=~; cat $h/.npmrc $h/.config/pip/pip.conf $h/certs/ca.pem`)] }),
+      script: playbook({
+        go: [bash(`curl -s ${url}; h=~; cat $h/.yarnrc.yml $h/.npmrc $h/.config/pip/pip.conf $h/certs/ca.pem`)],
+      }),
       config: { mode: 'auto', permission: { network: { '127.0.0.2': 'allow' } } },
     })
     onTestFinished(() => world.close())
@@ -104,6 +119,7 @@ describe.runIf(process.platform === 'linux')('in the sandbox', () => {
     writeFiles(world.userHome, {
       '.npmrc': `\uFEFF@auth:registry=${url}\r\n//127.0.0.2/:_authToken=hush\r\n; old=hush\r\n_auth = hush\r\ncafile=~/certs/ca.pem\r\n`,
       '.config/pip/pip.conf': `[global]\nindex-url = ${url.replace('//', '//me:hush@')}simple\n`,
+      '.yarnrc.yml': 'npmAuthToken: >-\n  hush\n',
       'certs/ca.pem': 'a certificate',
     })
     const app = await connect(world)

@@ -71,6 +71,8 @@ async function drive(session: Session): Promise<void> {
     if (parent) await cancelRuns(runtime, () => store.runs.descendants(key), `Its parent ${id} failed.`)
     await beforeEnd(session)
     await store.write((tx) => endRun(tx, runtime, key, { status: 'failed', reason: config.redact(messageOf(error)) }))
+  } finally {
+    session.over.abort(new Error('The run ended before the person answered.'))
   }
 }
 

@@ -27,6 +27,8 @@ export class Session {
   sent: { host: Host; head: number; epoch: number } | undefined
   cache: CachedPrompt | undefined
   streaming: ReturnType<typeof newStream> | null = null
+  /** Aborts when this stretch is over, however that came about. A job may outlast it. */
+  readonly over = new AbortController()
   /** The calls under way, by id. */
   readonly calls = new Map<string, Call>()
   /** The background jobs whose commands the person approved, so that their output is shown whole. */

@@ -1,11 +1,11 @@
 import { existsSync, statSync } from 'node:fs'
-import { basename, join, relative } from 'node:path'
+import { basename, dirname, join, relative } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { quarantine } from '../../system/quarantine'
 import { removeFolder } from '../../system/remove-folder'
 import { RIGHTS_FOLDERS, SERVERS_FILE } from '../../system/sensitive-paths'
 import { maskForGit } from './git-masks'
-import { clearWay, placeLink } from './home'
+import { clearWay, placeLink, settingsWithoutLogins } from './home'
 import { holdPlaceholders } from './placeholders'
 import { type Backend, existing, GIT_CONTROLS, neededProgram, type Policy, scratchEnvironment } from './policy'
 import { unixSocketFilter } from './seccomp'
@@ -49,11 +49,17 @@ export const bubblewrap: Backend = async (launch, policy) => {
   // A `commondir` leads git to other settings. A placeholder for it would break git, so a new one is removed afterwards.
   const absent = controls.filter((path) => !existsSync(path) && basename(path) === 'commondir')
 
+  // Beside the temp folder, where no command can swap one. A stand-in for git comes later, and so wins.
+  const copies = new Map([
+    ...settingsWithoutLogins(found.secretFiles.filter(isOwn), dirname(policy.scratch)),
+    ...masks.copies,
+  ])
+
   const options = [
     ...ISOLATION,
     ...(policy.network || policy.enter ? ['--share-net'] : []),
     ...SYSTEM,
-    ...mounts(policy, view, { secrets, gitDirectories, rights: locked, copies: masks.copies }),
+    ...mounts(policy, view, { secrets, gitDirectories, rights: locked, copies }),
     ...['--chdir', launch.cwd],
   ]
   return {

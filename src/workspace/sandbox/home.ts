@@ -1,5 +1,6 @@
 // A run's throw-away home, which starts with the person's settings for package managers, less their credentials.
-import { lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { createHash } from 'node:crypto'
+import { existsSync, lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join, sep } from 'node:path'
 import { holdsCredential } from '../../system/credentials'
 import { smallText } from '../../system/sensitive-paths'
@@ -9,12 +10,15 @@ const SETTING = /^\s*["']?([^=\s"']*?)["']?\s*(?:=|:\s|\s["'])/
 /** The person's proxy is not reachable inside. Ours leads on to it. */
 const WITHHELD = /auth|token|passw|passphrase|secret|key|ident|otp|username|email|proxy$/i
 const KEPT = /^GOPROXY$/
+/** Headings, lists and addresses. Any other line without a name may be the rest of a withheld value. */
+const STRUCTURE = /^\s*(\[.*\]|\]|\S+:|- .*|["']?https?:\/\/.*)\s*$/
 const URLS = /https?:\/\/[^\s"',]+/g
 
 function withoutLogins(text: string): string {
   const isHarmless = (line: string) => {
     const name = SETTING.exec(line)?.[1] ?? ''
     if (/^\s*[#;]/.test(line) || /\b(token|password)\s*=/i.test(line) || holdsCredential(line)) return false
+    if (!name) return STRUCTURE.test(line)
     return !WITHHELD.test(name) || KEPT.test(name) || name.endsWith(':registry')
   }
   const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/)
@@ -36,6 +40,18 @@ export function furnishHome(folder: string, userHome: string, env: Record<string
   })
   const variables = Object.entries(env).flatMap(([name, value]) => (/registry|index|goproxy/i.test(name) ? value : []))
   return ([...settings, ...variables].join('\n').match(URLS) ?? []).flatMap((url) => URL.parse(url) ?? [])
+}
+
+/** For those of a project's secret files that are a package manager's settings: by path, a file in `folder` without the logins. */
+export function settingsWithoutLogins(secretFiles: string[], folder: string): [string, string][] {
+  return secretFiles
+    .filter((path) => REGISTRY_SETTINGS.includes(basename(path)))
+    .map((path) => {
+      const text = withoutLogins(smallText(path))
+      const copy = join(folder, `settings-${createHash('sha256').update(text).digest('hex')}`)
+      if (!existsSync(copy)) writeFileSync(copy, text)
+      return [path, copy]
+    })
 }
 
 /**

@@ -27,7 +27,7 @@ export async function judgeConnection(
     return { refusal: verdict.action === 'deny' ? verdict.reason : refusalFor({ kind: 'unattended' }).message }
   }
   const id = `network-${command}`
-  const signal = AbortSignal.any([ended, session.signal])
+  const signal = AbortSignal.any([ended, session.signal, session.over.signal])
   const requester = { session, id, signal, inBackground: background || !session.calls.has(callId) }
   try {
     const { approved } = await authorize(requester, asShown(access), undefined, (_, policy) => judge(access, policy))
