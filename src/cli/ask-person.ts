@@ -72,10 +72,15 @@ function questionDialog({ question, options }: Question, label: string): Dialog 
   }
 }
 
-function approvalDialog({ access, cwd, why, diff, grants }: Approval, label: string): Dialog {
+function approvalDialog({ access, apply, cwd, why, diff, grants }: Approval, label: string): Dialog {
   const patterns = formatGrants(grants)
   const choices: Record<string, Answer> = { y: { kind: 'allow' } }
-  const lines = [`${access.tool} in ${cwd}`, why, '', indent(accessSubject(access))]
+  const lines = [
+    `${access.tool} in ${cwd}`,
+    why,
+    '',
+    indent(apply ? `Apply the work of ${apply.id} [${apply.label}]` : accessSubject(access)),
+  ]
   if (diff) lines.push('', indent(diff.trimEnd()))
   lines.push('', 'y  allow once')
   if (grants.length > 0) {

@@ -59,7 +59,7 @@ function working(name: string, description: string): Command {
     })
 }
 
-/** A command that only reads. */
+/** A command that sets no agent to work. */
 function reading(name: string, description: string): Command {
   return program.command(name).description(description).option('--json', 'write JSON')
 }
@@ -123,6 +123,34 @@ reading('doctor', 'check the settings, keys, store, sandbox, git and servers, an
   .action(async (options) => {
     exitCode = await (await import('./doctor')).doctor(options)
   })
+
+reading('changes', 'print the diff of what a conversation or a subagent changed')
+  .argument('[id]', 'as for show (default: the latest conversation here)')
+  .action(async (id, options) => (await import('./changes')).changes(id, options))
+
+for (const [direction, description] of [
+  ['undo', 'put back the files that the latest message changed'],
+  ['redo', 'make the changes again that were undone'],
+] as const) {
+  reading(direction, description)
+    .argument('[id]', 'the conversation (default: the latest here)')
+    .option('--dry-run', 'only show what it would do')
+    .option('--keep <path>', 'leave this file out; may be repeated', (path, paths: string[] = []) => [...paths, path])
+    .option('--keep-unsure', 'leave out the files that someone else may have changed')
+    .action(async (id, options) => (await import('./changes')).restore(direction, id, options))
+}
+
+reading('apply', "merge a subagent's worktree into your files, or finish an apply that was cut off")
+  .argument('<id>', 'the subagent, as for show')
+  .option('--roll-back', 'take back an apply that was cut off')
+  .option('--bring-back', 'apply work that was discarded in the last 7 days')
+  .action(async (id, options) => {
+    exitCode = await (await import('./changes')).apply(id, options)
+  })
+
+reading('discard', "remove a subagent's worktree; its work is kept for 7 days")
+  .argument('<id>', 'the subagent, as for show')
+  .action(async (id, options) => (await import('./changes')).discard(id, options))
 
 program
   .command('export')

@@ -1,3 +1,4 @@
+import type { FileDiff } from './api/changes'
 import type { Caching } from './api/views'
 import type { ToolCall } from './messages'
 import { promptTokens, type Spend, TOUR } from './models'
@@ -102,4 +103,12 @@ export function explainCaching({ cacheSavedUsd: saved, cacheExpiredUsd: lost }: 
   if (!saved && !lost) return undefined
   const net = saved < 0 ? `has so far cost ${formatUsd(-saved)} more than it saved` : `saved ${formatUsd(saved)}`
   return `Caching ${net}. Expired caches cost ${formatUsd(lost)}.`
+}
+
+export function diffsAsText(files: FileDiff[]): string {
+  const sections = files.map(({ path, status, diff, omitted, modes }) => {
+    const notes = [status, modes?.join(' → '), omitted && `not shown: ${omitted}`].filter(Boolean).join(', ')
+    return `diff ${JSON.stringify(path).slice(1, -1)} (${notes})${diff && '\n'}${diff}`
+  })
+  return sections.join('\n')
 }

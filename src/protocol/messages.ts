@@ -74,7 +74,7 @@ export interface UserMessage {
   images?: Image[]
   /** The runs whose reports this carries, or the workflow that the person started with it. */
   runs?: RunKey[]
-  /** On the person's message to a conversation: the `messageId` of all that it set off, by which that can be undone. */
+  /** On the person's message to a conversation, or to a child that had ended: the `messageId` of all that it set off, by which that can be undone. */
   messageId?: number
   /** Only while it is queued: features have yet to prepare it, as by running a slash command's inline commands. */
   pending?: { commands?: string[]; files?: string[] }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { FileDiff } from './api/changes'
 import type { BudgetUnit } from './budget'
 import type { RunKey } from './ids'
 import { type Access, type Grant, MODES } from './permissions'
@@ -43,6 +44,8 @@ export interface Approval {
   why: string
   /** For an edit, the unified diff. */
   diff?: string
+  /** For an apply: whose work it is, and each file that it changes. `diff` has the same as one text. */
+  apply?: { id: string; label: string; files: FileDiff[] }
   /** The stamp of the file that the diff was made from. */
   stamp?: string
   /** What "allow from now on" would store. Empty when only this once can be allowed. */

@@ -22,6 +22,8 @@ export interface Checkout {
   ignored: string
   /** If the set-up command changed files that git sees, the snapshot after it. These are not the run's work. */
   prepared?: string
+  /** When it was ready. Installed packages that are younger were changed by the run. */
+  readyAt?: number
 }
 
 /**
@@ -64,6 +66,16 @@ export interface Worktree {
   shared: Record<string, string>
   /** Its work when last looked at, as two snapshots. */
   work?: { base: string; result: string }
+  /** The write that was applying its work when it was cut off, until that is finished or rolled back. */
+  cutOff?: string
+  /** The work that it had when it was discarded. */
+  discarded?: { at: number; work: { base: string; result: string }; summary: DiffSummary }
   /** The roots that took its work. */
   appliedTo: string[]
+}
+
+export const KEEP_DISCARDED_MS = 7 * 86_400_000
+
+export function canBringBack({ state, discarded }: Worktree): boolean {
+  return state === 'discarded' && discarded !== undefined && Date.now() - discarded.at < KEEP_DISCARDED_MS
 }

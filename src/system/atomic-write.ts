@@ -16,6 +16,8 @@ interface Options {
   flush?: boolean
   /** Names the draft, so that a repeated write clears what a killed one left. Only for a file that has one writer. */
   draftId?: string
+  /** Runs at the last moment before the file is replaced, and throws to leave it. */
+  check?(): void
 }
 
 /** A link at `path` is replaced, not followed. The folder has to exist. */
@@ -24,6 +26,7 @@ export function writeAtomic(path: string, content: Content, options: Options = {
   try {
     draft.write(content, options)
     if (options.flush && draft.fd !== undefined) fs.fdatasyncSync(draft.fd)
+    options.check?.()
     draft.commit()
   } finally {
     draft.discard()
@@ -31,7 +34,11 @@ export function writeAtomic(path: string, content: Content, options: Options = {
 }
 
 /** `writeAtomic` with `flush`, for a process that has other work to do while it waits for the disk. */
-export async function writeAtomicAsync(path: string, content: Content, options: Omit<Options, 'flush'>): Promise<void> {
+export async function writeAtomicAsync(
+  path: string,
+  content: Content,
+  options: Omit<Options, 'flush' | 'check'>,
+): Promise<void> {
   const draft = new Draft(path, options.draftId)
   try {
     draft.write(content, options)
@@ -45,6 +52,11 @@ export async function writeAtomicAsync(path: string, content: Content, options: 
 /** For our own files and the person's settings, which may be links into their dotfiles: it writes through a link. */
 export function saveFile(path: string, text: string, options: { mode?: number; flush?: boolean } = {}): void {
   writeAtomic(realPathOf(path), text, { flush: true, replaced: statOf(path), ...options })
+}
+
+/** Removes what a killed write with this `draftId` left. */
+export function clearDraft(path: string, draftId: string): void {
+  new Draft(path, draftId).discard()
 }
 
 class Draft {

@@ -5,8 +5,19 @@ const SEARCH_MS = 500
 
 /** A unified diff from its first `@@` line, and a summary such as `+2 −1`. */
 export function diffOf(before: string, after: string): { diff: string; summary: string } {
-  const patch = before ? structuredPatch('', '', before, after, '', '', { context: 3, timeout: SEARCH_MS }) : undefined
-  const hunks = patch?.hunks.length ? patch.hunks : [wholesale(before, after)]
+  return formatHunks(before, hunksWithin(SEARCH_MS, before, after) ?? [wholesale(before, after)])
+}
+
+type Hunk = ReturnType<typeof wholesale>
+
+/** Undefined if the search takes longer than `ms`. */
+export function hunksWithin(ms: number, before: string, after: string): Hunk[] | undefined {
+  if (!before) return [wholesale(before, after)]
+  const hunks = structuredPatch('', '', before, after, '', '', { context: 3, timeout: ms })?.hunks
+  return hunks?.length === 0 ? [wholesale(before, after)] : hunks
+}
+
+export function formatHunks(before: string, hunks: Hunk[]): { diff: string; summary: string } {
   const range = (start: number, count: number) => `${count === 0 ? start - 1 : start},${count}`
   const lines = hunks.flatMap((hunk) => [
     `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,

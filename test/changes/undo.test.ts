@@ -1,8 +1,8 @@
-import { execFileSync } from 'node:child_process'
 import {
   chmodSync,
   existsSync,
   lstatSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
   readlinkSync,
@@ -12,7 +12,7 @@ import {
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call, gate } from '../support/model-server'
-import { bash, isolated, lines, scene, write } from '../worktrees/scene'
+import { bash, copiesIn, isolated, lines, scene, write } from '../worktrees/scene'
 
 /** Every entry below a folder, with its mode and bytes. */
 function contents(folder) {
@@ -20,7 +20,7 @@ function contents(folder) {
   return Object.fromEntries(
     names.map((name) => {
       const [path, stats] = [join(folder, name), lstatSync(join(folder, name))]
-      if (stats.isDirectory()) return [name, 'folder']
+      if (stats.isDirectory()) return [name, `folder ${stats.mode}`]
       return [name, stats.isSymbolicLink() ? readlinkSync(path) : `${stats.mode} ${readFileSync(path, 'hex')}`]
     }),
   )
@@ -80,7 +80,7 @@ test.each([true, false])(
 
 test('what a command did is restored byte for byte, with modes, links, odd names and nested repositories', async () => {
   const command = `rm private *dd*; chmod +x run; ln -sf run link; echo x >> crlf; rm swap; mkdir swap; echo in > swap/file
-    mv folder moved; echo file > folder; echo changed > nested/file`
+    rmdir empty; mkdir -p made/deep; mv folder moved; echo file > folder; echo changed > nested/file`
   const {
     go,
     git,
@@ -102,6 +102,8 @@ test('what a command did is restored byte for byte, with modes, links, odd names
     },
   )
   chmodSync(join(world.project, 'private'), 0o600)
+  chmodSync(join(world.project, 'folder'), 0o700)
+  mkdirSync(join(world.project, 'empty'))
   symlinkSync('crlf', join(world.project, 'link'))
   put({ 'nested/file': 'nested' })
   git('init', '-q', 'nested')
@@ -138,19 +140,17 @@ test('the person’s edits, secrets and ignored files are never taken, and a del
   expect(await ask('undo', { run, messageId: runs[0].messageId })).toEqual({
     files: ['.gitignore'],
     leftAlone: [
-      { path: 'between', why: 'something else changed it in between' },
       { path: '.env', why: 'no copy of it was kept' },
+      { path: 'between', why: 'something else changed it in between' },
       { path: 'later', why: 'it has been changed since' },
     ],
   })
   expect(['later', 'between', 'notes', 'out.log'].map(world.read)).toEqual(['person', 'person\n2\n', 'mine', '1\n'])
 
-  const copies = () =>
-    execFileSync('find', [join(world.home, 'changes'), '-type', 'f', '-exec', 'cat', '{}', '+'], { encoding: 'utf8' })
-  expect(copies()).toContain('the original')
-  expect(copies()).not.toContain('SECRET')
+  expect(copiesIn(world)).toContain('the original')
+  expect(copiesIn(world)).not.toContain('SECRET')
   await ask('delete', { run })
-  expect(copies()).not.toContain('the original')
+  expect(copiesIn(world)).not.toContain('the original')
 })
 
 test('each run’s diff shows its own lines, also while a sibling’s command runs', async () => {

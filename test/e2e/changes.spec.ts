@@ -57,6 +57,8 @@ test('rival worktrees are applied, sent back with a conflict, and discarded', as
   await button(worktree('nine'), 'Discard').click()
   await button(page.getByRole('dialog', { name: 'Discard the work of nine?' }), 'Discard').click()
   await expect(button(page, 'Apply')).toBeHidden()
+  await button(worktree('nine'), 'Bring back').click()
+  await expect(worktree('nine')).toContainText('not applied yet')
   expect(world.read('retry.ts')).toBe('tries = four\n')
 })
 
@@ -66,12 +68,12 @@ test("undo and redo cover a message's commands and children, and name a file tha
 }) => {
   const world = await makeWorld({
     config: { mode: 'full' },
-    files: { 'a.txt': 'old\n', 'b.txt': 'old\n' },
+    files: { 'a.txt': 'old\n', 'b.txt': 'old\n', 'c.txt': 'old\n' },
     script({ first, turn }) {
       if (first.includes('Add a note'))
         return turn === 0 ? call('write', { path: 'note.md', content: 'Hello\n' }) : 'Added.'
       const calls = [
-        call('bash', { command: 'echo new | tee a.txt b.txt' }),
+        call('bash', { command: 'echo new | tee a.txt b.txt c*' }),
         call('subagent', { label: 'scribe', task: 'Add a note' }),
       ]
       return calls[turn] ?? 'Renewed.'
@@ -80,7 +82,7 @@ test("undo and redo cover a message's commands and children, and name a file tha
   const { page, say } = await launch(world)
   await say('Renew the files')
   const transcript = transcriptOf(page)
-  await expect(transcript).toContainText(/3 files changed.*Renewed\./)
+  await expect(transcript).toContainText(/4 files changed.*Renewed\./)
 
   await button(page, 'Changes').click()
   await page.getByRole('radio', { name: 'By file' }).click()
@@ -89,12 +91,18 @@ test("undo and redo cover a message's commands and children, and name a file tha
 
   writeFiles(world.project, { 'b.txt': 'mine\n' })
   await button(transcript, 'Undo').click()
+  const preview = page.getByRole('dialog', { name: 'Undo the changes of this message?' })
+  await expect(preview).toContainText(/c\.txt.*May be yours.*a\.txt.*note\.md.*Delete.*b\.txt stays/)
+  await expectAccessible(page)
+  await button(preview, 'Leave them out').click()
+  //SHOT
+  await button(preview, 'Undo').click()
   await expect(transcript).toContainText('b.txt was left alone because it has been changed since.')
-  expect([world.read('a.txt'), world.read('b.txt')]).toEqual(['old\n', 'mine\n'])
+  expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual(['old\n', 'mine\n', 'new\n'])
   expect(existsSync(join(world.project, 'note.md'))).toBe(false)
   await expectAccessible(page)
 
   await button(transcript, 'Redo').click()
-  await expect(transcript).toContainText('3 files changed')
+  await expect(transcript).toContainText('4 files changed')
   expect(['a.txt', 'b.txt', 'note.md'].map(world.read)).toEqual(['new\n', 'mine\n', 'Hello\n'])
 })

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { copiesIn } from '../worktrees/scene'
 import { expect, test } from 'vitest'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
@@ -227,11 +228,9 @@ test('secret files ask, are left out of searches, and are never copied', async (
   const [found, listed, counted] = app.results('go')
   expect([found, counted]).toEqual(['lib/.npmrc:1:save-exact=true', '1\n\n[Exit code 0]'])
   expect(listed).toContain('3 files left out')
-  const copies = readdirSync(join(app.world.home, 'changes'), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'))
+  const copies = copiesIn(app.world)
   expect(copies).toContain('save-exact=true')
-  expect(copies.join()).not.toMatch(TELLTALE)
+  expect(copies).not.toMatch(TELLTALE)
 
   const run = await app.start('ask')
   const { requests } = await app.untilTree(run, (view) => view.requests.length === 3 && view)

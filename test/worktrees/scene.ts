@@ -1,4 +1,7 @@
 import { execFileSync } from 'node:child_process'
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { inflateSync } from 'node:zlib'
 import { openApp } from '../support/engine'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/world'
@@ -8,6 +11,13 @@ export const write = (path, content) => call('write', { path, content })
 export const apply = (id) => call('subagents', { action: 'apply', ids: [id] })
 export const isolated = (task) => call('subagent', { task, isolation: 'worktree' })
 export const lines = (changes = {}) => Array.from({ length: 12 }, (_, n) => `${changes[n] ?? `line ${n}`}\n`).join('')
+
+/** All that the snapshot stores hold, as one text. */
+export function copiesIn({ home }) {
+  const entries = readdirSync(join(home, 'snapshots'), { recursive: true, withFileTypes: true })
+  const read = (path) => (/objects.\w\w.\w+$/.test(path) ? inflateSync(readFileSync(path)) : readFileSync(path))
+  return entries.flatMap((entry) => (entry.isFile() ? read(join(entry.parentPath, entry.name)) : [])).join('\n')
+}
 
 /**
  * Plays `parts`: for each `#name` that a message holds, the replies that follow it, and then "done". A reply may be a

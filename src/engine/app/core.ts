@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { type Log, openLog } from '../../system/log'
 import { Config } from '../config/config'
 import { homeOf } from '../config/home'
+import { changes } from '../features/changes/feature'
 import { subagent } from '../features/delegation/subagent'
 import { subagents } from '../features/delegation/subagents'
 import { submit } from '../features/delegation/submit'
@@ -63,6 +64,7 @@ export async function assembleCore(
     { installedTools: extensions },
     inlineContent,
     workflows,
+    changes,
     worktrees,
     { beforeTurn: refreshSituation },
     externalAgentRuns,

@@ -1,7 +1,7 @@
 import { type RunView, SHOWN_FIELDS, type WorktreeView } from '../../protocol/api/run-view'
 import { isLive, type Run } from '../../protocol/runs'
 import { parseTodos, progressOf } from '../../protocol/todos'
-import type { Worktree } from '../../protocol/worktrees'
+import { canBringBack, type Worktree } from '../../protocol/worktrees'
 
 /** All that leaves the engine about a run. What a front end would have to work out from internals is worked out here. */
 export function toRunView(run: Run): RunView {
@@ -20,12 +20,15 @@ export function toRunView(run: Run): RunView {
   }
 }
 
-function toWorktreeView({ state, problem, checkout, summary, conflicts }: Worktree): WorktreeView {
+function toWorktreeView(worktree: Worktree): WorktreeView {
+  const { state, problem, checkout, summary, conflicts, cutOff } = worktree
   return {
     state,
     problem,
     path: checkout?.path,
     summary,
+    cutOff: cutOff ? true : undefined,
+    canBringBack: canBringBack(worktree) || undefined,
     conflicts: conflicts && { files: conflicts.files, marked: conflicts.marked },
   }
 }

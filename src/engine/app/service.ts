@@ -3,6 +3,8 @@ import type { ApiInput } from '../../protocol/api/index'
 import { detailOf, Refusal } from '../../protocol/errors'
 import { type RunKey, treeOf } from '../../protocol/ids'
 import { mapFreeText } from '../config/secrets/secrets'
+import { expireCopies, importOldCopies } from '../features/changes/clean-up'
+import { recoverChanges } from '../features/changes/recovery'
 import { forgetOutputs } from '../runtime/long-output'
 import { Relay } from '../runtime/ownership/relay'
 import type { Parts } from '../runtime/runtime'
@@ -27,6 +29,7 @@ import type { Engine } from './engine'
 const POLL_MS = 200
 /** After the window has had the processor to open. */
 const WARM_UP_MS = 700
+const CLEAN_UP_MS = 3_600_000
 const HOUSEKEEPING_MS = 30_000
 
 /** Puts the engine's parts behind the calls that front ends make. */
@@ -59,6 +62,7 @@ export async function serve(core: Core): Promise<Engine> {
 
   async function pollStore(): Promise<void> {
     await ownership.recover()
+    recoverChanges(core).catch(logDefect)
     if (!store.changedElsewhere()) return
     signals.everythingChanged()
     await relay.serveWaiting()
@@ -98,9 +102,12 @@ export async function serve(core: Core): Promise<Engine> {
   }
 
   await ownership.recover()
+  await importOldCopies(core).catch(logDefect)
+  await recoverChanges(core).catch(logDefect)
   // What fails in one round is tried again in the next.
   const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(logDefect), ms)
   const timers = [every(POLL_MS, pollStore), every(HOUSEKEEPING_MS, () => doHousekeeping(core, call))]
+  timers.push(every(CLEAN_UP_MS, () => expireCopies(core)))
   if (core.attended) timers.push(setTimeout(() => warmUp(core).catch(logDefect), WARM_UP_MS))
   let closed: Promise<void> | undefined
   let deviceLimits: Promise<typeof import('./device-limits')> | undefined

@@ -12,7 +12,7 @@ import type { Requester } from './tool'
 export type Permit = Exclude<Verdict, { action: 'deny' }> & Pick<Approval, 'stamp'>
 
 /** What a card shows of a change to the file at this real path. */
-type Preview = (path: string) => Promise<Pick<Approval, 'diff' | 'stamp'>>
+type Preview = (path: string) => Promise<Pick<Approval, 'diff' | 'stamp' | 'apply'>>
 
 export function refusalFor(answer: Answer): Refusal {
   if (answer.kind === 'unattended') {

@@ -65,6 +65,12 @@ export function startOnce<Memo extends NotAsync>({ session, id }: Call, effect: 
   })
 }
 
+/** For a call that acts outside the store. The journal is on the disk first, so that not even a power cut repeats it. */
+export async function startSideEffect(call: Call): Promise<void> {
+  await startOnce(call, () => null)
+  await call.session.store.sync()
+}
+
 export const OUTCOME_UNKNOWN =
   'Outcome unknown: this call was under way when it was cut off, and may or may not have taken effect. Check before you repeat it.'
 

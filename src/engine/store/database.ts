@@ -1,3 +1,4 @@
+import { open } from 'node:fs/promises'
 import type Sqlite from 'better-sqlite3'
 import { detailOf, messageOf, Refusal } from '../../protocol/errors'
 import type { Log } from '../../system/log'
@@ -30,6 +31,8 @@ export class Database {
   private version: unknown
   private trouble: string | undefined
   private blockedSince: number | undefined
+  private lastSync = Promise.resolve()
+  private nextSync: Promise<void> | undefined
   private patient = true
   /** Once set, every read and write throws it. */
   private failure: Refusal | undefined
@@ -80,6 +83,19 @@ export class Database {
     return new Promise<T>((resolve, reject) => {
       if (this.queue.push({ change, resolve, reject }) === 1) setImmediate(() => this.flush())
     })
+  }
+
+  /** Resolves once all that is committed would outlast a power cut. Those who ask while one sync runs share the next. */
+  sync(): Promise<void> {
+    if (this.sqlite.memory) return Promise.resolve()
+    this.nextSync ??= this.lastSync.then(async () => {
+      this.nextSync = undefined
+      // Not `PRAGMA synchronous`, which would block this thread. SQLite takes no lock on the log, so closing it frees none.
+      const log = await open(`${this.sqlite.name}-wal`, 'r+')
+      await log.datasync().finally(() => log.close())
+    })
+    this.lastSync = this.nextSync.catch(() => {})
+    return this.nextSync
   }
 
   /** Inside `write`: runs `effect` once the change is committed. */

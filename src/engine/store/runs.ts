@@ -58,6 +58,10 @@ export class Runs extends Table {
     return this.db.records('SELECT data FROM runs WHERE tree = ? AND rev > ? ORDER BY rowid', tree, since)
   }
 
+  isolated(): Run[] {
+    return this.db.records(`SELECT data FROM runs WHERE data ->> 'worktree' IS NOT NULL`)
+  }
+
   liveInTree(tree: string): Run[] {
     return this.db.records(`SELECT data FROM runs WHERE tree = ? AND ${IS_LIVE} ORDER BY rowid`, tree)
   }

@@ -9,6 +9,7 @@ import { Inbox } from './inbox'
 import { Journal } from './journal'
 import { Messages } from './messages'
 import { openFile } from './open'
+import { OpenChanges } from './open-changes'
 import { PersonMessages } from './person-messages'
 import { Remote } from './remote'
 import { Reports } from './reports'
@@ -32,6 +33,7 @@ function openTables(db: Database, signals: Signals) {
     inbox: new Inbox(db, signals),
     journal: new Journal(db, signals),
     messages: new Messages(db, signals),
+    openChanges: new OpenChanges(db, signals),
     personMessages: new PersonMessages(db, signals),
     remote: new Remote(db, signals),
     reports: new Reports(db, signals),
@@ -81,6 +83,7 @@ export async function openStore(file: string, signals: Signals, log: Log) {
     write: <T extends NotAsync>(change: (tx: Tx) => T) => db.write(() => change(tx)),
     /** What the person should know about the store. */
     notices: () => [notice, trouble].flatMap((text) => text ?? []),
+    sync: db.sync.bind(db),
     stopWaiting: db.stopWaiting.bind(db),
     snapshot: db.snapshot.bind(db),
     changedElsewhere: db.changedElsewhere.bind(db),

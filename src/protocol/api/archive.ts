@@ -13,5 +13,5 @@ export const archiveApi = {
   /** Adds a JSON export as a new conversation. It goes to `project`, unless it names a folder that has conversations here. */
   importRun: returns<RunKey>('owner')(z.object({ file: z.string().min(1), project: z.string().min(1).optional() })),
   /** What the history takes on disk, the copies kept for undo included. */
-  storage: returns<{ bytes: number; conversations: number }>('read')(z.object({})),
+  storage: returns<{ bytes: number; snapshotBytes: number; conversations: number }>('read')(z.object({})),
 }

@@ -61,15 +61,28 @@ export interface Restored {
   leftAlone: { path: string; why: string }[]
 }
 
+export type Direction = 'undo' | 'redo'
+
+/** What an undo or redo would do now. */
+export interface UndoPreview extends Pick<Restored, 'leftAlone'> {
+  /** `unsure`: it changed while a command ran, or after a crash, and may be someone else's work. */
+  files: { path: string; action: 'restore' | 'delete' | 'recreate'; unsure: boolean }[]
+}
+
+const message = z.object({ run, messageId: z.int() })
+/** `keep` names files to leave out, as the preview does. */
+const restore = message.extend({ keep: z.array(z.string()).default([]) })
+
 /** Read these again when the run's tree changes. */
 export const changesApi = {
   /** Counts for the conversation that `run` belongs to. It reads no files, so it suits tabs and messages. */
   changeSummary: returns<ChangeSummary>('read')(z.object({ run })),
+  previewUndo: returns<UndoPreview>('read')(message.extend({ direction: z.enum(['undo', 'redo']).default('undo') })),
+  /** Removes the copies and snapshots that no Undo, worktree or discarded work needs. */
+  cleanUp: returns('owner')(z.object({})),
   /** Diffs of one run, or of each run of its conversation that has any, in launch order. */
   changes: returns<RunChanges[]>('read')(z.object({ run, scope: z.enum(['run', 'conversation']).default('run') })),
 }
-
-const message = z.object({ run, messageId: z.int() })
 
 /** Each is refused while the runs that it concerns are at work. */
 export const changesControlApi = {
@@ -77,9 +90,12 @@ export const changesControlApi = {
   applyWorktree: returns<Applied>('act')(z.object({ run })),
   /** Resumes a run whose apply met conflicts, with the conflicts marked in its worktree for it to resolve. */
   sendBack: returns('act')(z.object({ run })),
-  /** Deletes a run's worktree for good. Ask the person first. */
-  discardWorktree: returns('owner')(z.object({ run })),
+  /** Takes back an apply that was cut off. `applyWorktree` finishes it instead. */
+  rollBackApply: returns<Restored>('act')(z.object({ run })),
+  /** Deletes a run's worktree. For 7 days its work can be brought back, and its ignored files are in `setAside`. */
+  discardWorktree: returns<{ setAside: string | null }>('owner')(z.object({ run })),
+  bringBackWorktree: returns('act')(z.object({ run })),
   /** Puts back what a message of conversation `run` changed. A file that was also changed otherwise is left alone. */
-  undo: returns<Restored>('act')(message),
-  redo: returns<Restored>('act')(message),
+  undo: returns<Restored>('act')(restore),
+  redo: returns<Restored>('act')(restore),
 }

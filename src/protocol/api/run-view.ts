@@ -55,6 +55,10 @@ export interface WorktreeView extends Pick<Worktree, 'state' | 'problem'> {
   path?: string
   /** While it is being made: what is being done. */
   preparing?: string
+  /** An apply of it was cut off, and can be finished or rolled back. */
+  cutOff?: boolean
+  /** It was discarded, and its work is still kept. */
+  canBringBack?: boolean
   /** Its work as of the run's latest end. */
   summary?: DiffSummary
   /** The files in which the latest apply met conflicts, and whether those are marked in the worktree yet. */

@@ -1,15 +1,21 @@
 // Merging a worktree's work into a checkout, as plain changes to its files.
-import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs'
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { setImmediate as breathe } from 'node:timers/promises'
 import { messageOf, Refusal } from '../../protocol/errors'
+import { isFolder } from '../../protocol/snapshots'
 import { listPaths } from '../../protocol/text'
-import { entryAt, inSlices, MAX_SAVED_BYTES, removeFile, replaceFile, signatureOf } from './files'
-import { changesBetween, type Git, LINK, merge, SUBMODULE, withScratch } from './git'
-import type { Params, Result, TreeChange } from './methods'
+import { foldersAbove } from '../../system/paths'
+import { Copies } from './copies'
+import { entryAt, inSlices, MAX_SAVED_BYTES, removeAll, signatureOf } from './files'
+import { changesBetween, type Git, merge, SUBMODULE } from './git'
+import type { Params, Result, TreeChange, WriteStep } from './methods'
 import { snapshotOf, withStaged } from './snapshots'
 import { storeGitIn } from './store'
+import { stagingOf } from './write'
 
-const isLink = ({ after }: TreeChange) => after?.mode === LINK
+const FILES_PER_BREATH = 20
+
 const withEnding = (text: string, ending: string) => text.replace(/\r?\n/g, ending)
 
 function nothingApplied(error: unknown): never {
@@ -56,56 +62,6 @@ function assertUnobstructed(folder: string, changes: TreeChange[]): void {
   }
 }
 
-/**
- * Git would delete each file before it made the new one, and reset its permissions and line endings. So git writes
- * elsewhere, and then each file is swapped whole.
- */
-export async function applyPlan({ location, plan, ...scope }: Params<'applyPlan'>) {
-  const [git, folder] = [await storeGitIn(scope, location), location.path]
-  const planned = new Map(plan.changes.map(({ path }, index) => [path, plan.signatures[index]]))
-  const files = plan.changes.filter(({ before, after }) => (after ?? before)?.mode !== SUBMODULE)
-  // Links come last, so that nothing is written through one where letter case does not tell names apart.
-  const arriving = files.filter(({ after }) => after).sort((a, b) => Number(isLink(a)) - Number(isLink(b)))
-  const leaving = files.filter(({ after }) => !after)
-  return withScratch(async (scratch) => {
-    const [old, fresh] = [join(scratch, 'old'), join(scratch, 'fresh')]
-    const edited = arriving.filter(({ before }) => before)
-    await Promise.all([render(git, plan.from, edited, old), render(git, plan.to, arriving, fresh)]).catch(
-      nothingApplied,
-    )
-
-    const remaining: TreeChange[] = []
-    const changed: string[] = []
-    await inSlices([...leaving, ...arriving], (change) => {
-      const { path, after } = change
-      const signature = signatureOf(entryAt(join(folder, path)))
-      if (signature === planned.get(path)) remaining.push(change)
-      else if (after ? !isAlike(join(folder, path), join(fresh, path)) : signature) changed.push(path)
-    })
-    const problem = changed.length ? `these files changed meanwhile: ${listPaths(changed)}` : undefined
-    if (problem && remaining.length + changed.length === files.length)
-      throw new Refusal(`Nothing was applied: ${problem}. Apply again.`)
-    try {
-      if (problem) throw new Error(problem)
-      await inSlices(remaining, (change) =>
-        change.after ? writeChange(change, folder, old, fresh) : removeFile(join(folder, change.path), folder),
-      )
-    } catch (error) {
-      throw new Refusal(`The work was applied only in part: ${messageOf(error)}. Put that right, and apply again.`)
-    }
-    return null
-  })
-}
-
-/** Whether a file is already what `writeChange` makes of `source`, as after an interrupted call. */
-function isAlike(path: string, source: string): boolean {
-  const [present, made] = [entryAt(path), lstatSync(source)]
-  if (made.isSymbolicLink()) return Boolean(present?.isSymbolicLink()) && readlinkSync(path) === readlinkSync(source)
-  const textOf = (file: string) => withEnding(readFileSync(file, 'latin1'), '\n')
-  if (!present?.isFile() || (present.mode ^ made.mode) & 0o100) return false
-  return made.size > MAX_SAVED_BYTES ? readFileSync(path).equals(readFileSync(source)) : textOf(path) === textOf(source)
-}
-
 /** Writes these files of a tree into a new folder, as a checkout would have them. */
 async function render(git: Git, tree: string, files: TreeChange[], folder: string): Promise<void> {
   if (!files.length) return
@@ -115,26 +71,84 @@ async function render(git: Git, tree: string, files: TreeChange[], folder: strin
   await there.run(['checkout-index', '-z', '--stdin'], { input: files.map(({ path }) => `${path}\0`).join('') })
 }
 
-function writeChange({ path, before, after }: TreeChange, folder: string, old: string, fresh: string): void {
-  const [destination, source] = [join(folder, path), join(fresh, path)]
-  const [present, made] = [entryAt(destination), lstatSync(source)]
-  // The plan has checked that only empty folders are left of it.
-  if (!before && present?.isDirectory()) rmSync(destination, { recursive: true })
-
-  if (made.isSymbolicLink()) replaceFile(destination, 'link', readlinkSync(source, 'buffer'))
-  else if (!before || !present?.isFile()) replaceFile(destination, made.mode & 0o777, readFileSync(source))
-  else {
-    const kept = present.mode & 0o777
-    const mode = before.mode === after?.mode ? kept : (kept & 0o666) | (made.mode & ((kept & 0o444) >> 2))
-    const isHuge = Math.max(present.size, made.size) > MAX_SAVED_BYTES
-    replaceFile(destination, mode, isHuge ? readFileSync(source) : withEndingsOf(destination, join(old, path), source))
+/**
+ * Git would delete each file before it made the new one, and reset its permissions and line endings. So git writes
+ * elsewhere, and the steps swap each file whole.
+ */
+export async function prepareApply({ location, plan, id, keepsCopies, ...scope }: Params<'prepareApply'>) {
+  const [git, folder, copies] = [await storeGitIn(scope, location), location.path, new Copies(scope)]
+  const staging = stagingOf(scope.home, scope.project, id)
+  const [old, fresh] = [join(staging, 'old'), join(staging, 'fresh')]
+  const planned = new Map(plan.changes.map(({ path }, index) => [path, plan.signatures[index]]))
+  const files = plan.changes.filter(({ before, after }) => (after ?? before)?.mode !== SUBMODULE)
+  const arriving = files.filter(({ after }) => after)
+  const keep = (path: string, as = path) => {
+    const stats = entryAt(path)
+    if (!keepsCopies) return copies.look(path, stats, as).version
+    if (!copies.hasRoomFor(Math.min(stats?.size ?? 0, MAX_SAVED_BYTES))) throw new Error('The disk is nearly full.')
+    return copies.save(path, stats, as)
+  }
+  try {
+    await removeAll(staging)
+    mkdirSync(staging, { recursive: true, mode: 0o700 })
+    await render(
+      git,
+      plan.from,
+      arriving.filter(({ before }) => before),
+      old,
+    )
+    await render(git, plan.to, arriving, fresh)
+    const steps = new Map<string, WriteStep>()
+    for (const change of files) {
+      const [path, source] = [join(folder, change.path), join(fresh, change.path)]
+      if (change.before && change.after) await fitToPresent(git, change, path, join(old, change.path), source)
+      const step = { path, before: keep(path), after: change.after && keep(source, path), isMerged: true }
+      if (signatureOf(entryAt(path)) !== planned.get(change.path))
+        throw new Error(`${change.path} changed meanwhile. Apply again.`)
+      steps.set(path, change.after ? { ...step, source } : step)
+      if (steps.size % FILES_PER_BREATH === 0) await breathe()
+    }
+    const above = (changes: TreeChange[]) =>
+      foldersAbove(
+        changes.map(({ path }) => join(folder, path)),
+        folder,
+      )
+    const needed = above(arriving)
+    for (const path of above(files)) {
+      const before = steps.get(path)?.before ?? copies.look(path).version
+      if (!needed.has(path)) steps.set(path, steps.get(path) ?? { path, before, after: null })
+      else if (!isFolder(before)) steps.set(path, { path, before, after: copies.look(fresh).version, isMerged: true })
+    }
+    return [...steps.values()]
+  } catch (error) {
+    await removeAll(staging)
+    return nothingApplied(error)
   }
 }
 
-/** The content of `fresh`. If git, going by `old`, converts the line endings that the `present` file has, that is undone. */
-function withEndingsOf(present: string, old: string, fresh: string): Buffer {
-  const [own, converted] = [readFileSync(present, 'latin1'), readFileSync(old, 'latin1')]
-  if (own === converted || withEnding(own, '\n') !== withEnding(converted, '\n')) return readFileSync(fresh)
-  const isMostlyCrlf = own.split('\r\n').length > own.split(/(?<!\r)\n/).length
-  return Buffer.from(withEnding(readFileSync(fresh, 'latin1'), isMostlyCrlf ? '\r\n' : '\n'), 'latin1')
+/** Gives the `fresh` file what git does not see of the `present` one: permissions, line endings, and what a filter strips. */
+async function fitToPresent(
+  git: Git,
+  { path, before, after }: TreeChange,
+  present: string,
+  old: string,
+  fresh: string,
+) {
+  const [own, made] = [entryAt(present), lstatSync(fresh)]
+  if (!own?.isFile() || !made.isFile()) return
+  if (Math.max(own.size, made.size) <= MAX_SAVED_BYTES) {
+    const [text, rendered] = [readFileSync(present, 'latin1'), readFileSync(old, 'latin1')]
+    if (text !== rendered) {
+      const ending = text.split('\r\n').length > text.split(/(?<!\r)\n/).length ? '\r\n' : '\n'
+      if (![text, rendered].some((content) => content.includes('\0')))
+        for (const file of [old, fresh]) writeFileSync(file, withEnding(readFileSync(file, 'latin1'), ending), 'latin1')
+      if (withEnding(text, '\n') !== withEnding(rendered, '\n')) {
+        await git.run(['merge-file', '-q', fresh, old, present]).catch(() => {
+          throw new Error(`${path} holds content that a git filter hides, and the work cannot be merged with it.`)
+        })
+      }
+    }
+  }
+  const kept = own.mode & 0o777
+  chmodSync(fresh, before?.mode === after?.mode ? kept : (kept & 0o666) | (made.mode & ((kept & 0o444) >> 2)))
 }

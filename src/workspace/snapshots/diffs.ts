@@ -1,18 +1,22 @@
 // Diffs between copies of files, and between snapshots.
 import { isUtf8 } from 'node:buffer'
-import { readFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setImmediate as breathe } from 'node:timers/promises'
+import { parsePatch } from 'diff'
 import type { FileDiff } from '../../protocol/api/changes'
-import { diffOf } from '../../system/diff'
-import { archiveOf } from './copies'
+import type { Version } from '../../protocol/snapshots'
+import { formatHunks, hunksWithin } from '../../system/diff'
+import { Copies } from './copies'
 import { entryAt } from './files'
-import { changesBetween, type Git, LINK, SUBMODULE } from './git'
-import type { Allowance, Archived, Params, TreeChange } from './methods'
-import { storeGit } from './store'
+import { changesBetween, Git, LINK, SUBMODULE, withScratch } from './git'
+import type { Allowance, GitScope, Params, TreeChange } from './methods'
+import { objectPath, storeGit } from './store'
 
 const MAX_FILE_BYTES = 1_000_000
 const MAX_FILE_DIFF = 200_000
+/** A longer search would hold up this process, so git makes it. */
+const SEARCH_MS = 15
 const PATHS_IN_SUMMARY = 20
 
 /** One side of a change, or why its content is not at hand. */
@@ -23,7 +27,10 @@ interface Side {
 
 /** Makes the diffs of one reply, within its limits. */
 class Differ {
-  constructor(readonly left: Allowance) {}
+  constructor(
+    private readonly scope: GitScope,
+    readonly left: Allowance,
+  ) {}
 
   /** Whether contents of these sizes are worth reading. */
   admits(sizes: number[]): boolean {
@@ -44,22 +51,35 @@ class Differ {
 
     await breathe()
     const encoding = isUtf8(old) && isUtf8(now) ? 'utf8' : 'latin1'
-    const { diff, summary } = diffOf(old.toString(encoding), now.toString(encoding))
+    const text = old.toString(encoding)
+    const hunks = hunksWithin(SEARCH_MS, text, now.toString(encoding)) ?? (await this.hunksByGit(old, now, encoding))
+    const { diff, summary } = formatHunks(text, hunks)
     if (diff.length > Math.min(MAX_FILE_DIFF, this.left.toShow)) return { ...file, omitted: 'large' }
     this.left.toShow -= diff.length
     return { ...file, diff, summary }
   }
+
+  private hunksByGit(old: Buffer, now: Buffer, encoding: BufferEncoding) {
+    return withScratch(async (scratch) => {
+      writeFileSync(join(scratch, 'old'), old)
+      writeFileSync(join(scratch, 'now'), now)
+      const options = ['--no-index', '--no-color', '--no-ext-diff', '--no-textconv', '--text', '-U3']
+      const { output } = await Git.at(this.scope, scratch).run(['diff', ...options, 'old', 'now'], { accept: [0, 1] })
+      return parsePatch(output.toString(encoding))[0]?.hunks ?? []
+    })
+  }
 }
 
-export async function diffVersions({ home, files, allowance }: Params<'diffVersions'>) {
-  const differ = new Differ(allowance)
-  const side = (version: Archived | null): Side | null => {
+export async function diffVersions({ files, allowance, ...scope }: Params<'diffVersions'>) {
+  const [copies, differ] = [new Copies(scope), new Differ(scope, allowance)]
+  const side = (version: Version | null): Side | null => {
     if (!version) return null
     const mode = version.mode.toString(8)
-    const path = join(archiveOf(home, version.conversation), version.id)
-    const size = version.saved ? entryAt(path)?.size : undefined
-    if (size === undefined) return { mode, content: 'unsaved' }
-    return { mode, content: differ.admits([size]) ? readFileSync(path) : 'large' }
+    if (!version.saved) return { mode, content: 'unsaved' }
+    const isTooLarge =
+      (entryAt(objectPath(copies.store, version.id))?.size ?? 0) > Math.min(MAX_FILE_BYTES, differ.left.toRead)
+    const content = isTooLarge ? 'large' : (copies.read(version.id) ?? 'unsaved')
+    return { mode, content: typeof content === 'string' || differ.admits([content.length]) ? content : 'large' }
   }
   const diffs: FileDiff[] = []
   for (const { path, before, after } of files) diffs.push(await differ.diff(path, side(before), side(after)))
@@ -67,7 +87,7 @@ export async function diffVersions({ home, files, allowance }: Params<'diffVersi
 }
 
 export async function diffSnapshots(params: Params<'diffSnapshots'>) {
-  const [git, differ] = [storeGit(params), new Differ(params.allowance)]
+  const [git, differ] = [storeGit(params), new Differ(params, params.allowance)]
   const changes = await changesBetween(git, params.from, params.to)
   const files = await diffsOf(git, changes.slice(0, params.maxFiles), differ)
   return { files, more: changes.length - files.length, left: differ.left }

@@ -1,13 +1,10 @@
-// What both snapshot systems do with single files.
+// Helpers for single files.
 import { createHash } from 'node:crypto'
-import { lstatSync, mkdirSync, rmdirSync, rmSync, type Stats } from 'node:fs'
+import { closeSync, fsyncSync, lstatSync, openSync, type Stats } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { setImmediate as breathe } from 'node:timers/promises'
-import type { Version } from '../../protocol/snapshots'
-import { writeAtomic } from '../../system/atomic-write'
 import { fingerprint } from '../../system/files'
-import { isWithin } from '../../system/paths'
 
 export const MAX_SAVED_BYTES = 20_000_000
 /** Folders that tools fill. A plain folder seldom has a .gitignore to say so. */
@@ -46,19 +43,20 @@ export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void):
   }
 }
 
-/** Puts a file or link in place whole, or leaves what was there. */
-export function replaceFile(path: string, mode: Version['mode'], content: Buffer): void {
-  mkdirSync(dirname(path), { recursive: true })
-  writeAtomic(path, content, { mode, draftId: hashOf(path).slice(0, 32) })
-}
-
-/** Also removes the folders below `root` that this leaves empty. */
-export function removeFile(path: string, root: string): void {
-  rmSync(path, { force: true })
+/** Waits until a file's content, or a folder's list of names, is on the disk. */
+export function syncToDisk(path: string): void {
+  let fd: number
   try {
-    for (let folder = dirname(path); folder !== root && isWithin(root, folder); folder = dirname(folder))
-      rmdirSync(folder)
+    fd = openSync(path, 'r')
   } catch {
-    // The first that is not empty ends it.
+    return // It is gone, or a folder on Windows.
+  }
+  try {
+    fsyncSync(fd)
+  } catch (error) {
+    // Some file systems cannot sync a folder.
+    if (!['EINVAL', 'EPERM', 'ENOTSUP'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error
+  } finally {
+    closeSync(fd)
   }
 }

@@ -13,12 +13,18 @@ function lazy<Name extends SnapshotMethod>(load: () => Promise<{ [N in NoInfer<N
 }
 
 export const snapshotHandlers = {
-  ...lazy(() => import('./copies'), ['observeFiles', 'scanRoot', 'archiveVersions', 'restoreFiles', 'removeCopies']),
+  ...lazy(() => import('./copies'), ['missingCopies', 'importCopies']),
+  ...lazy(() => import('./scan'), ['observeFiles', 'scanRoot', 'scanSinceLog', 'closeLog']),
+  ...lazy(() => import('./write'), ['writeFiles', 'previewWrite', 'surveyWrite', 'clearStaging']),
+  ...lazy(() => import('./clean-up'), ['dropCopies', 'cleanStores', 'setAsideLeftOut']),
   ...lazy(() => import('./diffs'), ['diffVersions', 'diffSnapshots', 'summarizeSnapshots']),
   ...lazy(
     () => import('./worktrees'),
     ['existingPaths', 'locateCheckout', 'isIgnored', 'baselineWorktree', 'inspectWorktree'],
   ),
-  ...lazy(() => import('./snapshots'), ['takeSnapshot', 'mergeSnapshots', 'switchSnapshot', 'filesWithMarkers']),
-  ...lazy(() => import('./apply'), ['planApply', 'applyPlan']),
+  ...lazy(
+    () => import('./snapshots'),
+    ['takeSnapshot', 'mergeSnapshots', 'switchSnapshot', 'filesWithMarkers', 'pastOfSnapshot'],
+  ),
+  ...lazy(() => import('./apply'), ['planApply', 'prepareApply']),
 }

@@ -2,14 +2,14 @@
 // relies on what a process remembers: records and locks are the engine's.
 import { z } from 'zod'
 import type { FileDiff } from '../../protocol/api/changes'
-import type { RunKey } from '../../protocol/ids'
-import type { Version } from '../../protocol/snapshots'
+import { type Change, FOLDER, type Version } from '../../protocol/snapshots'
 import type { Checkout } from '../../protocol/worktrees'
 import type { KeyDigest } from '../../system/key-digests'
 
 /** Where copies of files are kept, and how to tell the files that must not be copied. */
 export interface CopyScope {
   home: string
+  project: string
   userHome: string
   keys: KeyDigest[]
 }
@@ -23,9 +23,6 @@ export interface GitScope {
 /** A checkout of a repository: the person's or one of ours. */
 export type Location = Pick<Checkout, 'path' | 'gitDir'>
 
-/** A version of a file, and the conversation whose archive holds its content. */
-export type Archived = Version & { conversation: RunKey }
-
 const method =
   <Params>() =>
   <Result extends z.ZodType>(result: Result) => ({ params: z.custom<Params>(), result })
@@ -37,10 +34,40 @@ const objectId = z.string().regex(/^[0-9a-f]{40,64}$/)
 const digest = z.string().regex(/^[0-9a-f]{64}$/)
 const location = z.object({ path: z.string(), gitDir: z.string() })
 
-const version: z.ZodType<Version> = z.object({ id: digest, mode: z.int().or(z.literal('link')), saved: z.boolean() })
+const version: z.ZodType<Version> = z.object({
+  id: objectId.or(z.literal(FOLDER)),
+  mode: z.int().or(z.literal('link')),
+  saved: z.boolean(),
+})
 const seen = z.object({ signature: z.string(), inode: z.number().optional(), version })
 /** A file as it was last seen. It is read again only if its `signature` differs. */
 export type Seen = z.output<typeof seen>
+
+/**
+ * `here`: it was written in the root, or moved within it. `unchanged`: it has only come into view. `elsewhere`: it was moved
+ * in from a place that no scan sees, so it may be the only copy.
+ */
+const found = z.object({ path: z.string(), seen: seen.nullable(), origin: z.enum(['here', 'unchanged', 'elsewhere']) })
+
+/** Turns one path from `before` into `after`. */
+export interface WriteStep extends Change {
+  /** A file with the new content, which otherwise comes from the store. */
+  source?: string
+  /** The new content has the old merged in, so the step may be taken without a copy. */
+  isMerged?: boolean
+  /** After a removal, the folders below this one that are left empty go too. */
+  pruneTo?: string
+}
+const writeStep: z.ZodType<WriteStep> = z.object({
+  path: z.string(),
+  before: version.nullable(),
+  after: version.nullable(),
+  source: z.string().optional(),
+  isMerged: z.boolean().optional(),
+})
+const outcome = z.object({ now: version.nullable(), why: z.string().nullable() })
+/** What a step made of its path. `why` is null if it was taken, and else completes "left alone because". */
+export type Outcome = z.output<typeof outcome>
 
 const blob = z.object({ mode: z.string(), id: objectId }).nullable()
 const treeChange = z.object({ path: z.string(), before: blob, after: blob })
@@ -75,41 +102,49 @@ export interface Ancestry {
 export const snapshotMethods = {
   /** Those of the paths that exist. */
   existingPaths: method<{ paths: string[] }>()(paths),
-  /** Each file as it is now, or null for none. Its content goes to the project's pool. */
-  observeFiles: method<CopyScope & { project: string; paths: string[] }>()(z.array(seen.nullable())),
+  /** Each path as it is now, or null for nothing. Its content goes to the store. */
+  observeFiles: method<CopyScope & { paths: string[] }>()(z.array(seen.nullable())),
   /**
-   * The unignored files of a root that differ from the engine's record of them. The workspace caches that record: `updates`
-   * lead from the one called `base` (null: an empty one) to the one called `id`. The answer is null if it lacks `base`.
-   * A file that `predates` the last scan, begun at `since`, has only come into view and is not new.
+   * The unignored files and folders of a root that differ from the engine's record of them, as of the scan begun at `since`.
+   * The workspace caches that record: `updates` lead from the one called `base` (null: an empty one) to the one called `id`.
+   * The answer is null if it lacks `base`. What was seen is added to `log`.
    */
   scanRoot: gitMethod<
     CopyScope & {
-      project: string
       root: string
       since: number
+      log: string
       record: { base: string | null; id: string; updates: [string, Seen | null][] }
     }
-  >()(
-    z
-      .object({
-        startedAt: z.number(),
-        files: z.array(z.object({ path: z.string(), seen: seen.nullable(), predates: z.boolean() })),
-      })
-      .nullable(),
+  >()(z.object({ startedAt: z.number(), logLength: z.int(), files: z.array(found) }).nullable()),
+  /** After a crash: what differs from the scan that left its log at this length. */
+  scanSinceLog: gitMethod<CopyScope & { root: string; since: number; log: string; logLength: number }>()(
+    z.array(found.extend({ before: version.nullable() })),
   ),
-  /** Makes contents outlast the pool. Answers with the ids of those for which that failed. */
-  archiveVersions: method<{ home: string; project: string; conversation: RunKey; ids: string[] }>()(z.array(digest)),
-  /** Turns each file from `expected` into `wanted`, in order. For each: null, or why it was left alone. */
-  restoreFiles: method<
-    CopyScope & { files: { path: string; root: string; expected: Version | null; wanted: Archived | null }[] }
-  >()(z.array(z.string().nullable())),
-  /** Removes a conversation's archive, and the pool of `project` if that is given. */
-  removeCopies: method<{ home: string; conversation: RunKey; project?: string }>()(z.null()),
-  diffVersions: method<{
-    home: string
-    files: { path: string; before: Archived | null; after: Archived | null }[]
-    allowance: Allowance
-  }>()(diffs),
+  closeLog: method<{ home: string; project: string; log: string }>()(z.null()),
+  missingCopies: method<CopyScope & { ids: string[] }>()(z.array(z.string())),
+  /** Takes copies that store format 1 kept in `folder` into the store. Answers with their old and new ids. */
+  importCopies: method<CopyScope & { folder: string; ids: string[] }>()(z.array(z.tuple([digest, objectId]))),
+  diffVersions: gitMethod<CopyScope & { files: Change[]; allowance: Allowance }>()(diffs),
+
+  /** Takes the steps in a safe order. With `allOrNothing`, it stops at the first file that it has to leave alone. */
+  writeFiles: method<CopyScope & { steps: WriteStep[]; allOrNothing: boolean }>()(z.array(outcome)),
+  /** For each step: null, or why it would be left alone. */
+  previewWrite: method<CopyScope & { steps: WriteStep[] }>()(z.array(z.string().nullable())),
+  /** How far a write got before it was cut off. Removes its drafts. */
+  surveyWrite: method<CopyScope & { steps: WriteStep[] }>()(z.array(outcome)),
+  clearStaging: method<{ home: string; project: string; id: string }>()(z.null()),
+
+  /** Removes these copies, unless a snapshot or a command under way needs them. */
+  dropCopies: gitMethod<{ project: string; ids: string[] }>()(z.null()),
+  /** Removes from every store all but these copies and snapshots, and what is younger than `sparedMs`. */
+  cleanStores: gitMethod<{ copies: string[]; snapshots: string[]; obsolete: string[]; sparedMs: number }>()(z.null()),
+  /** Moves out of a worktree the files that no snapshot holds, or `everything`. Answers with their folder, if there were any. */
+  setAsideLeftOut: storeMethod<{ checkout: Checkout; original: string; name: string; everything: boolean }>()(
+    z.string().nullable(),
+  ),
+  /** A snapshot and all that it grew from. */
+  pastOfSnapshot: storeMethod<{ snapshot: string }>()(z.array(objectId)),
 
   /** The checkout that holds a folder. `prefix` is the folder's path in it. */
   locateCheckout: gitMethod<{ folder: string }>()(location.extend({ repository: z.string(), prefix: z.string() })),
@@ -132,7 +167,7 @@ export const snapshotMethods = {
 
   /** After its set-up: makes the run's `cwd`, and notes what is in the worktree that is not the run's work. `isIndexed`: git has seen it all. */
   baselineWorktree: storeMethod<{ location: Location; start: string; root: string; cwd: string; isIndexed: boolean }>()(
-    z.object({ ignored: digest, prepared: objectId.optional(), hasSubmodules: z.boolean() }),
+    z.object({ readyAt: z.number(), ignored: digest, prepared: objectId.optional(), hasSubmodules: z.boolean() }),
   ),
   /** A snapshot of the work in a worktree. `hasIgnored`: it has new or changed files that no snapshot holds. */
   inspectWorktree: storeMethod<{ checkout: Checkout; start: string; message: string }>()(
@@ -147,8 +182,10 @@ export const snapshotMethods = {
   planApply: storeMethod<{ location: Location; ancestry: Ancestry; work: string }>()(
     z.object({ plan: plan.nullable(), conflicts: paths }),
   ),
-  /** Carries out a plan, or what an interrupted call left of it. It refuses if a file has changed since the plan was made. */
-  applyPlan: storeMethod<{ location: Location; plan: Plan }>()(z.null()),
+  /** The steps that carry out a plan, as the write `id`. It refuses if a file has changed since the plan was made. */
+  prepareApply: storeMethod<CopyScope & { location: Location; plan: Plan; id: string; keepsCopies: boolean }>()(
+    z.array(writeStep),
+  ),
 }
 
 type Methods = typeof snapshotMethods

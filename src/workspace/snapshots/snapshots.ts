@@ -1,15 +1,17 @@
 // Snapshots: commits of our own that hold a checkout's files, uncommitted ones included. Taking and merging them.
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { copyFile, stat, utimes } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { isSecretFile } from '../../system/sensitive-paths'
+import { withheldPaths } from './copies'
 import { entryAt } from './files'
-import { commit, fieldsOf, type Git, gitOn, merge, withScratch } from './git'
+import { changesBetween, commit, fieldsOf, type Git, gitOn, merge, withScratch } from './git'
 import type { Ancestry, Location, Params } from './methods'
-import { retain, type StoreScope, storeGitIn } from './store'
+import { retain, type StoreScope, storeGit, storeGitIn, storeOf } from './store'
 
-const MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m
+const SIDES = { '<': 'your work', '>': 'changes outside your worktree' }
+const MARKER = new RegExp(`^(<{7}|>{7}) ([0-9a-f]{40}|${Object.values(SIDES).join('|')})`, 'm')
 
 /** A checkout's files as they are now, in an index of their own. */
 interface Staged {
@@ -29,13 +31,13 @@ export function withStaged<T>(scope: StoreScope, location: Location, use: (stage
       await utimes(index, atime, Math.floor(mtimeMs / 1000))
     }
     const git = (await storeGitIn(scope, location)).with({ GIT_INDEX_FILE: index })
-    await stageAll(git, scope.home)
+    await stageAll(git, scope)
     return use({ git, tree: await git.text(['write-tree']) })
   })
 }
 
 /** Not `git add`, which runs git inside nested repositories, under their configs. */
-async function stageAll(git: Git, home: string): Promise<void> {
+async function stageAll(git: Git, { home, repository }: StoreScope): Promise<void> {
   const names = async (...args: string[]) => fieldsOf((await git.run([...args, '-z'])).output, 'latin1')
   const pathOf = (name: string) => join(git.cwd, Buffer.from(name, 'latin1').toString())
   const update = (paths: string[], ...options: string[]) =>
@@ -54,7 +56,9 @@ async function stageAll(git: Git, home: string): Promise<void> {
     tracked('d'),
     names('ls-files', '--others', '--exclude-standard'),
   ])
-  const isPrivate = (name: string) => isSecretFile(pathOf(name)) || isWithin(home, pathOf(name))
+  const withheld = withheldPaths(storeOf(home, repository))
+  const isPrivate = (name: string) =>
+    isSecretFile(pathOf(name)) || withheld.has(pathOf(name)) || isWithin(home, pathOf(name))
   // A nested repository is listed as a folder.
   const added = untracked.filter((name) => !name.endsWith('/') && !isPrivate(name))
   if (deleted.length) await update(deleted, '--force-remove')
@@ -89,7 +93,20 @@ export async function mergeSnapshots({ location, ours, theirs, ...scope }: Param
 }
 
 export async function switchSnapshot({ location, from, to, ...scope }: Params<'switchSnapshot'>) {
-  await withStaged(scope, location, ({ git }) => git.run(['read-tree', '-m', '-u', from, to]))
+  const changes = await withStaged(scope, location, async ({ git }) => {
+    await git.run(['read-tree', '-m', '-u', from, to])
+    return changesBetween(git, from, to)
+  })
+  // Git names the sides of a conflict by their ids.
+  for (const file of await filesWithMarkers({ folder: location.path, files: changes.map(({ path }) => path) })) {
+    const text = readFileSync(join(location.path, file), 'latin1')
+    if (!text.includes(`< ${from}`)) continue
+    const named = text.replace(
+      /^(([<>])\2{6}) [0-9a-f]{40,64}/gm,
+      (_, mark, side: '<' | '>') => `${mark} ${SIDES[side]}`,
+    )
+    writeFileSync(join(location.path, file), named, 'latin1')
+  }
   return null
 }
 
@@ -98,4 +115,8 @@ export async function filesWithMarkers({ folder, files }: Params<'filesWithMarke
     const path = join(folder, file)
     return entryAt(path)?.isFile() && MARKER.test(readFileSync(path, 'latin1'))
   })
+}
+
+export async function pastOfSnapshot({ snapshot, ...scope }: Params<'pastOfSnapshot'>) {
+  return (await storeGit(scope).text(['rev-list', snapshot, '--'])).split('\n')
 }

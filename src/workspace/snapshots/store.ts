@@ -8,6 +8,9 @@ import { hashOf } from './files'
 import { Git } from './git'
 import type { GitScope, Location } from './methods'
 
+const SHA1_LENGTH = 40
+const SHA256_CONFIG = '[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n'
+
 /** `repository` is the common git folder of the person's checkout. */
 export type StoreScope = GitScope & { repository: string }
 
@@ -62,8 +65,9 @@ export const objectPath = (store: string, id: string) => join(store, 'objects', 
 /** Makes a new snapshot outlast `git gc` in the repository, and the checkout that `git` read it from. */
 export async function retain(scope: StoreScope, git: Git, snapshot: string): Promise<string> {
   const store = storeOf(scope.home, scope.repository)
-  // Until the engine has recorded the snapshot, only this keeps a clean-up from taking it.
+  // A clean-up spares all that has a ref, and removes the refs that the engine has no more use for.
   writeFileSync(join(store, 'refs/recent', snapshot), `${snapshot}\n`)
+  if (snapshot.length > SHA1_LENGTH) writeFileSync(join(store, 'config'), SHA256_CONFIG)
   const beyond = await objectsBeyond(git.with({ GIT_DIR: scope.repository }), snapshot, 'HEAD')
   const borrowed = beyond.filter((id) => !existsSync(objectPath(store, id)))
   await copyObjects(git, storeGit(scope).with({ GIT_ALTERNATE_OBJECT_DIRECTORIES: '' }), borrowed)
@@ -74,4 +78,9 @@ export async function retain(scope: StoreScope, git: Git, snapshot: string): Pro
 export async function lendSnapshot(scope: StoreScope, checkout: Git, snapshot: string, head: string): Promise<void> {
   const git = storeGit(scope)
   await copyObjects(git, checkout, [snapshot, ...(await objectsBeyond(git, snapshot, head))])
+}
+
+/** Lets git list a folder that has no repository. */
+export function emptyRepository(home: string): string {
+  return storeOf(home, home)
 }

@@ -1,7 +1,9 @@
 // Finding a checkout, and telling a run's work from all else in its worktree.
+
 import { existsSync, readdirSync, realpathSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { basename, join, relative } from 'node:path'
+import type { Checkout } from '../../protocol/worktrees'
 import { entryAt, hashOf, INSTALLED, inSlices } from './files'
 import { commit, Git, gitIn, merge, SUBMODULE } from './git'
 import type { Params } from './methods'
@@ -41,12 +43,13 @@ export async function baselineWorktree({
 }: Params<'baselineWorktree'>) {
   await mkdir(cwd, { recursive: true })
   const hasSubmodules = existsSync(join(root, '.gitmodules'))
-  if (isIndexed) return { ignored: await leftOutDigest(await gitIn(scope, location)), hasSubmodules }
+  if (isIndexed)
+    return { readyAt: Date.now(), ignored: await leftOutDigest(await gitIn(scope, location)), hasSubmodules }
   return withStaged(scope, location, async ({ git, tree }) => {
     const unchanged = tree === (await git.text(['rev-parse', `${start}^{tree}`]))
     const prepared = unchanged ? undefined : await commit(git, tree, [start])
     if (prepared) await retain(scope, git, prepared)
-    return { ignored: await leftOutDigest(git), prepared, hasSubmodules }
+    return { readyAt: Date.now(), ignored: await leftOutDigest(git), prepared, hasSubmodules }
   })
 }
 
@@ -66,7 +69,11 @@ export function inspectWorktree({ checkout, start, message, ...scope }: Params<'
       leftOutDigest(git),
       git.text(['rev-parse', 'HEAD']),
     ])
-    return { result: await retain(scope, git, result), head, hasIgnored: ignored !== checkout.ignored }
+    return {
+      result: await retain(scope, git, result),
+      head,
+      hasIgnored: ignored !== checkout.ignored || (await changedPackages(git, checkout)).length > 0,
+    }
   })
 }
 
@@ -79,6 +86,23 @@ export async function submodulesOf(git: Git): Promise<string[]> {
 /** Whether this is git's own data or installed packages, neither of which is anyone's work. */
 export function isMachinery(path: string): boolean {
   return ['.git', ...INSTALLED].includes(basename(path))
+}
+
+/** The files of installed packages that were written since the worktree was ready. Tools' caches among them do not count. */
+export async function changedPackages(git: Git, { readyAt }: Checkout): Promise<string[]> {
+  if (!readyAt) return []
+  const leftOut = await git.list(['ls-files', '-z', '--others', '--directory', '--no-empty-directory'])
+  const isCache = (name: string) => name === '__pycache__' || (name.startsWith('.') && name !== '.pnpm')
+  const paths = leftOut
+    .map((name) => join(git.cwd, name))
+    .filter((path) => isMachinery(path) && basename(path) !== '__pycache__')
+  const changed: string[] = []
+  await inSlices(paths, (path) => {
+    const entry = entryAt(path)
+    if (entry?.isFile() && entry.mtimeMs > readyAt) changed.push(path)
+    if (entry?.isDirectory()) for (const name of readdirSync(path)) if (!isCache(name)) paths.push(join(path, name))
+  })
+  return changed
 }
 
 /** A digest of all that staging left out: ignored files, secrets, and what is in submodules and nested repositories. */

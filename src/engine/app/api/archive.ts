@@ -1,4 +1,4 @@
-import { readdir, stat, writeFile } from 'node:fs/promises'
+import { lstat, readdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { archiveApi, ExportFormat } from '../../../protocol/api/archive'
 import type { Served } from '../../../protocol/api/endpoint'
@@ -21,9 +21,9 @@ async function render(archive: Archive, format: ExportFormat): Promise<string> {
 }
 
 async function sizeOf(path: string): Promise<number> {
-  const stats = await stat(path).catch(() => undefined)
+  const stats = await lstat(path).catch(() => undefined)
   if (!stats?.isDirectory()) return stats?.size ?? 0
-  const sizes = await Promise.all((await readdir(path)).map((name) => sizeOf(join(path, name))))
+  const sizes = await Promise.all((await readdir(path).catch(() => [])).map((name) => sizeOf(join(path, name))))
   return sizes.reduce((a, b) => a + b, 0)
 }
 
@@ -60,9 +60,14 @@ export function serveArchive({
 
     async storage() {
       const sizes = await Promise.all(
-        [STORE_FILE, `${STORE_FILE}-wal`, 'changes'].map((name) => sizeOf(join(config.home, name))),
+        ['snapshots', 'discarded', STORE_FILE, `${STORE_FILE}-wal`].map((name) => sizeOf(join(config.home, name))),
       )
-      return { bytes: sizes.reduce((a, b) => a + b), conversations: store.conversations.count() }
+      const total = (some: number[]) => some.reduce((a, b) => a + b)
+      return {
+        bytes: total(sizes),
+        snapshotBytes: total(sizes.slice(0, 2)),
+        conversations: store.conversations.count(),
+      }
     },
   }
 }

@@ -3,11 +3,15 @@ import type { Served } from '../../../protocol/api/endpoint'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
-import { changesInFolder, restoreMessage, summarizeChanges } from '../../features/changes/changes'
+import { canBringBack } from '../../../protocol/worktrees'
+import { changesInFolder, summarizeChanges } from '../../features/changes/changes'
+import { cleanUp } from '../../features/changes/clean-up'
+import { previewRestore, restoreMessage } from '../../features/changes/undo'
 import { DiffReply } from '../../features/changes/workspace'
-import { applyWork } from '../../features/worktrees/apply'
-import { changesInWorktree, discardWorktree } from '../../features/worktrees/settle'
-import { destinationOf, isIsolated } from '../../features/worktrees/worktree'
+import { applyForPerson, rollBackApply } from '../../features/worktrees/apply'
+import { bringBack, discardWorktree } from '../../features/worktrees/discard'
+import { changesInWorktree } from '../../features/worktrees/settle'
+import { isIsolated } from '../../features/worktrees/worktree'
 import type { Core } from '../core'
 import { serveControl } from './control'
 
@@ -32,10 +36,16 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
         .filter((run) => run.worktree || run.root === conversation.project)
       const all: RunChanges[] = []
       for (const run of [conversation, ...shown]) all.push(await changesOf(run))
-      return all.filter(({ files, problems }) => files.length || problems.length)
+      // Discarded work, and a worktree that is kept for its ignored files, still have something to decide.
+      const isKept = (run: RunKey) => {
+        const { worktree } = runs.get(run)
+        return worktree && (canBringBack(worktree) || (worktree.checkout && worktree.problem))
+      }
+      return all.filter(({ run, files, problems }) => files.length || problems.length || isKept(run))
     },
 
-    applyWorktree: async ({ run }) => applyWork(core, run, await destinationOf(core, runs.get(run))),
+    applyWorktree: ({ run }) => applyForPerson(core, runs.get(run)),
+    rollBackApply: ({ run }) => rollBackApply(core, run),
 
     async sendBack({ run }) {
       const { id, worktree } = runs.get(run)
@@ -44,7 +54,10 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
     },
 
     discardWorktree: ({ run }) => discardWorktree(core, run),
-    undo: ({ run, messageId }) => restoreMessage(core, conversationOf(run), messageId, 'undo'),
-    redo: ({ run, messageId }) => restoreMessage(core, conversationOf(run), messageId, 'redo'),
+    bringBackWorktree: ({ run }) => bringBack(core, run),
+    cleanUp: () => cleanUp(core).then(() => core.signals.everythingChanged()),
+    previewUndo: ({ run, messageId, direction }) => previewRestore(core, conversationOf(run), messageId, direction),
+    undo: ({ run, ...choice }) => restoreMessage(core, conversationOf(run), choice, 'undo'),
+    redo: ({ run, ...choice }) => restoreMessage(core, conversationOf(run), choice, 'redo'),
   }
 }

@@ -4,7 +4,7 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
-import { forgetChanges } from '../../features/changes/tracking'
+import { cleanUp } from '../../features/changes/clean-up'
 import { checkSteps } from '../../features/workflows/check'
 import { retrySteps } from '../../features/workflows/retry'
 import { assertNoUnappliedWork, releaseWorktrees } from '../../features/worktrees/settle'
@@ -78,7 +78,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
           awaitsWorkflow: undefined,
         })
         if (changes) tx.inbox.add(key, delivery, changes)
-        enqueueMessage(tx, run, run.parent ? message : { ...message, messageId }, delivery, messageId)
+        enqueueMessage(tx, run, run.parent && isLive(before) ? message : { ...message, messageId }, delivery, messageId)
       })
     },
 
@@ -178,6 +178,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       await cancelRuns(core, doomed, 'Deleted.')
       await releaseWorktrees(core, doomed())
       hosts.release(key)
+      const gone = doomed()
       await store.write((tx) => {
         const heads = doomed().map((run) => run.head)
         // The agent's forks followed its mode, and must not come out with a wider one.
@@ -187,7 +188,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         tx.runs.deleteConversation(deleted)
         tx.messages.collect(heads)
       })
-      await forgetChanges(core, deleted)
+      await cleanUp(core, { deleted: gone })
       await forgetOutputs(core, key)
     },
   }

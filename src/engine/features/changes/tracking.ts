@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto'
-import { basename } from 'node:path'
 import { messageOf } from '../../../protocol/errors'
-import type { Run } from '../../../protocol/runs'
-import { isSameVersion, type Version } from '../../../protocol/snapshots'
+import { type Change, isSameVersion, type Version } from '../../../protocol/snapshots'
+import { foldersAbove } from '../../../system/paths'
 import type { Seen } from '../../../workspace/interface'
-import type { Parts } from '../../runtime/runtime'
 import type { Session } from '../../runtime/session'
-import type { Author, Change } from '../../store/file-changes'
-import type { Store, Tx } from '../../store/store'
+import type { Author, RecordedChange } from '../../store/file-changes'
+import type { NotAsync, Store, Tx } from '../../store/store'
+import { namesFile, recordable, withoutKnownWrites } from './attribution'
 import { type ChangeParts, callGit, callWorkspace, copyScope } from './workspace'
 
 // Who changed which file. The workspace reads the files; what was seen, and by whom it was changed, is known only here.
@@ -37,6 +36,10 @@ class Watch {
   private readonly editing = new Set<string>()
   private readonly commands = new Set<Command>()
   private readonly observing = new Set<Promise<void>>()
+  /** The workspace's log of the scans, from which a command that was cut off is recorded. */
+  private readonly log = randomUUID()
+  private logLength = 0
+  private logUsers = 0
   private scannedAt = 0
   private lastScan: Promise<void> = Promise.resolve()
   private nextScan: Promise<void> | undefined
@@ -45,43 +48,98 @@ class Watch {
   constructor(
     private readonly parts: ChangeParts,
     private readonly root: string,
-    private readonly project: string,
+    readonly project: string,
   ) {}
 
-  async files<T>(author: Author, paths: string[], action: () => Promise<T>): Promise<T> {
-    let begun: Change[] | undefined
+  /** Keeps scans off these paths while `action` changes them. With `isRecorded`, the changes are the author's. */
+  async files<T>(author: Author, paths: string[], isRecorded: boolean, action: () => Promise<T>): Promise<T> {
+    const id = randomUUID()
+    const folders = isRecorded ? [...foldersAbove(paths, this.root)] : []
+    let found: Map<string, Version | null> | undefined
     await this.betweenScans(author, async () => {
-      begun = await this.observe(paths)
-      for (const path of paths) this.editing.add(path)
-      if (this.scannedAt) await this.creditCommands(begun.filter(({ before }) => before))
+      const seen = await this.look([...paths, ...folders])
+      const begun = paths.map((path, index) => this.update(path, seen[index] ?? null))
+      const missing = folders.filter((_, index) => !seen[paths.length + index])
+      found = new Map([
+        ...begun.map(({ path, after }) => [path, after] as const),
+        ...missing.map((path) => [path, null] as const),
+      ])
+      for (const path of found.keys()) this.editing.add(path)
+      if (this.scannedAt)
+        await this.creditCommands(
+          begun.filter(({ before }) => before),
+          this.scannedAt,
+        )
     })
-    if (!begun) return action()
-    const found = new Map(begun.map(({ path, after }) => [path, after]))
+    if (!found) return action()
+    const [before, since] = [[...found], Date.now()]
+    if (isRecorded)
+      this.writeInBackground((tx) => tx.openChanges.open({ kind: 'edit', id, author, since, found: before }))
     try {
       return await action()
     } finally {
       await this.betweenScans(author, async () => {
-        for (const path of paths) this.editing.delete(path)
-        const ended = await this.observe(paths)
-        await this.record(
-          author,
-          ended.map((change) => ({ ...change, before: found.get(change.path) ?? null })),
-        )
+        for (const [path] of before) this.editing.delete(path)
+        const seen = await this.look(before.map(([path]) => path))
+        const ended = before.map(([path, version], index) => ({
+          ...this.update(path, seen[index] ?? null),
+          before: version,
+        }))
+        const changes = isRecorded ? await recordable(this.parts, author, ended) : []
+        this.writeInBackground((tx) => {
+          for (const change of changes) {
+            tx.fileChanges.noteWrite(change.path, change.after, since)
+            tx.fileChanges.add(author, change)
+          }
+        })
       })
+      if (isRecorded) this.writeInBackground((tx) => tx.openChanges.close(id))
     }
   }
 
   async command<T>(author: Author, line: string, action: () => Promise<T>): Promise<T> {
-    if (!(await this.scanFor(author))) return action()
-    const command = { author, line, ended: false }
-    this.commands.add(command)
+    const [id, command] = [randomUUID(), { author, line, ended: false }]
+    this.logUsers++
     try {
-      return await action()
+      if (!(await this.scanFor(author))) return await action()
+      const { log, logLength, scannedAt: since } = this
+      this.commands.add(command)
+      this.writeInBackground((tx) =>
+        tx.openChanges.open({
+          kind: 'command',
+          id,
+          author,
+          since,
+          log,
+          logLength,
+          lastChange: tx.fileChanges.lastId(),
+        }),
+      )
+      try {
+        return await action()
+      } finally {
+        command.ended = true
+        await this.scanFor(author)
+        this.commands.delete(command)
+        this.writeInBackground((tx) => tx.openChanges.close(id))
+      }
     } finally {
-      command.ended = true
-      await this.scanFor(author)
-      this.commands.delete(command)
+      this.logUsers--
     }
+  }
+
+  /** Unless a command is under way. The next scan begins the log anew. */
+  closeLog(): Promise<void> {
+    if (this.logUsers || !this.logLength) return Promise.resolve()
+    const { parts, project, log } = this
+    this.logLength = 0
+    const close = () => callWorkspace(parts, 'closeLog', { home: parts.config.home, project, log })
+    // One that stays is removed by a later clean-up.
+    this.lastScan = this.lastScan.then(close).then(
+      () => {},
+      () => {},
+    )
+    return this.lastScan
   }
 
   private async scanFor(author: Author): Promise<boolean> {
@@ -96,7 +154,8 @@ class Watch {
     this.nextScan ??= Promise.all([this.lastScan, ...this.observing]).then(async () => {
       this.nextScan = undefined
       try {
-        await this.creditCommands(await this.changesSinceScan())
+        const since = this.scannedAt
+        await this.creditCommands(await this.changesSinceScan(), since)
       } catch (error) {
         this.failure = { reason: messageOf(error), at: Date.now() }
       }
@@ -114,28 +173,26 @@ class Watch {
     this.observing.delete(done)
   }
 
-  private async changesSinceScan(): Promise<Change[]> {
-    const { parts, root, project, cachedAs: base, scannedAt: since } = this
+  private async changesSinceScan(): Promise<RecordedChange[]> {
+    const { parts, root, project, log, cachedAs: base, scannedAt: since } = this
     const record = { base, id: randomUUID(), updates: [...(base ? this.unsent : this.known)] }
     this.unsent.clear()
     this.cachedAs = null
-    const found = await callGit(parts, 'scanRoot', { ...copyScope(parts.config), root, project, since, record })
+    const found = await callGit(parts, 'scanRoot', { ...copyScope(parts.config, project), root, since, log, record })
     if (!found && base) return this.changesSinceScan()
     if (!found) throw new Error('The workspace did not scan the folder.')
     this.cachedAs = record.id
     this.scannedAt = found.startedAt
-    return found.files.flatMap(({ path, seen, predates }) => {
+    this.logLength = found.logLength
+    return found.files.flatMap(({ path, seen, origin }) => {
       if (this.editing.has(path)) return []
       const change = this.update(path, seen)
-      return change.before || !predates ? change : []
+      return change.before || origin !== 'unchanged' ? { ...change, arrived: origin === 'elsewhere' || undefined } : []
     })
   }
 
-  /** Looks at these files, and says how each differs from when it was last seen. */
-  private async observe(paths: string[]): Promise<Change[]> {
-    const { parts, project } = this
-    const seen = await callWorkspace(parts, 'observeFiles', { ...copyScope(parts.config), project, paths })
-    return paths.map((path, index) => this.update(path, seen[index] ?? null))
+  private look(paths: string[]): Promise<(Seen | null)[]> {
+    return callWorkspace(this.parts, 'observeFiles', { ...copyScope(this.parts.config, this.project), paths })
   }
 
   private update(path: string, seen: Seen | null): Change {
@@ -147,30 +204,30 @@ class Watch {
   }
 
   /** Among commands that ran side by side this is a guess: one that names the file, else one that has just ended. */
-  private async creditCommands(changes: Change[]): Promise<void> {
+  private async creditCommands(changes: RecordedChange[], since: number): Promise<void> {
     const commands = [...this.commands]
+    if (!commands.length) return
     const credited = Map.groupBy(changes, ({ path }) => {
-      const naming = commands.filter(({ line }) => line.includes(basename(path)))
+      const naming = commands.filter(({ line }) => namesFile(line, path))
       const likely = naming.length ? naming : commands
-      return likely.find(({ ended }) => ended) ?? likely.at(-1)
+      return (likely.find(({ ended }) => ended) ?? likely.at(-1)) as Command
     })
-    await Promise.all([...credited].map(([command, own]) => command && this.record(command.author, own)))
-  }
-
-  /** A version whose content could not be archived is recorded as one of which there is no copy. */
-  private async record(author: Author, seen: Change[]): Promise<void> {
-    const changes = seen.filter(({ before, after }) => !isSameVersion(before, after))
-    if (!changes.length) return
-    const { project, conversation } = author
-    const ids = changes.flatMap(({ before, after }) => [before, after].flatMap((one) => (one?.saved ? one.id : [])))
-    const request = { home: this.parts.config.home, project, conversation, ids }
-    const failed = new Set(await callWorkspace(this.parts, 'archiveVersions', request).catch(() => ids))
-    const kept = (version: Version | null) =>
-      version && failed.has(version.id) ? { ...version, saved: false } : version
-    this.writeInBackground((tx) => {
-      for (const { path, before, after } of changes)
-        tx.fileChanges.add(author, { path, before: kept(before), after: kept(after) })
-    })
+    for (const [{ author, line }, found] of credited) {
+      const own = await recordable(
+        this.parts,
+        author,
+        found.map((change) => withoutKnownWrites(this.parts.store, change, since)),
+      )
+      const foundAt = Date.now()
+      if (!own.length) continue
+      this.writeInBackground((tx) => {
+        for (const change of own) {
+          // Another engine may have recorded its write only now.
+          if (isSameVersion(withoutKnownWrites(tx, change, since).before, change.after)) continue
+          tx.fileChanges.add(author, { ...change, foundAt, unsure: !namesFile(line, change.path) || undefined })
+        }
+      })
+    }
   }
 
   private recordGap(author: Author, reason: string): void {
@@ -178,7 +235,7 @@ class Watch {
   }
 
   /** Writes commit in order, so this one is in no later than the action's result. */
-  private writeInBackground(change: (tx: Tx) => void): void {
+  private writeInBackground(change: (tx: Tx) => NotAsync): void {
     this.parts.store.write(change).catch(() => {})
   }
 }
@@ -196,18 +253,19 @@ function watchOf(parts: ChangeParts, { root, project }: Author): Watch {
 export function tracked<T>(session: Session, path: string | undefined, action: () => Promise<T>): Promise<T> {
   if (session.runtime.ephemeral) return action()
   const run = session.run()
-  if (path !== undefined) return trackFiles(session.runtime, run, [path], action)
+  if (path !== undefined) return watchOf(session.runtime, run).files(run, [path], true, action)
   const lines = [...session.calls.values()].map(({ input }) => input.command ?? '')
   return watchOf(session.runtime, run).command(run, lines.join('\n'), action)
 }
 
-export function trackFiles<T>(
+/** For a write that records itself: no command under way is credited with it. */
+export function untracked<T>(
   parts: ChangeParts,
   author: Author,
   paths: string[],
   action: () => Promise<T>,
 ): Promise<T> {
-  return parts.ephemeral ? action() : watchOf(parts, author).files(author, paths, action)
+  return parts.ephemeral ? action() : watchOf(parts, author).files(author, paths, false, action)
 }
 
 /** Takes the locks in one order, so that two takers cannot block each other. */
@@ -218,15 +276,12 @@ export function withFileLocks<T>({ scheduler }: ChangeParts, paths: string[], ta
 
 /** For a root that is being removed. */
 export function stopWatching(parts: ChangeParts, root: string): void {
+  void watches.get(parts.store)?.get(root)?.closeLog()
   watches.get(parts.store)?.delete(root)
 }
 
-/** After a conversation is deleted: removes the copies of the files that it changed or saw. */
-export async function forgetChanges(
-  parts: Parts<'config' | 'hosts' | 'drivers'>,
-  { key, project }: Run,
-): Promise<void> {
-  // Other conversations' commands may need the project's copies at this moment. The next delete clears them then.
-  const unused = parts.drivers.busy ? undefined : project
-  await callWorkspace(parts, 'removeCopies', { home: parts.config.home, conversation: key, project: unused })
+/** Lets go of the copies that were only held in case of a crash, in one project or in all. */
+export async function closeLogs(parts: ChangeParts, project?: string): Promise<void> {
+  for (const watch of watches.get(parts.store)?.values() ?? [])
+    if (!project || watch.project === project) await watch.closeLog()
 }

@@ -48,8 +48,8 @@ export async function callGit<Name extends SnapshotMethod | WorktreeMethod>(
   return callWorkspace(parts, method, { ...params, ...scope } as WorkspaceMethods[Name]['params'], signal, progress)
 }
 
-export function copyScope(config: Config): CopyScope {
-  return { home: config.home, userHome: config.userHome, keys: config.keyDigests() }
+export function copyScope(config: Config, project: string): CopyScope {
+  return { home: config.home, project, userHome: config.userHome, keys: config.keyDigests() }
 }
 
 /** The diffs of one reply: keeps them within its limits, and clears them of keys. */

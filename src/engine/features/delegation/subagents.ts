@@ -1,9 +1,14 @@
+import { relative, resolve } from 'node:path'
 import { z } from 'zod'
+import type { FileDiff } from '../../../protocol/api/changes'
 import { Refusal } from '../../../protocol/errors'
+import { diffsAsText } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
 import { isolationSchema } from '../../../protocol/jobs'
 import type { ToolResult } from '../../../protocol/messages'
 import { isLive, type Run } from '../../../protocol/runs'
+import { plural } from '../../../protocol/text'
+import { judge } from '../../policy/judge'
 import { enqueueMessage } from '../../runtime/delivery'
 import { resultLimit } from '../../runtime/history'
 import { cancelRuns } from '../../runtime/lifecycle'
@@ -13,8 +18,13 @@ import { authorize } from '../../runtime/requests'
 import type { Session } from '../../runtime/session'
 import { type Answered, type Call, Malformed, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
+import { changesInFolder } from '../changes/changes'
+import { DiffReply } from '../changes/workspace'
 import { prepareFork } from '../forks/forks'
 import { applyForAgent } from '../worktrees/apply'
+import { discardWorktree } from '../worktrees/discard'
+import { changesInWorktree } from '../worktrees/settle'
+import { isIsolated } from '../worktrees/worktree'
 import {
   collectReports,
   passedOnReports,
@@ -30,7 +40,7 @@ import { agentLine, delegableAgents } from './subagent'
 const AGENTS_FOUND = 20
 
 const input = z.strictObject({
-  action: z.enum(['list', 'status', 'wait', 'message', 'cancel', 'fork', 'apply', 'agents']),
+  action: z.enum(['list', 'status', 'wait', 'message', 'cancel', 'fork', 'diff', 'apply', 'discard', 'agents']),
   ids: z.array(z.string()).optional(),
   message: z.string().trim().min(1).optional(),
   delivery: z
@@ -137,6 +147,42 @@ function apply(call: Call, { ids = [] }: Input): Promise<ToolResult> {
   return applyForAgent(call, run)
 }
 
+async function diff(call: Call, { ids, offset = 0 }: Input): Promise<ToolResult> {
+  if (!ids?.length) throw new Malformed('diff needs ids.')
+  const { session } = call
+  const { runtime, store, config, signal } = session
+  call.secrets = await runtime.hosts.query('secrets', { project: session.run().project, history: 'unused' }, { signal })
+  const runs = ids.map((id) => runById(store, session.run(), id))
+  const reply = new DiffReply(config)
+  const sections: string[] = []
+  for (const run of runs) {
+    const { files, more, problems } = await (isIsolated(run)
+      ? changesInWorktree(runtime, run, reply)
+      : changesInFolder(runtime, run, reply))
+    // A diff shows what a file holds, so it is held back where reading the file would be.
+    const shown: FileDiff[] = []
+    for (const file of files) {
+      const { root } = session.run()
+      const path = resolve(root, relative(run.worktree?.prefix ?? '', ''), file.path)
+      const { action } = await judge({ tool: 'read', kind: 'read', path }, session.policy())
+      shown.push(action === 'allow' ? file : { ...file, diff: '(not shown: you may not read this file unasked)' })
+    }
+    const heading = `${run.id} changed ${plural(files.length + more, 'file')}.`
+    sections.push([heading, ...problems, diffsAsText(shown)].join('\n'))
+  }
+  return resultFor(runs, escapeTags(sections.join('\n\n').slice(offset)))
+}
+
+async function discard(session: Session, { ids }: Input): Promise<ToolResult> {
+  if (!ids?.length) throw new Malformed('discard needs ids.')
+  const runs = targets(session, ids)
+  for (const { key } of runs) await discardWorktree(session.runtime, key)
+  return resultFor(
+    runs,
+    `Discarded the worktree of ${runs.map(({ id }) => id).join(', ')}. The person can bring the work back for 7 days.`,
+  )
+}
+
 async function findAgents(session: Session, keywords = ''): Promise<ToolResult> {
   const words = keywords.toLowerCase().split(/[\s,]+/)
   const count = (text: string) => words.filter((word) => text.toLowerCase().includes(word)).length
@@ -162,6 +208,10 @@ export const subagents: Tool<Input> = {
         return findAgents(session, input.message)
       case 'apply':
         return apply(call, input)
+      case 'diff':
+        return diff(call, input)
+      case 'discard':
+        return discard(session, input)
       case 'cancel':
         return cancel(session, input)
       case 'wait': {

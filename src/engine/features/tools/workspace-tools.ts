@@ -17,7 +17,7 @@ import {
   type Call,
   memoOf,
   OUTCOME_UNKNOWN,
-  startOnce,
+  startSideEffect,
   type Tool,
 } from '../../runtime/tool'
 import { tracked } from '../changes/tracking'
@@ -72,7 +72,7 @@ async function callIdempotent<M extends ToolMethod>(call: Call, method: M, detai
 
 /** For a call with side effects: it is journalled first, and never made twice. */
 async function callOnce(call: Call, details: Details): Promise<ToolResult> {
-  await startOnce(call, () => null)
+  await startSideEffect(call)
   return inWorkspace(call, 'tool', details).catch((error) => {
     throw error instanceof HostLost ? new Refusal(`${OUTCOME_UNKNOWN} ${error.message}`) : error
   })

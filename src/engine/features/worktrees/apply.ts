@@ -1,28 +1,36 @@
-import { createHash } from 'node:crypto'
+import { createHash, randomUUID } from 'node:crypto'
 import { join } from 'node:path'
-import type { Applied } from '../../../protocol/api/changes'
+import type { Applied, Restored } from '../../../protocol/api/changes'
 import { Refusal } from '../../../protocol/errors'
+import { diffsAsText } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
 import type { ToolResult } from '../../../protocol/messages'
 import type { Grant } from '../../../protocol/permissions'
-import type { Run } from '../../../protocol/runs'
+import { isLive, type Run } from '../../../protocol/runs'
 import { listPaths, plural } from '../../../protocol/text'
-import type { Plan } from '../../../workspace/interface'
+import type { Location, Plan } from '../../../workspace/interface'
 import { judge } from '../../policy/judge'
 import { escapeTags } from '../../runtime/notices'
 import { authorize } from '../../runtime/requests'
 import { policyOf } from '../../runtime/run-policy'
+import { WAITING } from '../../runtime/scheduler/run-slot'
 import type { Call } from '../../runtime/tool'
-import { trackFiles, withFileLocks } from '../changes/tracking'
-import { type ChangeParts, callGit, callWorkspace, DiffReply } from '../changes/workspace'
+import type { AppliedWork } from '../../store/file-changes'
+import { recoverChanges } from '../changes/recovery'
+import { rollBackWrite, tellAgent } from '../changes/undo'
+import { type ChangeParts, callGit, callWorkspace, copyScope, DiffReply } from '../changes/workspace'
+import { shortfallOf, writeFolder } from '../changes/write-folder'
 import { HAS_IGNORED } from './settle'
 import {
   ancestryOf,
   assertAtRest,
+  baseOf,
   checkoutOf,
+  destinationOf,
   type Isolated,
   inspect,
   isDispensable,
+  isIsolated,
   removeCheckout,
   summarize,
   updateWorktree,
@@ -39,18 +47,23 @@ type Proposal = Plan & { folder: string; repository: string }
  * Merges a finished run's work into the root of `target`, as plain changes to files, or changes nothing. If `isCleared`
  * turns the plan down, it resolves with that plan.
  */
-export function applyWork(parts: ChangeParts, key: RunKey, target: Run): Promise<Applied>
-export function applyWork(
+function applyWork(parts: ChangeParts, key: RunKey, target: Run): Promise<Applied>
+function applyWork(
   parts: ChangeParts,
   key: RunKey,
   target: Run,
   isCleared: (plan: Proposal) => boolean,
 ): Promise<Applied | Proposal>
-export function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleared = (_plan: Proposal) => true) {
-  return withWorktree(parts, key, async (run): Promise<Applied | Proposal> => {
-    assertAtRest(parts, run)
+async function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleared = (_plan: Proposal) => true) {
+  await recoverChanges(parts)
+  let earlier: Isolated[] = []
+  const applying = withWorktree(parts, key, async (found): Promise<Applied | Proposal> => {
+    assertAtRest(parts, found)
+    // One that was cut off is taken back and merged anew, since the files may have changed meanwhile.
+    const { run } = await takeBack(parts, found)
     const { state, checkout, repository } = run.worktree
-    if (state === 'discarded') throw new Refusal(`The person discarded the worktree of ${run.id}.`)
+    if (state === 'discarded') throw new Refusal(`The worktree of ${run.id} was discarded.`)
+    if (state !== 'open' && !checkout) return { files: [], conflicts: [] }
     const { work, hasIgnored } = checkout ? await inspect(parts, run, checkout) : { ...run.worktree, hasIgnored: false }
     if (!work) return { files: [], conflicts: [] }
     const unresolved = await stillMarked(parts, run)
@@ -72,11 +85,13 @@ export function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleare
         const files = plan.changes.map(({ path }) => path)
         const proposal = { ...plan, folder: location.path, repository }
         if (files.length && !isCleared(proposal)) return proposal
-        const paths = files.map((path) => join(location.path, path))
-        const author = { ...run, root: target.root, messageId: target.messageId }
-        await withFileLocks(parts, paths, () =>
-          trackFiles(parts, author, paths, () => callGit(parts, 'applyPlan', { repository, location, plan })),
-        )
+        earlier = await containedIn(parts, run, work)
+        const applied = [{ ...run, worktree: { ...run.worktree, work } }, ...earlier].map((one) => ({
+          run: one.key,
+          base: baseOf(one, target.root),
+          result: (one.worktree.work ?? work).result,
+        }))
+        if (files.length) await carryOut(parts, run, target, { location, plan }, applied)
         return { files, conflicts: [] }
       },
     )
@@ -86,6 +101,74 @@ export function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleare
     else await recordApplied(parts, run, target.root, work, hasIgnored)
     return outcome
   })
+  const outcome = await applying
+  for (const { key, worktree } of earlier) {
+    await withWorktree(parts, key, async (step) => {
+      const { checkout } = step.worktree
+      const { work, hasIgnored } = checkout
+        ? await inspect(parts, step, checkout)
+        : { ...step.worktree, hasIgnored: false }
+      if (work && work.result === worktree.work?.result && !isLive(step))
+        await recordApplied(parts, step, target.root, work, hasIgnored)
+    })
+  }
+  return outcome
+}
+
+/** The unapplied runs whose work this work started from, as that of a step starts from the steps before it. */
+async function containedIn(parts: ChangeParts, run: Isolated, work: Work): Promise<Isolated[]> {
+  const open = parts.store.runs
+    .inTree(run.tree)
+    .filter(isIsolated)
+    .filter(({ key, worktree }) => key !== run.key && worktree.state === 'open' && worktree.work)
+  if (!open.length) return []
+  const past = await callGit(parts, 'pastOfSnapshot', { repository: run.worktree.repository, snapshot: work.result })
+  return open.filter(({ worktree }) => past.includes(worktree.work?.result ?? ''))
+}
+
+/** Writes all of a plan, or takes back what it wrote and throws. */
+async function carryOut(
+  parts: ChangeParts,
+  run: Isolated,
+  target: Run,
+  plan: { location: Location; plan: Plan },
+  applied: AppliedWork[],
+) {
+  const id = randomUUID()
+  const scope = { ...copyScope(parts.config, run.project), repository: run.worktree.repository }
+  const steps = await callGit(parts, 'prepareApply', { ...scope, ...plan, id, keepsCopies: !parts.ephemeral })
+  const author = { ...run, root: target.root, messageId: target.messageId }
+  const shortfall = shortfallOf(
+    { steps },
+    await writeFolder(parts, { id, author, steps, purpose: { type: 'change', applied } }),
+  )
+  if (!shortfall) return
+  const { leftAlone } = await takeBack(parts, { ...run, worktree: { ...run.worktree, cutOff: id } })
+  const left = listPaths(leftAlone.map(({ path }) => path))
+  throw new Refusal(`${left ? `Only ${left} stayed applied` : 'Nothing was applied'}: ${shortfall}. Apply again.`)
+}
+
+/** Rolls back the run's apply, if one was cut off. */
+async function takeBack(parts: ChangeParts, run: Isolated): Promise<Restored & { run: Isolated }> {
+  const { cutOff } = run.worktree
+  if (!cutOff) return { run, files: [], leftAlone: [] }
+  const restored = await rollBackWrite(parts, run, cutOff)
+  return { ...restored, run: await updateWorktree(parts, run, { cutOff: undefined }) }
+}
+
+export async function rollBackApply(parts: ChangeParts, key: RunKey): Promise<Restored> {
+  await recoverChanges(parts)
+  const { files, leftAlone } = await withWorktree(parts, key, (run) => takeBack(parts, run))
+  return { files, leftAlone }
+}
+
+/** It counts toward the message that the run worked for, and the agent whose files change is told. */
+export async function applyForPerson(parts: ChangeParts, run: Run): Promise<Applied> {
+  const target = await destinationOf(parts, run)
+  const applied = await applyWork(parts, run.key, { ...target, messageId: run.messageId })
+  const news = `The person applied the work of ${run.id} to ${target.root}, uncommitted: ${listPaths(applied.files)}.`
+  if (applied.files.length) await parts.store.write((tx) => tellAgent(tx, target, news))
+  return applied
 }
 
 async function stillMarked(parts: ChangeParts, { worktree: { conflicts, checkout } }: Isolated): Promise<string[]> {
@@ -111,9 +194,13 @@ async function recordApplied(
     shared: { ...shared, [root]: work.result },
     appliedTo: [...new Set([...appliedTo, root])],
     conflicts: undefined,
+    cutOff: undefined,
     problem: hasIgnored ? HAS_IGNORED : undefined,
   })
-  if (!keep) await removeCheckout(parts, run)
+  await parts.store.write((tx) => tx.fileChanges.removeUndoneApplies(run.key))
+  if (keep) return
+  await parts.store.sync()
+  await removeCheckout(parts, run)
 }
 
 function digestOf({ folder, changes }: Proposal): string {
@@ -123,12 +210,15 @@ function digestOf({ folder, changes }: Proposal): string {
 /** Applies a finished run's worktree to the caller's root, judged as an edit of every file that it changes. */
 export async function applyForAgent(call: Call, run: Run): Promise<ToolResult> {
   const { session } = call
+  // Each is planned, and asked about, on the files as those before it in the reply left them.
+  const before = call.earlier.filter(({ call: { name, input } }) => name === call.name && input.action === 'apply')
+  if (before.length) await session.slot.waitWithoutSlot(WAITING, Promise.all(before.map(({ done }) => done)))
   let cleared: string | undefined
   // Files can change while a card is open, and then what would be applied is judged anew.
   for (;;) {
     const outcome = await applyWork(session.runtime, run.key, session.run(), (plan) => digestOf(plan) === cleared)
     if (!('changes' in outcome)) return resultOf(session.store.runs.get(run.key), outcome)
-    await clear(call, outcome)
+    await clear(call, run, outcome)
     cleared = digestOf(outcome)
   }
 }
@@ -155,22 +245,18 @@ async function editsToAsk({ session }: Call, plan: Proposal) {
 }
 
 /** One card shows the whole change, so allowing it once covers every file. A grant covers only what it matches. */
-async function clear(call: Call, plan: Proposal): Promise<void> {
+async function clear(call: Call, run: Run, plan: Proposal): Promise<void> {
   for (let allowedOnce = false; ; ) {
     const [access] = await editsToAsk(call, plan)
     if (!access || allowedOnce) return
-    allowedOnce = (await authorize(call, access, () => preview(call, plan))).action === 'ask'
+    allowedOnce = (await authorize(call, access, () => preview(call, run, plan))).action === 'ask'
   }
 }
 
-async function preview({ session: { runtime, config } }: Call, { repository, from, to }: Proposal) {
+async function preview({ session: { runtime, config } }: Call, { id, label }: Run, { repository, from, to }: Proposal) {
   const reply = new DiffReply(config)
   const diffs = reply.add(await callGit(runtime, 'diffSnapshots', { repository, from, to, allowance: reply.allowance }))
-  const sections = diffs.map(({ path, status, diff, omitted, modes }) => {
-    const notes = [status, modes?.join(' → '), omitted && `not shown: ${omitted}`].filter(Boolean).join(', ')
-    return `diff ${JSON.stringify(path).slice(1, -1)} (${notes})${diff && '\n'}${diff}`
-  })
-  return { diff: [`@@ ${plural(diffs.length, 'file')} @@`, ...sections].join('\n') }
+  return { diff: `@@ ${plural(diffs.length, 'file')} @@\n${diffsAsText(diffs)}`, apply: { id, label, files: diffs } }
 }
 
 function resultOf({ id, key, worktree }: Run, { files, conflicts }: Applied): ToolResult {

@@ -132,6 +132,12 @@ export async function awaitWorktree(session: Session): Promise<void> {
 
 async function startAfresh(parts: ChangeParts, run: Isolated): Promise<void> {
   await removeCheckout(parts, run)
+  const { state, checkout, work } = run.worktree
+  // Work that was brought back, or whose apply was undone, has no folder until now.
+  if (state === 'open' && !checkout && work) {
+    await updateWorktree(parts, run, { state: 'pending', start: work.result, summary: undefined, conflicts: undefined })
+    return
+  }
   const fate = run.worktree.state === 'open' ? 'deleted' : run.worktree.state
   const worktree = await isolate(parts, await destinationOf(parts, run))
   const news = `Your earlier worktree was ${fate}. You get a new one, with the files as they now are outside it. Read them again.`

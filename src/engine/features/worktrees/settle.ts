@@ -7,7 +7,6 @@ import { listPaths, plural } from '../../../protocol/text'
 import type { Checkout, DiffSummary } from '../../../protocol/worktrees'
 import { type ChangeParts, callGit, callWorkspace, type DiffReply, MAX_DIFFED_FILES } from '../changes/workspace'
 import {
-  assertAtRest,
   exists,
   type Isolated,
   identityOf,
@@ -22,7 +21,7 @@ import {
 } from './worktree'
 
 export const HAS_IGNORED =
-  'The worktree is kept, as it has changes that are never applied: in files that git ignores, or in submodules.'
+  'The worktree is kept, as it has changes that are never applied: in files that git ignores, such as installed packages, or in submodules.'
 
 /** Throws if git cannot tell. */
 async function assess(parts: ChangeParts, run: Isolated, checkout: Checkout) {
@@ -54,22 +53,12 @@ export function settleWorktree(parts: ChangeParts, key: RunKey): Promise<void> {
   })
 }
 
-/** On the person's word alone. */
-export function discardWorktree(parts: ChangeParts, key: RunKey): Promise<void> {
-  return withWorktree(parts, key, async (run) => {
-    assertAtRest(parts, run)
-    await removeCheckout(parts, run)
-    const gone = { checkout: null, conflicts: undefined, problem: undefined }
-    const unapplied = { state: 'discarded', work: undefined, summary: undefined } as const
-    await updateWorktree(parts, run, run.worktree.state === 'open' ? { ...gone, ...unapplied } : gone)
-  })
-}
-
 export async function assertNoUnappliedWork(parts: ChangeParts, runs: Run[]): Promise<void> {
   const holding: string[] = []
   for (const { key } of runs.filter(isIsolated)) {
     await withWorktree(parts, key, async (run) => {
-      const { checkout } = run.worktree
+      const { checkout, state, work } = run.worktree
+      if (!checkout && state === 'open' && work) holding.push(`${run.id} [${run.label}]`)
       if (!checkout || !(await exists(parts, checkout.path))) return
       const { hasWork } = await assess(parts, run, checkout).catch(() => ({ hasWork: true }))
       if (hasWork) holding.push(`${run.id} [${run.label}] in ${checkout.path}`)
@@ -100,10 +89,10 @@ export function describeWorktree({ id, worktree }: Run): string | undefined {
   const { state, checkout, summary, problem } = worktree
   const apply = `Nothing of it is in your folder until you call subagents {"action":"apply","ids":["${id}"]}.`
   const lines = {
-    open: `Its work is in the worktree ${checkout?.root}${summary ? `: ${describeSummary(summary)}` : ''}. ${apply}`,
+    open: `Its work is in ${checkout ? `the worktree ${checkout.root}` : 'a snapshot'}${summary ? `: ${describeSummary(summary)}` : ''}. ${apply}`,
     empty: 'It changed no files in its worktree, so there is nothing to apply.',
     applied: 'The work in its worktree has been applied.',
-    discarded: 'The person discarded its worktree.',
+    discarded: 'Its worktree was discarded.',
   }
   return problem ? `${lines[state]} ${problem}` : lines[state]
 }
@@ -118,7 +107,7 @@ export async function changesInWorktree(
   try {
     // A pending worktree is locked for as long as its set-up takes.
     const work = worktree.state === 'pending' ? undefined : await withWorktree(parts, key, (run) => workOf(parts, run))
-    if (!work) return none
+    if (!work || worktree.state === 'empty') return none
     const range = { repository: worktree.repository, from: work.base, to: work.result }
     const diffs = await callGit(parts, 'diffSnapshots', {
       ...range,

@@ -76,7 +76,7 @@ export function assertAtRest(parts: ChangeParts, run: Isolated): void {
 }
 
 /** The snapshot that a run's work is measured against when it goes to `root`. */
-function baseOf({ worktree, project }: Isolated, root: string): string {
+export function baseOf({ worktree, project }: Isolated, root: string): string {
   return worktree.shared[root] ?? worktree.shared[project] ?? worktree.start
 }
 

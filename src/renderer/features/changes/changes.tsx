@@ -1,12 +1,12 @@
 import { FileDiff as FileDiffIcon } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
-import type { RunChanges as ChangesOfRun, FileDiff } from '../../../protocol/api/changes'
+import type { RunChanges as ChangesOfRun } from '../../../protocol/api/changes'
 import type { RunKey } from '../../../protocol/ids'
-import { plural, showInvisible } from '../../../protocol/text'
+import { plural } from '../../../protocol/text'
 import { useRun } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
-import { DiffCard } from '../../ui/diff'
+import { FileCard } from '../../ui/file-card'
 import { Segmented } from '../../ui/inputs'
 import { EmptyState, ErrorText } from '../../ui/page'
 import { RunLink } from '../runs/run-link'
@@ -14,24 +14,6 @@ import { useChanges } from './use-changes'
 import { WorktreeBar } from './worktree-bar'
 
 const PAGE = 20
-const OMITTED = {
-  binary: 'Binary file',
-  large: 'Too large to show',
-  unsaved: 'No copy was kept',
-}
-
-function FileCard({ file: { path, status, diff, omitted, modes }, by }: { file: FileDiff; by?: ReactNode }) {
-  const title = (
-    <span className="flex flex-wrap items-center gap-x-2">
-      <span className="wrap-anywhere font-mono">{showInvisible(path)}</span>
-      {status !== 'modified' && <Chip tone={status === 'added' ? 'accent' : 'danger'}>{status}</Chip>}
-      {modes && <Chip>mode {modes.join(' → ')}</Chip>}
-      {by}
-      {omitted && <span className="ml-auto text-muted">{OMITTED[omitted]}</span>}
-    </span>
-  )
-  return diff ? <DiffCard title={title} diffs={[diff]} /> : <div className="card px-3 py-1.5 text-sm">{title}</div>
-}
 
 /** Shows a page of its children at first, and another for each press. */
 function Paged({ noun, children }: { noun: string; children: ReactNode[] }) {

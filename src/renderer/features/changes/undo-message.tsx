@@ -1,22 +1,25 @@
 import { Redo2, Undo2 } from 'lucide-react'
 import { useState } from 'react'
-import type { Restored } from '../../../protocol/api/changes'
+import type { Restored, UndoPreview } from '../../../protocol/api/changes'
 import type { RunKey } from '../../../protocol/ids'
 import { plural, showInvisible } from '../../../protocol/text'
 import { engine } from '../../client/engine'
+import { useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { useAction } from '../../ui/forms'
 import { ErrorText } from '../../ui/page'
+import { UndoDialog } from './undo-dialog'
 import { useChangeSummary } from './use-changes'
 
 /** Takes back, or brings back, all that one message from the person changed. Nothing if it changed nothing. */
-export function UndoMessage({ conversation, messageId }: { conversation: RunKey; messageId: number }) {
+export function UndoMessage({ run, messageId }: { run: RunKey; messageId: number }) {
+  const conversation = useTree(({ runs }) => runs.get(run)?.conversation)
   const changes = useChangeSummary(conversation)?.messages.find((message) => message.messageId === messageId)
   const [leftAlone, setLeftAlone] = useState<Restored['leftAlone']>([])
-  const restore = (direction: 'undo' | 'redo') => async () =>
-    setLeftAlone((await engine.call(direction, { run: conversation, messageId })).leftAlone)
-  const undo = useAction(restore('undo'))
-  const redo = useAction(restore('redo'))
+  const [preview, setPreview] = useState<UndoPreview>()
+  const message = { run, messageId }
+  const undo = useAction(async () => setPreview(await engine.call('previewUndo', message)))
+  const redo = useAction(async () => setLeftAlone((await engine.call('redo', message)).leftAlone))
   if (!changes) return null
 
   const { files, undone, problems } = changes
@@ -55,6 +58,14 @@ export function UndoMessage({ conversation, messageId }: { conversation: RunKey;
         ))}
       </div>
       <ErrorText>{undo.error ?? redo.error}</ErrorText>
+      {preview && (
+        <UndoDialog
+          {...message}
+          preview={preview}
+          onDone={(restored) => setLeftAlone(restored.leftAlone)}
+          onClose={() => setPreview(undefined)}
+        />
+      )}
     </div>
   )
 }

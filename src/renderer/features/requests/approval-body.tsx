@@ -1,17 +1,18 @@
 import { accessSubject, describeGrant } from '../../../protocol/format'
 import type { Grant } from '../../../protocol/permissions'
 import type { Answer, Approval } from '../../../protocol/requests'
-import { showInvisible } from '../../../protocol/text'
+import { plural, showInvisible } from '../../../protocol/text'
 import { useIsOwner } from '../../client/engine'
 import { Button } from '../../ui/button'
 import { Decision } from '../../ui/decision'
 import { DiffCard } from '../../ui/diff'
+import { FileCard } from '../../ui/file-card'
 import { shortPath } from '../../ui/short-forms'
 import { ToolName } from '../calls/call-row'
 
 export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAnswer: (answer: Answer) => void }) {
   const isOwner = useIsOwner()
-  const { access, cwd, diff, why, grants } = approval
+  const { access, apply, cwd, diff, why, grants } = approval
   // The reason opens with the command that asks, which says nothing new where that is the whole line.
   const whole = `\`${accessSubject(access)}\``
   const reason = why.startsWith(whole) ? `This${why.slice(whole.length)}` : why
@@ -31,7 +32,16 @@ export function ApprovalBody({ approval, onAnswer }: { approval: Approval; onAns
   return (
     <>
       {/* Never clipped or scrolled by itself: the end of a command must not hide above the buttons. */}
-      {diff ? (
+      {apply ? (
+        <>
+          <p className="wrap-anywhere font-medium">
+            Apply the work of {apply.id} [{showInvisible(apply.label)}]: {plural(apply.files.length, 'file')}
+          </p>
+          {apply.files.map((file) => (
+            <FileCard key={file.path} file={file} />
+          ))}
+        </>
+      ) : diff ? (
         <DiffCard title={subject} diffs={[diff]} lines={60} />
       ) : (
         <pre className="wrap-anywhere whitespace-pre-wrap text-sm">{subject}</pre>

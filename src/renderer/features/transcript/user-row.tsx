@@ -66,9 +66,7 @@ export function UserRow({ run, writer, id, message }: Props) {
           ))}
         </div>
       </div>
-      {message.messageId !== undefined && writer === run && (
-        <UndoMessage conversation={run} messageId={message.messageId} />
-      )}
+      {message.messageId !== undefined && writer === run && <UndoMessage run={run} messageId={message.messageId} />}
       {workflow && (
         <div className="my-1.5">
           <WorkflowCard run={workflow} />

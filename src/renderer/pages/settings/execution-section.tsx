@@ -3,6 +3,7 @@ import type { z } from 'zod'
 import { Refusal } from '../../../protocol/errors'
 import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { plural } from '../../../protocol/text'
+import { engine } from '../../client/engine'
 import { useQuery, whenTreesChange } from '../../client/use-query'
 import { runCommand } from '../../state/actions'
 import { Button } from '../../ui/button'
@@ -58,6 +59,7 @@ function PruningDialog({ keepDays, onClose }: { keepDays: number; onClose: () =>
 function HistoryGroup({ keepDays }: { keepDays: number }) {
   const { data, error } = useQuery('storage', {}, whenTreesChange, { throttleMs: MEASURE_EVERY_MS })
   const [asking, setAsking] = useState(false)
+  const cleanUp = useAction(() => engine.call('cleanUp', {}))
   const id = useId()
   return (
     <Group title="History">
@@ -69,6 +71,16 @@ function HistoryGroup({ keepDays }: { keepDays: number }) {
         error={error}
       >
         <span className="tabular-nums">{data && formatBytes(data.bytes)}</span>
+      </Row>
+      <Row
+        title="Copies for Undo and worktrees"
+        description="Cleaning up removes those that no Undo, worktree or discarded work needs."
+        error={cleanUp.error}
+      >
+        <span className="tabular-nums">{data && formatBytes(data.snapshotBytes)}</span>
+        <Button aria-busy={cleanUp.pending} onClick={cleanUp.run}>
+          Clean up
+        </Button>
       </Row>
       <Row
         title="Delete old conversations"

@@ -8,7 +8,7 @@ import { covers } from '../../../config/rules/tool-names'
 import { worstCase } from '../../../policy/rules'
 import { parsedIfJson } from '../../../runtime/calls'
 import { authorize } from '../../../runtime/requests'
-import { type Call, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../../runtime/tool'
+import { type Call, memoOf, OUTCOME_UNKNOWN, startSideEffect, type Tool } from '../../../runtime/tool'
 import type { CallOptions } from './connection'
 import { instanceFor } from './instances'
 import { type McpTool, prefixOf } from './listing'
@@ -48,7 +48,7 @@ export function mcpTool(pool: ServerPool, alias: string): Tool<z.infer<typeof in
       await orAbort(instance.start(), signal)
       // Starting may have taken long enough for the mode or the rules to change.
       await permit(call, server, tool)
-      if (!started) await startOnce(call, () => null)
+      if (!started) await startSideEffect(call)
       return perform(call, instance, tool)
     },
   }
