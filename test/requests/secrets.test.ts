@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process'
-import { readdirSync, readFileSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { copiesIn } from '../worktrees/scene'
 import { expect, test } from 'vitest'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/world'
+import { copiesIn } from '../worktrees/scene'
 import { ALLOW, bash, child, playbook, read, together, write } from './playbook'
 
 /** Every made-up secret has this in it, so that one search finds any of them, and any half of one. */
