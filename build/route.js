@@ -1,5 +1,7 @@
 export const COMMANDS =
-  'run resume list show search usage agents doctor changes undo redo apply discard export import serve pair devices revoke acp help'.split(' ')
+  'run resume list show search usage agents doctor changes undo redo apply discard export import serve pair devices revoke acp help'.split(
+    ' ',
+  )
 
 /** `offshoot` and `offshoot DIR` open the window; a command or an option goes to the CLI. */
 export function wantsWindow([first]) {

@@ -135,7 +135,7 @@ async function compare(
     return suspects.push(path)
   })
 
-  const holdsSecret = secretFinder(copies, known, suspects.length ? paths : [])
+  const holdsSecret = secretFinder(copies, known, suspects.length ? paths : [], suspects)
   const originOf = originFinder(known, suspects, since)
   await inSlices(suspects, (path) => {
     const stats = entryAt(path)
@@ -172,10 +172,15 @@ function unlistedIn(folder: string, listed: Set<string>): string[] {
 }
 
 /** Tells whether a file is a secret one that was moved, linked or copied. */
-function secretFinder(copies: Copies, known: Known, paths: Iterable<string>) {
+function secretFinder(copies: Copies, known: Known, paths: Iterable<string>, suspects: string[]) {
   const secrets = [...paths]
     .filter((path) => !known.get(path)?.version.saved && copies.isSecret(path))
     .map((path) => ({ path, stats: entryAt(path), inode: known.get(path)?.inode }))
+  // One that was moved may have been copied first.
+  for (const path of secrets.length ? suspects : []) {
+    const stats = entryAt(path)
+    if (stats && secrets.some(({ inode }) => inode === stats.ino)) secrets.push({ path, stats, inode: stats.ino })
+  }
   return (path: string, stats: Stats) =>
     stats.size > 0 &&
     secrets.some((secret) => {
