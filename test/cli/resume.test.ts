@@ -71,3 +71,12 @@ test('--budget says that it cannot limit a model with no price, and --budget-tok
     expect(paused).toMatchObject({ code: 3, stderr: expect.stringContaining('resume --budget-tokens') })
   }
 })
+
+test('an empty account pauses the work, and resume finishes it', async () => {
+  const replies = [{ status: 402 }, { status: 529, headers: { 'retry-after': '1' } }, 'Done.']
+  const world = await testWorld({ script: () => replies.shift() })
+  const paused = await cli(world, ['run', 'Go'])
+  expect(paused).toMatchObject({ code: 3, stderr: expect.stringMatching(/out of credit[\s\S]*offshoot resume/) })
+  const resumed = await cli(world, ['resume'])
+  expect(resumed).toMatchObject({ code: 0, stdout: 'Done.\n', stderr: expect.stringContaining('Trying again') })
+})

@@ -196,3 +196,16 @@ test('a model with no price is capped in tokens, and the pause, the meter and St
   await page.getByRole('group', { name: 'Budget reached' }).getByRole('button', { name: /^Stop/ }).click()
   await expect(page.getByText('Stopped by you.')).toBeVisible()
 })
+
+test("a subagent's usage limit counts down in the conversation, and Resume goes on at once", async ({
+  makeWorld,
+  launch,
+}) => {
+  const replies = [call('subagent', { task: 'Count' }), { status: 429, headers: { 'retry-after': '3000' } }, 'Three.']
+  const { page, say } = await launch(await makeWorld({ script: () => replies.shift() ?? 'All counted.' }))
+  await say('Count the files')
+  await expect(page.getByRole('alert')).toContainText('Paused at a usage limit')
+  await expect(page.getByText(/^Resumes in 49m/).last()).toBeVisible()
+  await page.getByRole('button', { name: 'Resume', exact: true }).click()
+  await expect(page.getByText('All counted.')).toBeVisible()
+})
