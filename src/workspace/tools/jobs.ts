@@ -34,9 +34,8 @@ export async function startJob(line: string, { timeoutSeconds }: Input, context:
   const name = jobName(command.pid)
   state.jobs.set(name, job)
 
-  const timer = timeoutSeconds ? setTimeout(() => command.stop(), timeoutSeconds * 1000) : undefined
+  if (timeoutSeconds) command.afterRunningFor(timeoutSeconds * 1000, () => command.stop())
   void command.ended.then(() => {
-    clearTimeout(timer)
     if (job.watchers > 0 || state.released) return
     job.last = endResult(command)
     const text = [job.last.longOutput?.slice(-REPORTED_CHARS), job.last.text].filter(Boolean).join('\n')
