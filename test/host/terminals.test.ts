@@ -30,7 +30,9 @@ test('a background job takes pasted lines, and only the end of a flood is held',
   const { tool, call, asking } = openTerminals()
   const command = `seq 200000; read -p '> ' a; read b; printf "$((a + b)) >"; sleep 600`
   const job = (await tool('bash', { command, background: true })).details.summary
-  const { id } = await asking('>')
+  // Its first output may already have taken the prompt, so the screen is watched.
+  const [{ id }] = await call('terminals')
+  await expect.poll(async () => (await call('terminalOutput', { id, from: 0 })).text.slice(-2)).toBe('> ')
   expect((await call('terminalOutput', { id, from: 0 })).text.length).toBeLessThan(200_000)
   await tool('bash', { job })
   await call('terminalInput', { id, data: '111\r222\r' })
