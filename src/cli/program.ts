@@ -117,6 +117,12 @@ reading('commands', 'list the slash commands that can be used here, with their w
   .option('--trust', "include the project's own commands")
   .action(async (options) => (await import('./reports')).commands(options))
 
+reading('adopt', 'list your allow rules, MCP servers and hooks in Claude Code and OpenCode, or adopt them')
+  .option('--cwd <dir>', 'the project (default: this folder)')
+  .addOption(new Option('--all', 'copy them all into your config').conflicts('none'))
+  .option('--none', 'stop mentioning them')
+  .action(async (options) => (await import('./adopt')).adopt(options))
+
 reading('doctor', 'check the settings, keys, store, sandbox, git and servers, and say what to do')
   .option('--cwd <dir>', 'the project (default: this folder)')
   .option('--trust', "include the project's own settings")

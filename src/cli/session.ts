@@ -60,11 +60,13 @@ export async function enterProject(client: Client, project: string, trust: boole
   if (trust) await client.call('setTrust', { project, trusted: true, remember: false })
   const { ruleWarnings } = await requireGoodSettings(client, project)
   for (const warning of [...ruleWarnings.user, ...ruleWarnings.project]) note(`offshoot: ${warning}`)
-  const { state, items } = await client.call('trust', { project })
+  const { state, changed, ...view } = await client.call('trust', { project })
+  const items = changed ?? view.items
   if (state === 'trusted' || state === 'not-needed') return
   const shown = items.slice(0, 5).map((item) => `  ${oneLine(item, 160)}`)
   if (items.length > shown.length) shown.push(`  and ${plural(items.length - shown.length, 'other')}`)
-  note(['offshoot: this project is not trusted, so these were not loaded (--trust loads them):', ...shown].join('\n'))
+  const why = changed ? 'has changed since you trusted it' : 'is not trusted'
+  note([`offshoot: this project ${why}, so these were not loaded (--trust loads them):`, ...shown].join('\n'))
 }
 
 /** Says which MCP servers and tools the conversation has to do without. */
@@ -76,6 +78,19 @@ export async function noteServerTrouble(client: Client, conversation: RunKey): P
     ...leftOut.map((tool) => `MCP server ${name}: the tool ${tool.name} is left out: ${tool.reason}`),
   ])
   for (const trouble of [...problems, ...troubles]) note(`offshoot: ${oneLine(trouble, 400)}`)
+}
+
+/** Says that hooks in a config of ours cannot run, and that things from other tools wait for an answer. */
+export async function noteSkipped(client: Client, conversation: RunKey): Promise<void> {
+  const { project } = await client.call('find', { id: conversation })
+  const { offers, skipped } = await client.call('imports', { project, brief: true })
+  for (const line of skipped)
+    if (/config\.json|deny rule|not valid JSON/.test(line)) note(`offshoot: ${oneLine(line, 400)}`)
+  const waiting = offers.filter(({ declined }) => !declined).length
+  if (!waiting) return
+  note(
+    `offshoot: skipped ${waiting} of your allow rules, MCP servers and hooks in other tools. See \`offshoot adopt\`.`,
+  )
 }
 
 async function requireGoodSettings(client: Client, project?: string): Promise<SettingsView> {

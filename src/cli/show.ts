@@ -33,7 +33,8 @@ function describe(message: Message): string {
     case 'assistant':
       return ['\nAgent', ...message.blocks.flatMap(describeBlock)].join('\n')
     case 'result': {
-      const head = `  ← ${message.tool}${message.isError ? ' failed' : ''}`
+      const hooks = message.details?.hooks?.map((line) => `  [hook] ${oneLine(line, 200)}\n`).join('') ?? ''
+      const head = `${hooks}  ← ${message.tool}${message.isError ? ' failed' : ''}`
       // Reports are what a conversation is read for; other results are mostly the text of files.
       if (message.details?.runs || message.tool === 'todo') return `${head}\n${indent(indent(message.text))}`
       return `${head}: ${oneLine(message.details?.summary ?? message.text, 200)}`

@@ -8,7 +8,7 @@ import { isLive } from '../protocol/runs'
 import { readPrompt } from './input'
 import { EXIT, note } from './output'
 import { isAtTerminal } from './request-answerer'
-import { enterProject, findRun, noteServerTrouble, projectAt, withEngine } from './session'
+import { enterProject, findRun, noteServerTrouble, noteSkipped, projectAt, withEngine } from './session'
 
 interface WorkOptions {
   mode?: Mode
@@ -105,6 +105,7 @@ function work(options: WorkOptions, saved: boolean, begin: (client: Client) => P
     const [{ follow }, { reportOutcome }] = await Promise.all([import('./follow'), import('./outcome')])
     if (options.budget && options.budgetTokens === undefined) await noteUnpriced(client, key)
     await noteServerTrouble(client, key)
+    await noteSkipped(client, key)
     return reportOutcome(client, await follow(client, key, { began, json, signal }), { json, saved })
   })
 }

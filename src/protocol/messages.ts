@@ -66,8 +66,8 @@ export interface EpochMessage {
 /** Text in the user role. Only `person` is the person's own word. */
 export interface UserMessage {
   role: 'user'
-  source: 'person' | 'context' | 'assignment' | 'parent' | 'report' | 'fork' | 'summary' | 'notice'
-  /** Exactly as sent. */
+  source: 'person' | 'context' | 'assignment' | 'parent' | 'report' | 'fork' | 'summary' | 'notice' | 'hook'
+  /** Exactly as sent. Empty for a hook that had nothing to tell the model. */
   text: string
   /** What the writer typed, where `text` wraps it. */
   shown?: string
@@ -106,6 +106,8 @@ export interface ResultDetails {
   exitCode?: number
   /** A command's output with its colour escapes, where it had any. */
   styled?: string
+  /** What each hook around the call did. */
+  hooks?: string[]
   /** What `submit` accepted. */
   result?: unknown
   /** The runs that the call started or dealt with. */

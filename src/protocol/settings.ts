@@ -209,6 +209,12 @@ const externalAgent = z.strictObject({
   description: about(z.string().optional(), 'Description', 'Tells the delegating agent when to use it.'),
 })
 
+/** In Claude Code's format. What it has beyond commands is let through, and listed as skipped. */
+const hookGroup = z.looseObject({
+  matcher: about(z.string().optional(), 'Matcher', 'The tools or agents that it is for, such as Edit|Write.'),
+  hooks: about(z.array(z.looseObject({})), 'Commands', 'Each has a command, and may have a timeout in seconds.'),
+})
+
 const named = <T extends z.ZodType>(entry: T) => z.record(z.string(), entry).default({})
 
 export const settingsSchema = z.strictObject({
@@ -241,6 +247,7 @@ export const settingsSchema = z.strictObject({
     ),
   ),
   mcp: about(named(mcpServer), 'MCP servers', 'Servers that bring tools, by name.'),
+  hooks: about(named(z.array(hookGroup)), 'Hooks', 'Commands that run at events such as PreToolUse, by event.'),
   acp: about(named(externalAgent), 'External agents', 'Programs that speak the Agent Client Protocol, by name.'),
   history: personal(about(history.prefault({}), 'History', 'What is kept of past conversations.')),
   remote: personal(about(remote.prefault({}), 'Remote access', 'How the page is served to other devices.')),

@@ -93,10 +93,16 @@ export class RecordFile<T> {
 
   /** No value removes the entry. */
   set(name: string, value: T | undefined): void {
+    this.setAll([[name, value]])
+  }
+
+  setAll(changes: [string, T | undefined][]): void {
     const entries = this.read()
     if (!entries) throw new Refusal(`${this.path} is damaged. Repair or delete it, then try again.`)
-    if (value === undefined) entries.delete(name)
-    else entries.set(name, value)
+    for (const [name, value] of changes) {
+      if (value === undefined) entries.delete(name)
+      else entries.set(name, value)
+    }
     try {
       saveFile(this.path, `${JSON.stringify(Object.fromEntries(entries), null, 2)}\n`, { mode: 0o600 })
     } catch (error) {

@@ -1,5 +1,6 @@
 // All that the engine knows of a workspace. Each method is one whole piece of work, since a call may cross a network.
 // What a workspace sends is checked against the schemas here. What the engine sends is trusted, and only has a type.
+
 import { z } from 'zod'
 import type { RunKey } from '../protocol/ids'
 import type { ToolResult } from '../protocol/messages'
@@ -7,6 +8,7 @@ import type { MethodsOf, Peer } from '../protocol/peer'
 import type { Confinement } from '../protocol/permissions'
 import type { TerminalView } from '../protocol/terminals'
 import type { HostToolName } from '../protocol/tools'
+import type { InstructionQuery } from '../system/instructions'
 import { snapshotMethods } from './snapshots/methods'
 import { worktreeMethods } from './worktrees/methods'
 
@@ -33,6 +35,15 @@ export interface ToolRequest {
   ownServer?: boolean
   /** A person can type into the command's terminal. */
   attended?: boolean
+}
+
+export interface HookRequest {
+  run: RunKey
+  command: string
+  cwd: string
+  env: Record<string, string>
+  stdin: string
+  timeoutSeconds: number
 }
 
 const resolvedPath = z.object({
@@ -155,8 +166,19 @@ export const workspaceMethods = {
     params: z.custom<{ project: string; history: 'needed' | 'useful' | 'unused' }>(),
     result: z.array(z.string()),
   },
-  /** `AGENTS.md`, else `CLAUDE.md`, of the project and each folder from there down to `cwd`, as sections of a prompt. */
-  instructions: { params: z.custom<{ project: string; cwd: string }>(), result: z.array(z.string()) },
+  /** `AGENTS.md` and its like, from the repository's root down to `cwd`, as sections of a prompt. */
+  instructions: {
+    params: z.custom<InstructionQuery>(),
+    result: z.object({
+      sections: z.array(z.object({ file: z.string(), text: z.string(), imported: z.boolean() })),
+      skipped: z.array(z.string()),
+    }),
+  },
+  /** Runs one of the person's hooks, unconfined. Its exit code is null if it was stopped. */
+  hook: {
+    params: z.custom<HookRequest>(),
+    result: z.object({ exitCode: z.int().nullable(), stdout: z.string(), stderr: z.string() }),
+  },
   /** The project's files whose paths best match what the person has typed. */
   findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },
   /** The branch, uncommitted changes and latest commits, as lines for a model. */

@@ -47,8 +47,9 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     secrets: async (params, { signal }) => (await import('./secrets/project-secrets')).projectSecrets(params, signal),
     historyHoldsSecrets: async (params, { signal }) =>
       (await import('./secrets/project-secrets')).historyHoldsSecrets(params, signal),
-    instructions: ({ project, cwd }) => projectInstructions(project, cwd),
     gitState: ({ root }) => gitState(root),
+    instructions: projectInstructions,
+    hook: async (request, { signal }) => (await import('./commands/hook')).runHook(request, engine, signal),
     findFiles: ({ project, query }) => finder.find(project, query),
     saveOutput,
     removeOutputs,

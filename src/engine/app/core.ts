@@ -11,6 +11,8 @@ import { submit } from '../features/delegation/submit'
 import { Extensions } from '../features/extensions/extensions'
 import { externalAgentRuns } from '../features/external/turn'
 import { fork } from '../features/forks/forks'
+import { hooks } from '../features/hooks/feature'
+import { nestedInstructions } from '../features/instructions/nested'
 import { commandFiles, skillCommands } from '../features/slash-commands/files'
 import { inlineContent } from '../features/slash-commands/inline'
 import { SlashCommands } from '../features/slash-commands/registry'
@@ -62,12 +64,15 @@ export async function assembleCore(
     agentRuns,
     { tools: { ...workspaceTools, todo, history, ask_user: askUser, fork, subagent, subagents, submit } },
     { installedTools: extensions },
-    inlineContent,
     workflows,
     changes,
     worktrees,
     { beforeTurn: refreshSituation },
     externalAgentRuns,
+    // After worktrees, since a hook runs in the run's folder, and before a blocked message could run a command.
+    hooks,
+    inlineContent,
+    nestedInstructions,
   ])
   const commands = new SlashCommands([commandFiles(config), skillCommands(extensions)])
   const store = await openStore(ephemeral ? IN_MEMORY : join(home, STORE_FILE), signals, log)

@@ -14,6 +14,7 @@ import { serveChanges } from './api/changes'
 import { serveControl } from './api/control'
 import { serveExtensions } from './api/extensions'
 import { serveExternal } from './api/external'
+import { serveImports } from './api/imports'
 import { storedProject } from './api/projects'
 import { serveRemote } from './api/remote'
 import { serveSetup } from './api/setup'
@@ -43,6 +44,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveViews(core),
     ...serveSlashCommands(core),
     ...serveSetup(core),
+    ...serveImports(core),
     ...serveWorkflows(core),
     ...serveChanges(core),
     doctor: async ({ project }: ApiInput<'doctor'>) =>

@@ -8,6 +8,8 @@ import { WatchedFiles } from '../../system/watched-files'
 import { AgentCatalog } from './agents/catalog'
 import { externalAgents } from './agents/external'
 import { userHomeOf } from './home'
+import { Imports } from './imports/imports'
+import { OtherTools } from './imports/other-tools'
 import { readLocalServer } from './models/local-servers'
 import { ModelFinder } from './models/model-finder'
 import { Models } from './models/models'
@@ -20,7 +22,7 @@ import { redactSecrets, Secrets } from './secrets/secrets'
 import { editsToAdd } from './settings/config-edit'
 import { ConfigFiles } from './settings/config-files'
 import { ignoredKeys } from './settings/project-settings'
-import { PROJECT_CONFIG } from './settings/trust'
+import { PROJECT_CONFIG, type Program } from './settings/trust'
 
 interface ConfigOptions {
   /** Offshoot's home, which exists. */
@@ -39,6 +41,7 @@ export class Config {
   readonly models: Models
   readonly agents: AgentCatalog
   readonly sources: Sources
+  readonly imports: Imports
   private readonly files: WatchedFiles
   private readonly configFiles: ConfigFiles
   private readonly keys: StoredKeys
@@ -53,9 +56,12 @@ export class Config {
     this.secrets = new Secrets(env)
     this.files = new WatchedFiles(() => {
       this.finder = this.readProviders()
+      this.imports.forget()
       options.onChange()
     })
-    this.configFiles = new ConfigFiles(this.files, home, env.HOME ?? env.USERPROFILE)
+    const others = new OtherTools(this.files, this.userHome, env)
+    this.configFiles = new ConfigFiles(this.files, home, env.HOME ?? env.USERPROFILE, others)
+    this.imports = new Imports(this, this.files, this.configFiles, others, env)
     this.keys = new StoredKeys(this.files, home, () => this.secrets.addKeys(this.keys.known(), []))
     this.environment = new CommandEnvironment(env)
     this.finder = this.readProviders()
@@ -87,6 +93,20 @@ export class Config {
     return this.configFiles.projectState(project)?.config?.settings.permission ?? NO_RULES
   }
 
+  /** Every set of rules that binds all runs in the project. */
+  ruleSets(project?: string): { name: string; rules: RuleSet; mayAllow: boolean }[] {
+    return [
+      { name: 'your config', rules: this.settings().permission, mayAllow: true },
+      { name: "the project's config", rules: project ? this.projectRules(project) : NO_RULES, mayAllow: false },
+      ...this.imports.ruleSets(project),
+    ]
+  }
+
+  /** Whether the project is trusted, and this hook or server of its was there, as it is now, when the person said so. */
+  trusts(project: string, program: Program): boolean {
+    return this.configFiles.trusts(project, program)
+  }
+
   /** What is wrong with the config files as they are on disk now. */
   problems(project?: string): string[] {
     this.files.refresh()
@@ -99,6 +119,7 @@ export class Config {
     const problems = this.configFiles.states(project).flatMap((state) => (state.config ? [] : state.problems))
     if (problems.length) throw new Refusal(`Fix the settings file first:\n${problems.join('\n')}`)
     this.keys.readAll()
+    this.imports.forget()
   }
 
   trusted(project: string): boolean {
@@ -167,6 +188,7 @@ export class Config {
     },
     setTrust: ({ project, trusted, remember }) => {
       this.configFiles.setTrust(project, trusted, remember)
+      this.imports.forget()
       this.options.onChange()
     },
   }

@@ -66,12 +66,18 @@ export async function perform(call: Call): Promise<Answered> {
     throw new Refusal('Not run: you are past your step limit.')
   if (call.invalid) throw new Malformed(`Not run: ${call.invalid}`)
   const tool = offeredTool(features, run, call.name)
-  const given = BUILT_IN_TOOLS.includes(call.name)
-    ? tidyInput(call.input, plainDefinition(call.name, tool).parameters)
-    : call.input
-  const input = tool.input.safeParse(given)
-  if (!input.success) throw new Malformed(`Invalid arguments for ${call.name}:\n${z.prettifyError(input.error)}`)
-  const answered = await tool.run(input.data, call)
+  const checked = () => {
+    const given = BUILT_IN_TOOLS.includes(call.name)
+      ? tidyInput(call.input, plainDefinition(call.name, tool).parameters)
+      : call.input
+    const input = tool.input.safeParse(given)
+    if (!input.success) throw new Malformed(`Invalid arguments for ${call.name}:\n${z.prettifyError(input.error)}`)
+    return input.data
+  }
+  const [proposed, input] = [call.input, checked()]
+  for (const feature of features.all) if (feature.beforeCall) await feature.beforeCall(call)
+  let answered = await tool.run(call.input === proposed ? input : checked(), call)
+  for (const feature of features.all) if (feature.afterCall) answered = await feature.afterCall(call, answered)
   return typeof answered === 'function' ? answered : fileLongOutput(call, await fitResultImages(answered))
 }
 
@@ -95,12 +101,18 @@ export function finishCall(
   tx: Tx,
   config: Config,
   key: RunKey,
-  call: ToolCall & Pick<Call, 'secrets' | 'calledAs'>,
+  call: ToolCall & Pick<Call, 'hooks' | 'secrets' | 'calledAs'>,
   result: ToolResult,
 ): void {
   const { text: redacted, notice } = redactResult(config, call, result.text)
-  const text = clip(redacted, resultLimit(tx.runs.get(key))) + notice
-  const details = result.details && { ...result.details }
+  const text =
+    clip(redacted, resultLimit(tx.runs.get(key))) +
+    notice +
+    (call.hooks?.told.map((told) => `\n\n${told}`).join('') ?? '')
+  const details = (result.details || call.hooks) && {
+    ...result.details,
+    ...(call.hooks && { hooks: call.hooks.shown }),
+  }
   if (details?.diff) details.diff = redactResult(config, call, details.diff).text
   // An escape can split a key, so that it would not be found there.
   if (details && redacted !== result.text) details.styled = undefined

@@ -32,14 +32,20 @@ export async function compactIfNearlyFull(session: Session): Promise<void> {
 export function canCompact(store: Records, run: Run): boolean {
   const context = store.messages.context(run.head)
   return (
-    context.filter((message) => message.role !== 'epoch' && !(message.role === 'user' && message.source === 'context'))
-      .length > 1
+    context.filter(
+      (message) =>
+        message.role !== 'epoch' && !(message.role === 'user' && ['context', 'hook'].includes(message.source)),
+    ).length > 1
   )
 }
 
 /** Replaces what the model sees by a summary. The history itself stays whole. */
 export async function compact(session: Session): Promise<void> {
   const { store, key } = session
+  for (const feature of session.features.all) {
+    if ((await feature.beforeCompaction?.(session)) !== false || !session.run().compact) continue
+    return void (await store.write((tx) => tx.runs.update(key, { compact: false })))
+  }
   const context = store.messages.context(session.run().head)
   const summary = await summarize(session, context)
   const git = await gitStateOf(session.runtime, session.run().root)
@@ -102,7 +108,7 @@ function unread(context: Message[]): UserMessage[] {
   return context
     .slice(context.findLastIndex((message) => message.role === 'assistant') + 1)
     .filter((message) => message.role === 'user')
-    .filter(({ source }) => source !== 'context' && source !== 'summary')
+    .filter(({ source, text }) => source !== 'context' && source !== 'summary' && text !== '')
 }
 
 /** Beside the summary, the facts that must not depend on what the model chose to keep. */

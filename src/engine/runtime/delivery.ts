@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
+import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { isLive, type Run, type RunPatch } from '../../protocol/runs'
@@ -57,20 +58,25 @@ export async function preparePending(session: Session): Promise<void> {
   for (let queued = next(); queued; queued = next()) {
     const original = queued
     const id = `message-${original.message.messageId}-${original.id}`
-    let message: UserMessage | undefined = original.message
-    for (const feature of features.all) {
-      if (message && feature.prepareMessage) message = await feature.prepareMessage({ session, id }, message)
+    let { message } = original
+    let refusal: string | undefined
+    try {
+      for (const feature of features.all)
+        message = (await feature.prepareMessage?.({ session, id }, message)) ?? message
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error
+      refusal = error.message
     }
     await store.write((tx) => {
       tx.journal.finish(key, id)
-      // The person may have taken it back meanwhile.
       const stays = tx.inbox.of(key).some((other) => isDeepStrictEqual(other, original))
-      const prepared = message && { ...original, message: { ...message, pending: undefined } }
-      if (stays) tx.inbox.replace(key, prepared ?? { ...original, delivery: 'never' })
+      const delivery = refusal ? 'never' : original.delivery
+      if (stays) tx.inbox.replace(key, { id: original.id, delivery, message: { ...message, pending: undefined } })
+      const reason = stays ? refusal : 'The message was withdrawn.'
+      // A run that is in the middle of other work goes on with that.
       const { pendingOutcome, turns } = session.run()
-      if ((stays && message) || (turns && !pendingOutcome)) return
-      const reason = stays ? 'A hook blocked the message.' : 'The message was withdrawn.'
-      tx.runs.update(key, { pendingOutcome: { status: 'incomplete', reason } })
+      if (reason && (pendingOutcome || !turns))
+        tx.runs.update(key, { pendingOutcome: { status: 'incomplete', reason } })
     })
   }
 }

@@ -1,10 +1,11 @@
 import type { ToolCall, UserMessage } from '../../protocol/messages'
+import type { Request } from '../../protocol/requests'
 import type { Profile, Report, Run } from '../../protocol/runs'
 import { builtInTools } from '../config/agents/tool-choice'
 import type { Records, Tx } from '../store/store'
 import type { RunContext } from './prompt'
 import type { Session } from './session'
-import type { Call, Requester, Tool } from './tool'
+import type { Answered, Call, Requester, Tool } from './tool'
 
 // How a feature plugs into the runtime, which imports none of them. They are listed in app/core.ts.
 
@@ -39,10 +40,20 @@ export interface Feature {
   kinds?: { [Kind in Run['kind']]?: RunKind }
   /** Before each turn of any run. It must be safe to repeat; if it throws, the run fails. */
   beforeTurn?(session: Session): Promise<void>
-  /** Before a `pending` message is read. What it journals under `ID:…` is cleared with it. Undefined keeps it from the run. */
-  prepareMessage?(requester: Requester, message: UserMessage): Promise<UserMessage | undefined>
+  /** Before a `pending` message is read. What it journals under `ID:…` is cleared with it. A `Refusal` sets it aside. */
+  prepareMessage?(requester: Requester, message: UserMessage): Promise<UserMessage>
   /** Before the open calls of a reply are carried out. If it throws, the run fails. */
   beforeCalls?(session: Session): Promise<void>
+  /** Once a call's input is valid. It may change that input, set the call's `ruling`, or throw to refuse it. */
+  beforeCall?(call: Call): Promise<void>
+  /** Once a tool has answered without throwing. Resolves with the answer to store. */
+  afterCall?(call: Call, answered: Answered): Promise<Answered>
+  /** A run has begun to wait for the person. */
+  onRequest?(requester: Requester, request: Request): void
+  /** Before a history is summed up. False calls off a compaction that the person asked for. */
+  beforeCompaction?(session: Session): Promise<boolean>
+  /** When a run has nothing left to do. Clearing its `pendingOutcome` keeps it going. */
+  onIdle?(session: Session): Promise<void>
   /** When a run is about to end by itself, also in failure. A late message can still keep it going. */
   beforeEnd?(session: Session): Promise<void>
   /** Throws to send a result that fits its schema back to the run that submitted it. */

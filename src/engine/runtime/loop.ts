@@ -52,6 +52,8 @@ async function loop(session: Session): Promise<void> {
         signals.until(key, () => next() !== 'wait', signal),
       )
     else {
+      for (const feature of features.all) await feature.onIdle?.(session)
+      if (next() !== 'end') continue
       await beforeEnd(session)
       if (await store.write(endIfStillIdle)) return
     }

@@ -2,10 +2,11 @@ import { hash } from 'node:crypto'
 import type { Prompt, ToolDefinition, UserMessage } from '../../protocol/messages'
 import type { Profile, Run } from '../../protocol/runs'
 import { isRecord } from '../../system/documents'
-import { instructionsIn } from '../../system/instructions'
+import { type Instructions, ownInstructions } from '../../system/instructions'
 import type { Config } from '../config/config'
 import { resource } from '../config/resources'
 import { fromApp } from './notices'
+import { barredByRules } from './run-policy'
 import type { Parts } from './runtime'
 import { plainDefinition, toolNames } from './tool'
 
@@ -52,7 +53,7 @@ export async function buildPrompt(
 }
 
 /** Nobody approves what an `AGENTS.md` sends. */
-function withoutSecrets(config: Config, sections: unknown[]): string {
+export function withoutSecrets(config: Config, sections: unknown[]): string {
   return config.redact(config.redactUnapproved(sections.join('\n\n'), []))
 }
 
@@ -87,16 +88,36 @@ function withChoicesTyped(schema: Record<string, unknown>): Record<string, unkno
   return typed
 }
 
-/** The person's own instructions, then the project's. */
-async function allInstructions(
-  { config, hosts }: Parts<'config' | 'hosts'>,
-  { root, cwd }: Pick<Run, 'root' | 'cwd'>,
-): Promise<string[]> {
-  const [own, project] = await Promise.all([
-    instructionsIn(config.home).catch(() => undefined),
-    hosts.query('instructions', { project: root, cwd }),
+/** The person's own instructions, then the project's. With `touched`, only those that these paths add. */
+export async function findInstructions(
+  parts: Parts<'config' | 'hosts'>,
+  place: Pick<Run, 'project' | 'root' | 'cwd'>,
+  touched?: string[],
+): Promise<Instructions> {
+  const { config, hosts } = parts
+  const query = { project: place.root, cwd: place.cwd, touched }
+  const [project, own] = await Promise.all([
+    hosts.query('instructions', query),
+    ownInstructions(config.home, config.userHome, query),
   ])
-  return own ? [own, ...project] : project
+  const all = [
+    ...own.sections,
+    ...project.sections.filter(({ file }) => !own.sections.some((one) => one.file === file)),
+  ]
+  const imports = project.sections.flatMap(({ file, imported }) => (imported ? file : []))
+  const barred = await barredByRules(parts, place, imports)
+  return {
+    sections: all.filter(({ file }) => !barred.includes(file)),
+    skipped: [
+      ...own.skipped,
+      ...project.skipped,
+      ...barred.map((file) => `${file} was not imported: a rule keeps it from being read.`),
+    ],
+  }
+}
+
+async function allInstructions(parts: Parts<'config' | 'hosts'>, place: Pick<Run, 'project' | 'root' | 'cwd'>) {
+  return (await findInstructions(parts, place)).sections.map(({ text }) => text)
 }
 
 function digestOf(instructions: string[]): string {

@@ -3,7 +3,7 @@ import { Refusal } from '../../protocol/errors'
 import type { Access } from '../../protocol/permissions'
 import type { Answer, Approval, Ask, Request } from '../../protocol/requests'
 import type { Config } from '../config/config'
-import { judge, type Verdict } from '../policy/judge'
+import { judge, type Policy, type Verdict } from '../policy/judge'
 import type { Tx } from '../store/store'
 import { setLimits } from './budget'
 import { BLOCKED } from './scheduler/run-slot'
@@ -40,7 +40,7 @@ export async function authorize(
   for (;;) {
     signal.throwIfAborted()
     const policy = session.policy()
-    const verdict = await decide(access, policy)
+    const verdict = await decide(access, withRuling(policy, access, requester))
     signal.throwIfAborted()
     if (verdict.action === 'deny') throw new Refusal(verdict.reason)
 
@@ -83,14 +83,22 @@ export async function authorize(
   }
 }
 
+/** The strictest set wins, so a hook's `allow` beats no other rule, guarded place or read-only mode. */
+function withRuling(policy: Policy, { tool }: Access, { ruling }: Requester): Policy {
+  if (!ruling) return policy
+  const set = { name: ruling.by, rules: { [tool]: ruling.action }, mayAllow: true }
+  return { ...policy, sets: [...policy.sets, set], grants: ruling.action === 'ask' ? [] : policy.grants }
+}
+
 /** Waits, holding no slot, until the person answers. Resolves with nothing if `isMoot` comes true first. */
 export async function awaitAnswer(
-  { session, signal = session.signal, inBackground }: Requester,
+  { session, id, signal = session.signal, inBackground }: Requester,
   request: Request,
   isMoot = () => false,
 ): Promise<Answer | undefined> {
   const { store, signals, key, slot } = session
   const answer = () => store.requests.answerTo(request.id)
+  if (!answer()) for (const feature of session.features.all) feature.onRequest?.({ session, id }, request)
   const settled = signals.until(key, () => answer() || isMoot(), signal)
   await (inBackground ? settled : slot.waitWithoutSlot(BLOCKED, settled))
   return answer()

@@ -6,7 +6,8 @@ import { isWithin } from '../../system/paths'
 import { toolchainVariables } from '../../system/toolchains'
 import type { Config } from '../config/config'
 import { isTooWide } from '../policy/grants'
-import type { Policy } from '../policy/judge'
+import { type Policy, readable } from '../policy/judge'
+import { worstCase } from '../policy/rules'
 import type { Records } from '../store/store'
 import { outputsOfTree } from './long-output'
 import type { Parts } from './runtime'
@@ -58,11 +59,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
     home: config.home,
     outputs: outputsOfTree(config, run.tree),
     userHome: config.userHome,
-    sets: [
-      { name: 'your config', rules: config.settings().permission, mayAllow: true },
-      { name: "the project's config", rules: config.projectRules(run.project), mayAllow: false },
-      ...agents,
-    ],
+    sets: [...config.ruleSets(run.project), ...agents],
     grants: store.grants
       .heldBy(
         run,
@@ -72,4 +69,28 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
     lookUp: (query) =>
       hosts.query('facts', { ...query, userHome: config.userHome, env: toolchainVariables(process.env) }, { run }),
   }
+}
+
+/** Those of the paths that a rule in the settings denies to `read`, or asks about. It needs no run. */
+export async function barredByRules(
+  { config, hosts }: Parts<'config' | 'hosts'>,
+  { project, root, cwd }: Pick<Run, 'project' | 'root' | 'cwd'>,
+  paths: string[],
+): Promise<string[]> {
+  const sets = config.ruleSets(project)
+  if (!paths.length || !worstCase(sets, 'read')) return []
+  const { home, userHome } = config
+  const lookUp: Policy['lookUp'] = (query) => hosts.query('facts', { ...query, userHome, env: {} })
+  const allowed = await readable(paths, {
+    mode: 'full',
+    readOnly: false,
+    project: root,
+    cwd,
+    home,
+    userHome,
+    sets,
+    grants: [],
+    lookUp,
+  })
+  return paths.filter((_, index) => !allowed[index])
 }

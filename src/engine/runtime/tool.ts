@@ -15,6 +15,8 @@ export interface Requester {
   id: string
   /** Ends the asking early. Default: the session's. */
   signal?: AbortSignal
+  /** A hook's word on it, which counts as one more rule. */
+  ruling?: { action: 'allow' | 'ask'; by: string }
   /** It is a job that asks, and the run goes on meanwhile. */
   inBackground?: boolean
 }
@@ -31,6 +33,8 @@ export interface Call extends ToolCall, Requester {
   searching?: string
   /** Set if nobody approved the call: the project's secrets, which its result must not show. */
   secrets?: string[]
+  /** What hooks did around it: lines for the transcript, and text to add to its result. */
+  hooks?: { shown: string[]; told: string[] }
 }
 
 /** A function runs inside the write that stores its result, so that what it consumes is consumed exactly once. */

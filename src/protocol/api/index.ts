@@ -8,7 +8,7 @@ import type { OutputOf } from './endpoint'
 import { extensionsApi } from './extensions'
 import { externalApi } from './external'
 import { remoteApi } from './remote'
-import { grantsApi, setupApi } from './setup'
+import { grantsApi, importsApi, setupApi } from './setup'
 import { slashCommandsApi } from './slash-commands'
 import { viewsApi } from './views'
 import { workflowControlApi, workflowsApi } from './workflows'
@@ -24,6 +24,7 @@ export const api = {
   ...slashCommandsApi,
   ...setupApi,
   ...grantsApi,
+  ...importsApi,
   ...workflowsApi,
   ...changesApi,
   ...doctorApi,

@@ -46,6 +46,28 @@ export interface TrustView {
   state: 'trusted' | 'declined' | 'undecided' | 'not-needed'
   /** What would load, a line each. */
   items: string[]
+  /** For a project that was trusted: the hooks and servers that are new since. Only these are held back. */
+  changed?: string[]
+}
+
+/** One of the person's own allow rules, MCP servers or hooks in another tool. */
+export interface Offer {
+  id: string
+  kind: 'rule' | 'server' | 'hook'
+  file: string
+  text: string
+  /** They have been asked about it, so it waits in Settings only. */
+  declined: boolean
+}
+
+export interface ImportsView {
+  /** Other tools' deny and ask rules, which are in force. */
+  rules: { file: string; text: string }[]
+  /** Those in force, from all places. */
+  hooks: string[]
+  offers: Offer[]
+  /** Each names a file, what in it has no effect, and why. */
+  skipped: string[]
 }
 
 export const setupApi = {
@@ -85,6 +107,19 @@ export const setupApi = {
       project,
       trusted: z.boolean(),
       remember: z.boolean().default(true),
+    }),
+  ),
+}
+
+export const importsApi = {
+  /** With `brief`, instructions, commands and plugins are not looked through for what is skipped. */
+  imports: returns<ImportsView>('owner')(z.object({ project: project.optional(), brief: z.boolean().optional() })),
+  /** Takes the ids of offers. */
+  adopt: returns('owner')(
+    z.object({
+      project: project.optional(),
+      adopt: z.array(z.string()).default([]),
+      decline: z.array(z.string()).default([]),
     }),
   ),
 }

@@ -23,8 +23,14 @@ export async function typedMessage(
   images?: Image[],
 ): Promise<UserMessage> {
   const found = to.parent ? undefined : await commands.expand(to.project, text)
-  if (!found) return personMessage(config, to, text, images)
+  const pending =
+    !to.parent && config.imports.hooks(to.project).some(({ event }) => event === 'UserPromptSubmit') ? {} : undefined
+  if (!found) return { ...(await personMessage(config, to, text, images)), pending }
   const expansion = config.redactAll(found)
   const allImages = expansion.images ? [...expansion.images, ...(images ?? [])] : images
-  return { ...(await personMessage(config, to, expansion.text, allImages)), shown: text, pending: expansion.pending }
+  return {
+    ...(await personMessage(config, to, expansion.text, allImages)),
+    shown: text,
+    pending: expansion.pending ?? pending,
+  }
 }

@@ -1,6 +1,7 @@
 import type { Check, Finding } from '../../../protocol/api/doctor'
 import { messageOf } from '../../../protocol/errors'
 import type { Core } from '../core'
+import { checkImports } from './imports'
 import { checkGit, checkSandbox, checkShell, checkStore } from './machine'
 import { serverExams } from './servers'
 import { checkConfig, checkKeys, checkModel } from './settings'
@@ -13,7 +14,7 @@ export interface Exam {
 }
 
 /** Makes all checks side by side. None that fails keeps another from being made. */
-export function examine(core: Core, project: string | undefined): Promise<Check[]> {
+export async function examine(core: Core, project: string | undefined): Promise<Check[]> {
   const exams = [
     checkConfig(core.config, project),
     checkKeys(core.config, project),
@@ -24,12 +25,16 @@ export function examine(core: Core, project: string | undefined): Promise<Check[
     checkGit(core.config),
     ...serverExams(core, project),
   ]
-  return Promise.all(
+  const imports = checkImports(core, project).catch((error): Check[] => [
+    { name: 'imports', status: 'failed', detail: messageOf(error), advice: 'Correct the file that is named.' },
+  ])
+  const checks = await Promise.all(
     exams.map(async (exam) => {
       const finding = await findingOf(exam)
       return { name: exam.name, ...finding, detail: core.config.redact(finding.detail) }
     }),
   )
+  return [...checks, ...(await imports)]
 }
 
 async function findingOf({ look, advice }: Exam): Promise<Finding> {

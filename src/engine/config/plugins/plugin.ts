@@ -3,6 +3,7 @@ import { oneLine } from '../../../protocol/text'
 import { isRecord, readJsonObject } from '../../../system/documents'
 import { entriesOf, safeName, statOf } from '../../../system/files'
 import { isWithin } from '../../../system/paths'
+import { type Hook, readHooks } from '../imports/hooks'
 import { readServerEntries, type ServerEntry } from './server-specs'
 
 export const MANIFEST = '.claude-plugin/plugin.json'
@@ -26,6 +27,7 @@ export interface Plugin {
   skills: string[]
   workflows: string[]
   servers: Map<string, ServerEntry>
+  hooks: Hook[]
   warnings: string[]
 }
 
@@ -75,10 +77,11 @@ function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
       .flat()
       .flatMap((block) => (isRecord(block) ? [...readServerEntries(block, 'plugin.json', warnings)] : [])),
   ])
-  for (const part of ['hooks']) {
-    if (manifest[part] || statOf(join(root, part)))
-      warnings.push(`Its ${part} are not used: Offshoot has no such thing.`)
-  }
+  const hookFiles = new Set([join(root, 'hooks/hooks.json'), ...named('hooks')])
+  const hooks = [
+    ...[...hookFiles].map((file) => ({ file, block: readJsonObject(file, warnings) })),
+    ...[manifest.hooks].flat().map((block) => ({ file: 'plugin.json', block })),
+  ].flatMap(({ file, block }) => (isRecord(block) ? readHooks(block.hooks ?? block, file, warnings) : []))
   const skills = paths('skills')
   return {
     name: safeName(text('name') ?? '') || safeName(basename(root)) || 'plugin',
@@ -93,6 +96,7 @@ function readPlugin(root: string, entry?: Record<string, unknown>): Plugin {
     skills: skills.length || !statOf(join(root, 'SKILL.md')) ? skills.map(asFolder) : [root],
     workflows: paths('workflows'),
     servers,
+    hooks,
     warnings,
   }
 }

@@ -86,6 +86,10 @@ export class Sources {
       inProject: boolean,
       plugin?: Plugin,
     ) => {
+      if (inProject && trusted && !this.config.trusts(trusted, entry)) {
+        problems.push(`The MCP server ${name} is new or has changed, so it waits until you trust the project again.`)
+        return
+      }
       const folder = (inProject && trusted) || this.userHome
       const given = {
         ...(inProject && { CLAUDE_PROJECT_DIR: folder }),

@@ -3,11 +3,12 @@ import type { TrustView } from '../../../protocol/api/setup'
 import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { realPathOf } from '../../../system/files'
 import type { Watched, WatchedFiles } from '../../../system/watched-files'
+import type { OtherTools } from '../imports/other-tools'
 import { editConfig, type SettingEdit } from './config-edit'
 import { type ConfigFile, type ConfigState, readConfig } from './config-parse'
 import { LastGood } from './last-good'
 import { applyProject } from './project-settings'
-import { PROJECT_CONFIG, TrustDecisions, trustItems } from './trust'
+import { describeProgram, PROJECT_CONFIG, type Program, programsOf, TrustDecisions, trustItems } from './trust'
 
 interface Project {
   root: string
@@ -30,6 +31,7 @@ export class ConfigFiles {
     private readonly files: WatchedFiles,
     private readonly home: string,
     private readonly userHome: string | undefined,
+    private readonly others: OtherTools,
   ) {
     this.file = join(home, 'config.json')
     this.user = watchConfig(files, home, this.file)
@@ -73,14 +75,27 @@ export class ConfigFiles {
   trustView(folder: string): TrustView {
     const { root, ownConfig } = this.project(folder)
     // What lies in the user's home loads as theirs.
-    const items = this.isUserHome(root) ? [] : trustItems(root, ownConfig)
+    const programs = this.programs(root)
+    const hooks = programs.filter((program) => 'event' in program).map(describeProgram)
+    const items = this.isUserHome(root) ? [] : [...hooks, ...trustItems(root, ownConfig)]
     const decision = this.decisions.get(root)
     if (!items.length) return { state: 'not-needed', items }
+    const changed = decision ? programs.filter((program) => !this.trusts(root, program)).map(describeProgram) : []
+    if (changed.length) return { state: 'undecided', items, changed }
     return { state: decision === undefined ? 'undecided' : decision ? 'trusted' : 'declined', items }
   }
 
   setTrust(folder: string, trusted: boolean, remember: boolean): void {
-    this.decisions.set(this.project(folder).root, trusted, remember)
+    this.decisions.set(this.project(folder).root, trusted, remember, this.programs(folder))
+  }
+
+  trusts(folder: string, program: Program): boolean {
+    return this.decisions.covers(this.project(folder).root, program, () => this.programs(folder))
+  }
+
+  private programs(folder: string): Program[] {
+    const { root, ownConfig } = this.project(folder)
+    return this.isUserHome(root) ? [] : programsOf(root, ownConfig, this.others.of(root))
   }
 
   /** A real path is looked up without touching the disk. A link is resolved each time, since it may lead elsewhere now. */

@@ -45,6 +45,7 @@ export class LastGood {
           ...saved,
           mcp: whole(saved.mcp),
           acp: whole(saved.acp),
+          hooks: whole(saved.hooks),
           pluginOptions: whole(saved.pluginOptions),
         }),
       ).config
@@ -75,6 +76,7 @@ function withoutSecrets({ given }: ConfigFile): unknown {
     providers: Object.fromEntries(providers),
     mcp: withhold(given.mcp),
     acp: withhold(given.acp),
+    hooks: withhold(given.hooks),
     pluginOptions: withhold(given.pluginOptions),
   }
 }

@@ -54,6 +54,8 @@ export function applyProject(user: Settings, { given, settings }: ConfigFile): S
   return merge(user, settings, given, {
     $schema: keep,
     permission: keep,
+    // A project's run beside the person's, once each is trusted.
+    hooks: keep,
     mode: (mine, theirs) => (MODES.indexOf(theirs) < MODES.indexOf(mine) ? theirs : mine),
     subagents: (mine, theirs) => merge(mine, theirs, given.subagents, SUBAGENTS),
     workflows: (mine, theirs) => merge(mine, theirs, given.workflows, WORKFLOWS),

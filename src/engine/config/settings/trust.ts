@@ -1,9 +1,12 @@
+import { hash } from 'node:crypto'
 import { join } from 'node:path'
 import { z } from 'zod'
 import { oneLine, plural, showInvisible } from '../../../protocol/text'
 import { readJsonObject } from '../../../system/documents'
 import { entriesOf, statOf } from '../../../system/files'
 import { RecordFile, type WatchedFiles } from '../../../system/watched-files'
+import { describeHook, type Hook, readHooks } from '../imports/hooks'
+import type { OtherSettings } from '../imports/other-tools'
 import { pluginsUnder } from '../plugins/plugin'
 import { readServerEntries, type ServerEntry, targetOf } from '../plugins/server-specs'
 import { readConfig } from './config-parse'
@@ -26,21 +29,74 @@ const FOLDERS = [
 ]
 export const PROJECT_CONFIG = '.offshoot/config.json'
 
+/** Something of a project's that runs by itself. */
+export type Program = Hook | ServerEntry
+
+function digestOf(program: Program): string {
+  const { command, args } = program
+  const rest =
+    'event' in program
+      ? [program.event, program.matcher, program.if]
+      : [program.env, program.cwd, program.url, program.headers]
+  return hash('sha256', JSON.stringify([command, args, ...rest]), 'base64url')
+}
+
+/** The hooks and servers in the project's own files. `others` are its settings for other tools. */
+export function programsOf(project: string, ownConfig: boolean, others: OtherSettings[]): Program[] {
+  const settings = ownConfig ? readConfig(join(project, PROJECT_CONFIG)).config?.settings : undefined
+  const plugins = ownConfig ? pluginsUnder(join(project, '.offshoot/plugins')) : []
+  const file = join(project, '.mcp.json')
+  return [
+    ...readHooks(settings?.hooks, PROJECT_CONFIG, []),
+    ...[...others, ...plugins].flatMap(({ hooks }) => hooks),
+    ...Object.values(settings?.mcp ?? {}),
+    ...readServerEntries(readJsonObject(file, []) ?? {}, file, []).values(),
+    ...plugins.flatMap(({ servers }) => [...servers.values()]),
+  ]
+}
+
+export function describeProgram(program: Program): string {
+  const line = 'event' in program ? `Hook ${describeHook(program)}` : `MCP server: ${targetOf(program)}`
+  return showInvisible(line.replaceAll('\n', '\\n'))
+}
+
 /** The person's decisions, by the real path of each project. */
 export class TrustDecisions {
   private readonly stored: RecordFile<boolean>
+  /** Digests of the hooks and servers that the person saw when they trusted it. */
+  private readonly programs: RecordFile<string[]>
   private readonly untilExit = new Map<string, boolean>()
 
   constructor(files: WatchedFiles, home: string) {
     this.stored = new RecordFile(files, join(home, 'trust.json'), z.boolean())
+    this.programs = new RecordFile(files, join(home, 'trusted-programs.json'), z.array(z.string()))
   }
 
   get(project: string): boolean | undefined {
     return this.untilExit.get(project) ?? this.stored.entries.get(project)
   }
 
-  set(project: string, trusted: boolean, remember: boolean): void {
+  /** Whether the trust in a project covers this hook or server as it is now. */
+  covers(project: string, program: Program, all: () => Program[]): boolean {
+    if (this.untilExit.has(project) || !this.get(project)) return this.get(project) === true
+    let digests = this.programs.entries.get(project)
+    if (!digests) {
+      // Trust that was given before such a list was kept covered servers, but no hooks.
+      digests = all()
+        .filter((one) => !('event' in one))
+        .map(digestOf)
+      try {
+        this.programs.set(project, digests)
+      } catch {
+        return false
+      }
+    }
+    return digests.includes(digestOf(program))
+  }
+
+  set(project: string, trusted: boolean, remember: boolean, programs: Program[]): void {
     if (remember) {
+      this.programs.set(project, trusted ? programs.map(digestOf) : undefined)
       this.stored.set(project, trusted)
       this.untilExit.delete(project)
     } else this.untilExit.set(project, trusted)

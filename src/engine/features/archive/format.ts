@@ -65,7 +65,7 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
   }),
   z.object({
     role: z.literal('user'),
-    source: z.enum(['person', 'context', 'assignment', 'parent', 'report', 'fork', 'summary', 'notice']),
+    source: z.enum(['person', 'context', 'assignment', 'parent', 'report', 'fork', 'summary', 'notice', 'hook']),
     ...{ text, shown: text.optional(), images, runs },
   }),
   z.object({
@@ -78,7 +78,15 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
     role: z.literal('result'),
     ...{ callId: text, tool: text, text, isError: z.boolean().optional(), images },
     details: z
-      .object({ summary: text, path: text, diff: text, exitCode: z.number(), result: z.unknown(), runs })
+      .object({
+        summary: text,
+        path: text,
+        diff: text,
+        exitCode: z.number(),
+        result: z.unknown(),
+        runs,
+        hooks: z.array(text),
+      })
       .partial()
       .optional(),
   }),

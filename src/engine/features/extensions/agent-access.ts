@@ -15,8 +15,7 @@ export async function accessOf(
   const available = [...builtInTools(agent.plugins), ...(await extensions.knownToolNames(project, agent))]
   const names = agent.external ? [] : chooseTools(available, { agent, child, readOnly: agent.readOnly })
   const sets = [
-    { name: 'your config', rules: config.settings().permission, mayAllow: true },
-    { name: "the project's config", rules: project ? config.projectRules(project) : {}, mayAllow: false },
+    ...config.ruleSets(project),
     { name: `agent ${agent.name}`, rules: agent.permission, mayAllow: !child && agent.source === 'user' },
   ]
   return {

@@ -61,4 +61,5 @@ export const SOURCES: Record<UserMessage['source'], string> = {
   fork: 'Fork note',
   summary: 'Summary',
   notice: 'Notice from Offshoot',
+  hook: 'Hook',
 }

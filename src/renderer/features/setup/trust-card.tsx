@@ -6,10 +6,10 @@ import { Button } from '../../ui/button'
 import { ErrorText } from '../../ui/page'
 import { showFailure } from '../../ui/toast'
 
-export function TrustItems({ items }: { items: string[] }) {
+export function TrustItems({ items, label = 'What would load' }: { items: string[]; label?: string }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a long list scrolls, and the keyboard has to reach all of it
-    <ul tabIndex={0} aria-label="What would load" className="wrap-anywhere max-h-32 overflow-y-auto font-mono text-sm">
+    <ul tabIndex={0} aria-label={label} className="wrap-anywhere max-h-32 overflow-y-auto font-mono text-sm">
       {[...new Set(items)].map((item) => (
         <li key={item}>{showInvisible(item)}</li>
       ))}
@@ -17,9 +17,21 @@ export function TrustItems({ items }: { items: string[] }) {
   )
 }
 
-/** Asks whether to load what a project brings, until the person has said yes or no. */
-export function TrustCard({ project }: { project: string }) {
+function Skipped({ project }: { project: string }) {
+  const skipped = useQuery('imports', { project }, whenSetupChanges).data?.skipped
+  if (!skipped?.length) return null
+  return (
+    <>
+      <p className="font-medium">Skipped either way</p>
+      <TrustItems items={skipped} label="What is skipped" />
+    </>
+  )
+}
+
+/** Asks whether to load what a project brings, until the person has said yes or no. `onlyAgain` leaves out the first asking. */
+export function TrustCard({ project, onlyAgain }: { project: string; onlyAgain?: boolean }) {
   const { data, error } = useQuery('trust', { project }, whenSetupChanges)
+  if (onlyAgain && !data?.changed) return null
   if (data?.state !== 'undecided') return <ErrorText>{error}</ErrorText>
   const decide = (trusted: boolean) => engine.call('setTrust', { project, trusted }).catch(showFailure)
   return (
@@ -31,13 +43,18 @@ export function TrustCard({ project }: { project: string }) {
         <ShieldQuestionMark size={15} aria-hidden className="shrink-0 text-warn" />
         Do you trust this project?
       </h2>
-      <p>It brings files that can steer agents, run code or change permissions. None of these loads until you agree.</p>
-      <TrustItems items={data.items} />
+      <p>
+        {data.changed
+          ? 'It has hooks or servers that are new since you trusted it. These do not run until you agree.'
+          : 'It brings files that can steer agents, run code or change permissions. None of these loads until you agree.'}
+      </p>
+      <TrustItems items={data.changed ?? data.items} />
+      <Skipped project={project} />
       <div className="mt-1 flex gap-2">
         <Button variant="primary" onClick={() => decide(true)}>
           Trust this project
         </Button>
-        <Button onClick={() => decide(false)}>Go on without them</Button>
+        <Button onClick={() => decide(false)}>{data.changed ? 'Stop trusting' : 'Go on without them'}</Button>
       </div>
     </section>
   )

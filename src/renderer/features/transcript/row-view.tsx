@@ -9,7 +9,7 @@ import { PlainText } from '../../ui/markdown/clipped'
 import { CopyButton } from '../../ui/markdown/copy-button'
 import { Markdown } from '../../ui/markdown/markdown'
 import { Divider } from '../../ui/page'
-import { ReplyCost } from '../calls/call-details'
+import { type Exchange, ReplyCost } from '../calls/call-details'
 import { CallRow } from '../calls/call-row'
 import { ChildrenCard } from '../children/children-card'
 import { ForkFromHere } from '../forks/fork-actions'
@@ -28,13 +28,23 @@ export const RowView = memo(({ history, ...row }: Row & { history: History }): R
     case 'text':
       return <ReplyText text={row.text} />
     case 'call':
-      return row.call.name === 'workflow' ? (
-        <ChildrenCard run={row.run} exchanges={[row]} history={history} />
-      ) : (
-        <CallRow {...row} history={history} />
+      return (
+        <>
+          {row.call.name === 'workflow' ? (
+            <ChildrenCard run={row.run} exchanges={[row]} history={history} />
+          ) : (
+            <CallRow {...row} history={history} />
+          )}
+          <HookRows run={history.run} exchanges={[row]} />
+        </>
       )
     case 'children':
-      return <ChildrenCard run={row.run} exchanges={row.exchanges} history={history} />
+      return (
+        <>
+          <ChildrenCard run={row.run} exchanges={row.exchanges} history={history} />
+          <HookRows run={history.run} exchanges={row.exchanges} />
+        </>
+      )
     case 'end':
       return (
         <div className="group -mt-1 flex h-6 items-center gap-1 text-muted text-xs">
@@ -52,6 +62,14 @@ export const RowView = memo(({ history, ...row }: Row & { history: History }): R
       return <BranchLine source={history.run} fork={row.fork} />
   }
 })
+
+function HookRows({ run, exchanges }: { run: History['run']; exchanges: Exchange[] }) {
+  return exchanges.flatMap(({ call, result }) =>
+    (result?.details?.hooks ?? []).map((text, index) => (
+      <Thinking key={`${call.id}:${index}`} id={`${run}:${call.id}:hook-${index}`} title="Hook" text={text} />
+    )),
+  )
+}
 
 const STOPS: Partial<Record<AssistantMessage['stop'], string>> = {
   length: 'Cut off at the output limit',

@@ -4,6 +4,7 @@ import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive, type Status } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { Jobs, useJobs } from '../../features/terminal/jobs'
+import { TrustCard } from '../../features/setup/trust-card'
 import { Timeline } from '../../features/timeline/timeline'
 import { COLUMN, Transcript } from '../../features/transcript/transcript'
 import { resume, useInterrupted } from '../../state/interrupted'
@@ -105,6 +106,9 @@ function Conversation({ conversation }: { conversation: RunKey }) {
           </div>
         )}
         <Jobs jobs={jobs} />
+        <div className="mb-2 empty:hidden">
+          <TrustCard project={run.project} onlyAgain />
+        </div>
         <Banners conversation={conversation} />
         <ConversationComposer run={run} />
       </div>

@@ -3,6 +3,7 @@ import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { showInvisible } from '../../../protocol/text'
 import { engine, tildePath } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { AdoptionCard } from '../../features/setup/adoption-card'
 import { TrustItems } from '../../features/setup/trust-card'
 import { useNavigation } from '../../state/navigation'
 import { Button } from '../../ui/button'
@@ -63,16 +64,46 @@ function ProjectTrust({ project }: { project: string }) {
     <Group title="This project">
       <Row
         title={tildePath(project)}
-        description={trusted ? 'Trusted, so these load:' : 'Not trusted, so these do not load:'}
+        description={
+          trusted
+            ? 'Trusted, so these load:'
+            : data.changed
+              ? 'New since you trusted it, so these do not run:'
+              : 'Not trusted, so these do not load:'
+        }
       >
         <Button onClick={() => engine.call('setTrust', { project, trusted: !trusted }).catch(showFailure)}>
           {trusted ? 'Stop trusting' : 'Trust this project'}
         </Button>
       </Row>
       <div className="px-4 py-3">
-        <TrustItems items={data.items} />
+        <TrustItems items={data.changed ?? data.items} />
       </div>
     </Group>
+  )
+}
+
+function Imported({ project }: { project?: string }) {
+  const { data } = useQuery('imports', { project }, whenSetupChanges)
+  if (!data) return null
+  const lists = [
+    [
+      'Rules from other tools',
+      'They apply beside yours. Change them in their own files.',
+      data.rules.map(({ file, text }) => `${text}  (${file})`),
+    ],
+    ['Hooks', 'They run outside the sandbox. Yours are under "hooks" in config.json.', data.hooks],
+    ['Skipped', 'What your set-up holds that has no effect here.', data.skipped],
+  ] as const
+  return lists.map(
+    ([title, note, items]) =>
+      items.length > 0 && (
+        <Group key={title} title={title} note={note}>
+          <div className="px-4 py-3">
+            <TrustItems items={items} label={title} />
+          </div>
+        </Group>
+      ),
   )
 }
 
@@ -100,6 +131,8 @@ export function PermissionsSection({ settings }: { settings: Settings }) {
       </Group>
       <Grants />
       {project && <ProjectTrust project={project} />}
+      <AdoptionCard project={project ?? undefined} again />
+      <Imported project={project ?? undefined} />
     </>
   )
 }

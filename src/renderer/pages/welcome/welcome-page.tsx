@@ -3,6 +3,7 @@ import icon from '../../../../resources/icon.svg'
 import { TOUR } from '../../../protocol/models'
 import { engine, folderName, tildePath } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { AdoptionCard } from '../../features/setup/adoption-card'
 import { TrustCard } from '../../features/setup/trust-card'
 import { openFolder, runCommand } from '../../state/actions'
 import { navigate, useNavigation } from '../../state/navigation'
@@ -114,6 +115,7 @@ export function WelcomePage() {
             )}
           </div>
           {project && <TrustCard project={project} />}
+          <AdoptionCard project={project ?? undefined} />
           {models && !models.default && <FirstRun models={models} onTour={tour.run} />}
           <ErrorText>{tour.error}</ErrorText>
           <RecentProjects except={project} />

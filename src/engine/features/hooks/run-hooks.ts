@@ -1,0 +1,132 @@
+import { join } from 'node:path'
+import { messageOf } from '../../../protocol/errors'
+import { oneLine, plural } from '../../../protocol/text'
+import { clip } from '../../../system/clip'
+import { isRecord, parseJson } from '../../../system/documents'
+import { describeHook, type Hook, type HookEvent, matcherOf } from '../../config/imports/hooks'
+import { escapeTags, fromApp } from '../../runtime/notices'
+import { withoutSecrets } from '../../runtime/prompt'
+import { modeInForce } from '../../runtime/run-policy'
+import type { Session } from '../../runtime/session'
+
+const DEFAULT_SECONDS = 60
+const MAX_TEXT_BYTES = 10_000
+const MODES = { 'read-only': 'plan', ask: 'default', auto: 'acceptEdits', full: 'bypassPermissions' }
+/** For these, plain output is context for the model. */
+const SPEAKING: HookEvent[] = ['SessionStart', 'UserPromptSubmit', 'SubagentStart']
+const CUT_OFF = 'It was cut off, and is not run again.'
+
+/** What one hook came to. Its texts are fit to be stored and sent. */
+export interface HookResult {
+  /** For the transcript. */
+  shown: string
+  context?: string
+  /** The reason, if it blocks. */
+  blocks?: string
+  /** The reason, if it ends the run. */
+  halts?: string
+  /** It was lost with its process, so nobody knows what it would have said. */
+  cutOff?: boolean
+  ruling?: { action: 'allow' | 'ask'; by: string }
+  updatedInput?: Record<string, unknown>
+}
+
+/** The run's hooks for an event. Without `names`, the event takes no matcher. */
+export function hooksFor(session: Session, event: HookEvent, names?: string[]): Hook[] {
+  const { project, profile } = session.run()
+  const fits = ({ matcher }: Hook) => !names || names.some((name) => matcherOf(matcher)?.test(name))
+  const isCarried = ({ plugin }: Hook) => !plugin || !profile.plugins || profile.plugins.includes(plugin.name)
+  return session.config.imports.hooks(project).filter((hook) => hook.event === event && fits(hook) && isCarried(hook))
+}
+
+/** Runs them side by side, at most once for `id`: asked again, as after a crash, it answers from the journal. */
+export async function runHooks(session: Session, id: string, hooks: Hook[], fields: object): Promise<HookResult[]> {
+  const { store, key, signal } = session
+  const earlier = store.journal.memo<HookResult[]>(key, id)
+  if (earlier) return earlier
+  const lost = hooks.map((hook) => ({
+    shown: `${session.config.redact(describeHook(hook))}\n${CUT_OFF}`,
+    cutOff: true,
+  }))
+  await store.write((tx) => tx.journal.start(key, id, lost))
+  const results = await Promise.all(
+    hooks.map((hook) => {
+      const result = runHook(session, hook, fields)
+      return hook.async ? { shown: `${session.config.redact(describeHook(hook))}\nStarted in the background.` } : result
+    }),
+  )
+  signal.throwIfAborted()
+  await store.write((tx) => {
+    tx.journal.finish(key, id)
+    tx.journal.start(key, id, results)
+  })
+  return results
+}
+
+/** What the model is told of these, or nothing. */
+export function toldOf(results: HookResult[], { withBlocks }: { withBlocks: boolean }): string {
+  const texts = results.flatMap(({ context, blocks }) => [withBlocks && blocks, context]).filter(Boolean)
+  return texts.length ? `${fromApp("One of the person's hooks says:")}\n${escapeTags(texts.join('\n\n'))}` : ''
+}
+
+/** Never rejects. */
+async function runHook(session: Session, hook: Hook, fields: object): Promise<HookResult> {
+  const { runtime, store, config, signal } = session
+  const run = session.run()
+  const tidy = (text: unknown) => clip(withoutSecrets(config, [String(text ?? '').trim()]), MAX_TEXT_BYTES)
+  const shown = (...lines: unknown[]) => tidy([describeHook(hook), ...lines].filter(Boolean).join('\n'))
+  const timeoutSeconds = hook.timeout ?? DEFAULT_SECONDS
+  try {
+    const env = await config.commandEnvironment({
+      CLAUDE_PROJECT_DIR: run.root,
+      OFFSHOOT_PROJECT_DIR: run.project,
+      ...(run.parent && { OFFSHOOT_SUBAGENT: '1' }),
+      ...(hook.plugin && {
+        CLAUDE_PLUGIN_ROOT: hook.plugin.root,
+        CLAUDE_PLUGIN_DATA: join(config.home, 'plugin-data', hook.plugin.name),
+      }),
+    })
+    const input = {
+      hook_event_name: hook.event,
+      session_id: run.conversation.replace('/', '-'),
+      transcript_path: '',
+      cwd: run.cwd,
+      permission_mode: MODES[modeInForce(store, config, run)],
+      ...(run.parent && { agent_id: run.id, agent_type: run.profile.agent }),
+      ...fields,
+    }
+    const stdin = `${config.redact(JSON.stringify(input))}\n`
+    const request = { run: run.key, command: commandLine(hook), cwd: run.cwd, env, stdin, timeoutSeconds }
+    const { exitCode, stdout, stderr } = await runtime.hosts.workspaceOf(run).call('hook', request, { signal })
+
+    if (exitCode === null)
+      return { shown: shown(`It was stopped, or timed out after ${plural(timeoutSeconds, 'second')}.`) }
+    const { value } = stdout.trimStart().startsWith('{') ? parseJson(stdout) : { value: undefined }
+    const said = isRecord(value) ? value : undefined
+    const specific: Record<string, unknown> = Object(said?.hookSpecificOutput)
+    const decision = String(specific.permissionDecision ?? said?.decision).toLowerCase()
+    const reason = tidy(specific.permissionDecisionReason ?? said?.reason ?? stderr)
+    const blocks = exitCode === 2 || ['deny', 'block'].includes(decision) ? reason || 'It gave no reason.' : undefined
+    if (exitCode !== 0 && !blocks) return { shown: shown(`It failed with exit code ${exitCode}.`, stderr) }
+    const context = tidy(said ? specific.additionalContext : SPEAKING.includes(hook.event) && !blocks ? stdout : '')
+    const halts = said?.continue === false ? tidy(said.stopReason) || 'A hook ended the work.' : undefined
+    // As with rules, only the person's own can allow.
+    const allows = ['allow', 'approve'].includes(decision) && !hook.inProject && !hook.plugin
+    const by = `a hook${reason && ` (${oneLine(reason, 200)})`}`
+    return {
+      shown: shown(blocks && `Blocked: ${blocks}`, halts, said ? said.systemMessage : !context && stdout, context),
+      ...{ context, blocks, halts },
+      ruling: decision === 'ask' ? { action: 'ask', by } : allows ? { action: 'allow', by } : undefined,
+      updatedInput: isRecord(specific.updatedInput) ? config.redactAll(specific.updatedInput) : undefined,
+    }
+  } catch (error) {
+    return { shown: shown(messageOf(error)), cutOff: true }
+  }
+}
+
+function commandLine({ command, args }: Hook): string {
+  const quoted = (word: string) => `"${word.replace(/["\\`]|\$(?!\{CLAUDE_\w+\})/g, '\\$&')}"`
+  const line = args ? [command, ...args].map(quoted).join(' ') : command
+  // A worktree lacks what git ignores, which is often the hook's own script.
+  return line.replace(/(?<=\$\{?)CLAUDE_PROJECT_DIR(?=\}?"?\/\.(claude|offshoot)\/)/g, 'OFFSHOOT_PROJECT_DIR')
+}

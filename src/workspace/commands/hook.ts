@@ -1,0 +1,43 @@
+import { spawn } from 'node:child_process'
+import { killTree, shellCommand } from '../../system/processes'
+import type { HookRequest, WorkspaceClient, WorkspaceMethods } from '../interface'
+
+const MAX_OUTPUT = 1_000_000
+/** A program that the hook left running may hold its output open for good. */
+const DRAIN_MS = 200
+
+/** With pipes and no terminal, since a hook reads its input to the end, and its two outputs mean different things. */
+export function runHook(
+  { run, command, cwd, env, stdin, timeoutSeconds }: HookRequest,
+  engine: WorkspaceClient,
+  signal: AbortSignal,
+): Promise<WorkspaceMethods['hook']['result']> {
+  const [program, ...args] = shellCommand(command)
+  const child = spawn(program, args, { cwd, env, detached: process.platform !== 'win32', windowsHide: true })
+  const { pid } = child
+  const output = { stdout: '', stderr: '' }
+  return new Promise((resolve, reject) => {
+    child.on('error', reject)
+    if (pid === undefined) return
+    engine.notify('process', { run, pid, alive: true })
+    for (const name of ['stdout', 'stderr'] as const) {
+      child[name].setEncoding('utf8').on('data', (text: string) => {
+        if (output[name].length < MAX_OUTPUT) output[name] += text
+      })
+    }
+    // Many a hook never reads its input.
+    child.stdin.on('error', () => {}).end(stdin)
+    const stop = () => killTree(pid)
+    const timer = setTimeout(stop, timeoutSeconds * 1000)
+    signal.addEventListener('abort', stop)
+    if (signal.aborted) stop()
+    child.on('exit', (exitCode) => {
+      clearTimeout(timer)
+      signal.removeEventListener('abort', stop)
+      engine.notify('process', { run, pid, alive: false })
+      const finish = () => resolve({ exitCode, ...output })
+      child.on('close', finish)
+      setTimeout(() => setImmediate(finish), DRAIN_MS).unref()
+    })
+  })
+}
