@@ -1,3 +1,4 @@
+import { mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { messageOf } from '../../../protocol/errors'
 import { oneLine, plural } from '../../../protocol/text'
@@ -86,6 +87,7 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
         CLAUDE_PLUGIN_DATA: join(config.home, 'plugin-data', hook.plugin.name),
       }),
     })
+    if (env.CLAUDE_PLUGIN_DATA) await mkdir(env.CLAUDE_PLUGIN_DATA, { recursive: true })
     const input = {
       hook_event_name: hook.event,
       session_id: run.conversation.replace('/', '-'),
