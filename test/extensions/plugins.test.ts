@@ -24,12 +24,12 @@ test("a plugin in Claude Code's layout brings its parts to the agents that carry
     'agents/review.md': markdown('description: Reviews\ntools: mcp__plugin_kit_db__look', `Read ${ROOT}/rules.md`),
     'skills/tidy/SKILL.md': skillFile('tidy', 'Tidies', `Run ${ROOT}/tidy.sh`),
     'workflows/ship.json': JSON.stringify({ steps: [{ id: 'a', task: 'x' }] }),
-    'hooks/hooks.json': '{}',
+    'hooks/hooks.json': '{"hooks": {"SessionEnd": []}}',
   })
   expect(await app.call('installPlugin', { source })).toEqual({ installed: ['kit'], skipped: [] })
   const root = join(world.home, 'plugins/kit')
   expect((await app.call('plugins', {}))[1]).toMatchObject({
-    ...{ name: 'kit', version: '1.2.0', removable: true, warnings: [expect.stringContaining('hooks')] },
+    ...{ name: 'kit', version: '1.2.0', removable: true, warnings: [expect.stringContaining('SessionEnd')] },
     ...{ agents: ['kit:review'], skills: ['tidy'], workflows: ['ship'], servers: [{ name: 'db' }] },
   })
   expect(existsSync(world.log)).toBe(false)

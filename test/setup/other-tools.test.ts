@@ -79,7 +79,7 @@ test("instructions load from the repository's root down, and nested ones when th
   })
   writeFiles(app.world.userHome, { '.claude/CLAUDE.md': 'I-OWN' })
   await app.settled(await app.start('go', { project: join(app.world.project, 'pkg') }))
-  const marks = (text) => text.match(/\bI-[A-Z]+/g).map((mark) => mark.slice(2))
+  const marks = (text) => text.match(/I-[A-Z]+/g).map((mark) => mark.slice(2))
   const first = ['OWN', 'ROOT', 'A', 'B', 'DOT', 'ALL', 'LOCAL']
   expect(marks(app.server.requests[0].raw)).toEqual(first)
   expect(marks(app.server.requests[2].raw).sort()).toEqual([...first, 'TS', 'NESTED'].sort())
