@@ -158,6 +158,22 @@ reading('discard', "remove a subagent's worktree; its work is kept for 7 days")
   .argument('<id>', 'the subagent, as for show')
   .action(async (id, options) => (await import('./changes')).discard(id, options))
 
+function account(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .argument('<name>', 'chatgpt, openrouter, or the name of an MCP server')
+    .option('--mcp', 'the name is that of an MCP server')
+    .option('--cwd <dir>', 'the project (default: this folder)')
+    .option('--trust', "include the project's own servers")
+}
+
+account('login', 'sign in to a provider or an MCP server in your browser')
+  .option('--no-browser', 'only print the address')
+  .action(async (name, options) => (await import('./login')).login(name, options))
+
+account('logout', 'forget a sign-in').action(async (name, options) => (await import('./login')).logout(name, options))
+
 program
   .command('export')
   .description('write a conversation with all its subagents to stdout')

@@ -33,9 +33,15 @@ export function explainEstimate({ estimated }: Spend): string {
   return `≈ marks an estimate: the provider's count was missing or cut off for ${plural(estimated, 'request')}.`
 }
 
-export function formatCost(spend: Pick<Spend, 'costUsd' | 'unpriced' | 'estimated'>): string {
+/** Whether a subscription paid for all that has no price. */
+export function isOnSubscription({ unpriced, subscribed }: Pick<Spend, 'unpriced' | 'subscribed'>): boolean {
+  return subscribed === unpriced && unpriced > 0
+}
+
+export function formatCost(spend: Pick<Spend, 'costUsd' | 'unpriced' | 'subscribed' | 'estimated'>): string {
   const known = markEstimate(spend, formatUsd(spend.costUsd))
   if (!spend.unpriced) return known
+  if (isOnSubscription(spend)) return spend.costUsd ? `${known} + subscription` : 'subscription'
   return spend.costUsd ? `${known} + unknown` : 'cost unknown'
 }
 

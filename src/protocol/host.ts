@@ -2,10 +2,18 @@ import type { RunKey } from './ids'
 import type { AssistantMessage, Block, EpochMessage, Image, Message, Prompt } from './messages'
 import type { Model, Usage } from './models'
 
-export interface ModelRequest {
-  model: Model
+/** What lets one request in. */
+export interface ModelAccess {
   /** Empty for a server that needs none. */
   apiKey: string
+  /** For Bedrock. Without a key, requests are signed with these. */
+  aws?: { region: string; accessKeyId?: string; secretAccessKey?: string; sessionToken?: string }
+  /** For Vertex AI, when `apiKey` is an access token. */
+  google?: { project: string; location: string }
+}
+
+export interface ModelRequest extends ModelAccess {
+  model: Model
   epoch: EpochMessage
   prompt: Prompt
   /**

@@ -11,6 +11,14 @@ export const MODEL_APIS = [
 /** The built-in scripted model. It is its own reference, provider and API. */
 export const TOUR = 'tour'
 
+/** The provider that is paid for by a ChatGPT plan. */
+export const CHATGPT = 'chatgpt-plan'
+
+/** Whether a subscription pays for this model, so that its use has no price. */
+export function isSubscription(ref: string): boolean {
+  return ref.startsWith(`${CHATGPT}/`)
+}
+
 /** Dollars per million tokens. */
 interface Rates {
   input: number
@@ -58,6 +66,8 @@ export interface Spend extends Usage {
   costUsd: number
   /** Requests that `costUsd` leaves out, because their price or their usage is unknown. */
   unpriced: number
+  /** Those of `unpriced` that a subscription paid for. Absent if none. */
+  subscribed?: number
   /** Requests whose tokens, and so whose cost, are estimates: the provider's count was missing or cut off. */
   estimated: number
 }
@@ -73,7 +83,9 @@ export const NO_SPEND: Spend = {
 }
 
 export function addSpend(a: Spend, b: Spend): Spend {
+  const subscribed = (a.subscribed ?? 0) + (b.subscribed ?? 0)
   return {
+    ...(subscribed > 0 && { subscribed }),
     input: a.input + b.input,
     output: a.output + b.output,
     cacheRead: a.cacheRead + b.cacheRead,

@@ -74,6 +74,11 @@ const provider = z.strictObject({
   api: about(z.enum(MODEL_APIS).optional(), 'API', 'The protocol that the server speaks.'),
   baseUrl: about(address.optional(), 'Address', 'Where requests go.'),
   apiKey: about(z.string().optional(), 'Key', 'The key, or {env:NAME} to read it from a variable.'),
+  signInUrl: about(
+    address.optional(),
+    'Sign-in address',
+    'For ChatGPT and OpenRouter: a stand-in for their sign-in site.',
+  ),
   models: about(z.array(model).default([]), 'Models', 'Added to, or laid over, those of the catalogue.'),
 })
 
@@ -193,12 +198,18 @@ export const mcpSwitches = {
   disabled: about(z.boolean().optional(), 'Disabled', 'With true, the server is not used.'),
 }
 
+export const oauthClient = z.object({
+  clientId: about(text.optional(), 'Client id', 'Of the app that you registered with the server.'),
+  callbackPort: about(z.int().min(1).max(65_535).optional(), 'Callback port', 'As in http://localhost:PORT/callback.'),
+})
+
 const mcpServer = z
   .strictObject({
     command: about(text.optional(), 'Command', 'Starts a local server.'),
     ...program,
     url: about(text.optional(), 'Address', 'Reaches a remote server.'),
     headers: about(variables, 'Headers', 'Sent with each request to the address.'),
+    oauth: about(oauthClient.optional(), 'Sign-in', 'Only for a server that does not register apps by itself.'),
     ...mcpSwitches,
   })
   .refine((server) => !server.command !== !server.url, 'Give either "command" or "url".')

@@ -45,6 +45,16 @@ test.each(['old', 'new'])('a server of the %s revision gives instructions and re
   expect(app.world.server.requests[0].system).toContain('Book before noon.')
 })
 
+test("a server's prompt is a slash command", async () => {
+  const app = await stage({ config: { mcp: { m: rich('new') } } })
+  expect(await app.call('promptCommands', { project: app.world.project })).toMatchObject([
+    { name: 'mcp__m__plan', source: 'mcp', argument: { hint: 'day [why]' } },
+  ])
+  await expect(app.start('/mcp__m__plan')).rejects.toThrow('Give a value for day')
+  await app.settled(await app.start('/m:plan "next Friday" a late show'))
+  expect(app.world.server.requests[0].messages.at(-1).text).toContain('{"day":"next Friday","why":"a late show"}')
+})
+
 test("an editor's 200 tools are searched for, add little to a request, and stay under the rules", async () => {
   const app = await stage({ config: { permission: { mcp__m__tool_7: 'deny' } } })
   const { requests } = app.world.server

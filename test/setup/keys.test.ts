@@ -20,7 +20,8 @@ vi.mock('@napi-rs/keyring', () => ({
 beforeEach(() => void Object.assign(keychain, { items: new Map(), opened: [], works: true }))
 
 const KEY = 'sk-made-up-stored'
-const keyOf = async ({ models }, reference = 'anthropic/x') => models.key((await models.resolve(reference)).model)
+const keyOf = async ({ models }, reference = 'anthropic/x') =>
+  (await models.access((await models.resolve(reference)).model)).apiKey
 const sourceOf = async (setup) => (await setup.endpoints.models({})).providers.find(({ id }) => id === 'anthropic').key
 
 test('a key from Settings goes to a persistent keychain, and beats the variable until it is removed', async () => {

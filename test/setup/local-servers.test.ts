@@ -50,7 +50,7 @@ test.each([
   for (const [reference, contextWindow] of Object.entries(windows)) {
     const { model } = await models.resolve(reference)
     expect(model).toMatchObject({ baseUrl: `${url}/v1`, contextWindow, price: { input: 0, output: 0 } })
-    expect(await models.key(model)).toBe('')
+    expect(await models.access(model)).toEqual({ apiKey: '' })
   }
 })
 

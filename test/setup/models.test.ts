@@ -26,7 +26,7 @@ test('a config with only its own provider loads no catalogue', async () => {
   const { models } = scratch({ config: { providers: { local: LOCAL } } }).setup
   expect(await models.default()).toBe('local/m')
   expect(await models.offered()).toEqual(['local/m'])
-  expect(await models.key((await models.resolve('m')).model)).toBe('')
+  expect(await models.access((await models.resolve('m')).model)).toEqual({ apiKey: '' })
   expect(loads.flatMap((load) => load.mock.calls)).toEqual([])
 })
 

@@ -9,6 +9,7 @@ import { subagent } from '../features/delegation/subagent'
 import { subagents } from '../features/delegation/subagents'
 import { submit } from '../features/delegation/submit'
 import { Extensions } from '../features/extensions/extensions'
+import { promptCommands } from '../features/extensions/mcp/prompts'
 import { externalAgentRuns } from '../features/external/turn'
 import { fork } from '../features/forks/forks'
 import { hooks } from '../features/hooks/feature'
@@ -74,7 +75,11 @@ export async function assembleCore(
     inlineContent,
     nestedInstructions,
   ])
-  const commands = new SlashCommands([commandFiles(config), skillCommands(extensions)])
+  const commands = new SlashCommands([
+    commandFiles(config),
+    skillCommands(extensions),
+    promptCommands(extensions.servers),
+  ])
   const store = await openStore(ephemeral ? IN_MEMORY : join(home, STORE_FILE), signals, log)
   const ownership = new Ownership(store, signals, log, ephemeral ? null : join(home, 'locks'))
   const drivers = new Drivers(() => runtime, ownership)

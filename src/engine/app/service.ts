@@ -18,6 +18,7 @@ import { serveImports } from './api/imports'
 import { storedProject } from './api/projects'
 import { serveRemote } from './api/remote'
 import { serveSetup } from './api/setup'
+import { serveSignIns } from './api/sign-ins'
 import { serveSlashCommands } from './api/slash-commands'
 import { serveStart, warmUp } from './api/start'
 import { serveViews } from './api/views'
@@ -45,6 +46,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveSlashCommands(core),
     ...serveSetup(core),
     ...serveImports(core),
+    ...serveSignIns(core),
     ...serveWorkflows(core),
     ...serveChanges(core),
     doctor: async ({ project }: ApiInput<'doctor'>) =>

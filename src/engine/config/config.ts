@@ -23,6 +23,8 @@ import { editsToAdd } from './settings/config-edit'
 import { ConfigFiles } from './settings/config-files'
 import { ignoredKeys } from './settings/project-settings'
 import { PROJECT_CONFIG, type Program } from './settings/trust'
+import { CloudCredentials } from './sign-in/cloud'
+import { SavedSignIns } from './sign-in/saved'
 
 interface ConfigOptions {
   /** Offshoot's home, which exists. */
@@ -42,6 +44,7 @@ export class Config {
   readonly agents: AgentCatalog
   readonly sources: Sources
   readonly imports: Imports
+  readonly signIns: SavedSignIns
   private readonly files: WatchedFiles
   private readonly configFiles: ConfigFiles
   private readonly keys: StoredKeys
@@ -65,10 +68,13 @@ export class Config {
     this.keys = new StoredKeys(this.files, home, () => this.secrets.addKeys(this.keys.known(), []))
     this.environment = new CommandEnvironment(env)
     this.finder = this.readProviders()
+    this.signIns = new SavedSignIns(this.keys, this.files, home)
     this.models = new Models(
       () => this.finder,
       (project) => this.settings(project),
       this.keys,
+      this.signIns,
+      new CloudCredentials(env, (secrets) => this.secrets.addKeys(secrets, [])),
     )
     this.sources = new Sources(home, this.userHome, this)
     this.agents = new AgentCatalog({
@@ -233,6 +239,7 @@ export class Config {
     const provider = this.finder.provider(id)
     if (key === null) return this.keys.remove(provider?.id ?? id)
     if (!provider) throw new Refusal(`There is no provider "${id}". Add it under "providers" in config.json first.`)
+    if (provider.signIn === 'plan') throw new Refusal(`${provider.name} takes no key. Sign in instead.`)
     if (/[^!-~]/.test(key)) throw new Refusal('A key has no spaces, line breaks or special characters. Copy it again.')
     if (provider.own.apiKey && provider.secret) {
       throw new Refusal(`${this.configFiles.file} sets providers.${provider.id}.apiKey. Change or remove it there.`)

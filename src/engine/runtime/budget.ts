@@ -2,7 +2,7 @@ import type { Caching } from '../../protocol/api/views'
 import { type Budget, reachedLimits } from '../../protocol/budget'
 import { Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
-import { addSpend, NO_SPEND, type Spend } from '../../protocol/models'
+import { addSpend, isSubscription, NO_SPEND, type Spend } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import type { Config } from '../config/config'
 import type { Records, Tx } from '../store/store'
@@ -46,7 +46,8 @@ export function setLimits(
 }
 
 /** Enters one model request under the run, its tree's budget and the ledger. */
-export function charge(tx: Tx, key: RunKey, model: string, spend: Spend, caching?: Caching): void {
+export function charge(tx: Tx, key: RunKey, model: string, used: Spend, caching?: Caching): void {
+  const spend = isSubscription(model) ? { ...used, subscribed: used.unpriced } : used
   const run = tx.runs.update(key, (run) => ({ spend: addSpend(run.spend, spend) }))
   tx.budgets.update(run.tree, (budget) => ({
     spend: addSpend(budget.spend, spend),

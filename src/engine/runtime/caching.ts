@@ -118,7 +118,7 @@ export class CachedPrompt {
   private async renew(): Promise<void> {
     const { session, model } = this
     const { runtime, store, config, key, signal } = session
-    const apiKey = await config.models.key(model)
+    const { apiKey } = await config.models.access(model)
     const run = session.run()
     if (!this.most || !this.isDue(run)) return
     const epoch = store.messages.epoch(run.epoch)

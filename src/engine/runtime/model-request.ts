@@ -52,7 +52,7 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const run = session.run()
   const epoch = store.messages.epoch(run.epoch)
   const { model } = await config.models.resolve(epoch.model, run.project)
-  const apiKey = await config.models.key(model)
+  await config.models.access(model)
   const gate = runtime.scheduler.gate(model.provider)
   const begun = await awaitWarmCache(session, run, model)
 
@@ -60,7 +60,12 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const promptTokens = extra.reduce(contextAfter, instead ? estimateTokens(JSON.stringify(instead)) : run.contextTokens)
   const planned = { model, thinking: epoch.thinking, promptTokens, needsFullOutput: false }
   const attempt = async (release: Release, outputLimit: number | undefined) => {
-    const request = { model: limitOutput(model, outputLimit), apiKey, epoch, extra }
+    // A token can end while a request waits for its turn.
+    const access = await config.models.access(model).catch((error) => {
+      begun?.()
+      throw error
+    })
+    const request = { model: limitOutput(model, outputLimit), ...access, epoch, extra }
     session.cache?.stop()
     const sentAt = Date.now()
     const tab = openTab(session, model, { extra, instead })

@@ -68,7 +68,7 @@ export async function fallBackIfLasting(
   const run = session.run()
   const choice = await config.models
     .resolve(fallbackModel)
-    .then((choice) => config.models.key(choice.model).then(() => choice))
+    .then((choice) => config.models.access(choice.model).then(() => choice))
     .catch((error) => {
       if (outageMs === Infinity) throw new Refusal(`${reason} The fallbackModel cannot be used: ${messageOf(error)}`)
     })

@@ -1,13 +1,14 @@
 import { setImmediate as breathe } from 'node:timers/promises'
 import type { Caching, UsageRow, UsageView } from '../../protocol/api/views'
 import type { RunKey } from '../../protocol/ids'
-import { addSpend, NO_SPEND, type Spend } from '../../protocol/models'
+import { addSpend, CHATGPT, NO_SPEND, type Spend } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { type InWrite, Table } from './table'
 
 export const SUM_OF_SPEND = `total(input) AS input, total(output) AS output, total(cache_read) AS cacheRead,
   total(cache_write) AS cacheWrite, total(cost_usd) AS costUsd, total(unpriced) AS unpriced, total(estimated) AS estimated`
-const SUMS = `${SUM_OF_SPEND}, total(duration_ms) AS durationMs`
+const SUBSCRIBED = `total(unpriced) FILTER (WHERE model LIKE '${CHATGPT}/%') AS subscribed`
+const SUMS = `${SUM_OF_SPEND}, ${SUBSCRIBED}, total(duration_ms) AS durationMs`
 const TODAY = "date('now', 'localtime')"
 
 /** The ledger. A request is entered once, under the run that made it, so inherited history never counts twice. */
@@ -27,7 +28,9 @@ export class Usage extends Table {
   }
 
   today(): Spend {
-    return this.db.all(`SELECT ${SUM_OF_SPEND} FROM usage WHERE day = ${TODAY}`)[0] as Spend
+    return this.db
+      .all<Spend>(`SELECT ${SUM_OF_SPEND}, ${SUBSCRIBED} FROM usage WHERE day = ${TODAY}`)
+      .reduce(addSpend, NO_SPEND)
   }
 
   /** Lets the engine breathe between its queries, since a large store takes some milliseconds for each. */
@@ -36,10 +39,12 @@ export class Usage extends Table {
     const inScope = (table: string) => ['TRUE', ...columns.map((column) => `${table}.${column} = ?`)].join(' AND ')
     const rows = async <Row>(sql: string) => {
       await breathe()
-      return this.db.all<Row>(
+      const found = this.db.all<Row>(
         sql,
         columns.map((column) => scope[column]),
       )
+      for (const row of found as Partial<Spend>[]) if (!row.subscribed) delete row.subscribed
+      return found
     }
     const by = (column: string, order: string) =>
       rows<UsageRow>(

@@ -1,7 +1,7 @@
 import type { Api, ProviderStreams } from '@earendil-works/pi-ai'
 import { Refusal } from '../../protocol/errors'
 
-/** The library's APIs that the built-in providers use. All take a plain key. */
+/** The library's APIs that the built-in providers use. */
 const MODULES: Partial<Record<Api, () => Promise<unknown>>> = {
   'anthropic-messages': () => import('@earendil-works/pi-ai/api/anthropic-messages'),
   'openai-completions': () => import('@earendil-works/pi-ai/api/openai-completions'),
@@ -9,6 +9,7 @@ const MODULES: Partial<Record<Api, () => Promise<unknown>>> = {
   'google-generative-ai': () => import('@earendil-works/pi-ai/api/google-generative-ai'),
   'azure-openai-responses': () => import('@earendil-works/pi-ai/api/azure-openai-responses'),
   'google-vertex': () => import('@earendil-works/pi-ai/api/google-vertex'),
+  'bedrock-converse-stream': () => import('@earendil-works/pi-ai/api/bedrock-converse-stream'),
   'mistral-conversations': () => import('@earendil-works/pi-ai/api/mistral-conversations'),
 }
 

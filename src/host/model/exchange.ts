@@ -18,9 +18,14 @@ export class Exchange {
   /** The response was ended for its size. */
   oversized = false
   #request?: ClientRequest
-  #cancelled = false
+  readonly #cancelled = new AbortController()
   #tail: Buffer[] = []
   #tailBytes = 0
+
+  /** For a client that cannot use `fetch`. */
+  get signal(): AbortSignal {
+    return this.#cancelled.signal
+  }
 
   get sent(): boolean {
     return this.#request !== undefined
@@ -37,7 +42,7 @@ export class Exchange {
     const http = url.startsWith('https:')
       ? process.getBuiltinModule('node:https')
       : process.getBuiltinModule('node:http')
-    if (this.#cancelled) throw new Error('The request was cancelled')
+    if (this.signal.aborted) throw new Error('The request was cancelled')
     const given = Object.fromEntries(init.headers instanceof Headers ? init.headers : new Headers(init.headers))
     // Without this a server may use any compression, and nothing here undoes one.
     const headers = { ...given, 'accept-encoding': 'identity' }
@@ -54,7 +59,7 @@ export class Exchange {
 
   /** Ends the request if it is still open. What has arrived can still be read. */
   cancel(): void {
-    this.#cancelled = true
+    this.#cancelled.abort()
     if (!this.response?.complete) this.#request?.destroy()
   }
 

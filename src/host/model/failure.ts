@@ -1,7 +1,9 @@
 import type { AssistantMessage } from '@earendil-works/pi-ai'
 import { isContextOverflow } from '@earendil-works/pi-ai/utils/overflow'
 import type { ModelFailure, ModelRequest } from '../../protocol/host'
+import { isSubscription } from '../../protocol/models'
 import { oneLine } from '../../protocol/text'
+import { bedrockStatus } from './access'
 import type { Exchange } from './exchange'
 import { readProviderError, retryAfterMs } from './provider-error'
 
@@ -40,6 +42,8 @@ const LONGEST_WAIT_MS = 600_000
 const OVER_ALLOWANCE = /request too large for .* tokens per min/i
 const NO_QUOTA = /quota exceeded .*\blimit: 0\b/i
 
+const PLAN_USED_UP = /^subscription_sharing_\w*usage_limit_exceeded$/
+
 /** Groq checks the model's calls itself, and reports a bad one as a bad request. */
 const BAD_GENERATION = ['tool_use_failed', 'output_parse_failed']
 const UNTRUSTED_CERTIFICATE = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/
@@ -53,10 +57,13 @@ export function classifyFailure(request: ModelRequest, exchange: Exchange, outpu
     kind,
     message: `${request.model.provider} ${cause}${quote(said, request.apiKey)}. ${nextStep}`,
   })
+  if (request.aws) return fail(judgeBedrock(request, output))
   if (!exchange.sent) return fail(['fatal', 'could not be asked', 'Check its key and address in Settings.'])
   if (!response) return fail(judgeConnection(request, error?.code))
 
   const codes = reported?.codes ?? []
+  if (codes.some((code) => PLAN_USED_UP.test(code)))
+    return fail(['fatal', 'has reached its usage limit', 'See chatgpt.com/settings/usage, or choose another model.'])
   const given = (response.statusCode === 200 ? reported?.status : undefined) ?? response.statusCode ?? 200
   const status = codes.map((code) => STATUS_OF_CODE.get(code)).find(Boolean) ?? given
   if (status === 200 && response.headers['content-type']?.includes('html')) return fail(wrongAddress(request))
@@ -82,6 +89,16 @@ export function classifyFailure(request: ModelRequest, exchange: Exchange, outpu
 
 function hasImages({ messages }: ModelRequest): boolean {
   return messages.some((message) => 'images' in message && message.images?.length)
+}
+
+function judgeBedrock(request: ModelRequest, output: AssistantMessage): Verdict {
+  const status = bedrockStatus(output)
+  if (status === undefined) return ['unreachable', 'could not be reached', 'Check the region and the network.']
+  if (status === 401 || status === 403)
+    return ['fatal', `denied access (HTTP ${status})`, `Check that your AWS credentials may use ${request.model.id}.`]
+  if (status !== 429 && isContextOverflow(output)) return judgeStatus(request, 413)
+  if (status === 400) return judgeRefusal(request, output.errorMessage ?? '')
+  return status === 200 ? judgeStream(output, true) : judgeStatus(request, status)
 }
 
 function judgeConnection(request: ModelRequest, code: string | undefined): Verdict {
@@ -126,6 +143,8 @@ function judgeStatus(request: ModelRequest, status: number): Verdict {
   const { model, apiKey } = request
   switch (status) {
     case 401:
+      if (request.google || isSubscription(model.ref))
+        return ['fatal', 'rejected your sign-in (HTTP 401)', 'Sign in again.']
       return ['fatal', `${apiKey ? 'rejected the' : 'needs an'} API key (HTTP 401)`, 'Enter a valid key in Settings.']
     case 402:
       return [

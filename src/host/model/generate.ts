@@ -4,6 +4,7 @@ import type { Delta, Generate, ModelFailure, ModelReply, ModelRequest } from '..
 import { OPENAI_MAX_TOOLS } from '../../protocol/limits'
 import { promptTokens, type Usage } from '../../protocol/models'
 import { plural } from '../../protocol/text'
+import { accessOptions } from './access'
 import { asRenewal, usageOfRenewal } from './anthropic'
 import { isResponsesApi, loadApi } from './apis'
 import { ChatStream } from './chat-completions'
@@ -66,6 +67,7 @@ async function attempt(
     fetch: request.renewsCache
       ? (url, init) => exchange.fetch(url, { ...init, body: asRenewal(String(init?.body)) })
       : exchange.fetch,
+    ...accessOptions(request, model, options, exchange),
     onProviderStreamEvent: (event) => {
       refused ||= isRefusalEvent(event)
       chat?.read(event)

@@ -51,6 +51,7 @@ export function toLibraryModel(model: Model, thinking: Thinking, context: Transc
 export function clientBaseUrl({ api, baseUrl }: Model): string {
   const base = baseUrl.replace(/\/+$/, '').replace(/\/(chat\/completions|responses|messages|models)$/, '')
   if (api === 'anthropic-messages' || api === 'mistral-conversations') return base.replace(/\/v1$/, '')
+  if (api === 'bedrock-converse-stream') return base
   const hasPath = new URL(base).pathname !== '/'
   return hasPath ? base : `${base}/${api === 'google-generative-ai' ? 'v1beta' : 'v1'}`
 }

@@ -51,6 +51,8 @@ export interface McpServerView {
   target: string
   /** `idle`: no run has needed it yet. A `failed` one is started again by the next call to it. */
   status: 'idle' | 'starting' | 'ready' | 'failed'
+  /** `needed`: it turned us away, and the person has to sign in. */
+  signIn?: 'needed' | 'done'
   /** With `failed`: the cause, and the end of what the server printed. It may have several lines. */
   error?: string
   /** As last seen, also by an earlier engine. Models and rules know a tool by its `alias`. */

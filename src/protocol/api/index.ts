@@ -9,6 +9,7 @@ import { extensionsApi } from './extensions'
 import { externalApi } from './external'
 import { remoteApi } from './remote'
 import { grantsApi, importsApi, setupApi } from './setup'
+import { signInsApi } from './sign-ins'
 import { slashCommandsApi } from './slash-commands'
 import { viewsApi } from './views'
 import { workflowControlApi, workflowsApi } from './workflows'
@@ -23,6 +24,7 @@ export const api = {
   ...viewsApi,
   ...slashCommandsApi,
   ...setupApi,
+  ...signInsApi,
   ...grantsApi,
   ...importsApi,
   ...workflowsApi,

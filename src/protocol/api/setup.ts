@@ -26,7 +26,11 @@ export interface ProviderView {
   name: string
   kind: 'built-in' | 'custom'
   /** Where its key comes from. Null: it has none. */
-  key: 'environment' | 'keychain' | 'file' | 'config' | 'not-needed' | null
+  key: 'environment' | 'keychain' | 'file' | 'config' | 'not-needed' | 'cloud' | null
+  /** It can be signed in to: for a key, or for a plan, whose tokens then count as its key. */
+  signIn?: 'key' | 'plan'
+  /** It can use its cloud's usual credentials. An entry in the config turns that on. */
+  cloud?: boolean
   /** The variable that holds, or could hold, its key. */
   variable?: string
 }

@@ -1,7 +1,6 @@
 import { parse } from 'node:path'
 import type { Served } from '../../../protocol/api/endpoint'
 import type { extensionsApi, PluginView } from '../../../protocol/api/extensions'
-import { Refusal } from '../../../protocol/errors'
 import { entriesOf } from '../../../system/files'
 import { DELEGATION } from '../../config/plugins/plugin'
 import { targetOf } from '../../config/plugins/server-specs'
@@ -78,8 +77,7 @@ export function serveExtensions({
     },
     addEditorServers: ({ project, servers }) => config.sources.addEditorServers(existingProject(project), servers),
     async restartMcpServer({ name, project }) {
-      const server = extensions.servers.in(storedProject(project)).find(({ spec }) => spec.name === name)
-      if (!server) throw new Refusal(`There is no MCP server "${name}".`)
+      const server = extensions.servers.named(name, storedProject(project))
       await server.restart()
       return server.view
     },

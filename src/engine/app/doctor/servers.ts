@@ -20,7 +20,10 @@ const checkModelServer = ({ config, hosts }: Core, id: string): Exam => ({
   async look() {
     // A provider takes any id, and the address and the key are the same for all.
     const { model } = await config.models.resolve(`${id}/any`)
-    const status = await hosts.any().call('probe', { model, apiKey: await config.models.key(model) })
+    const { apiKey, aws, google } = await config.models.access(model)
+    if (aws || google)
+      return { status: 'ok', detail: 'There are credentials for it. It lists no models, so it was not asked.' }
+    const status = await hosts.any().call('probe', { model, apiKey })
     if (status === 401 || status === 403) {
       const advice = `Correct providers.${id}.apiKey, or enter the key again in Settings → Models.`
       return { status: 'failed', detail: `It refuses the key (HTTP ${status}).`, advice }
@@ -45,7 +48,13 @@ function mcpExams({ config, extensions }: Core, project: string | undefined): Ex
       async look() {
         // Runs may be using one that is up.
         if (server.view.status !== 'ready') await server.restart()
-        const { error, tools, leftOut } = server.view
+        const { error, tools, leftOut, signIn } = server.view
+        if (signIn === 'needed')
+          return {
+            status: 'failed',
+            detail: 'It needs you to sign in.',
+            advice: `Run "offshoot login ${server.spec.name}".`,
+          }
         if (error) throw new Refusal(error)
         if (!leftOut.length) return { status: 'ok', detail: `It offers ${plural(tools.length, 'tool')}.` }
         const detail = leftOut.map(({ name, reason }) => `The tool ${name} is left out: ${reason}`).join('\n')

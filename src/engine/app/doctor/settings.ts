@@ -26,7 +26,7 @@ export const checkConfig = (config: Config, project?: string): Exam => ({
 
 export const checkKeys = (config: Config, project?: string): Exam => ({
   name: 'keys',
-  advice: 'Enter a key in Settings → Models.',
+  advice: 'Enter a key or sign in, in Settings → Models.',
   async look() {
     const { providers } = await config.models.view(project)
     const configured = config.settings(project).providers
@@ -36,8 +36,13 @@ export const checkKeys = (config: Config, project?: string): Exam => ({
       const advice = 'Set the variable, or enter a key in Settings → Models.'
       return { status: 'failed', detail: `There is no key for ${names.join(', ')}.`, advice }
     }
-    const usable = providers.flatMap(({ id, key }) =>
-      key ? `${id}: ${key === 'not-needed' ? 'none needed' : key}` : [],
+    for (const { id, key, signIn } of providers) {
+      // These can end while nobody looks.
+      if (key === 'cloud' || (key && signIn === 'plan'))
+        await config.models.access((await config.models.resolve(`${id}/any`)).model)
+    }
+    const usable = providers.flatMap(({ id, key, signIn }) =>
+      key ? `${id}: ${signIn === 'plan' ? `signed in (${key})` : key === 'not-needed' ? 'none needed' : key}` : [],
     )
     if (usable.length) return { status: 'ok', detail: usable.join(', ') }
     const advice = 'Set a key such as ANTHROPIC_API_KEY, or add a key or a local server in Settings → Models.'
@@ -53,7 +58,7 @@ export const checkModel = (config: Config, project?: string): Exam => ({
     if (!reference) throw new Refusal('There is no model for a new conversation.')
     const { model: forChildren, models: offered } = config.settings(project).subagents
     for (const named of [reference, ...(forChildren ? [forChildren] : []), ...offered]) {
-      await config.models.key((await config.models.resolve(named, project)).model)
+      await config.models.access((await config.models.resolve(named, project)).model)
     }
     return { status: 'ok', detail: reference }
   },

@@ -1,4 +1,5 @@
 import type { Api, Model } from '@earendil-works/pi-ai'
+import { CHATGPT } from '../../../protocol/models'
 
 export type CatalogueEntry = Model<Api>
 
@@ -10,11 +11,15 @@ export interface BuiltInProvider {
   featured: string[]
   /** It serves models that others make. */
   reseller?: boolean
+  /** It can be signed in to in the browser: for a key, or for a plan that takes no key. */
+  signIn?: 'key' | 'plan'
+  /** Without a key it takes its cloud's usual credentials. Those are often there for other work, so it has to be asked for. */
+  cloud?: boolean
   addressFrom?(env: NodeJS.ProcessEnv): string | undefined
   load(): Promise<Record<string, CatalogueEntry>>
 }
 
-/** The model library's providers that take a plain API key. The first with a key gives the default model. */
+/** The model library's providers that we offer. The first with a key gives the default model. */
 const PROVIDERS: Record<string, BuiltInProvider> = {
   anthropic: {
     name: 'Anthropic',
@@ -22,6 +27,19 @@ const PROVIDERS: Record<string, BuiltInProvider> = {
     featured: ['claude-sonnet-5-6', 'claude-haiku-5-5', 'claude-opus-5-6', 'claude-fable-5-2'],
     addressFrom: (env) => env.ANTHROPIC_BASE_URL,
     load: async () => (await import('@earendil-works/pi-ai/providers/anthropic.models')).ANTHROPIC_MODELS,
+  },
+  [CHATGPT]: {
+    name: 'ChatGPT plan',
+    variables: [],
+    featured: ['gpt-6.2-sol', 'gpt-6-luna'],
+    reseller: true,
+    signIn: 'plan',
+    async load() {
+      const { OPENAI_MODELS } = await import('@earendil-works/pi-ai/providers/openai.models')
+      const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
+      const current = Object.values(OPENAI_MODELS).filter(({ id }) => /^gpt-[6-9]/.test(id))
+      return Object.fromEntries(current.map((entry) => [entry.id, { ...entry, cost }]))
+    },
   },
   openai: {
     name: 'OpenAI',
@@ -43,6 +61,7 @@ const PROVIDERS: Record<string, BuiltInProvider> = {
   openrouter: {
     name: 'OpenRouter',
     variables: ['OPENROUTER_API_KEY'],
+    signIn: 'key',
     featured: [
       'anthropic/claude-sonnet-5.6',
       'anthropic/claude-haiku-5.5',
@@ -127,6 +146,7 @@ const PROVIDERS: Record<string, BuiltInProvider> = {
   'google-vertex': {
     name: 'Google Vertex AI',
     variables: ['GOOGLE_CLOUD_API_KEY'],
+    cloud: true,
     featured: ['gemini-3.8-flash'],
     reseller: true,
     load: async () => (await import('@earendil-works/pi-ai/providers/google-vertex.models')).GOOGLE_VERTEX_MODELS,
@@ -206,6 +226,19 @@ const PROVIDERS: Record<string, BuiltInProvider> = {
     reseller: true,
     load: async () => (await import('@earendil-works/pi-ai/providers/huggingface.models')).HUGGINGFACE_MODELS,
   },
+  'amazon-bedrock': {
+    name: 'Amazon Bedrock',
+    variables: ['AWS_BEARER_TOKEN_BEDROCK'],
+    cloud: true,
+    featured: [
+      'global.anthropic.claude-sonnet-5-5',
+      'global.anthropic.claude-haiku-5-5',
+      'global.anthropic.claude-opus-5-5',
+    ],
+    reseller: true,
+    addressFrom: (env) => env.AWS_ENDPOINT_URL_BEDROCK_RUNTIME,
+    load: async () => (await import('@earendil-works/pi-ai/providers/amazon-bedrock.models')).AMAZON_BEDROCK_MODELS,
+  },
 }
 
 export const BUILT_IN_PROVIDERS: ReadonlyMap<string, BuiltInProvider> = new Map(Object.entries(PROVIDERS))
@@ -215,7 +248,6 @@ export const OTHER_KEY_VARIABLES = [
   'ANTHROPIC_AUTH_TOKEN',
   'ANTHROPIC_OAUTH_TOKEN',
   'CLAUDE_CODE_OAUTH_TOKEN',
-  'AWS_BEARER_TOKEN_BEDROCK',
   'GOOGLE_GENERATIVE_AI_API_KEY',
   'OPENCODE_API_KEY',
 ]

@@ -30,7 +30,7 @@ export async function readLocalServer(
   id: string,
   address: string,
   earlier: { own?: ProviderSettings; key?: string },
-): Promise<Required<Omit<ProviderSettings, 'apiKey'>>> {
+): Promise<Required<Omit<ProviderSettings, 'apiKey' | 'signInUrl'>>> {
   const root = address.replace(/(\/v1)?\/*$/, '')
   const baseUrl = `${root}/v1`
   const key = earlier.own?.baseUrl === baseUrl && earlier.key

@@ -47,7 +47,7 @@ export class ModelFinder {
     if (name.toLowerCase() === TOUR) return { model: TOUR_MODEL }
     const [prefix = '', ...rest] = name.split('/')
     const provider = rest.length ? this.provider(prefix) : undefined
-    if (provider && !provider.key) throw new Refusal(missingKey(provider))
+    if (provider && !provider.key && !provider.cloud) throw new Refusal(missingKey(provider))
     const models = provider ? (await this.catalogue(provider)).models : (await this.usable()).flat()
 
     // An id may itself end in what looks like a thinking level.

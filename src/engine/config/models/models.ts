@@ -1,7 +1,10 @@
 import type { ModelsView } from '../../../protocol/api/setup'
 import { Refusal } from '../../../protocol/errors'
+import type { ModelAccess } from '../../../protocol/host'
 import { type Model, TOUR } from '../../../protocol/models'
 import type { Settings } from '../../../protocol/settings'
+import type { CloudCredentials } from '../sign-in/cloud'
+import type { SavedSignIns } from '../sign-in/saved'
 import { TOUR_MODEL } from './catalogue'
 import { LOCAL_SERVERS } from './local-servers'
 import type { ModelChoice, ModelFinder } from './model-finder'
@@ -16,6 +19,8 @@ export class Models {
     private readonly finder: () => ModelFinder,
     private readonly settings: (project?: string) => Settings,
     private readonly keys: StoredKeys,
+    private readonly signIns: SavedSignIns,
+    private readonly cloud: CloudCredentials,
   ) {}
 
   /** Takes `provider/model[:thinking]`, a fragment or `tour`. Providers are the user's, so all projects get one answer. */
@@ -27,24 +32,31 @@ export class Models {
   async pick(reference: string, project?: string): Promise<ModelChoice> {
     const choice = await this.resolve(reference)
     const allowed = await this.allowed(project)
-    if (choice.model.ref !== TOUR && (!allowed || allowed.some(({ model }) => model.ref === choice.model.ref))) {
-      return choice
-    }
+    // Only the person can start spending on a cloud account that is not set up here.
+    const isSetUp = this.finder().provider(choice.model.provider)?.key
+    const isOffered = allowed ? allowed.some(({ model }) => model.ref === choice.model.ref) : isSetUp
+    if (isOffered) return choice
     const offered = await this.offered(project)
     const others = offered.length ? `pick one of ${offered.join(', ')}, or ` : ''
     throw new Refusal(`${choice.model.ref} is not offered to subagents: ${others}leave the model out.`)
   }
 
-  /** Empty if the server needs none. */
-  async key(model: Model): Promise<string> {
-    if (model.api === TOUR) return ''
+  /** Ask again for each request: a token is renewed when it is about to end. */
+  async access(model: Model): Promise<ModelAccess> {
+    if (model.api === TOUR) return { apiKey: '' }
     const provider = this.finder().provider(model.provider)
     if (!provider)
       throw new Refusal(`The provider ${model.provider} is no longer in config.json. Choose another model.`)
-    if (provider.key === 'not-needed') return ''
-    const key = provider.secret ?? (await this.keys.get(provider.id))
-    if (!key) throw new Refusal(missingKey(provider))
-    return key
+    if (provider.key === 'not-needed') return { apiKey: '' }
+    if (provider.signIn === 'plan')
+      return { apiKey: await (await import('../sign-in/chatgpt')).chatGptToken(this.signIns) }
+    const apiKey = provider.secret ?? (await this.keys.get(provider.id)) ?? ''
+    // A key that the config asks for and that is missing must not give way to another account's credentials.
+    if (!apiKey && provider.own.apiKey) throw new Refusal(missingKey(provider))
+    if (model.api === 'bedrock-converse-stream') return this.cloud.bedrock(apiKey)
+    if (apiKey) return { apiKey }
+    if (model.api === 'google-vertex') return this.cloud.vertex()
+    throw new Refusal(missingKey(provider))
   }
 
   /** References for the description of the `subagent` tool. Providers take turns, so that a large one crowds none out. */
@@ -73,7 +85,7 @@ export class Models {
     if (choice && choice.model.ref !== TOUR && !models.includes(choice.model)) models.unshift(choice.model)
     return {
       models: [...models, TOUR_MODEL].map(({ native, ...model }) => model),
-      providers: finder.providers.map(({ id, name, kind, key, variable }) => ({ id, name, kind, key, variable })),
+      providers: finder.providers.map(({ builtIn, own, secret, ...view }) => view),
       default: choice ? referenceOf(choice) : reference,
       localServers: LOCAL_SERVERS.map(({ id, name, baseUrl }) => ({ id, name, baseUrl })),
     }

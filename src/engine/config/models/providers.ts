@@ -21,7 +21,18 @@ export function listProviders(configured: Settings['providers'], env: NodeJS.Pro
     const builtIn = BUILT_IN_PROVIDERS.get(id)
     const own = { models: [], baseUrl: builtIn?.addressFrom?.(env) || undefined, ...entries.get(id) }
     const source = keySource(own.apiKey, builtIn, keys.where(id), env)
-    return { id, name: builtIn?.name ?? id, kind: builtIn ? 'built-in' : 'custom', builtIn, own, ...source }
+    if (builtIn?.cloud && entries.has(id) && !own.apiKey && !own.api) source.key ??= 'cloud'
+    const { signIn, cloud } = builtIn ?? {}
+    return {
+      signIn,
+      cloud,
+      id,
+      name: builtIn?.name ?? id,
+      kind: builtIn ? 'built-in' : 'custom',
+      builtIn,
+      own,
+      ...source,
+    }
   })
 }
 
@@ -53,7 +64,9 @@ export function keyVariables(providers: Provider[]): string[] {
   return [...own, ...OTHER_KEY_VARIABLES]
 }
 
-export function missingKey({ name, variable, own }: Provider): string {
+export function missingKey({ name, variable, own, signIn }: Provider): string {
+  if (signIn === 'plan')
+    return 'You are not signed in to ChatGPT. Sign in in Settings → Models, or with "offshoot login chatgpt".'
   if (isWithheld(own.apiKey ?? ''))
     return `The key for ${name} cannot be read from the broken config.json. Fix that file.`
   const fromVariable = variable ? `Set ${variable}, or enter` : 'Enter'

@@ -11,7 +11,13 @@ const KEYCHAIN_TIMEOUT_MS = 60_000
 const entrySchema = z.union([z.object({ key: z.string() }), z.object({ inKeychainSince: z.number() })])
 type Entry = z.infer<typeof entrySchema>
 
-/** Keys entered in Settings. `keys.json` records where each is, so that the keychain is only opened for one that it has. */
+/** A sign-in is stored as JSON, and each of its tokens is a key by itself. */
+function secretsIn(stored: string): string[] {
+  const tokens = [...stored.matchAll(/"(?:access_token|refresh_token|id_token|client_secret)":("(?:[^"\\]|\\.)*")/g)]
+  return tokens.length ? tokens.map(([, quoted = '']) => JSON.parse(quoted)) : [stored]
+}
+
+/** Keys entered in Settings, and sign-ins. `keys.json` records where each is, so that the keychain is only opened for one that it has. */
 export class StoredKeys {
   private readonly record: RecordFile<Entry>
   private readonly reads = new WeakMap<Entry, Promise<string | null>>()
@@ -33,7 +39,7 @@ export class StoredKeys {
   /** Those in the file, and those that have been read from the keychain. */
   known(): string[] {
     const inFile = [...this.record.entries.values()].flatMap((entry) => ('key' in entry ? [entry.key] : []))
-    return [...inFile, ...this.fromKeychain]
+    return [...inFile, ...this.fromKeychain].flatMap(secretsIn)
   }
 
   /** Starts reading the keychain's keys, so that they become known. */

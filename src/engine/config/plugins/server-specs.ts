@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { McpServerView } from '../../../protocol/api/extensions'
-import { mcpSwitches } from '../../../protocol/settings'
+import { mcpSwitches, oauthClient } from '../../../protocol/settings'
 import { isRecord } from '../../../system/documents'
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
@@ -16,6 +16,7 @@ const entrySchema = z
     cwd: z.string().optional(),
     url: z.string().min(1).optional(),
     headers: variables,
+    oauth: oauthClient.optional().catch(undefined),
   })
   .refine(({ command, url }) => !command !== !url, 'Give either "command" or "url"')
 

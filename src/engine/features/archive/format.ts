@@ -33,7 +33,12 @@ const object = z.record(z.string(), z.unknown())
 const thinking = z.enum(THINKING_LEVELS)
 const sampling = { temperature: z.number().optional(), topP: z.number().optional() }
 const usage = z.object({ input: count, output: count, cacheRead: count, cacheWrite: count })
-const spend = usage.extend({ costUsd: count, unpriced: count, estimated: count.default(0) })
+const spend = usage.extend({
+  costUsd: count,
+  unpriced: count,
+  subscribed: count.optional(),
+  estimated: count.default(0),
+})
 const names = list(text).optional()
 const runs = list(runKeySchema).optional()
 const images = z

@@ -9,9 +9,7 @@ export const inlineCommand = (command: string) => `!\`${command}\``
 
 /** Fills in a command's text. What the person typed never becomes an inline command, or shell syntax inside one. */
 export function fillTemplate(template: string, argument: string): Expansion {
-  const words = [...argument.matchAll(/"([^"]*)"|'([^']*)'(?!\S)|\S+/g)].map(
-    ([bare, double, single]) => double ?? single ?? bare,
-  )
+  const words = wordsIn(argument)
   const placeholders = [...template.matchAll(PLACEHOLDER)]
   // Claude Code has counted both from 1 and from 0. Only a file of the second kind has a `$0`.
   const first = placeholders.some(([, , digit]) => digit === '0') ? 0 : 1
@@ -42,4 +40,11 @@ function quoted(word: string): string {
 /** The quotation mark that is still open at the end of this much of a command line. */
 function openQuote(line: string): string | undefined {
   return /^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"\\])*(['"])?/s.exec(line)?.[1]
+}
+
+/** Quotes keep words together. */
+export function wordsIn(argument: string): string[] {
+  return [...argument.matchAll(/"([^"]*)"|'([^']*)'(?!\S)|\S+/g)].map(
+    ([bare, double, single]) => double ?? single ?? bare,
+  )
 }

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react'
 import type { BudgetUnit } from '../../../protocol/budget'
-import { explainEstimate, formatTokens, formatUsd, markEstimate } from '../../../protocol/format'
+import { explainEstimate, formatTokens, formatUsd, isOnSubscription, markEstimate } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
 import { budgetTokens } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
@@ -84,11 +84,13 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
   const [open, setOpen] = useState(false)
   const tokens = budgetTokens(spend)
   const share = Math.min(1, Math.max(limitUsd && spend.costUsd / limitUsd, limitTokens && tokens / limitTokens))
-  const spent = spend.unpriced && !spend.costUsd ? 'Unpriced' : markEstimate(spend, formatUsd(spend.costUsd))
+  const onPlan = isOnSubscription(spend)
+  const unpriced = onPlan ? 'Subscription' : 'Unpriced'
+  const spent = spend.unpriced && !spend.costUsd ? unpriced : markEstimate(spend, formatUsd(spend.costUsd))
   const limit = shortUsd(limitUsd)
   const units: BudgetUnit[] = spend.unpriced ? ['usd', 'tokens'] : ['usd']
   const summary = spend.unpriced
-    ? `${spent}${spend.costUsd ? ' + unpriced' : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
+    ? `${spent}${spend.costUsd ? ` + ${unpriced.toLowerCase()}` : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
     : `${spent}${limitUsd ? ` of ${limit}` : ', no limit'}`
 
   return (
@@ -130,8 +132,10 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
       </dl>
       {spend.unpriced > 0 && (
         <p className="text-sm text-warn">
-          {plural(spend.unpriced, 'request has', 'requests have')} no known price, so only the token limit counts{' '}
-          {spend.unpriced === 1 ? 'it' : 'them'}.
+          {onPlan
+            ? `Your subscription paid for ${plural(spend.unpriced, 'request')}`
+            : `${plural(spend.unpriced, 'request has', 'requests have')} no known price`}
+          , so only the token limit counts {spend.unpriced === 1 ? 'it' : 'them'}.
         </p>
       )}
       {spend.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(spend)}</p>}

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { formatCost, formatModel, formatTraffic } from '../../../protocol/format'
 import type { AssistantMessage, ResultMessage, ToolCall } from '../../../protocol/messages'
-import { NO_SPEND } from '../../../protocol/models'
+import { isSubscription, NO_SPEND } from '../../../protocol/models'
 import { Clipped, PlainText } from '../../ui/markdown/clipped'
 import { Markdown } from '../../ui/markdown/markdown'
 import { FileLink, linkPlaces } from '../../ui/markdown/places'
@@ -14,6 +14,7 @@ export function ReplyCost({ reply: { model, usage, costUsd, estimated } }: { rep
     ...usage,
     costUsd: costUsd ?? 0,
     unpriced: Number(costUsd === null),
+    subscribed: Number(isSubscription(model)),
     estimated: estimated ? 1 : 0,
   }
   const parts = [formatModel(model), usage && formatTraffic(spend), formatCost(spend)]

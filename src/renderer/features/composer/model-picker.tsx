@@ -2,7 +2,7 @@ import { Check } from 'lucide-react'
 import { useState } from 'react'
 import type { ModelsView } from '../../../protocol/api/setup'
 import { formatModel, formatTokens } from '../../../protocol/format'
-import { THINKING_LEVELS, type Thinking, TOUR } from '../../../protocol/models'
+import { isSubscription, THINKING_LEVELS, type Thinking, TOUR } from '../../../protocol/models'
 import { navigate } from '../../state/navigation'
 import { Button } from '../../ui/button'
 import { ChipButton } from '../../ui/chip'
@@ -17,6 +17,7 @@ const MAX_LISTED = 100
 
 export function describeModel({ ref, contextWindow, price }: Model): string {
   if (ref === TOUR) return 'needs no key'
+  if (isSubscription(ref)) return `${formatTokens(contextWindow)} · subscription`
   return `${formatTokens(contextWindow)} · ${price ? `${shortUsd(price.input)} / ${shortUsd(price.output)}` : 'price unknown'}`
 }
 

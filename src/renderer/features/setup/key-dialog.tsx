@@ -12,7 +12,7 @@ const BEST_KNOWN = ['anthropic', 'openai', 'google', 'openrouter']
 export function KeyDialog({ providers, onClose }: { providers: ProviderView[]; onClose: () => void }) {
   const ordered = [
     ...BEST_KNOWN.flatMap((known) => providers.filter(({ id }) => id === known)),
-    ...providers.filter(({ id }) => !BEST_KNOWN.includes(id)),
+    ...providers.filter(({ id, signIn }) => !BEST_KNOWN.includes(id) && signIn !== 'plan'),
   ]
   const [provider, setProvider] = useState(ordered[0]?.id ?? '')
   const [key, setKey] = useState('')

@@ -1,7 +1,7 @@
 import { type KeyboardEvent, memo } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import type { Span } from '../../../protocol/api/views'
-import { formatCost, formatDuration } from '../../../protocol/format'
+import { formatCost, formatDuration, isOnSubscription } from '../../../protocol/format'
 import { navigate } from '../../state/navigation'
 import { StatusIcon } from '../../ui/status-icon'
 import { RunLink } from '../runs/run-link'
@@ -37,7 +37,7 @@ const formatLength = (ms: number) => (ms < 9950 ? `${(ms / 1000).toFixed(1)}s` :
 /** Before a run's first request is paid for, nobody knows whether it will have a price. */
 function costText({ spend, turns }: RunView): string {
   if (spend.costUsd) return formatCost(spend)
-  if (spend.unpriced) return 'unknown'
+  if (spend.unpriced) return isOnSubscription(spend) ? 'plan' : 'unknown'
   return turns === 0 ? '–' : formatCost(spend)
 }
 

@@ -4,6 +4,7 @@ import type { Settings } from '../../../protocol/settings'
 import { oneLine, plural, showInvisible } from '../../../protocol/text'
 import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { SignInButton } from '../../features/setup/sign-in-button'
 import { sourceLabel } from '../../features/setup/words'
 import { useProjectScope } from '../../state/navigation'
 import { Button } from '../../ui/button'
@@ -39,17 +40,20 @@ function Tools({ tools, leftOut }: McpServerView) {
 }
 
 function ServerRow({ server, settings }: { server: McpServerView; settings: Settings }) {
-  const { name, source, target, status, error } = server
+  const { name, source, target, status, error, signIn } = server
   const scope = useProjectScope()
   const restart = useAction(() => engine.call('restartMcpServer', { name, ...scope }))
+  const account = { kind: 'server', name, ...scope } as const
+  const signOut = useAction(() => engine.call('signOut', account))
+  const { tone, word } = signIn === 'needed' ? ({ tone: 'warn', word: 'Needs sign-in' } as const) : STATUSES[status]
   const verb = status === 'idle' ? 'Start' : 'Restart'
   return (
     <Row
       title={name}
       chips={
         <>
-          <Chip role="status" tone={STATUSES[status].tone}>
-            {STATUSES[status].word}
+          <Chip role="status" tone={tone}>
+            {word}
           </Chip>
           {source !== 'user' && <Chip>{sourceLabel(server)}</Chip>}
         </>
@@ -57,11 +61,21 @@ function ServerRow({ server, settings }: { server: McpServerView; settings: Sett
       description={<code>{showInvisible(target)}</code>}
       below={
         <>
-          <ErrorText>{restart.error ?? error}</ErrorText>
+          <ErrorText>{restart.error ?? signOut.error ?? (signIn === 'needed' ? undefined : error)}</ErrorText>
           <Tools {...server} />
         </>
       }
     >
+      {signIn === 'needed' && (
+        <SignInButton account={account} title={name}>
+          Sign in
+        </SignInButton>
+      )}
+      {signIn === 'done' && (
+        <Button aria-label={`Sign out of ${name}`} aria-busy={signOut.pending} onClick={signOut.run}>
+          Sign out
+        </Button>
+      )}
       <Button aria-label={`${verb} ${name}`} aria-busy={restart.pending} onClick={restart.run}>
         {verb}
       </Button>

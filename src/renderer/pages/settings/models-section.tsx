@@ -7,6 +7,7 @@ import type { Settings } from '../../../protocol/settings'
 import { plural } from '../../../protocol/text'
 import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
+import { AccountRows } from '../../features/setup/account-rows'
 import { readAddress } from '../../features/setup/address'
 import { KeyDialog } from '../../features/setup/key-dialog'
 import { LocalServerRow } from '../../features/setup/local-server-row'
@@ -125,6 +126,7 @@ function whereKeyIs({ key, variable }: ProviderView): string {
     file: 'Key in a file that only you can read, as there is no system keychain',
     config: 'Key set in config.json',
     'not-needed': 'Needs no key',
+    cloud: 'Uses the cloud credentials on this machine',
   }[key]
 }
 
@@ -134,10 +136,11 @@ function ProviderRow({ provider, models, baseUrl }: { provider: ProviderView; mo
   const [dialog, setDialog] = useState<'key' | 'remove' | null>(null)
   const close = () => setDialog(null)
   const { id, name, kind, key } = provider
+  const isEntry = kind === 'custom' || key === 'cloud'
 
   async function remove() {
     if (isStored(provider)) await engine.call('setKey', { provider: id, key: null })
-    if (kind === 'custom') await saveSetting(['providers', id])
+    if (isEntry) await saveSetting(['providers', id])
   }
 
   const facts = [whereKeyIs(provider), models > 0 && plural(models, 'model'), baseUrl]
@@ -146,7 +149,7 @@ function ProviderRow({ provider, models, baseUrl }: { provider: ProviderView; mo
       {key !== 'environment' && key !== 'config' && (
         <Button onClick={() => setDialog('key')}>{isStored(provider) ? 'Change key…' : 'Set key…'}</Button>
       )}
-      {(isStored(provider) || kind === 'custom') && (
+      {(isStored(provider) || isEntry) && (
         <Button aria-label={`Remove ${name}`} onClick={() => setDialog('remove')}>
           Remove…
         </Button>
@@ -154,7 +157,7 @@ function ProviderRow({ provider, models, baseUrl }: { provider: ProviderView; mo
       {dialog === 'key' && <KeyDialog providers={[provider]} onClose={close} />}
       {dialog === 'remove' && (
         <ConfirmDialog
-          title={kind === 'custom' ? `Remove ${name}?` : `Remove the key for ${name}?`}
+          title={isEntry ? `Remove ${name}?` : `Remove the key for ${name}?`}
           description="Conversations that use its models are kept, but need another model to go on."
           verb="Remove"
           onConfirm={remove}
@@ -170,7 +173,9 @@ export function ModelsSection({ settings }: { settings: Settings }) {
   const [dialog, setDialog] = useState<'key' | 'custom' | null>(null)
   const close = () => setDialog(null)
   if (!data) return <ErrorText>{error}</ErrorText>
-  const inUse = data.providers.filter(({ key, kind }) => key !== null || kind === 'custom')
+  const inUse = data.providers.filter(
+    ({ key, kind, signIn }) => (key !== null && signIn !== 'plan') || kind === 'custom',
+  )
 
   return (
     <>
@@ -206,6 +211,9 @@ export function ModelsSection({ settings }: { settings: Settings }) {
           <Button onClick={() => setDialog('key')}>Add a key…</Button>
           <Button onClick={() => setDialog('custom')}>Add a custom provider…</Button>
         </ActionsRow>
+      </Group>
+      <Group title="Accounts" note="Sign in, in place of entering a key.">
+        <AccountRows providers={data.providers} configured={Object.keys(settings.providers)} />
       </Group>
       <Group title="Local servers" note="Connecting reads the server's list of models and adds it as a provider.">
         {data.localServers.map((server) => (

@@ -1,6 +1,13 @@
 import { ChartColumn } from 'lucide-react'
 import type { UsageView } from '../../../protocol/api/views'
-import { explainCaching, explainEstimate, formatCost, formatModel, formatTraffic } from '../../../protocol/format'
+import {
+  explainCaching,
+  explainEstimate,
+  formatCost,
+  formatModel,
+  formatTraffic,
+  isOnSubscription,
+} from '../../../protocol/format'
 import { promptTokens } from '../../../protocol/models'
 import { plural } from '../../../protocol/text'
 import { tildePath } from '../../client/engine'
@@ -42,7 +49,8 @@ function Report({ usage }: { usage: UsageView }) {
       {caching && <p className="text-muted text-sm">{caching}</p>}
       {usage.unpriced > 0 && (
         <p className="text-muted text-sm">
-          The cost leaves out {plural(usage.unpriced, 'request')} whose price or size is unknown.
+          The cost leaves out {plural(usage.unpriced, 'request')}{' '}
+          {isOnSubscription(usage) ? 'that your subscription paid for' : 'whose price or size is unknown'}.
         </p>
       )}
       {usage.estimated > 0 && <p className="text-muted text-sm">{explainEstimate(usage)}</p>}

@@ -1,8 +1,10 @@
 import { Compass, KeyRound, type LucideIcon, Server } from 'lucide-react'
 import { type ReactNode, useId, useState } from 'react'
 import type { ModelsView } from '../../../protocol/api/setup'
+import { AccountRows } from '../../features/setup/account-rows'
 import { KeyDialog } from '../../features/setup/key-dialog'
 import { LocalServerRow } from '../../features/setup/local-server-row'
+import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
 import { Dialog } from '../../ui/dialog'
 
@@ -36,9 +38,9 @@ function Offer({ icon: Icon, title, tag, onClick, children }: OfferProps) {
   )
 }
 
-/** The three ways to begin when no model can be used yet. */
+/** The ways to begin when no model can be used yet. */
 export function FirstRun({ models, onTour }: { models: ModelsView; onTour: () => void }) {
-  const [dialog, setDialog] = useState<'key' | 'local' | null>(null)
+  const [dialog, setDialog] = useState<'key' | 'local' | 'account' | null>(null)
   const close = () => setDialog(null)
   return (
     <section aria-label="Get started">
@@ -54,6 +56,16 @@ export function FirstRun({ models, onTour }: { models: ModelsView; onTour: () =>
           Ollama, LM Studio or llama.cpp, running on this machine.
         </Offer>
       </div>
+      <Button className="mt-2.5" onClick={() => setDialog('account')}>
+        Sign in with ChatGPT or another account…
+      </Button>
+      {dialog === 'account' && (
+        <Dialog title="Use an account" onClose={close} className="w-[600px]">
+          <div className="card divide-y">
+            <AccountRows providers={models.providers} configured={[]} />
+          </div>
+        </Dialog>
+      )}
       {dialog === 'key' && <KeyDialog providers={models.providers} onClose={close} />}
       {dialog === 'local' && (
         <Dialog

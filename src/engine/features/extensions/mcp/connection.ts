@@ -20,6 +20,7 @@ import { messageOf } from '../../../../protocol/errors'
 import { sliceWhole, stripEscapes } from '../../../../protocol/text'
 import type { ServerSpec } from '../../../config/plugins/server-specs'
 import { aliasOf, type Listing, type McpTool, readPrompts } from './listing'
+import { type ServerSignIn, SignInNeeded } from './sign-in'
 import { checkTools } from './tool-check'
 import { HttpTransport, ProcessTransport, STREAM_BROKE } from './transports'
 
@@ -77,6 +78,7 @@ export class Connection {
     private readonly spec: ServerSpec,
     private readonly env: Record<string, string>,
     private readonly events: Events,
+    private readonly signIn?: ServerSignIn,
   ) {
     this.#client = this.#newClient('legacy')
     this.#transport = this.#newTransport()
@@ -183,7 +185,7 @@ export class Connection {
     const { command, args, folder, cwd = '.', url = '', headers } = this.spec
     return command
       ? new ProcessTransport({ command, args, env: this.env, cwd: resolve(folder, cwd) })
-      : new HttpTransport(url, headers)
+      : new HttpTransport(url, headers, this.signIn)
   }
 
   #newClient(mode: 'legacy' | 'auto'): Client {
@@ -248,6 +250,7 @@ export class Connection {
 
   #kindOf(error: unknown): Exclude<Outcome['kind'], 'answered'> {
     if (isTimeout(error)) return 'unclear'
+    if (error instanceof SignInNeeded) return 'refused'
     if (error instanceof SdkHttpError) {
       // The standard says 404 for a forgotten session; many servers say 400.
       if ([400, 404].includes(error.status) && this.#client.transport?.sessionId) return 'unheard'

@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { Refusal } from '../../../../protocol/errors'
 import type { ServerSpec } from '../../../config/plugins/server-specs'
 import { digest } from './listing'
 import { McpServer, type ServerOptions } from './server'
@@ -47,6 +48,12 @@ export class ServerPool {
     const server = this.#instances.get(key)?.server ?? new McpServer(spec, undefined, this.options)
     server.offerRoot(root)
     this.#instances.set(key, { of, server, isNeeded })
+    return server
+  }
+
+  named(name: string, project?: string): McpServer {
+    const server = this.in(project).find(({ spec }) => spec.name === name)
+    if (!server) throw new Refusal(`There is no MCP server "${name}".`)
     return server
   }
 

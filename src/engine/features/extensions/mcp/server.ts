@@ -7,8 +7,10 @@ import { clip } from '../../../../system/clip'
 import type { Config } from '../../../config/config'
 import { type ServerSpec, targetOf } from '../../../config/plugins/server-specs'
 import { redactValues } from '../../../config/secrets/secrets'
+import type { Flow } from '../../../config/sign-in/browser'
 import type { CallOptions, Connection, Outcome } from './connection'
-import { cacheListing, type Listing, type McpTool, NO_TOOLS, readCachedListing } from './listing'
+import { cacheListing, digest, type Listing, type McpTool, NO_TOOLS, readCachedListing } from './listing'
+import type { ServerSignIn } from './sign-in'
 import { expandVariables } from './variables'
 
 /** In milliseconds. */
@@ -53,6 +55,8 @@ export class McpServer {
   #closed = false
   #root?: string
   #knowsRoot = false
+  #signIn?: ServerSignIn
+  #needsSignIn = false
 
   constructor(
     readonly spec: ServerSpec,
@@ -67,12 +71,17 @@ export class McpServer {
     const { tools, leftOut } = this.known
     const target = this.#conceal(targetOf(this.spec))
     const shown = tools.map(({ parameters, resources, ...tool }) => tool)
-    return { name, source, plugin, target, status: this.#status, error: this.#error, tools: shown, leftOut }
+    const signIn = this.#needsSignIn ? 'needed' : this.options.config.signIns.has(this.#signInName) ? 'done' : undefined
+    return { name, source, plugin, target, signIn, status: this.#status, error: this.#error, tools: shown, leftOut }
   }
 
   /** As last seen, also by an earlier engine. Starts nothing. */
   get known(): Listing {
     return this.#listing ?? NO_TOOLS
+  }
+
+  get isNew(): boolean {
+    return !this.#listing
   }
 
   /** The best list that there is after a bounded wait, which all callers share. Never rejects. */
@@ -101,7 +110,11 @@ export class McpServer {
     const ready = this.start()
     const attempt = this.#attempt
     const outcome = await (await ready).call(tool, input, { ...options, timeout: this.options.timing.call })
-    if (outcome.kind === 'answered') return outcome
+    if (outcome.kind === 'answered') {
+      // The person may have signed in from another process.
+      this.#needsSignIn = false
+      return outcome
+    }
     if (outcome.kind === 'lost' || outcome.kind === 'unheard') this.#fail(attempt, outcome.reason)
     return { ...outcome, reason: this.#conceal(outcome.reason) }
   }
@@ -122,6 +135,26 @@ export class McpServer {
     await this.start().catch(() => {})
   }
 
+  async signIn(): Promise<Flow> {
+    // Its refusal says where to sign in, and for what.
+    if (this.spec.url) await this.restart()
+    if (!this.#signIn)
+      throw new Refusal(this.#error ?? 'Only a server with an address and no Authorization header can be signed in to.')
+    const { port, run } = this.#signIn.flow()
+    return { port, run: (browser) => run(browser).then(() => this.restart()) }
+  }
+
+  async signOut(): Promise<void> {
+    await this.options.config.signIns.remove(this.#signInName)
+    this.#end()
+    this.#become('idle')
+  }
+
+  /** By address, so that a project's server cannot get another's tokens by taking its name. */
+  get #signInName(): string {
+    return `mcp ${digest(this.spec.url ?? '', 32)}`
+  }
+
   /** For good. */
   async close(): Promise<void> {
     this.#closed = true
@@ -130,10 +163,12 @@ export class McpServer {
   }
 
   #begin(): Attempt {
+    let wasTurnedAway = false
     const connect = async () => {
       const { config, env, timing } = this.options
-      const [{ Connection }, inherited] = await Promise.all([
+      const [{ Connection }, { ServerSignIn }, inherited] = await Promise.all([
         import('./connection'),
+        import('./sign-in'),
         config.commandEnvironment(),
         this.#ending,
       ])
@@ -145,6 +180,14 @@ export class McpServer {
       )
       this.#secrets = secrets
       if (filled.given.CLAUDE_PLUGIN_DATA) mkdirSync(filled.given.CLAUDE_PLUGIN_DATA, { recursive: true })
+      const { url, headers } = filled
+      const onNeeded = () => {
+        wasTurnedAway = true
+        this.#needsSignIn = true
+        this.options.onChange()
+      }
+      if (url && !Object.keys(headers).some((name) => name.toLowerCase() === 'authorization'))
+        this.#signIn = new ServerSignIn({ ...filled, url }, this.#signInName, config.signIns, onNeeded)
       const connection: Connection = new Connection(
         filled,
         { ...inherited, ...filled.given, ...filled.env },
@@ -157,16 +200,19 @@ export class McpServer {
           // While it starts, the request that fails knows the cause better.
           closed: () => this.#status === 'ready' && this.#fail(attempt, connection.explain()),
         },
+        this.#signIn,
       )
       attempt.connection = connection
       await connection.open(timing.start)
       this.#keep(await connection.list(timing.start))
+      this.#needsSignIn = false
       if (this.#attempt === attempt) this.#become('ready')
       return connection
     }
     const attempt: Attempt = {
       ready: connect().catch((error) => {
         const reason = attempt.connection?.explain(error) ?? messageOf(error)
+        this.#needsSignIn = wasTurnedAway
         this.#fail(attempt, reason)
         throw new Refusal(`The MCP server "${this.spec.name}" could not be started. ${this.#conceal(reason)}`)
       }),

@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { setTimeout as delay } from 'node:timers/promises'
 import {
+  type AuthProvider,
   isJSONRPCRequest,
   type JSONRPCMessage,
   ReadBuffer,
@@ -131,11 +132,11 @@ type Send = StreamableHTTPClientTransport['send']
 
 /** Streamable HTTP. Left to itself, the library waits out the time-out of a request whose stream has ended unanswered. */
 export class HttpTransport extends StreamableHTTPClientTransport {
-  constructor(url: string, headers: Record<string, string>) {
+  constructor(url: string, headers: Record<string, string>, authProvider?: AuthProvider) {
     const address = URL.parse(url)
     if (!address || !/^https?:$/.test(address.protocol))
       throw new Refusal('Its url must start with http:// or https://.')
-    super(address, { requestInit: { headers } })
+    super(address, { requestInit: { headers }, authProvider })
   }
 
   override send(...[message, options]: Parameters<Send>): ReturnType<Send> {
