@@ -180,7 +180,7 @@ function writtenRules(value: unknown): UncheckedRule[] {
 
 export function actionOf(value: unknown): Action | undefined {
   if (typeof value === 'object') return undefined
-  const word = String(value).toLowerCase()
+  const word = String(value).trim().toLowerCase()
   if (word === 'allow' || word === 'ask' || word === 'deny') return word
   const on = asSwitch(value)
   if (on === undefined) return undefined

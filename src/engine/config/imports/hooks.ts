@@ -53,7 +53,7 @@ export function readHooks(block: unknown, file: string, skipped: string[]): Hook
       const matcher = group.matcher === '*' ? '' : String(group.matcher ?? '').trim()
       if (!matcherOf(matcher)) return skip(`a ${event} hook`, 'its matcher is not a regular expression')
       return [group.hooks ?? group].flat().flatMap((written): Hook[] => {
-        const type = String(Object(written).type ?? 'command')
+        const type = String(Object(written).type ?? 'command').trim()
         if (type.toLowerCase() !== 'command') return skip(`a ${event} hook of the type "${type}"`, 'only commands run')
         const { data, error } = handler.safeParse(written)
         if (data) return [{ event, matcher, ...data }]

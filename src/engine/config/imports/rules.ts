@@ -57,7 +57,7 @@ function pathPatterns(scope: string, action: Action, { root, project }: Anchor):
 export function openCodeRules(config: Record<string, unknown>, skip: (rule: string, reason: string) => void): Rule[] {
   const faults: string[] = []
   const rules = ['tools', 'permission', 'permissions'].flatMap((key) => readRules(config[key], faults))
-  for (const fault of faults) skip('a value', fault.replace(/\.$/, ''))
+  for (const fault of faults) skip('an action as written', fault.replace(/\.$/, ''))
   return rules.flatMap((rule) => {
     if (rule.tool === 'bash') return withBareCommand(rule.pattern).map((pattern) => ({ ...rule, pattern }))
     if (toolName(rule.tool) || RULE_SUBJECTS.includes(rule.tool)) return rule
