@@ -1,6 +1,6 @@
 // Which of a checkout's ignored files a worktree needs in order to run, and bringing them along.
 import { existsSync } from 'node:fs'
-import { basename, join, relative, resolve } from 'node:path'
+import { join, relative, resolve } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { isSecretFile } from '../../system/sensitive-paths'
 import { leadsThroughLink, removeAll } from '../snapshots/files'
@@ -43,7 +43,7 @@ export async function sortIgnored(
   const withheld = untracked.filter((name) => name.endsWith('/') || isSecretFile(join(git.cwd, name)))
   return {
     needed,
-    others: [...withheld, ...names.filter((name) => !parents.has(name) && !LITTER.test(basename(name)))],
+    others: [...withheld, ...names.filter((name) => !parents.has(name) && !name.split('/').some((part) => LITTER.test(part)))],
   }
 }
 
