@@ -227,6 +227,8 @@ async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Ans
   const run = () => {
     if (confinement && !confinement.writable.length) return callOnce(call, { input, env, confinement })
     confinement?.writable.push(...ownGitFolder(runtime, call.session.run()))
+    // Undo never reaches into a subagent's own worktree, whose work is measured as a whole.
+    if (parent && call.session.run().worktree) return callOnce(call, { input, env, confinement })
     return tracked(call.session, undefined, () => callOnce(call, { input, env, confinement }))
   }
   if (approved !== 'all') return unapproved(call, MAY_SHOW_HISTORY.test(input.command) ? 'needed' : 'useful', run)
