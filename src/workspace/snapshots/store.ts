@@ -24,8 +24,8 @@ export function storeOf(home: string, folder: string): string {
   return store
 }
 
-/** The object folders that together hold every snapshot of a repository: what a checkout needs as its alternates. */
-export function objectFolders({ home, repository }: Omit<StoreScope, 'env'>): [own: string, borrowed: string] {
+/** The object folders that together hold every snapshot of a repository. */
+function objectFolders({ home, repository }: Omit<StoreScope, 'env'>): [own: string, borrowed: string] {
   return [join(storeOf(home, repository), 'objects'), join(repository, 'objects')]
 }
 
