@@ -8,10 +8,10 @@ import { isRecord } from '../../../system/documents'
 import { statOf } from '../../../system/files'
 import { literalHead } from '../../../system/wildcard'
 import type { Rule } from '../agents/rights'
+import { describeHook, type Hook, readHooks } from '../hooks/definitions'
 import { readServerEntries, targetOf } from '../plugins/server-specs'
 import { covers } from '../rules/tool-names'
 import type { SettingEdit } from '../settings/config-edit'
-import { describeHook, type Hook, readHooks } from './hooks'
 import type { OtherSettings } from './other-tools'
 
 export type Adoptable = Omit<Offer, 'declined'> & { rule?: Rule; hook?: Hook; edit?: SettingEdit }

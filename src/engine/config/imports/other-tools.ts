@@ -8,7 +8,7 @@ import { readText, statOf } from '../../../system/files'
 import { repositoryOf } from '../../../system/instructions'
 import type { Watched, WatchedFiles } from '../../../system/watched-files'
 import { type Rule, toRuleSet } from '../agents/rights'
-import { type Hook, readHooks } from './hooks'
+import { type Hook, readHooks } from '../hooks/definitions'
 import { type Anchor, claudeRules, openCodeRules } from './rules'
 
 /** What a settings file of Claude Code or OpenCode comes to here. */

@@ -3,7 +3,7 @@ import { oneLine } from '../../../protocol/text'
 import { isRecord, readJsonObject } from '../../../system/documents'
 import { entriesOf, safeName, statOf } from '../../../system/files'
 import { isWithin } from '../../../system/paths'
-import { type Hook, readHooks } from '../imports/hooks'
+import { type Hook, readHooks } from '../hooks/definitions'
 import { readServerEntries, type ServerEntry } from './server-specs'
 
 export const MANIFEST = '.claude-plugin/plugin.json'
