@@ -43,7 +43,10 @@ export async function sortIgnored(
   const withheld = untracked.filter((name) => name.endsWith('/') || isSecretFile(join(git.cwd, name)))
   return {
     needed,
-    others: [...withheld, ...names.filter((name) => !parents.has(name) && !name.split('/').some((part) => LITTER.test(part)))],
+    others: [
+      ...withheld,
+      ...names.filter((name) => !parents.has(name) && !name.split('/').some((part) => LITTER.test(part))),
+    ],
   }
 }
 
