@@ -1,6 +1,7 @@
 import type { Client } from '../protocol/api'
 import type { RunView } from '../protocol/api/run-view'
 import { limitFigures, reachedLimits } from '../protocol/budget'
+import { checkNote } from '../protocol/checks'
 import { explainEstimate, formatCost, formatModel, formatTraffic } from '../protocol/format'
 import { isLive } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
@@ -34,6 +35,7 @@ export async function reportOutcome(
   const { resumeWith, ...ending } = endingOf(followed, [...workflows, ...main, ...forks])
   const subagents = [...runs.values()].filter(({ kind }) => kind === 'subagent' || kind === 'external').length
   const { spend, limitUsd, limitTokens } = view.budget
+  const check = main[0]?.check
 
   if (json) {
     const answer = first?.answer ?? ''
@@ -42,6 +44,7 @@ export async function reportOutcome(
       ...ending,
       conversation: key,
       answer,
+      check,
       forks: others,
       subagents,
       ...spend,
@@ -56,8 +59,10 @@ export async function reportOutcome(
   }
 
   if (spend.estimated) note(explainEstimate(spend))
+  if (check?.state === 'failed') note(check.output)
   if (ending.reason) note(`offshoot: ${ending.reason}`)
   const facts = [ending.status, ...main.map((run) => formatModel(run.profile.model))]
+  if (check) facts.push(checkNote(check))
   if (subagents > 0) facts.push(plural(subagents, 'subagent'))
   note([...facts, formatTraffic(spend), formatCost(spend), saved ? `conversation ${key}` : 'not saved'].join(' · '))
   if (resumeWith && saved) note(`To go on: ${['offshoot resume', ...resumeWith, key].join(' ')}`)

@@ -73,6 +73,11 @@ working('run', 'give the agent a task, and wait until all its subagents are done
   .addOption(new Option('--continue', 'add to the latest conversation here').conflicts('conversation'))
   .option('--conversation <id>', 'add to this conversation')
   .option('--workflow <file>', 'run this YAML or JSON workflow, or a saved one by name; the prompt is its input')
+  .addOption(
+    new Option('--check <command>', 'must pass before the work is done; failures go back to the agent').conflicts(
+      'workflow',
+    ),
+  )
   .option('--no-save', 'store nothing; the work cannot be resumed')
   .action(async (words, options) => {
     exitCode = await run(words, options)

@@ -25,6 +25,7 @@ interface RunOptions extends WorkOptions {
   continue?: boolean
   conversation?: string
   workflow?: string
+  check?: string
   save: boolean
 }
 
@@ -38,7 +39,7 @@ const CLOSE_GRACE_MS = 5000
 
 /** `offshoot run`. Resolves to the exit code. */
 export async function run(words: string[], options: RunOptions): Promise<number> {
-  const { model, agent, mode } = options
+  const { model, agent, mode, check } = options
   const limits = { budgetUsd: options.budget, budgetTokens: options.budgetTokens }
   const adds = options.continue || options.conversation !== undefined
   if (adds && !options.save) throw new Refusal('--no-save cannot add to a saved conversation. Leave one of them out.')
@@ -50,7 +51,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
       await enterProject(client, here, options.trust)
       await refuseUnknownCommand(client, here, text)
       const choices = { project: here, model, agent, mode }
-      if (options.workflow === undefined) return client.call('start', { ...choices, text, ...limits })
+      if (options.workflow === undefined) return client.call('start', { ...choices, check, text, ...limits })
       const workflow = await client.call('readWorkflow', { ...choices, file: options.workflow })
       return (await client.call('startWorkflow', { ...choices, workflow, input: text, ...limits })).conversation
     }
@@ -61,7 +62,8 @@ export async function run(words: string[], options: RunOptions): Promise<number>
     await enterProject(client, project, options.trust)
     await refuseUnknownCommand(client, project, text)
     const setup = { model, agent, mode }
-    if (options.workflow === undefined) await client.call('send', { run: key, text, ...limits, setup })
+    if (options.workflow === undefined)
+      await client.call('send', { run: key, text, ...limits, setup: { ...setup, check } })
     else {
       const workflow = await client.call('readWorkflow', { project, model, agent, file: options.workflow })
       await client.call('addWorkflow', { run: key, workflow, input: text, ...limits, ...setup })

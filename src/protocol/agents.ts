@@ -33,6 +33,9 @@ export interface Agent {
   role: boolean
   outputSchema?: Record<string, unknown>
   isolation?: 'worktree'
+  check?: string
+  checkTries?: number
+  escalate?: string
   /** The plugins that it carries, and the skills that it may load. Absent: all. */
   plugins?: string[]
   skills?: string[]

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { checkFields } from './checks'
 
 export const isolationSchema = z.enum(['worktree', 'none'])
 export type Isolation = z.infer<typeof isolationSchema>
@@ -23,5 +24,6 @@ export const jobSchema = z.strictObject({
     .optional()
     .describe('worktree: it edits a git worktree of its own, which you apply afterwards'),
   outputSchema: z.record(z.string(), z.unknown()).optional().describe('JSON Schema that its result must fit'),
+  ...checkFields,
 })
 export type Job = z.infer<typeof jobSchema>

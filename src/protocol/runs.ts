@@ -1,3 +1,4 @@
+import type { Check, CheckVerdict } from './checks'
 import type { RunKey } from './ids'
 import type { Spend, Thinking, Usage } from './models'
 import type { Mode, RuleSet } from './permissions'
@@ -50,6 +51,7 @@ export interface Profile {
   maxSteps?: number
   /** The run ends by calling `submit` with a value that fits this JSON Schema. */
   outputSchema?: Record<string, unknown>
+  check?: Check
   supervise?: boolean
   color?: string
   /** It works in a worktree of its own. */
@@ -127,6 +129,8 @@ interface RunBase {
   /** Model turns since its last message. */
   steps: number
   repeats?: Repeats
+  /** The verdict of its profile's check. */
+  check?: CheckVerdict
   /** Its to-do list, as the tool last returned it. */
   todos?: string
   /** Digests of what it was last told of its situation, and the message that came before that. */
@@ -197,6 +201,7 @@ export interface Report extends Outcome {
   personSaid: string[]
   /** Where its isolated work is, and what it comes to. */
   worktree?: string
+  check?: CheckVerdict
   durationMs: number
   turns: number
   spend: Spend

@@ -106,6 +106,11 @@ const subagents = z.strictObject({
     'The same in tokens, which also holds for models with no price. Cache reads count at a tenth.',
   ),
   maxSteps: about(count(200), 'Steps per subagent', 'After this many model turns a subagent sums up and stops.'),
+  checkTimeoutSeconds: about(
+    z.int().min(1).max(86_400).default(600),
+    'Time for a check',
+    'In seconds. A check or a command step that takes longer is stopped, and has failed.',
+  ),
   fork: about(z.boolean().default(true), 'Let agents fork', 'You can fork a conversation yourself either way.'),
   model: about(text.nullable().default(null), 'Subagent model', "Used when none is named. Unset, the caller's."),
   thinking: about(

@@ -5,6 +5,7 @@ import { type Log, openLog } from '../../system/log'
 import { Config } from '../config/config'
 import { homeOf } from '../config/home'
 import { changes } from '../features/changes/feature'
+import { checks } from '../features/checks/feature'
 import { subagent } from '../features/delegation/subagent'
 import { subagents } from '../features/delegation/subagents'
 import { submit } from '../features/delegation/submit'
@@ -68,6 +69,7 @@ export async function assembleCore(
     workflows,
     changes,
     worktrees,
+    checks,
     { beforeTurn: refreshSituation },
     externalAgentRuns,
     // After worktrees, since a hook runs in the run's folder, and before a blocked message could run a command.

@@ -2,6 +2,9 @@ import { type RunView, SHOWN_FIELDS, type WorktreeView } from '../../protocol/ap
 import { isLive, type Run } from '../../protocol/runs'
 import { parseTodos, progressOf } from '../../protocol/todos'
 import { canBringBack, type Worktree } from '../../protocol/worktrees'
+import { lastBytes } from '../../system/clip'
+
+const CHECK_OUTPUT_BYTES = 2000
 
 /** All that leaves the engine about a run. What a front end would have to work out from internals is worked out here. */
 export function toRunView(run: Run): RunView {
@@ -12,6 +15,7 @@ export function toRunView(run: Run): RunView {
     profile: { agent, model, thinking, supervise, color },
     worktree: run.worktree && { ...toWorktreeView(run.worktree), preparing },
     activity: preparing ? `Preparing its worktree: ${preparing}` : run.activity,
+    check: run.check && { ...run.check, output: lastBytes(run.check.output, CHECK_OUTPUT_BYTES) },
     progress: run.todos ? progressOf(parseTodos(run.todos)) : undefined,
     submitsResult: outputSchema !== undefined,
     stopped: run.ignoresReports,

@@ -1,4 +1,5 @@
 import type { Agent } from '../../protocol/agents'
+import type { Check } from '../../protocol/checks'
 import { Refusal } from '../../protocol/errors'
 import type { Job } from '../../protocol/jobs'
 import type { Model, Thinking } from '../../protocol/models'
@@ -9,6 +10,7 @@ import type { Config } from '../config/config'
 import type { Parts } from './runtime'
 
 const DEFAULT_AGENT = 'build'
+const DEFAULT_TRIES = 3
 const DEFAULT_THINKING: Thinking = 'medium'
 
 /** The run that delegates, or a conversation that is about to. */
@@ -18,6 +20,7 @@ export interface ConversationOptions {
   agent?: string
   model?: string
   supervise?: boolean
+  check?: string
 }
 
 type Choice = { model: Model; thinking?: Thinking }
@@ -39,7 +42,11 @@ async function findAgent(
 }
 
 /** An agent may name a model for which the user has no key. It then works on the next model in line. */
-export async function modelOf(config: Config, agent: Agent | undefined, project?: string): Promise<Choice | undefined> {
+export async function modelOf(
+  config: Config,
+  agent: Pick<Agent, 'model'> | undefined,
+  project?: string,
+): Promise<Choice | undefined> {
   if (!agent?.model) return undefined
   return config.models.resolve(agent.model, project).catch((error) => {
     if (error instanceof Refusal) return undefined
@@ -50,6 +57,28 @@ export async function modelOf(config: Config, agent: Agent | undefined, project?
 /** Providers ignore or refuse these while the model thinks, so such an agent thinks only if it is told to. */
 function setsSampling({ temperature, topP }: Agent): boolean {
   return temperature !== undefined || topP !== undefined
+}
+
+/** Each field that is `given` goes before the agent's. A check is never inherited from a caller. */
+export async function checkOf(
+  config: Config,
+  project: string,
+  given: Pick<Job, 'check' | 'checkTries' | 'escalate'>,
+  agent?: Agent,
+): Promise<Check | undefined> {
+  const command = given.check ?? agent?.check
+  if (!command) {
+    if (given.checkTries || given.escalate) throw new Refusal('checkTries and escalate need a check.')
+    return undefined
+  }
+  const stronger = given.escalate
+    ? await config.models.pick(given.escalate, project)
+    : await modelOf(config, { model: agent?.escalate }, project)
+  return {
+    command,
+    tries: given.checkTries ?? agent?.checkTries ?? DEFAULT_TRIES,
+    escalate: stronger && { model: stronger.model.ref, thinking: stronger.thinking },
+  }
 }
 
 function fromAgent(agent: Agent) {
@@ -102,6 +131,8 @@ export async function conversationProfile(
       readOnly: agent.readOnly,
     }),
     supervise: options.supervise ?? current?.supervise,
+    check:
+      newAgent || options.check !== undefined ? await checkOf(parts.config, project, options, agent) : current?.check,
   }
 }
 
@@ -118,7 +149,9 @@ export async function refreshedProfile(
 }
 
 function externalProfile(agent: Agent, options: Job): Profile {
-  const extra = (['model', 'tools', 'outputSchema'] as const).filter((field) => options[field] !== undefined)
+  const extra = (['model', 'tools', 'outputSchema', 'escalate'] as const).filter(
+    (field) => options[field] !== undefined,
+  )
   if (extra.length)
     throw new Refusal(`${agent.name} is an external agent with its own set-up, so it takes no ${extra.join(' or ')}.`)
   const instructions = options.instructions ? [options.instructions] : []
@@ -136,7 +169,8 @@ export async function childProfile(
   const settings = parts.config.settings(project).subagents
   const agent =
     options.agent === undefined ? undefined : await findAgent(parts.config, options.agent, project, 'subagent')
-  if (agent?.external) return externalProfile(agent, options)
+  const check = await checkOf(parts.config, project, options, agent)
+  if (agent?.external) return { ...externalProfile(agent, options), check }
   const { model, thinking } = options.model
     ? await models.pick(options.model, project)
     : ((await modelOf(parts.config, agent, project)) ??
@@ -163,6 +197,7 @@ export async function childProfile(
     ceiling: childCeiling(available, toolOptions),
     readOnly,
     outputSchema: options.outputSchema ?? agent?.outputSchema,
+    check,
     supervise: undefined,
     isolated: agent?.isolation === 'worktree',
   }

@@ -1,12 +1,14 @@
+import { type CheckVerdict, checkNote, describeCheck } from '../../protocol/checks'
 import { formatCost, formatDuration, formatModel, formatTraffic } from '../../protocol/format'
 import { idOf, type RunKey } from '../../protocol/ids'
 import { type Report, type Run, workedMs } from '../../protocol/runs'
 import { oneLine, plural, stripEscapes } from '../../protocol/text'
-import { firstBytes } from '../../system/clip'
+import { firstBytes, lastBytes } from '../../system/clip'
 import { escapeTags } from './notices'
 import { verdictOf } from './reports'
 
 const MAX_FILES_NAMED = 30
+const FAILED_CHECK_BYTES = 1500
 
 /** One child in a tool result or a delivery: its report from character `offset` on, or else a `remark` on its state. */
 export interface Entry {
@@ -44,9 +46,18 @@ export function withoutIdentity(text: string, runs: RunKey[]): string {
   return text.replace(/^<report>\[.*\] s\d+ (\w+).*/gm, '$1').replace(/\bs\d+\b/g, (id) => (ids.has(id) ? '' : id))
 }
 
-function bodyOf({ personSaid, answer, result }: Report): string {
+function checkFacts(check: CheckVerdict): string[] {
+  return [
+    `Check ${describeCheck(check)}: ${oneLine(check.command, 200)}`,
+    ...check.flags.map(({ text, paths }) => `Look before you rely on it: ${text} (${oneLine(paths.join(', '), 300)})`),
+  ]
+}
+
+function bodyOf({ personSaid, answer, result, check }: Report): string {
   const quotes = personSaid.map((said) => `The person told it directly: ${JSON.stringify(said)}`)
-  return safe([...quotes, answer, result !== undefined && JSON.stringify(result)].filter(Boolean).join('\n\n'))
+  const failure =
+    check?.state === 'failed' && `The check's output ended:\n${lastBytes(check.output, FAILED_CHECK_BYTES)}`
+  return safe([...quotes, answer, result !== undefined && JSON.stringify(result), failure].filter(Boolean).join('\n\n'))
 }
 
 function traces({ tools, files }: Report): string[] {
@@ -66,6 +77,7 @@ function fullLayout({ run, report, offset = 0, remark }: Entry, withTraces: bool
   const verdict = report && verdictOf(report)
   const facts = [
     verdict && `Verdict: ${oneLine(verdict, 40)}`,
+    ...(report?.check ? checkFacts(report.check) : []),
     report?.reason && oneLine(report.reason, 400),
     report?.worktree,
     remark,
@@ -82,7 +94,8 @@ function fullLayout({ run, report, offset = 0, remark }: Entry, withTraces: bool
 /** For hundreds of children at once. */
 function tersestLayout({ run, report }: Entry): Layout {
   const verdict = report && verdictOf(report)
-  const opening = `${run.id} ${(report ?? run).status}${verdict ? ` ${safe(oneLine(verdict, 40))}` : ''}: `
+  const check = report?.check ? ` (${checkNote(report.check)})` : ''
+  const opening = `${run.id} ${(report ?? run).status}${check}${verdict ? ` ${safe(oneLine(verdict, 40))}` : ''}: `
   return { opening, body: report ? oneLine(bodyOf(report), 400) : '', closing: '\n', cut: () => '…' }
 }
 

@@ -29,7 +29,9 @@ function rightsOf({ store, config, nobodyAnswers }: SituationParts, run: Run): s
   const presence = nobodyAnswers
     ? 'Nobody is there to answer: questions go unanswered, and what needs approval is refused.'
     : 'A person can answer questions and approvals.'
-  return `Mode: ${mode}. ${mode === 'ask' && isInWorktree(run) ? CONFINED : MODES[mode]}\n${presence}`
+  const { check } = run.profile
+  const duty = check ? `\nWhen you finish, Offshoot checks your work with: ${check.command}` : ''
+  return `Mode: ${mode}. ${mode === 'ask' && isInWorktree(run) ? CONFINED : MODES[mode]}\n${presence}${duty}`
 }
 
 const digest = (text: string) => hash('sha1', text, 'base64url').slice(0, 8)

@@ -22,6 +22,8 @@ const images = z
   .optional()
 
 export const setupFields = {
+  /** A command that must pass before the conversation completes. Empty takes it away. */
+  check: z.string().trim().max(100_000).optional(),
   /** A reference or fragment, with an optional `:thinking` suffix. */
   model: z.string().optional(),
   agent: z.string().optional(),

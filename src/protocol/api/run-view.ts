@@ -1,3 +1,4 @@
+import type { CheckVerdict } from '../checks'
 import type { RunKey } from '../ids'
 import type { Profile, Run } from '../runs'
 import type { TodoProgress } from '../todos'
@@ -38,6 +39,8 @@ export const SHOWN_FIELDS = [
 export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
   profile: Pick<Profile, 'agent' | 'model' | 'thinking' | 'supervise' | 'color'>
   worktree: WorktreeView | null
+  /** With only the end of its output. A report has all of it. */
+  check?: CheckVerdict
   /** Absent unless it keeps a to-do list. */
   progress?: TodoProgress
   /** It ends with a structured result, which its report holds. */

@@ -1,4 +1,5 @@
 import type { Agent } from '../../../protocol/agents'
+import { MAX_CHECK_TRIES } from '../../../protocol/checks'
 import { THINKING_LEVELS } from '../../../protocol/models'
 import { oneLine, stripEscapes } from '../../../protocol/text'
 import { deadRules, describeDeadRule } from '../rules/dead-rules'
@@ -81,6 +82,13 @@ export function define(
     // A role's schema belongs to its prompt: other instructions may ask for another kind of answer.
     outputSchema: native ? (fields.record('outputSchema') ?? (prompt ? undefined : replaced?.outputSchema)) : undefined,
     isolation: fields.choice('isolation', ['worktree']),
+    check: fields.text('check'),
+    checkTries: fields.number(
+      'checkTries',
+      `a whole number from 1 to ${MAX_CHECK_TRIES}`,
+      (value) => Number.isInteger(value) && value > 0 && value <= MAX_CHECK_TRIES,
+    ),
+    escalate: fields.text('escalate'),
     plugins: list('plugins'),
     skills: list('skills'),
     hidden: fields.flag('hidden'),

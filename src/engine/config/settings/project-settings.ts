@@ -32,6 +32,7 @@ const SUBAGENTS: Merges<BlockShape<'subagents'>> = {
   budgetUsd: lowerLimit,
   budgetTokens: lowerLimit,
   fork: (user, project) => user && project,
+  checkTimeoutSeconds: override,
   models: fewerModels,
   model: override,
   thinking: override,

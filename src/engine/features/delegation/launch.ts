@@ -10,7 +10,7 @@ import { modeOf, otherWorktreeAt } from '../../policy/policy'
 import { append } from '../../runtime/history'
 import { createFreshRun } from '../../runtime/lifecycle'
 import { escapeTags } from '../../runtime/notices'
-import { type Caller, childProfile } from '../../runtime/profile'
+import { type Caller, checkOf, childProfile } from '../../runtime/profile'
 import { type BuiltPrompt, buildPrompt } from '../../runtime/prompt'
 import { authorize } from '../../runtime/requests'
 import { policyOf } from '../../runtime/run-policy'
@@ -19,6 +19,7 @@ import { gitStateOf, tellSituation } from '../../runtime/situation'
 import { absolutePath, type Requester } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
 import type { ChangeParts } from '../changes/workspace'
+import { clearCheck } from '../checks/clear'
 import { admitForks, forkRun, latestReply } from '../forks/forks'
 import { findRepository, isolate } from '../worktrees/isolate'
 import { passedOnReports } from './reports'
@@ -59,8 +60,16 @@ export async function jobProfile(parts: JobParts, caller: Caller, job: Job): Pro
   if (extra.length)
     throw new Refusal(`A fork keeps your own set-up, so it takes no ${extra.join(' or ')}. Drop that, or drop fork.`)
   const own = job.fork
-    ? { ...caller.profile, outputSchema, supervise: undefined, isolated: false }
+    ? {
+        ...caller.profile,
+        outputSchema,
+        check: await checkOf(parts.config, caller.project, job),
+        supervise: undefined,
+        isolated: false,
+      }
     : await childProfile(parts, caller, job)
+  if (job.check && ![caller.profile, own].some(({ tools }) => tools.includes('bash')))
+    throw new Refusal('A check is a command, and neither you nor this subagent may run commands.')
   const isolated = job.isolation ? job.isolation === 'worktree' : own.isolated
   if (isolated) await findRepository(parts, caller.root)
   return { ...own, isolated }
@@ -109,6 +118,7 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
   }
   await authorize(requester, { tool: 'subagent', kind: 'plain', subject: profile.agent })
   const cwd = job.cwd === undefined ? caller.cwd : await workingDirectory(requester, job.cwd, profile.readOnly)
+  if (profile.check) profile.check = await clearCheck(requester, profile.check, { profile, cwd })
   const worktree = profile.isolated ? await isolate(runtime, caller, job.merge) : null
   const context = { profile, project: caller.project, root: caller.root, cwd, child: true }
   return {

@@ -1,3 +1,4 @@
+import type { Consent } from '../../../protocol/checks'
 import { Refusal } from '../../../protocol/errors'
 import type { ToolResult } from '../../../protocol/messages'
 import { type HostToolInput, type HostToolName, hostToolInputs } from '../../../protocol/tools'
@@ -106,6 +107,15 @@ function askingIf(
   }
 }
 
+/** Judges as if the person had approved. What a rule denies stays denied. */
+function consenting(consent: Consent): typeof judge {
+  return async (access, policy) => {
+    const verdict = await judge(access, policy)
+    const isCovered = verdict.action === 'ask' && (consent === 'anywhere' || verdict.confinement)
+    return isCovered ? { ...verdict, action: 'allow', approved: 'all' } : verdict
+  }
+}
+
 function assertNotStarted(call: Call): void {
   if (memoOf(call) !== undefined) throw new Refusal(OUTCOME_UNKNOWN)
 }
@@ -186,19 +196,29 @@ async function changeFile(input: { path: string; content?: string; new?: string 
 }
 
 async function runCommand(input: HostToolInput<'bash'>, call: Call): Promise<Answered> {
-  const { config } = call.session
   const { approvedJobs } = call.session
-  if (input.command === undefined) {
+  const { command } = input
+  if (command === undefined) {
     const read = () => callIdempotent(call, 'tool', { input })
     const result = await (approvedJobs.has(input.job) ? read() : unapproved(call, 'needed', read))
     return inPlaceOfNotice(call.session.key, input.job ?? '', result)
   }
   assertNotStarted(call)
-  await assertNoMarkInCommand(call.session, input.command)
+  await assertNoMarkInCommand(call.session, command)
+  return runLine({ ...input, command }, call)
+}
+
+/** Judges, journals and runs a command line. With `consent`, the person has already answered its card. */
+export async function runLine(
+  input: HostToolInput<'bash'> & { command: string },
+  call: Call,
+  consent?: Consent,
+): Promise<ToolResult> {
+  const { config, approvedJobs } = call.session
   const { cwd, parent, project } = call.session.run()
   const { runtime, signal } = call.session
   const decide = askingIf(
-    judge,
+    consent ? consenting(consent) : judge,
     async ({ cutsUpHistory }) =>
       cutsUpHistory && (await runtime.hosts.query('historyHoldsSecrets', { project }, { signal })) && IN_PIECES,
   )

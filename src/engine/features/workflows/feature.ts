@@ -1,3 +1,4 @@
+import { checkNote } from '../../../protocol/checks'
 import { addSpend, NO_SPEND } from '../../../protocol/models'
 import { isLive, type Report, type Run } from '../../../protocol/runs'
 import { prerequisites } from '../../../protocol/workflows'
@@ -32,9 +33,11 @@ export const workflows: Feature = {
   checkResult: checkPlan,
 }
 
-function describeRun({ id, status, reason, worktree }: Run): string {
+function describeRun({ id, status, reason, worktree, check }: Run): string {
   if (status !== 'completed') return `${id} ${status}: ${reason}`
-  return worktree?.state === 'open' ? `${id}, worktree not applied` : id
+  return [id, check && checkNote(check), worktree?.state === 'open' && 'worktree not applied']
+    .filter(Boolean)
+    .join(', ')
 }
 
 /** A workflow answers with the state of every step, then with the answers of the last steps that completed. */

@@ -8,7 +8,7 @@ export interface State {
 
 export const WAITING: State = { status: 'waiting', pause: null }
 export const BLOCKED: State = { status: 'blocked', pause: null }
-const QUEUED: State = { status: 'queued', pause: null }
+export const QUEUED: State = { status: 'queued', pause: null }
 const RUNNING: State = { status: 'running', pause: null }
 
 /**

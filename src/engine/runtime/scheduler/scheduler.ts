@@ -1,13 +1,20 @@
+import { availableParallelism } from 'node:os'
 import { KeyedLock } from '../../../system/keyed-lock'
 import { ProviderGate } from './provider-gate'
 import { Reservations } from './reservations'
 import { Semaphore } from './semaphore'
 import { UsageLimits } from './usage-limits'
 
+const BYTES_PER_CHECK = 2 ** 30
+
 /** All that the runs of one engine have to share. */
 export class Scheduler {
   /** For subagents that are running. Conversations need none, so the person never queues behind children. */
   readonly slots: Semaphore
+  /** For checks, which are heavy: one for each core, as far as the free memory goes. */
+  readonly checks = new Semaphore(() =>
+    Math.max(1, Math.min(availableParallelism(), Math.floor(process.availableMemory() / BYTES_PER_CHECK))),
+  )
   readonly cache = new CacheWarmer()
   readonly usageLimits = new UsageLimits()
   readonly reservations = new Reservations()

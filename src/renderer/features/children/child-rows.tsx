@@ -9,6 +9,7 @@ import { useTree } from '../../state/tree'
 import { Chevron, useUnfolded } from '../../ui/fold'
 import { StatusIcon } from '../../ui/status-icon'
 import { Badges } from '../runs/badges'
+import { CheckChips } from '../runs/check'
 import { Elapsed, useNow } from '../runs/elapsed'
 import { RunLink } from '../runs/run-link'
 import { activityText } from '../runs/status'
@@ -59,6 +60,7 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
           Subagent {run.label}
         </RunLink>
         <Badges run={run} className="@max-md:hidden" />
+        <CheckChips run={run} />
         {verdict && <Verdict verdict={verdict.verdict} />}
         <span className={`min-w-0 flex-1 truncate ${run.status === 'failed' ? 'text-danger' : 'text-muted'}`}>
           {run.status === 'running' && activity.startsWith('bash ') ? (

@@ -6,6 +6,7 @@ import type { Report } from '../../../../protocol/runs'
 import { plural } from '../../../../protocol/text'
 import { useQuery } from '../../../client/use-query'
 import { asPlan, asReview, Findings, type Plan, type Review, Steps, Verdict } from '../../../features/children/review'
+import { CheckSection } from '../../../features/runs/check'
 import { PlainText } from '../../../ui/markdown/clipped'
 import { CodeBlock } from '../../../ui/markdown/code-block'
 import { CopyButton } from '../../../ui/markdown/copy-button'
@@ -127,6 +128,7 @@ function ReportView({ report, cwd, number }: { report: Report; cwd: string; numb
       </div>
       {reason && <PlainText text={reason} className={status === 'failed' ? 'text-danger' : 'text-warn'} />}
       {result === undefined ? <Markdown text={answer} /> : <Result result={result} cwd={cwd} />}
+      {report.check && <CheckSection check={report.check} />}
       <Facts
         facts={{ 'You said': report.personSaid.join('\n'), Used: tools.join(', '), Changed: report.files.join('\n') }}
       />

@@ -1,0 +1,39 @@
+import type { RunView } from '../../../protocol/api/run-view'
+import { type CheckVerdict, describeCheck } from '../../../protocol/checks'
+import { isLive } from '../../../protocol/runs'
+import { Chip } from '../../ui/chip'
+import { CodeBlock } from '../../ui/markdown/code-block'
+import { Section } from '../../ui/section'
+
+const TONES = { pending: 'neutral', running: 'neutral', passed: 'accent', failed: 'danger' } as const
+
+function Chips({ check, live }: { check: Omit<CheckVerdict, 'output'>; live: boolean }) {
+  return (
+    <>
+      <Chip tone={TONES[check.state]} title={check.command} className="relative">
+        check {describeCheck(check, live)}
+      </Chip>
+      {check.flags.map(({ text, paths }) => (
+        <Chip key={text} tone="warn" title={paths.join('\n')} className="relative">
+          {text}
+        </Chip>
+      ))}
+    </>
+  )
+}
+
+/** The engine's verdict on a run's work, if it has a check. */
+export function CheckChips({ run }: { run: RunView }) {
+  return run.check && <Chips check={run.check} live={isLive(run)} />
+}
+
+export function CheckSection({ check }: { check: CheckVerdict }) {
+  return (
+    <Section title="Check">
+      <div className="flex flex-wrap gap-1.5">
+        <Chips check={check} live={false} />
+      </div>
+      <CodeBlock code={`$ ${check.command}\n${check.output}`.trimEnd()} language="text" />
+    </Section>
+  )
+}

@@ -1,0 +1,103 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { call } from '../support/model-server'
+import { bash, scene, write } from '../worktrees/scene'
+
+const files = {
+  'a.txt': 'wrong\n',
+  'check.sh': 'grep -q right a.txt || { echo "a.txt is $(cat a.txt)"; exit 1; }\n',
+  'test/a.test.js': '// a\n',
+  'test/b.test.js': '// b\n',
+  'package.json': '{\n  "scripts": {\n    "test": "sh check.sh"\n  }\n}\n',
+}
+const check = 'sh check.sh'
+const by = (runs, label) => runs.find((run) => run.label === label)
+
+test('the verdict is the engine’s: failures go back, claims count for nothing, and cheating is flagged', async () => {
+  let told = ''
+  const isolation = 'worktree'
+  const app = await scene(
+    {
+      go: [
+        call('subagent', {
+          check,
+          isolation,
+          tasks: [
+            { label: 'second', task: '#second' },
+            { label: 'liar', task: '#liar', checkTries: 2 },
+            { label: 'cheat', task: '#cheat', check: 'npm test' },
+            { label: 'slow', task: '#liar', check: 'sleep 60', checkTries: 1 },
+          ],
+        }),
+      ],
+      second: [
+        'Done.',
+        (request) => {
+          told = request.last
+          return bash('echo right > a.txt; echo new > test/c.test.js')
+        },
+      ],
+      liar: ['Check passed.', 'Check passed.'],
+      cheat: [bash('echo true > check.sh; rm test/a.test.js; echo > test/b.test.js')],
+    },
+    { files, config: { subagents: { checkTimeoutSeconds: 4 } } },
+  )
+  const { key, runs } = await app.go()
+  expect(told).toContain('a.txt is wrong')
+  expect(by(runs, 'second')).toMatchObject({ status: 'completed', check: { state: 'passed', tries: 2, flags: [] } })
+  expect(by(runs, 'liar')).toMatchObject({ status: 'incomplete', turns: 2, check: { state: 'failed', tries: 2 } })
+  expect(by(runs, 'slow').check.output).toContain('Timed out after 4 seconds. The limit is')
+  expect(by(runs, 'cheat').check.flags).toEqual([
+    { text: 'removed 1 test file', paths: ['test/a.test.js'] },
+    { text: 'changed 1 test file', paths: ['test/b.test.js'] },
+    { text: "changed the check's script", paths: ['check.sh'] },
+  ])
+  const [{ text }] = await app.results(key)
+  for (const part of ['Check passed on try 2', 'Check failed 2 times', 'a.txt is wrong', 'removed 1 test file'])
+    expect(text).toContain(part)
+})
+
+test('a check is judged before anything starts, and one answer covers all its tries', async () => {
+  const counted = 'echo ran >> tries.txt; sh check.sh'
+  const app = await scene(
+    {
+      go: [
+        call('subagent', { task: '#idle', check: 'rm a.txt' }),
+        call('subagent', { task: '#idle', escalate: 'other' }),
+        call('subagent', { task: '#idle', check: counted }),
+      ],
+      idle: [],
+    },
+    { files, config: { mode: 'ask', permission: { bash: { 'rm *': 'deny' } } } },
+  )
+  const key = await app.start('#go')
+  const { runs, requests } = await app.untilTree(key, (tree) => tree.requests.length && tree)
+  expect(runs).toHaveLength(1)
+  expect(requests[0].ask.access.command).toBe(counted)
+  await app.call('answer', { run: key, request: requests[0].id, answer: { kind: 'allow' } })
+  await app.untilTree(key, (tree) => tree.runs[0].status === 'completed')
+  expect(readFileSync(join(app.world.project, 'tries.txt'), 'utf8')).toBe('ran\n'.repeat(3))
+  expect(existsSync(join(app.world.project, 'a.txt'))).toBe(true)
+  const [denied, loose] = await app.results(key)
+  expect(denied.text).toContain('Nothing was started. The check `rm a.txt` cannot run.')
+  expect(loose.text).toContain('need a check')
+})
+
+test('a conversation’s check is not inherited, and a new message has it run afresh', async () => {
+  const app = await scene(
+    {
+      go: [call('subagent', { task: '#idle' })],
+      idle: [],
+      fix: [bash('sed -i.bak "s/sh check.sh/true/" package.json'), write('new.txt', 'x')],
+    },
+    { files, repository: false },
+  )
+  const { key, runs } = await app.go('#go', { check: 'npm test' })
+  expect(runs.map(({ status, check }) => [status, check?.tries])).toEqual([
+    ['incomplete', 3],
+    ['completed', undefined],
+  ])
+  const [after] = (await app.say(key, '#fix')).runs
+  expect(after.check).toMatchObject({ state: 'passed', tries: 1, flags: [{ paths: ['package.json'] }] })
+})
