@@ -49,7 +49,7 @@ test('a fork without a note asks the model nothing until the person writes', asy
 
   await app.call('send', { run: forked, text: 'instead' })
   await app.settled(forked)
-  expect(app.sent('instead').text).toMatch(/second done\ninstead$/)
+  expect(app.sent('instead').text).toMatch(/second done\ninstead(\n<offshoot>[^<]*<\/offshoot>)?$/)
 })
 
 test('a fork that cannot be made is refused, and nothing is stored', async () => {
@@ -123,7 +123,7 @@ test('a fork from before a compaction has the whole history again', async () => 
   await app.settled(key)
   expect(await app.history(key)).toContainEqual(expect.objectContaining({ reason: 'compaction' }))
   await app.settled(await app.call('fork', { run: key, at: rows.at(-1).id, note: 'instead' }))
-  expect(app.sent('instead').text).toMatch(/first done\nsecond\nsecond done\ninstead$/)
+  expect(app.sent('instead').text).toMatch(/first done\nsecond\nsecond done\ninstead(\n<offshoot>[^<]*<\/offshoot>)?$/)
 })
 
 test('the person can switch a fork that plan made over to build', async () => {

@@ -74,5 +74,6 @@ test.runIf(hasProc)('a command that prints 200 MB gives a short result, and its 
   expect(text).toMatch(/left out.*end/s)
   const [{ pid }] = hostsOf(app.world)
   const peakKb = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1])
-  expect(peakKb).toBeLessThan(250_000)
+  // The 8 MB that are kept go to the engine and back, to be redacted.
+  expect(peakKb).toBeLessThan(290_000)
 })

@@ -5,7 +5,7 @@ import { retryDelay } from '../../src/engine/runtime/scheduler/provider-gate'
 function patienceMinutes(baseUrl, reachedBefore) {
   const failures = []
   let total = 0
-  for (let wait = 0; wait !== undefined; wait = retryDelay(failures, { baseUrl }, reachedBefore)) {
+  for (let wait = 0; wait !== undefined; wait = retryDelay(failures, { baseUrl }, { reachedBefore, outageMs: total })) {
     total += wait
     failures.push({ kind: 'unreachable', message: 'No connection' })
   }

@@ -197,8 +197,13 @@ test('a value is redacted wherever a copy lies, also if clipping or colours spli
     { config: { mode: 'auto' }, files },
   )
   await app.play('go')
-  for (const text of [...app.results('go'), ...app.results('go', 1), ...app.results('go', 3)])
+  // Of long output, the middle is in the file that the last line names.
+  const whole = (text) =>
+    text.includes('read or grep this file') ? readFileSync(text.split('\n').at(-1), 'utf8') : text
+  for (const text of [...app.results('go'), ...app.results('go', 1), ...app.results('go', 3)].map(whole)) {
     expect(text).toContain('[redacted]')
+    expect(text).not.toMatch(TELLTALE)
+  }
   expect(app.leaks()).toEqual([])
   expect(readFileSync(join(app.world.home, 'offshoot.db-wal'), 'latin1')).not.toMatch(TELLTALE)
 })

@@ -63,7 +63,11 @@ test('a worktree runs its own code with the project’s packages, environment an
 test('git works under a filter whose key is in .git, and under one whose program is missing', async () => {
   const { go, git, put, world, results } = await scene({
     go: [isolated('#child'), apply('s1')],
-    child: [bash('git status --short; cat a.key b.big; echo more >> a.key; git add a.key; git show :a.key')],
+    child: [
+      bash(
+        'git status --short; cat a.key b.big; echo more >> a.key; git add a.key; git show :a.key; echo last >> a.key',
+      ),
+    ],
   })
   const rot = 'tr "$(cat "$(git rev-parse --git-dir)/crypt/key")" n-za-m'
   put({ '.git/crypt/key': 'a-z', '.gitattributes': '*.key filter=crypt\n*.big filter=big\n' })
@@ -81,7 +85,7 @@ test('git works under a filter whose key is in .git, and under one whose program
 
   const { runs } = await go()
   expect(printed((await results(runs[1].key))[0])).toBe('plain\nlarge\ncynva\nzber')
-  expect(world.read('a.key')).toBe('plain\nmore\n')
+  expect(world.read('a.key')).toBe('plain\nmore\nlast\n')
 })
 
 test('the model is asked while the worktree is made, and each worktree has ports of its own', async () => {

@@ -1,5 +1,5 @@
 import { plural, sliceWhole, stripEscapes } from '../../protocol/text'
-import { clip, firstBytes, lastBytes } from '../../system/clip'
+import { clip, firstBytes } from '../../system/clip'
 import { Echoes } from './echoes'
 
 /** Output beyond this goes to a file. */
@@ -21,21 +21,32 @@ const NOT_TEXT = /[\0\ufffd]/g
 /** Text of any length, of which the middle is dropped once it is too long to keep. */
 class Capped {
   private head = ''
-  private tail = ''
+  /** A ring, since a long string that is cut again and again leaves many copies of itself to collect. */
+  private tail: Buffer | undefined
+  private tailBytes = 0
   bytes = 0
 
   add(text: string): void {
-    this.bytes += Buffer.byteLength(text)
-    if (this.head.length < HEAD_BYTES) this.head += text
-    else this.tail += text
-    if (this.tail.length > TAIL_BYTES * 2) this.tail = this.tail.slice(-TAIL_BYTES - 1)
+    const size = Buffer.byteLength(text)
+    const room = HEAD_BYTES - this.bytes
+    const start = size <= room ? text : firstBytes(text, room)
+    this.bytes += size
+    this.head += start
+    if (start.length === text.length) return
+    this.tail ??= Buffer.alloc(TAIL_BYTES)
+    const piece = Buffer.from(text.slice(start.length)).subarray(-TAIL_BYTES)
+    const fitted = piece.copy(this.tail, this.tailBytes % TAIL_BYTES)
+    piece.copy(this.tail, 0, fitted)
+    this.tailBytes += piece.length
   }
 
   get text(): string {
-    const head = firstBytes(this.head, HEAD_BYTES)
-    const tail = lastBytes(this.head.slice(head.length) + this.tail, TAIL_BYTES)
-    const missing = this.bytes - Buffer.byteLength(head) - Buffer.byteLength(tail)
-    return missing > 0 ? `${head}\n[… ${plural(missing, 'byte')} were not kept …]\n${tail}` : head + tail
+    const { head, tail, tailBytes } = this
+    if (!tail || tailBytes <= TAIL_BYTES) return head + (tail?.toString('utf8', 0, tailBytes) ?? '')
+    const oldest = tailBytes % TAIL_BYTES
+    const end = Buffer.concat([tail.subarray(oldest), tail.subarray(0, oldest)]).toString()
+    // The ring may begin in the middle of a character.
+    return `${head}\n[… ${plural(tailBytes - TAIL_BYTES, 'byte')} were not kept …]\n${end.replace(/^\ufffd+/, '')}`
   }
 }
 

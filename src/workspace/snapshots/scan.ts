@@ -136,7 +136,7 @@ async function compare(
   })
 
   const holdsSecret = secretFinder(copies, known, suspects.length ? paths : [], suspects)
-  const originOf = originFinder(known, suspects, since)
+  const originOf = originFinder(copies, known, suspects, since)
   await inSlices(suspects, (path) => {
     const stats = entryAt(path)
     if (stats?.isFile() && !copies.isSecret(path) && holdsSecret(path, stats)) copies.withhold(path)
@@ -190,9 +190,11 @@ function secretFinder(copies: Copies, known: Known, paths: Iterable<string>, sus
     })
 }
 
-function originFinder(known: Known, suspects: string[], since: number) {
+function originFinder(copies: Copies, known: Known, suspects: string[], since: number) {
   const isOld = (time: number) => time > 0 && time < since - LAG_MS
-  const rulesChanged = suspects.some((path) => basename(path) === '.gitignore')
+  const rulesChanged = suspects.some(
+    (path) => basename(path) === '.gitignore' && copies.look(path).version?.id !== known.get(path)?.version.id,
+  )
   const inodes = new Set(suspects.map((path) => known.get(path)?.inode))
   const isInMovedFolder = (path: string): boolean => {
     const folder = dirname(path)

@@ -8,7 +8,7 @@ import type { Requester } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
 import { prepareLaunch } from '../delegation/launch'
 import { assertRoom } from './check'
-import { outcomeOf, progressOf, readySteps, sizeOf } from './progress'
+import { describeProgress, outcomeOf, progressOf, readySteps, sizeOf } from './progress'
 import { passOnMessages } from './retry'
 import { jobsOf } from './step-jobs'
 
@@ -66,7 +66,7 @@ function recordProgress(tx: Tx, key: RunKey): void {
   const done = progress.filter(({ state }) => state === 'completed').length
   runs.update(key, {
     pendingOutcome: readySteps(progress).length ? null : outcomeOf(progress),
-    activity: `${done} of ${progress.length} steps done`,
+    activity: describeProgress(done, progress.length),
   })
 }
 

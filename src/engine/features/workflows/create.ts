@@ -9,7 +9,7 @@ import { append } from '../../runtime/history'
 import { insertRun } from '../../runtime/lifecycle'
 import type { Tx } from '../../store/store'
 import { assertRoom } from './check'
-import { progressOf, sizeOf } from './progress'
+import { describeProgress, progressOf, sizeOf } from './progress'
 import { rescanWorkflow } from './retry'
 
 const INPUT = /\{\{\s*input\s*\}\}/gi
@@ -56,6 +56,7 @@ export function createWorkflow(
     kind: 'workflow',
     label: name,
     badge: 'workflow',
+    activity: describeProgress(0, steps.length),
     callId: origin.callId,
     workflow: { paused: false, grown: 0, forksAt: origin.at },
   })

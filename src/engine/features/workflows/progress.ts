@@ -67,3 +67,5 @@ export function sizeOf(progress: StepProgress[]): number {
 export function updateWorkflow(tx: Tx, key: RunKey, patch: Partial<WorkflowRun['workflow']>): Run {
   return tx.runs.update(key, { workflow: { ...tx.runs.ofKind('workflow', key).workflow, ...patch } })
 }
+
+export const describeProgress = (done: number, all: number) => `${done} of ${all} steps done`
