@@ -102,9 +102,9 @@ function approvalDialog({ access, apply, cwd, why, diff, grants }: Approval, lab
 
 function workflowDialog({ name, steps, existing, forkOf }: WorkflowApproval, label: string): Dialog {
   const choices = forkOf ? `Fork ${forkOf} in` : existing.length ? 'Add steps to' : 'Start'
-  const described = steps.map(({ id, task, ...rest }) => {
+  const described = steps.map(({ id, task, run, ...rest }) => {
     const fields = Object.entries(rest).map(([field, value]) => `${field}: ${JSON.stringify(value)}`)
-    return `${[id, ...fields].join(' · ')}\n${indent(task)}`
+    return `${[id, ...fields].join(' · ')}\n${indent(run ? `$ ${run}` : task)}`
   })
   return {
     text: `Approval from ${label}\n${indent(showInvisible([`${choices} the workflow "${name}"`, '', ...described].join('\n')))}`,

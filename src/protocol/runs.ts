@@ -61,6 +61,8 @@ export interface Profile {
   skills?: string[]
   /** Its agent is a program that speaks the Agent Client Protocol. */
   external?: boolean
+  /** It uses no model, and runs this. If it is empty, the run is there only for its worktree and its check. */
+  command?: string
 }
 
 interface RunBase {
@@ -161,6 +163,10 @@ interface Subagent extends Child {
   kind: 'subagent'
 }
 
+interface CommandRun extends Child {
+  kind: 'command'
+}
+
 export interface ExternalRun extends Child {
   kind: 'external'
   /** Its agent's session, the newest message that this has dealt with, and whether a prompt was cut off. */
@@ -174,7 +180,7 @@ export interface WorkflowRun extends Child {
 }
 
 /** All kinds share one loop. What differs between them is in the engine's table of `RunKind`s. */
-export type Run = Conversation | Subagent | ExternalRun | WorkflowRun
+export type Run = Conversation | Subagent | CommandRun | ExternalRun | WorkflowRun
 
 /** A change to a run's record. Its kind and its parent stay. */
 export type RunPatch = Partial<Omit<Conversation, Fixed> & Omit<ExternalRun, Fixed> & Omit<WorkflowRun, Fixed>>

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { commandSchema } from './checks'
 import type { RunKey } from './ids'
 import { jobSchema } from './jobs'
 
@@ -7,7 +8,13 @@ const MAX_STEPS_READ = 10_000
 /** People write `id: 1` as readily as `id: one`. */
 const stepId = z.union([z.string(), z.number()], 'An id is a word or a number').transform(String)
 
-export const stepSchema = jobSchema.extend({
+const FOR_COMMANDS = ['id', 'task', 'run', 'needs', 'forEach', 'label', 'cwd', 'isolation']
+
+const stepFields = jobSchema.extend({
+  /** Empty in a command step. */
+  task: z.string().trim().default(''),
+  /** A command in place of a task. It uses no model, and its output is its report. */
+  run: commandSchema.optional(),
   id: stepId.pipe(
     z
       .string()
@@ -17,6 +24,15 @@ export const stepSchema = jobSchema.extend({
   needs: z.union([z.array(stepId), stepId.transform((id) => [id])], 'Give an id, or a list of ids').optional(),
   /** `survey.files`: once for each item of that list in the structured result of step `survey`. */
   forEach: z.string().min(1).optional(),
+})
+
+export const stepSchema = stepFields.superRefine((step, context) => {
+  const refuse = (field: string, message: string) => context.addIssue({ code: 'custom', path: [field], message })
+  if (!step.run && !step.task) refuse('task', 'Give a task, or a command in run')
+  if (step.run && step.task) refuse('run', 'Give task or run, not both')
+  const [extra] =
+    Object.entries(step).find(([field, value]) => value !== undefined && !FOR_COMMANDS.includes(field)) ?? []
+  if (step.run && extra) refuse(extra, `A step with run uses no model, so it takes no ${extra}`)
 })
 export type Step = z.infer<typeof stepSchema>
 

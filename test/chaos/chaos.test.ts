@@ -28,6 +28,9 @@ async function expectWholeTree(world) {
   expect([...others, ...requests]).toEqual([])
   // The workflow is a run too.
   expect(runs.map(({ status, reason }) => reason ?? status)).toEqual(Array(NAMES.length + 1).fill('completed'))
+  // A fork keeps its source's check. A try that a kill cut off does not count.
+  const verdicts = runs.flatMap(({ label, check }) => (check ? `${label} ${check.state} ${check.tries}` : []))
+  expect(verdicts.sort()).toEqual(['forker passed 1', 'forker~1 passed 1', 'left passed 2'])
 }
 
 function expectReportsOnce(histories) {
@@ -64,6 +67,15 @@ async function survive(seed, most) {
   // Each run's last request holds all that it has read.
   const histories = new Map(world.server.requests.map(partOf).map(({ name, own }) => [name, own]))
   expectReportsOnce(histories)
+  expect(
+    count(
+      histories
+        .get('left')
+        .map(({ text }) => text)
+        .join(),
+      'That was try',
+    ),
+  ).toBe(1)
   expectCommandsOnce(world, histories)
 
   seen.trees++

@@ -16,7 +16,15 @@ const PARTS = {
       calls: [
         mark('lead-1'),
         background('late'),
-        { name: 'subagent', input: { tasks: [{ ...job('middle'), tools: ['bash', 'subagent'] }, job('forker')] } },
+        {
+          name: 'subagent',
+          input: {
+            tasks: [
+              { ...job('middle'), tools: ['bash', 'subagent'] },
+              { ...job('forker'), check: 'sleep 0.1' },
+            ],
+          },
+        },
         { name: 'subagent', input: { ...job('heir'), fork: true } },
       ],
     },
@@ -24,7 +32,7 @@ const PARTS = {
       name: 'diamond',
       steps: [
         { id: 'top', task: 'Play <top>' },
-        { id: 'left', task: 'Play <left>', needs: ['top'] },
+        { id: 'left', task: 'Play <left>', needs: ['top'], check: 'sleep 0.1; test -f mended' },
         { id: 'right', task: 'Play <right>', needs: ['top'] },
         { id: 'bottom', task: 'Play <bottom>', needs: ['left', 'right'] },
       ],
@@ -76,5 +84,8 @@ export function partOf({ messages }) {
 export function script(request) {
   const { name, own } = partOf(request)
   const reply = PARTS[name][own.filter(({ calls }) => calls?.length).length]
+  // Its check fails until it has been told so. A mending that was cut off is made again.
+  const isTold = own.some(({ text }) => text?.includes('That was try'))
+  if (isTold && !request.last.includes('is mended')) return call('bash', { command: 'touch mended; echo is mended' })
   return { ...(reply ?? { text: answerOf(name) }), split: 200 }
 }

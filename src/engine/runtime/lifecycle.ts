@@ -23,6 +23,11 @@ export type NewRun = Pick<
   RunPatch &
   Partial<Pick<Run, 'kind'>>
 
+function childKind({ external, command }: Run['profile']): Run['kind'] {
+  if (command !== undefined) return 'command'
+  return external ? 'external' : 'subagent'
+}
+
 /** Adds a run to its tree, under `parent` or else as a conversation. Unless it has ended, it starts. */
 export function insertRun(tx: Tx, parent: Run | null, fields: NewRun): Run {
   const id = fields.id ?? tx.trees.nextRunId(fields.tree)
@@ -32,7 +37,7 @@ export function insertRun(tx: Tx, parent: Run | null, fields: NewRun): Run {
   return tx.runs.insert({
     key,
     id,
-    kind: parent ? (fields.profile.external ? 'external' : 'subagent') : 'conversation',
+    kind: parent ? childKind(fields.profile) : 'conversation',
     conversation: parent?.conversation ?? key,
     parent: parent?.key ?? null,
     depth: parent ? parent.depth + 1 : 0,

@@ -46,7 +46,7 @@ export function withoutIdentity(text: string, runs: RunKey[]): string {
   return text.replace(/^<report>\[.*\] s\d+ (\w+).*/gm, '$1').replace(/\bs\d+\b/g, (id) => (ids.has(id) ? '' : id))
 }
 
-function checkFacts(check: CheckVerdict): string[] {
+export function checkFacts(check: CheckVerdict): string[] {
   return [
     `Check ${describeCheck(check)}: ${oneLine(check.command, 200)}`,
     ...check.flags.map(({ text, paths }) => `Look before you rely on it: ${text} (${oneLine(paths.join(', '), 300)})`),

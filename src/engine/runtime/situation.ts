@@ -75,7 +75,7 @@ function toldTo(store: Records, { told, fork }: Run): Run['told'] {
 export async function refreshSituation(session: Session): Promise<void> {
   const { runtime, store, key } = session
   const run = session.run()
-  if (run.kind === 'workflow' || run.kind === 'external') return
+  if (run.kind !== 'conversation' && run.kind !== 'subagent') return
   const told = toldTo(store, run)
   // A run can rewrite the `.git` file of its worktree, and nobody else commits there.
   const wasAway = run.pendingOutcome && run.root === run.project && store.inbox.of(key).length > 0

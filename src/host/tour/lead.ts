@@ -23,8 +23,10 @@ export function leadMove(scene: Scene): Move {
   const files = (documents.length >= READERS ? documents : readable).slice(0, MAX_FILES)
   if (!files.length)
     return { text: 'This folder has nothing to read. Choose one with some documents or code, and take the tour again.' }
-  const [launch] = scene.done('subagent')
-  if (!launch) return handOut(files)
+  const [first, launch = first] = scene.done('subagent')
+  if (!launch) return handOut(files, true)
+  // Where there is no sandbox even this check needs approval, and the tour goes on without it.
+  if (launch === first && /^Nothing was started.*The check/.test(launch.result.text)) return handOut(files, false)
   if (launch.result.isError && !scene.reports.includes('<report>'))
     return { text: `The readers could not finish: ${launch.result.text}` }
   return { text: guide(scene.reports) }
@@ -37,7 +39,7 @@ function listed(text: string, summary = '0'): string[] {
     : []
 }
 
-function handOut(files: string[]): Move {
+function handOut(files: string[], checked: boolean): Move {
   const count = Math.max(DUTIES.length, Math.min(READERS, files.length))
   const tasks = Array.from({ length: count }, (_, index) => {
     const share = files.slice(
@@ -46,10 +48,16 @@ function handOut(files: string[]): Move {
     )
     // A role can neither ask a question nor fork, so those who must are copies of the agent.
     const duty = DUTIES[index]
-    return { label: `reader-${index + 1}`, task: assignmentFor(share, duty), ...(duty ? {} : { agent: 'explore' }) }
+    const check = checked && index === 0 && { check: `ls ${share.find((path) => /^\w[\w./-]*$/.test(path)) ?? '.'}` }
+    return {
+      label: `reader-${index + 1}`,
+      task: assignmentFor(share, duty),
+      ...check,
+      ...(duty ? {} : { agent: 'explore' }),
+    }
   })
   return {
-    text: `I will have ${count} subagents read ${plural(files.length, 'file')} side by side. Open any of them by its link. One will ask you a question, one will ask to run a command, and one will fork.`,
+    text: `I will have ${count} subagents read ${plural(files.length, 'file')} side by side. Open any of them by its link. One will ask you a question, one will ask to run a command, and one will fork.${checked ? ' The first has a check: a command that Offshoot runs itself before it calls the work done. Yours would run your tests.' : ''}`,
     calls: [{ name: 'subagent', input: { tasks } }],
   }
 }

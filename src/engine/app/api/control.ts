@@ -40,7 +40,8 @@ export function serveControl(core: Core): Served<typeof controlApi> {
   async function readyToWork(key: RunKey, newModel?: string): Promise<Run> {
     const run = runs.get(key)
     config.assertUsable(existingProject(run.project))
-    if (run.kind !== 'external') await config.models.resolve(newModel ?? run.profile.model, run.project)
+    if (run.kind !== 'external' && run.kind !== 'command')
+      await config.models.resolve(newModel ?? run.profile.model, run.project)
     const lead = runs.get(run.conversation)
     const profile = await refreshedProfile(core, lead)
     if (JSON.stringify(profile) === JSON.stringify(lead.profile)) return run

@@ -69,7 +69,9 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
 
     async saveWorkflow({ run, name, overwrite }) {
       // `reports` names runs of this tree, and would mean others in the next.
-      const steps = store.steps.of(workflowRun(run).key).map(({ step: { id, reports, ...rest } }) => ({ id, ...rest }))
+      const steps = store.steps
+        .of(workflowRun(run).key)
+        .map(({ step: { id, task, reports, ...rest } }) => ({ id, task: task || undefined, ...rest }))
       const folder = userWorkflowFolder(core.config)
       const file = join(
         folder,

@@ -97,10 +97,19 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
   }),
 ])
 
+/** Only the verdict travels. A command from anybody's file is never set to run. */
+const check = z
+  .object({
+    ...{ command: text, tries: count, output: text, escalatedFrom: text.optional() },
+    state: z.enum(['pending', 'running', 'passed', 'failed']),
+    flags: list(z.object({ text, paths: list(text) })),
+  })
+  .optional()
+
 const run = z.object({
   key: runKeySchema,
   id: text.regex(/^s\d{1,9}$/),
-  kind: z.enum(['conversation', 'subagent', 'external', 'workflow']),
+  kind: z.enum(['conversation', 'subagent', 'external', 'workflow', 'command']),
   parent: runKeySchema.nullable(),
   ...{ label: text, badge: text, task: text, callId: text.nullable(), project: text },
   fork: z
@@ -113,6 +122,7 @@ const run = z.object({
       briefed: z.boolean().optional(),
     })
     .nullable(),
+  check,
   workflow: z.object({ forksAt: id }).optional(),
   profile: z.object({
     ...{ agent: text, instructions: list(text), replacesPrompt: z.boolean(), model: text, thinking, ...sampling },
@@ -131,6 +141,7 @@ const run = z.object({
   reports: list(
     z.object({
       status: z.enum(ENDS),
+      check,
       ...{ reason: text.nullable(), answer: text, result: z.unknown().optional(), tools: z.record(text, count) },
       ...{ files: list(text), personSaid: list(text), durationMs: z.number(), turns: count, spend, model: text },
     }),

@@ -10,7 +10,9 @@ import type { Session } from '../../runtime/session'
 import { incomplete } from '../../runtime/turn'
 import type { Tx } from '../../store/store'
 import { clearCheck } from './clear'
+import { commandRuns } from './command-runs'
 import { runCheck } from './run-check'
+import { dropScratch } from './scratch'
 
 const CALL_ID = 'offshoot-check'
 
@@ -113,13 +115,16 @@ function escalation({ profile }: Run, { escalate }: Check, verdict: CheckVerdict
 
 /** It comes after worktrees in the list of features, since it reads the work that they sum up at a run's end. */
 export const checks: Feature = {
+  kinds: { command: commandRuns },
   beforeTurn,
   onIdle: verify,
   async beforeEnd(session) {
-    const { check } = session.run()
-    if (!check?.tries) return
-    const flags = await (await import('./flags')).flagsOf(session, check.command)
-    await session.store.write((tx) => tx.runs.update(session.key, { check: { ...check, flags } }))
+    const { check, profile } = session.run()
+    if (check?.tries) {
+      const flags = await (await import('./flags')).flagsOf(session, check.command)
+      await session.store.write((tx) => tx.runs.update(session.key, { check: { ...check, flags } }))
+    }
+    if (profile.command === '') await dropScratch(session)
   },
   report: (_store, run) => {
     const check = checkOf(run)

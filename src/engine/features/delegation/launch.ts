@@ -20,6 +20,7 @@ import { absolutePath, type Requester } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
 import type { ChangeParts } from '../changes/workspace'
 import { clearCheck } from '../checks/clear'
+import { commandProfile } from '../checks/command-runs'
 import { admitForks, forkRun, latestReply } from '../forks/forks'
 import { findRepository, isolate } from '../worktrees/isolate'
 import { passedOnReports } from './reports'
@@ -27,6 +28,8 @@ import { checkFor } from './submit'
 
 /** A job, with what a workflow adds for a step. */
 export interface Launch extends Job {
+  /** A command that takes the place of a model's work, as `Profile.command`. */
+  run?: string
   /** Isolated runs whose changes its worktree starts with. */
   merge?: Run[]
   /** It gets `subagents`, to apply the worktrees of the steps that it needs. */
@@ -53,7 +56,7 @@ export function assertDepth(config: Config, caller: Run): void {
 }
 
 /** What a job's child would be, or the reason why it cannot be. Asks nobody and starts nothing. */
-export async function jobProfile(parts: JobParts, caller: Caller, job: Job): Promise<Profile> {
+export async function jobProfile(parts: JobParts, caller: Caller, job: Launch): Promise<Profile> {
   const { outputSchema } = job
   if (outputSchema) await checkFor(outputSchema)
   const extra = job.fork ? NOT_FOR_FORKS.filter((field) => job[field]?.length) : []
@@ -67,7 +70,9 @@ export async function jobProfile(parts: JobParts, caller: Caller, job: Job): Pro
         supervise: undefined,
         isolated: false,
       }
-    : await childProfile(parts, caller, job)
+    : job.run === undefined
+      ? await childProfile(parts, caller, job)
+      : { ...commandProfile(caller.profile, job.run), check: await checkOf(parts.config, caller.project, job) }
   if (job.check && ![caller.profile, own].some(({ tools }) => tools.includes('bash')))
     throw new Refusal('A check is a command, and neither you nor this subagent may run commands.')
   const isolated = job.isolation ? job.isolation === 'worktree' : own.isolated
@@ -111,12 +116,12 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
   const { runtime } = requester.session
   const caller = requester.session.run()
   const profile = await jobProfile(runtime, caller, job)
-  if (job.mayApply && !job.fork && !profile.external && !profile.readOnly)
+  if (job.mayApply && !job.run && !job.fork && !profile.external && !profile.readOnly)
     profile.tools = [...new Set([...profile.tools, 'subagents'])]
   if (profile.external && modeOf(requester.session.policy()) === 'read-only') {
     throw new Refusal(`This session is read-only, which cannot be enforced on the external agent ${profile.agent}.`)
   }
-  await authorize(requester, { tool: 'subagent', kind: 'plain', subject: profile.agent })
+  if (job.run === undefined) await authorize(requester, { tool: 'subagent', kind: 'plain', subject: profile.agent })
   const cwd = job.cwd === undefined ? caller.cwd : await workingDirectory(requester, job.cwd, profile.readOnly)
   if (profile.check) profile.check = await clearCheck(requester, profile.check, { profile, cwd })
   const worktree = profile.isolated ? await isolate(runtime, caller, job.merge) : null
@@ -125,7 +130,10 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
     profile,
     cwd,
     worktree,
-    builtPrompt: job.fork || profile.external ? undefined : await buildPrompt(requester.session.runtime, context),
+    builtPrompt:
+      job.fork || profile.external || job.run !== undefined
+        ? undefined
+        : await buildPrompt(requester.session.runtime, context),
   }
 }
 
@@ -142,6 +150,11 @@ async function workingDirectory(requester: Requester, written: string, readOnly:
 function forkPoint(store: Records, caller: Run): { source: Run; at: number } {
   if (caller.kind !== 'workflow') return { source: caller, at: latestReply(store, caller) }
   return { source: store.runs.get(caller.parent), at: caller.workflow.forksAt }
+}
+
+function badgeOf({ run, agent }: Launch, profile: Profile): string {
+  if (run !== undefined) return 'command'
+  return agent ? profile.agent : 'copy'
 }
 
 function startChild(
@@ -166,12 +179,7 @@ function startChild(
     task: job.task,
   }
   if (!job.fork) {
-    const { key } = createFreshRun(
-      tx,
-      caller,
-      { ...fields, badge: job.agent ? setUp.profile.agent : 'copy' },
-      builtPrompt,
-    )
+    const { key } = createFreshRun(tx, caller, { ...fields, badge: badgeOf(job, setUp.profile) }, builtPrompt)
     // An isolated run is told once its worktree is there.
     if (builtPrompt && !setUp.worktree) tellSituation(tx, session.runtime, key, git)
     return append(tx, key, { role: 'user', source: 'assignment', text: escapeTags(job.task) + passedOn })

@@ -1,6 +1,7 @@
 import { relative, resolve } from 'node:path'
 import { z } from 'zod'
 import type { FileDiff } from '../../../protocol/api/changes'
+import { commandSchema } from '../../../protocol/checks'
 import { Refusal } from '../../../protocol/errors'
 import { diffsAsText } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
@@ -36,6 +37,7 @@ import {
   withForks,
 } from './reports'
 import { agentLine, delegableAgents } from './subagent'
+import { applyTogether } from './verified-merge'
 
 const AGENTS_FOUND = 20
 
@@ -49,6 +51,7 @@ const input = z.strictObject({
     .describe('steer (default): at its next turn. followUp: when it would finish'),
   reports: z.array(z.string()).optional().describe('Ids of completed runs whose reports follow the message'),
   offset: z.int().min(0).optional(),
+  check: commandSchema.optional().describe('For apply'),
   isolation: isolationSchema.optional().describe('For fork'),
   ...waitingFields,
 })
@@ -135,16 +138,19 @@ async function send(
 }
 
 /** A step may also apply the work of the other steps of its workflow. */
-function apply(call: Call, { ids = [] }: Input): Promise<ToolResult> {
+function apply(call: Call, { ids = [], check }: Input): Promise<ToolResult> {
   const { session } = call
   const { store } = session
-  const [id, another] = ids
-  if (!id || another) throw new Malformed('apply takes one id. Make a call for each worktree.')
   const { parent } = session.run()
-  const run = runById(store, session.run(), id)
-  const isFellowStep = parent && run.parent === parent && store.runs.get(parent).kind === 'workflow'
-  if (!isFellowStep) targets(session, ids)
-  return applyForAgent(call, run)
+  const runs = [...new Set(ids)].map((id) => {
+    const run = runById(store, session.run(), id)
+    const isFellowStep = parent && run.parent === parent && store.runs.get(parent).kind === 'workflow'
+    if (!isFellowStep) targets(session, [id])
+    return run
+  })
+  const [first, another] = runs
+  if (!first) throw new Malformed('apply needs ids.')
+  return another || check ? applyTogether(call, runs, check) : applyForAgent(call, first)
 }
 
 async function diff(call: Call, { ids, offset = 0 }: Input): Promise<ToolResult> {

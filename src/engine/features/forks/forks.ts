@@ -130,6 +130,7 @@ export async function worktreeForFork(
   source: Run,
   isolation?: Isolation,
 ): Promise<Worktree | null> {
+  if (source.kind === 'command') throw new Refusal(`${source.id} only runs a command, so it has nothing to fork.`)
   if (source.kind === 'workflow' || source.kind === 'external') {
     throw new Refusal(
       `${source.id} has no history of ours to fork: it is ${source.kind === 'workflow' ? 'a workflow' : 'an external agent'}.`,

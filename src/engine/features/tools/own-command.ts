@@ -8,6 +8,15 @@ import { redactResult } from '../../runtime/redaction'
 import type { Call, Requester } from '../../runtime/tool'
 import { runLine } from './workspace-tools'
 
+export function timeLimitOf(session: Requester['session']): number {
+  return session.config.settings(session.run().project).subagents.checkTimeoutSeconds
+}
+
+/** At a time-out the tool gives advice about its own arguments, which nobody can give here. */
+export function withOwnAdvice(text: string): string {
+  return text.replace(/ Raise `timeoutSeconds`[^.]*\./, ' The limit is subagents.checkTimeoutSeconds.')
+}
+
 /**
  * Resolves with the redacted result, or throws if the command was refused or its outcome is unknown. The caller ends its
  * journal row and its requests, in the write that stores the result.
@@ -18,17 +27,14 @@ export async function runOwnCommand(
   consent?: Consent,
 ): Promise<ToolResult> {
   const { config, calls, signal } = session
-  const timeoutSeconds = config.settings(session.run().project).subagents.checkTimeoutSeconds
-  const input = { command, timeoutSeconds }
+  const input = { command, timeoutSeconds: timeLimitOf(session) }
   const call: Call = { type: 'call', id, name: 'bash', input, session, earlier: [] }
   calls.set(id, call)
   try {
     const result = await fileLongOutput(call, await runLine(input, call, consent))
     signal.throwIfAborted()
     const { text } = redactResult(config, call, result.text)
-    // The tool's advice is about its own arguments, which nobody can give here.
-    const advised = text.replace(/ Raise `timeoutSeconds`[^.]*\./, ' The limit is subagents.checkTimeoutSeconds.')
-    return { text: clip(advised, resultLimit(session.run())), isError: result.isError }
+    return { text: clip(withOwnAdvice(text), resultLimit(session.run())), isError: result.isError }
   } finally {
     calls.delete(id)
   }

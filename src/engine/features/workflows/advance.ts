@@ -6,8 +6,9 @@ import { BLOCKED, type State } from '../../runtime/scheduler/run-slot'
 import type { Session } from '../../runtime/session'
 import type { Requester } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
+import { clearCheck, STEP_CHECKS } from '../checks/clear'
 import { prepareLaunch } from '../delegation/launch'
-import { assertRoom } from './check'
+import { assertRoom, knownChecks } from './check'
 import { describeProgress, outcomeOf, progressOf, readySteps, sizeOf } from './progress'
 import { passOnMessages } from './retry'
 import { jobsOf } from './step-jobs'
@@ -30,6 +31,7 @@ export async function advanceWorkflow(session: Session): Promise<void> {
     readySteps(progressOf(store, key)).some(({ step }) => !launches.has(step.id))
 
   if (!mayGoOn()) await slot.waitWithoutSlot(PAUSED, signals.until(key, mayGoOn, signal))
+  await clearChecks(session)
   try {
     do {
       if (launches.size) await slot.waitWithoutSlot(BLOCKED, signals.until(key, hasNews, signal))
@@ -55,6 +57,17 @@ export async function advanceWorkflow(session: Session): Promise<void> {
     // Their requests stay open, and a later turn finds the answers.
     await Promise.all([...launches.values()].map((launch) => launch.abandon()))
   }
+}
+
+/** Before the first step, so that the person is not asked about a check when they have long left. */
+async function clearChecks(session: Session): Promise<void> {
+  const steps = session.store.steps.of(session.key)
+  if (steps.some(({ launched, error }) => launched || error)) return
+  for (const { check, ...child } of await knownChecks(
+    session,
+    steps.map(({ step }) => step),
+  ))
+    await clearCheck({ session, id: STEP_CHECKS }, check, child)
 }
 
 /** Deals with the workflow's mail, and notes how it would end. */
@@ -95,7 +108,9 @@ class StepLaunch {
   isAsking(): boolean {
     const { store, key } = this.session
     const open = () => store.requests.unanswered(this.session.run().tree)
-    return !this.start && open().some(({ run, callId }) => run === key && callId === this.id)
+    return (
+      !this.start && open().some(({ run, callId }) => run === key && (callId === this.id || callId === STEP_CHECKS))
+    )
   }
 
   /** Resolves when it is prepared, or waits for the person. */

@@ -10,6 +10,8 @@ import type { Session } from '../../runtime/session'
 import { Malformed } from '../../runtime/tool'
 import { type JobParts, jobProfile } from '../delegation/launch'
 import { completedRun } from '../delegation/reports'
+import { fillCommands } from './shell-words'
+import { ITEM } from './step-jobs'
 
 /** Says which step is at fault, so that a file's reader can name the line. */
 export class StepFault extends Refusal {
@@ -36,6 +38,7 @@ export async function checkSteps(
   for (const [index, step] of steps.entries()) {
     try {
       await jobProfile(parts, caller, step)
+      if (step.forEach) fillCommands(step, ITEM, () => '')
       if ('tree' in caller) for (const id of step.reports ?? []) completedRun(parts.store, caller, id)
       const source = [...existing, ...steps].find(({ id }) => id === step.forEach?.split('.', 1)[0])
       if (source && !(await jobProfile(parts, caller, source)).outputSchema) {
@@ -70,6 +73,16 @@ function passesOnMore(given: Profile, allowed: Profile): boolean {
   const [most, bound] = [ceilingBelow(given), ceilingBelow(allowed)]
   if (!bound || !given.tools.includes('subagent')) return false
   return !most || most.some((tool) => !bound.includes(tool))
+}
+
+/** The checks that can be judged before their steps are ready: those whose line and folder are known. */
+export async function knownChecks(session: Session, steps: Step[]) {
+  const known = steps.filter((step) => (step.check || step.agent) && !step.cwd && !step.check?.match(ITEM))
+  const caller = session.run()
+  const profiles = await Promise.all(
+    known.map((step) => jobProfile(session.runtime, caller, step).catch(() => undefined)),
+  )
+  return profiles.flatMap((profile) => (profile?.check ? { check: profile.check, profile, cwd: caller.cwd } : []))
 }
 
 export function assertRoom(config: Config, project: string, size: number): void {

@@ -11,17 +11,20 @@ import type { Tx } from '../../store/store'
 import { assertRoom } from './check'
 import { describeProgress, progressOf, sizeOf } from './progress'
 import { rescanWorkflow } from './retry'
+import { fillCommands } from './shell-words'
 
 const INPUT = /\{\{\s*input\s*\}\}/gi
 
-/** Puts the input in place of `{{input}}`. If no task has that, the steps that need no other are told it. */
+/** Puts the input in place of `{{input}}`. If no step has that, those with a task that need no other are told it. */
 export function withInput({ name, steps, input: expected }: Workflow, input = ''): Step[] {
-  const isPlaced = steps.some(({ task }) => task.match(INPUT))
+  const isPlaced = steps.some(({ task, run, check }) => [task, run, check].join('\n').match(INPUT))
   if (isPlaced && !input.trim())
     throw new Refusal(`The workflow ${name} needs an input: ${expected ?? 'its tasks have {{input}}'}`)
   return steps.map((step) => {
-    if (isPlaced) return { ...step, task: step.task.replace(INPUT, () => input) }
-    return input && !step.needs?.length && !step.forEach ? { ...step, task: `${step.task}\n\nInput: ${input}` } : step
+    if (isPlaced)
+      return { ...step, ...fillCommands(step, INPUT, () => input), task: step.task.replace(INPUT, () => input) }
+    const isTold = input && step.task && !step.needs?.length && !step.forEach
+    return isTold ? { ...step, task: `${step.task}\n\nInput: ${input}` } : step
   })
 }
 

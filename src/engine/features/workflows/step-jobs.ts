@@ -5,8 +5,9 @@ import { prerequisites, type Step, type StepProgress } from '../../../protocol/w
 import { EDITING } from '../../config/agents/tool-choice'
 import type { Records } from '../../store/store'
 import { type JobParts, jobProfile, type Launch } from '../delegation/launch'
+import { fillCommands } from './shell-words'
 
-const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
+export const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
 
 /** The first part of the dotted `path` names `value` itself. */
 function valueAt(value: unknown, path: string): unknown {
@@ -70,11 +71,14 @@ export async function jobsOf(parts: JobParts, workflow: Run, step: Step, progres
     merge: needed.flatMap((line) => (line.length === 1 ? line.filter(hasWork) : [])),
     mayApply: needed.flat().some(hasWork) && tools.some((tool) => EDITING.includes(tool)),
   }
+  // A command reads no reports, and is known by its line.
+  if (job.run) Object.assign(launch, { task: job.run, reports: [] })
   if (!forEach) return [launch]
   const items = itemsOf(parts.store, forEach, completedLines(forEach.split('.', 1)).flat())
-  assertFields(job.task, items)
+  assertFields([job.task, job.run, job.check].join('\n'), items)
   return items.map((item, index) => {
     const label = `${launch.label} ${typeof item === 'string' ? oneLine(item, 40) : index + 1}`
-    return { ...launch, task: taskFor(job.task, item) + position, label }
+    const commands = fillCommands(job, ITEM, (path) => asText(valueAt(item, path)))
+    return { ...launch, ...commands, task: commands.run ?? taskFor(job.task, item) + position, label }
   })
 }

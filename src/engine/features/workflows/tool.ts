@@ -6,11 +6,12 @@ import { type Step, stepsSchema, type Workflow } from '../../../protocol/workflo
 import { authorize } from '../../runtime/requests'
 import type { Session } from '../../runtime/session'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from '../../runtime/tool'
+import { assertNotDenied } from '../checks/clear'
 import { assertDepth } from '../delegation/launch'
 import { completedRun, runById, waitAndCollect, waitInterrupted, waitingFields } from '../delegation/reports'
 import { latestReply } from '../forks/forks'
 import { admitGrowth, approve, describeEdits } from './approval'
-import { assertRoom, checkSteps, confineSteps } from './check'
+import { assertRoom, checkSteps, confineSteps, knownChecks } from './check'
 import { addSteps, createWorkflow, withInput } from './create'
 import { findSavedWorkflow, savedWorkflows } from './files'
 
@@ -31,10 +32,13 @@ const STEPS_IN_BRIEF = {
   type: 'array',
   items: {
     type: 'object',
-    required: ['id', 'task'],
+    required: ['id'],
     properties: {
       ...Object.fromEntries(
-        ['id', 'task', 'forEach', 'agent', 'model', 'isolation'].map((field) => [field, { type: 'string' }]),
+        ['id', 'task', 'run', 'check', 'forEach', 'agent', 'model', 'isolation'].map((field) => [
+          field,
+          { type: 'string' },
+        ]),
       ),
       needs: { type: 'array', items: { type: 'string' } },
       outputSchema: { type: 'object' },
@@ -67,6 +71,7 @@ async function start(call: Call, given: Input): Promise<RunKey[]> {
   await authorize(call, { tool: 'workflow', kind: 'plain', subject: name })
   assertRoom(config, caller.project, proposed.length)
   await checkSteps(runtime, caller, proposed)
+  for (const { check, ...child } of await knownChecks(session, proposed)) await assertNotDenied(call, check, child)
   const steps = await approve(call, { kind: 'workflow', name, steps: proposed, existing: [] })
   const origin = { callId: call.id, at: latestReply(store, caller) }
   return startOnce(call, (tx) => [createWorkflow(tx, config, session.run(), name, steps, origin).key])

@@ -207,19 +207,34 @@ function digestOf({ folder, changes }: Proposal): string {
   return createHash('sha256').update(JSON.stringify({ folder, changes })).digest('hex')
 }
 
-/** Applies a finished run's worktree to the caller's root, judged as an edit of every file that it changes. */
-export async function applyForAgent(call: Call, run: Run): Promise<ToolResult> {
-  const { session } = call
-  // Each is planned, and asked about, on the files as those before it in the reply left them.
+/** Each is planned, and asked about, on the files as those before it in the reply left them. */
+export async function afterEarlierApplies(call: Call): Promise<void> {
   const before = call.earlier.filter(({ call: { name, input } }) => name === call.name && input.action === 'apply')
-  if (before.length) await session.slot.waitWithoutSlot(WAITING, Promise.all(before.map(({ done }) => done)))
+  if (before.length) await call.session.slot.waitWithoutSlot(WAITING, Promise.all(before.map(({ done }) => done)))
+}
+
+/** Work that is a merge of the work of `runs`. `assertChecked` throws unless the folder may come to hold this tree. */
+interface Merge {
+  runs: Run[]
+  assertChecked(tree: string): Promise<void>
+}
+
+/** Applies a finished run's worktree to the caller's root, judged as an edit of every file that it changes. */
+export async function applyForAgent(call: Call, run: Run, merge?: Merge): Promise<ToolResult> {
+  const { session } = call
+  await afterEarlierApplies(call)
+  const named = (field: 'id' | 'label') => (merge?.runs ?? [run]).map((one) => one[field]).join(', ')
+  const names = { id: named('id'), label: named('label') }
+  // A check vouches for the whole folder, not only for what changes in it.
+  const identify = (plan: Proposal) => digestOf(plan) + (merge ? plan.to : '')
   let cleared: string | undefined
   // Files can change while a card is open, and then what would be applied is judged anew.
   for (;;) {
-    const outcome = await applyWork(session.runtime, run.key, session.run(), (plan) => digestOf(plan) === cleared)
-    if (!('changes' in outcome)) return resultOf(session.store.runs.get(run.key), outcome)
-    await clear(call, run, outcome)
-    cleared = digestOf(outcome)
+    const outcome = await applyWork(session.runtime, run.key, session.run(), (plan) => identify(plan) === cleared)
+    if (!('changes' in outcome)) return resultOf({ ...session.store.runs.get(run.key), ...names }, outcome)
+    await merge?.assertChecked(outcome.to)
+    await clear(call, { ...run, ...names }, outcome)
+    cleared = identify(outcome)
   }
 }
 

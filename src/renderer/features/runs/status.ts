@@ -36,6 +36,7 @@ export function statsText({
   turns,
   spend,
 }: Pick<RunView, 'kind' | 'profile' | 'turns' | 'spend'>): string {
+  if (kind === 'command') return 'No model'
   if (kind === 'external') return 'Its own model · cost unknown'
   const prompt = promptTokens(spend)
   const usage = prompt > 0 ? [formatTraffic(spend), `${Math.round((100 * spend.cacheRead) / prompt)}% cached`] : []

@@ -1,6 +1,7 @@
 import { GitBranch } from 'lucide-react'
 import { memo } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
+import { checkNote } from '../../../protocol/checks'
 import { formatCost } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
 import { oneLine } from '../../../protocol/text'
@@ -19,10 +20,12 @@ function Detail({ run, isFork }: { run: RunView; isFork: boolean }) {
   const summary = run.worktree?.summary
   if (isFork && ['running', 'completed'].includes(run.status)) return `fork · ${oneLine(run.fork?.note ?? '', 60)}`
   if (run.status !== 'completed') return oneLine(activityText(run), 60)
+  if (run.check) return checkNote(run.check)
   if (summary?.files) return `${run.badge} · worktree · +${summary.added} −${summary.removed}`
   return (
     <>
-      {run.badge} · <Elapsed runs={[run]} /> · {formatCost(run.spend)}
+      {run.badge} · <Elapsed runs={[run]} />
+      {run.kind !== 'command' && ` · ${formatCost(run.spend)}`}
     </>
   )
 }
@@ -57,7 +60,7 @@ export const RunBox = memo(({ run: key, isFork, onOpen, onFork }: Props) => {
       >
         {run.label}
       </RunLink>
-      {run.kind !== 'external' && (
+      {run.kind === 'subagent' && (
         <IconButton
           icon={GitBranch}
           label={`Fork step ${run.label}`}

@@ -41,11 +41,12 @@ export function StepBox({ tone = 'plain', selected, title, detail, children }: P
 }
 
 /** How a step is set up, in a few words. */
-export function setupText({ agent, fork, forEach, isolation, model }: Step): string {
+export function setupText({ agent, fork, forEach, isolation, model, run, check }: Step): string {
   const parts = [
     forEach && `each of ${forEach}`,
-    agent ?? (fork ? 'fork' : 'copy'),
+    run === undefined ? (agent ?? (fork ? 'fork' : 'copy')) : 'command',
     isolation === 'worktree' && 'worktree',
+    check && 'checked',
     model,
   ]
   return parts.filter(Boolean).join(' · ')
@@ -62,7 +63,7 @@ function describe({ step, state, error }: StepProgress, all: Steps): string {
     return `Held: ${cause?.step.id} ${cause?.state === 'held' ? 'is held' : 'failed'}`
   }
   const answers = needed.reduce((count, { lines }) => count + Math.max(1, lines.flat().length), 0)
-  return answers > 1 && !step.forEach ? `reads ${plural(answers, 'answer')}` : setupText(step)
+  return answers > 1 && !step.forEach && !step.run ? `reads ${plural(answers, 'answer')}` : setupText(step)
 }
 
 const LOOKS: Record<StepState, [Status, Tone]> = {
@@ -79,7 +80,7 @@ export function IdleBox({ progress, all }: { progress: StepProgress; all: Steps 
   const [status, tone] = LOOKS[state]
   const detail = describe(progress, all)
   return (
-    <StepBox tone={tone} title={`${step.id}: ${detail}\n${oneLine(step.task, 300)}`} detail={detail}>
+    <StepBox tone={tone} title={`${step.id}: ${detail}\n${oneLine(step.run ?? step.task, 300)}`} detail={detail}>
       <StatusIcon status={status} decorative={state === 'held'} />
       <span className="truncate">{step.label ?? step.id}</span>
     </StepBox>

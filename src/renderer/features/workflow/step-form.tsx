@@ -12,17 +12,20 @@ import { useCatalogue } from '../composer/setup'
 interface TextFieldProps {
   label: string
   value: string
+  /** It holds a command. */
+  code?: boolean
   onChange: (text: string) => void
 }
 
 /** A labelled text area that grows with its text. */
-export function TextField({ label, value, onChange }: TextFieldProps) {
+export function TextField({ label, value, code, onChange }: TextFieldProps) {
   return (
     <Labelled label={label}>
       <textarea
         value={value}
         onChange={({ target }) => onChange(target.value)}
-        className="field field-sizing-content h-auto! max-h-60 min-h-12 resize-none py-1.5"
+        spellCheck={!code}
+        className={`field field-sizing-content h-auto! max-h-60 resize-none py-1.5 ${code ? 'font-mono text-sm' : 'min-h-12'}`}
       />
     </Labelled>
   )
@@ -65,7 +68,7 @@ interface Props {
 
 export function StepForm({ project, step, ids, onChange, onDrop, onClose }: Props) {
   const { subagents, models } = useCatalogue(project)
-  const { id, task, agent, model, isolation, needs = [], ...others } = step
+  const { id, task, run, check, agent, model, isolation, needs = [], ...others } = step
   const change = (patch: Partial<Step>) => onChange({ ...step, ...patch })
   const facts = Object.entries(others).map(([name, value]) => [
     name,
@@ -80,25 +83,41 @@ export function StepForm({ project, step, ids, onChange, onDrop, onClose }: Prop
         {onDrop && <Button onClick={onDrop}>Drop this step</Button>}
         <IconButton icon={X} label="Close the step" onClick={onClose} />
       </div>
-      <TextField label="Task" value={task} onChange={(task) => change({ task })} />
+      {run === undefined ? (
+        <>
+          <TextField label="Task" value={task} onChange={(task) => change({ task })} />
+          <TextField
+            label="Check"
+            code
+            value={check ?? ''}
+            onChange={(text) => change({ check: text.trim() ? text : undefined })}
+          />
+        </>
+      ) : (
+        <TextField label="Command" code value={run} onChange={(run) => change({ run })} />
+      )}
       <div className="grid grid-cols-[repeat(auto-fit,minmax(130px,1fr))] gap-2">
-        <Choice
-          label="Agent"
-          unset="A copy of the caller"
-          names={subagents.map(({ name }) => name)}
-          value={agent}
-          onChange={(agent) => change({ agent })}
-        />
-        <Choice
-          label="Model"
-          unset="The agent’s own"
-          names={models.map(({ ref }) => ref)}
-          value={model}
-          onChange={(model) => change({ model })}
-        />
+        {run === undefined && (
+          <>
+            <Choice
+              label="Agent"
+              unset="A copy of the caller"
+              names={subagents.map(({ name }) => name)}
+              value={agent}
+              onChange={(agent) => change({ agent })}
+            />
+            <Choice
+              label="Model"
+              unset="The agent’s own"
+              names={models.map(({ ref }) => ref)}
+              value={model}
+              onChange={(model) => change({ model })}
+            />
+          </>
+        )}{' '}
         <Choice
           label="Isolation"
-          unset="The agent’s own"
+          unset={run === undefined ? 'The agent’s own' : 'None'}
           names={isolationSchema.options}
           value={isolation}
           onChange={(value) => change({ isolation: isolationSchema.optional().parse(value) })}

@@ -22,8 +22,12 @@ function dropStep(steps: Step[], dropped: Step): Step[] {
 
 /** What can be told without the engine, which also checks agents and models. */
 export function findFault(steps: Step[], existing: Step[] = []): GraphFault | undefined {
-  const index = steps.findIndex(({ task }) => !task.trim())
-  if (index >= 0) return { index, message: `Step "${steps[index]?.id}" has no task.` }
+  const index = steps.findIndex(({ task, run = task }) => !run.trim())
+  if (index >= 0)
+    return {
+      index,
+      message: `Step "${steps[index]?.id}" has no ${steps[index]?.run === undefined ? 'task' : 'command'}.`,
+    }
   return findGraphFault(
     steps,
     existing.map(({ id }) => id),
@@ -33,7 +37,7 @@ export function findFault(steps: Step[], existing: Step[] = []): GraphFault | un
 /** A step that a workflow has already, as the setting for what is proposed. */
 export function existingStep(step: Step): GraphStep {
   const box = (
-    <StepBox tone="quiet" title={oneLine(step.task, 300)} detail={setupText(step)}>
+    <StepBox tone="quiet" title={oneLine(step.run ?? step.task, 300)} detail={setupText(step)}>
       <span className="truncate">{step.id}</span>
     </StepBox>
   )
@@ -68,8 +72,8 @@ export function StepsEditor({ project, proposed, edited, existing = [], onChange
       <StepBox
         tone={fault?.index === index ? 'danger' : existing.length > 0 ? 'added' : 'plain'}
         selected={step === open}
-        title={oneLine(step.task, 300)}
-        detail={`${setupText(step)} · ${oneLine(step.task, 60)}`}
+        title={oneLine(step.run ?? step.task, 300)}
+        detail={`${setupText(step)} · ${oneLine(step.run ?? step.task, 60)}`}
       >
         <button
           type="button"

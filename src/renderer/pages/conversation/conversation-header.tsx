@@ -7,6 +7,7 @@ import { engine } from '../../client/engine'
 import { BudgetMeter } from '../../features/budget/budget'
 import { ConversationChanges } from '../../features/changes/changes'
 import { WorktreeBadge } from '../../features/runs/badges'
+import { CheckChips } from '../../features/runs/check'
 import { useTree, workOf } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
@@ -39,6 +40,7 @@ export function ConversationHeader({ run, hasJobs, timeline, onToggleTimeline }:
         </Chip>
       )}
       {run.worktree && <WorktreeBadge worktree={run.worktree} className="@max-lg:hidden" />}
+      <CheckChips run={run} />
       <BudgetMeter conversation={run.key} />
       <ViewButton icon={ChartGantt} label="Timeline" aria-pressed={timeline} onClick={onToggleTimeline} />
       <ViewButton icon={FileDiff} label="Changes" onClick={() => setChanges(true)} />
