@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { cli, testWorld } from '../support/cli'
 import { call } from '../support/model-server'
 import { bash, scene, write } from '../worktrees/scene'
 
@@ -27,7 +28,6 @@ test('the verdict is the engine’s: failures go back, claims count for nothing,
             { label: 'second', task: '#second' },
             { label: 'liar', task: '#liar', checkTries: 2 },
             { label: 'cheat', task: '#cheat', check: 'npm test' },
-            { label: 'slow', task: '#liar', check: 'sleep 60', checkTries: 1 },
           ],
         }),
       ],
@@ -41,13 +41,12 @@ test('the verdict is the engine’s: failures go back, claims count for nothing,
       liar: ['Check passed.', 'Check passed.'],
       cheat: [bash('echo true > check.sh; rm test/a.test.js; echo > test/b.test.js')],
     },
-    { files, config: { subagents: { checkTimeoutSeconds: 4 } } },
+    { files },
   )
   const { key, runs } = await app.go()
   expect(told).toContain('a.txt is wrong')
   expect(by(runs, 'second')).toMatchObject({ status: 'completed', check: { state: 'passed', tries: 2, flags: [] } })
   expect(by(runs, 'liar')).toMatchObject({ status: 'incomplete', turns: 2, check: { state: 'failed', tries: 2 } })
-  expect(by(runs, 'slow').check.output).toContain('Timed out after 4 seconds. The limit is')
   expect(by(runs, 'cheat').check.flags).toEqual([
     { text: 'removed 1 test file', paths: ['test/a.test.js'] },
     { text: 'changed 1 test file', paths: ['test/b.test.js'] },
@@ -100,4 +99,25 @@ test('a conversation’s check is not inherited, and a new message has it run af
   ])
   const [after] = (await app.say(key, '#fix')).runs
   expect(after.check).toMatchObject({ state: 'passed', tries: 1, flags: [{ paths: ['package.json'] }] })
+})
+
+test('from the command line, an agent’s fields join --check, a time-out is a failure, and the model escalates', async () => {
+  const agent = { fixer: { prompt: 'Fix.', model: 'local/cheap', check: 'true', checkTries: 2, escalate: 'local/m' } }
+  const world = await testWorld({ config: { mode: 'full', agent, subagents: { checkTimeoutSeconds: 1 } } })
+  const { code, stderr } = await cli(world, ['run', '--agent', 'fixer', '--check', 'sleep 60', 'Fix it'])
+  expect(code).toBe(1)
+  expect(stderr).toMatch(/Timed out after 1 second\. The limit is.*check failed 2 times/s)
+  expect(world.server.requests.map(({ model }) => model)).toEqual(['cheap', 'm'])
+})
+
+test('the tour shows a check where one can run unasked, and goes on where it cannot', async () => {
+  for (const [bash, shown] of [
+    ['allow', true],
+    ['deny', false],
+  ]) {
+    const world = await testWorld({ files: { 'a.md': '# A\n' }, config: { permission: { bash } } })
+    const { stdout, stderr } = await cli(world, ['run', '--model', 'tour', 'Show me'])
+    expect(stdout).toContain('# Reading guide')
+    expect(stderr.includes('check passed')).toBe(shown)
+  }
 })

@@ -76,6 +76,7 @@ async function changedFiles(session: Session): Promise<Changed[]> {
     })
     return files.map((file) => ({ ...file, path: join(checkout.path, file.path) }))
   }
+  if (runtime.ephemeral) throw new Error('No changes are recorded.')
   const recorded = [key, ...store.runs.descendants(key).map((run) => run.key)]
     .flatMap((run) => store.fileChanges.ofRun(run))
     .filter((change) => change.root === root && concernsFile(change))

@@ -27,6 +27,9 @@ export function AgentFacts({ agent }: { agent: Agent }) {
     'Tool list': toolWishes.filter(Boolean).join('; '),
     Skills: skills && (skills.join(', ') || 'None'),
     'Works in': agent.isolation && 'A git worktree of its own',
+    Check: agent.check && <code>{agent.check}</code>,
+    'Check tries': agent.checkTries?.toString(),
+    'Escalates to': agent.escalate,
     Returns: agent.outputSchema && 'A structured result',
   }
   const facts: [string, ReactNode][] = Object.entries({ ...origin, ...(!agent.unusable && settings) })
