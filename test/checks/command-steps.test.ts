@@ -47,14 +47,12 @@ test('command steps use no model, report their output, and hold back what needs 
     },
     { repository: false, config: { permission: { bash: { 'rm a.txt': 'deny' } } } },
   )
-  const { key, runs } = await app.go()
+  const { key } = await app.go()
   const [extra, denied, { text }] = await app.results(key)
   expect(extra.text).toContain('takes no model')
   expect(denied.text).toContain('The check `rm a.txt` cannot run')
   expect([app.world.read('input.txt'), app.world.read('item.txt')]).toEqual([AWKWARD, AWKWARD])
   expect(read).toContain('said-it')
-  expect(text).toMatch(/broken: failed.*exit 3.*after: held/s)
+  expect(text).toMatch(/broken: failed.*exit 3.*after: held.*no good/s)
   expect(app.world.server.requests).toHaveLength(5)
-  const broken = runs.find(({ label }) => label === 'broken')
-  expect((await app.call('reports', { run: broken.key }))[0].answer).toContain('no good')
 })

@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { connect } from '../support/engine'
 import { call } from '../support/model-server'
 import { scene, write } from '../worktrees/scene'
 
@@ -39,4 +40,28 @@ test('several worktrees are applied on one card, and only as a combination that 
   expect(trees.slice(4).filter(({ path }) => path)).toEqual([])
   expect(existsSync(join(app.world.project, 'by-check.txt'))).toBe(false)
   expect((await app.history(key)).filter(({ source }) => source === 'report')).toEqual([])
+})
+
+test('after a restart, a merge’s check runs again, and a command step that was cut off does not', async () => {
+  const hangsOnce = (name) => `echo ran >> "$HOME/${name}"; test $(wc -l < "$HOME/${name}") -gt 1 || sleep 60`
+  const calls = [
+    { name: 'subagents', input: { action: 'apply', ids: ['s1'], check: hangsOnce('check') } },
+    { name: 'workflow', input: { steps: [{ id: 'step', run: hangsOnce('step') }] } },
+  ]
+  const app = await scene({
+    go: [call('subagent', { isolation: 'worktree', task: '#one' }), { calls }],
+    one: [write('one.txt', '1')],
+  })
+  const { world } = app
+  const marks = ['check', 'step'].map((name) => join(world.userHome, name))
+  const key = await app.start('#go')
+  await expect.poll(() => marks.every(existsSync), { timeout: 30_000 }).toBe(true)
+  await app.engine.close()
+
+  const again = await connect(world)
+  await again.call('resume', { run: key })
+  const { runs } = await again.untilTree(key, (tree) => tree.runs[0].status === 'completed' && tree)
+  expect(marks.map((path) => readFileSync(path, 'utf8'))).toEqual(['ran\nran\n', 'ran\n'])
+  expect(runs.find(({ label }) => label === 'step').status).toBe('failed')
+  expect(world.read('one.txt')).toBe('1')
 })

@@ -54,7 +54,9 @@ function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 
   const read = new Set(steps.flatMap(({ step, state }) => (state === 'completed' ? prerequisites(step) : [])))
   const answers = steps.flatMap(({ step, runs }) =>
     runs.flatMap((run) => {
-      const report = run.status === 'completed' && !read.has(step.id) && reports.of(run.key).at(-1)
+      // Only its output says why a command failed.
+      const isShown = run.status === 'completed' ? !read.has(step.id) : run.kind === 'command'
+      const report = isShown && reports.of(run.key).at(-1)
       if (!report) return []
       const parts = [`## ${run.label} (${run.id})`, report.answer, JSON.stringify(report.result), report.worktree]
       return parts.filter(Boolean).join('\n\n')

@@ -1,3 +1,4 @@
+import { TriangleAlert } from 'lucide-react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { type CheckVerdict, describeCheck } from '../../../protocol/checks'
 import { isLive } from '../../../protocol/runs'
@@ -7,15 +8,17 @@ import { Section } from '../../ui/section'
 
 const TONES = { pending: 'neutral', running: 'neutral', passed: 'accent', failed: 'danger' } as const
 
-function Chips({ check, live }: { check: Omit<CheckVerdict, 'output'>; live: boolean }) {
+/** `inRow`: where room is short, a flag is only its icon. */
+function Chips({ check, live = false, inRow }: { check: CheckVerdict; live?: boolean; inRow?: boolean }) {
   return (
     <>
       <Chip tone={TONES[check.state]} title={check.command} className="relative">
         check {describeCheck(check, live)}
       </Chip>
       {check.flags.map(({ text, paths }) => (
-        <Chip key={text} tone="warn" title={paths.join('\n')} className="relative">
-          {text}
+        <Chip key={text} tone="warn" title={[text, ...paths].join('\n')} className="relative">
+          <TriangleAlert size={11} aria-hidden />
+          <span className={inRow ? '@max-xl:sr-only' : undefined}>{text}</span>
         </Chip>
       ))}
     </>
@@ -24,14 +27,14 @@ function Chips({ check, live }: { check: Omit<CheckVerdict, 'output'>; live: boo
 
 /** The engine's verdict on a run's work, if it has a check. */
 export function CheckChips({ run }: { run: RunView }) {
-  return run.check && <Chips check={run.check} live={isLive(run)} />
+  return run.check && <Chips check={run.check} live={isLive(run)} inRow />
 }
 
 export function CheckSection({ check }: { check: CheckVerdict }) {
   return (
     <Section title="Check">
       <div className="flex flex-wrap gap-1.5">
-        <Chips check={check} live={false} />
+        <Chips check={check} />
       </div>
       <CodeBlock code={`$ ${check.command}\n${check.output}`.trimEnd()} language="text" />
     </Section>

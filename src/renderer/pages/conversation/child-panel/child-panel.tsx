@@ -97,9 +97,7 @@ function Panel({ run }: { run: RunView }) {
         )}
         {tab === 'process' && <ProcessTab run={run} />}
       </Tabs>
-      <div className="shrink-0 px-4 pb-4">
-        <ChildComposer run={run} />
-      </div>
+      <div className="shrink-0 px-4 pb-4">{run.kind !== 'command' && <ChildComposer run={run} />}</div>
     </>
   )
 }
