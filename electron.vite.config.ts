@@ -2,21 +2,38 @@ import { join } from 'node:path'
 import tailwindcss from '@tailwindcss/vite'
 import react from '@vitejs/plugin-react'
 import { defineConfig, type UserConfig } from 'electron-vite'
-import type { Plugin } from 'vite'
+import type { Plugin, Rolldown } from 'vite'
 import { outDir } from './build/paths.js'
+
+/** The entries, and the chunks that they can reach. */
+function reachedFrom(entries: string[], bundle: Rolldown.OutputBundle): Rolldown.OutputChunk[] {
+  const reached = new Set(entries)
+  const chunks: Rolldown.OutputChunk[] = []
+  for (const file of reached) {
+    const chunk = bundle[file]
+    if (chunk?.type !== 'chunk') continue
+    chunks.push(chunk)
+    for (const next of [...chunk.imports, ...chunk.dynamicImports]) reached.add(next)
+  }
+  return chunks
+}
+
+/** Lists in `machine.json` the files that another machine needs in order to serve a workspace. */
+const listMachineFiles: Plugin = {
+  name: 'offshoot:list-machine-files',
+  generateBundle(_options, bundle) {
+    const files = reachedFrom(['machine.js'], bundle).map(({ fileName }) => fileName)
+    this.emitFile({ type: 'asset', fileName: 'machine.json', source: JSON.stringify(files) })
+  },
+}
 
 /** Fails the build if an entry that runs on plain Node can reach Electron, by any chain of chunks. */
 function keepElectronOutOf(entries: string[]): Plugin {
   return {
     name: 'offshoot:keep-electron-out',
     generateBundle(_options, bundle) {
-      const reached = new Set(entries)
-      for (const file of reached) {
-        const chunk = bundle[file]
-        if (chunk?.type !== 'chunk') continue
-        if (chunk.imports.includes('electron')) this.error(`${file} imports electron, but has to run without it`)
-        for (const next of [...chunk.imports, ...chunk.dynamicImports]) reached.add(next)
-      }
+      for (const { fileName, imports } of reachedFrom(entries, bundle))
+        if (imports.includes('electron')) this.error(`${fileName} imports electron, but has to run without it`)
     },
   }
 }
@@ -24,7 +41,7 @@ function keepElectronOutOf(entries: string[]): Plugin {
 // The targets are those of the oldest supported runtimes: Node 22.19 and Electron 41.
 const config: UserConfig = {
   main: {
-    plugins: [keepElectronOutOf(['cli.js', 'host.js'])],
+    plugins: [keepElectronOutOf(['cli.js', 'host.js', 'machine.js']), listMachineFiles],
     // The `main` of jsonc-parser is a UMD file whose requires a bundler cannot follow.
     ssr: { resolve: { mainFields: ['module', 'main'] } },
     build: {
@@ -33,7 +50,12 @@ const config: UserConfig = {
       license: { fileName: 'LICENSES.md' },
       minify: true,
       rolldownOptions: {
-        input: { index: 'src/main/index.ts', cli: 'src/cli/index.ts', host: 'build/host-entry.js' },
+        input: {
+          index: 'src/main/index.ts',
+          cli: 'src/cli/index.ts',
+          host: 'build/host-entry.js',
+          machine: 'src/host/machine.ts',
+        },
         // Chunks sit beside the entries, so `import.meta.dirname` is the same wherever a module lands.
         output: { chunkFileNames: '[name]-[hash].js', keepNames: true },
       },

@@ -9,6 +9,8 @@ const MODULES = [
   `better-sqlite3/prebuilds/${target}.node`,
   'node-pty/{package.json,LICENSE,lib/**}',
   `node-pty/prebuilds/${target}/**`,
+  // These are sent to other machines.
+  'node-pty/prebuilds/{linux,darwin}-*/**',
   '@napi-rs/keyring/**',
   `@napi-rs/keyring-${target}{,-gnu,-msvc}/**`,
   '@silvia-odwyer/photon-node/**',

@@ -2,6 +2,7 @@ import type { RunView } from '../protocol/api/run-view'
 import { checkNote } from '../protocol/checks'
 import { explainWait, formatCost, formatDuration, formatModel } from '../protocol/format'
 import type { RunKey } from '../protocol/ids'
+import { machineNote } from '../protocol/machines'
 import { isLive, type Status, workedMs } from '../protocol/runs'
 import { oneLine } from '../protocol/text'
 import { formatProgress } from '../protocol/todos'
@@ -24,9 +25,15 @@ export function runLine(run: RunView): string {
   const time = run.status === 'queued' || run.pause === 'restart' ? [] : [formatDuration(workedMs(run))]
   const progress = run.progress ? [`${formatProgress(run.progress)} done`] : []
   const check = run.check ? [checkNote(run.check, isLive(run))] : []
-  const facts = [status, ...check, ...progress, ...time, formatCost(run.spend), formatModel(run.profile.model)].join(
-    ' · ',
-  )
+  const facts = [
+    status,
+    ...[machineNote(run) ?? []].flat(),
+    ...check,
+    ...progress,
+    ...time,
+    formatCost(run.spend),
+    formatModel(run.profile.model),
+  ].join(' · ')
   const name = `${'  '.repeat(run.depth)}${MARKS[run.status]} ${run.id} ${oneLine(run.label, 40)}`
   return `${name}  ${facts}  ${oneLine(run.reason ?? explainWait(run, Date.now()) ?? run.activity, 200)}`.trimEnd()
 }

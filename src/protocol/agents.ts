@@ -33,6 +33,7 @@ export interface Agent {
   role: boolean
   outputSchema?: Record<string, unknown>
   isolation?: 'worktree'
+  machine?: string
   check?: string
   checkTries?: number
   escalate?: string

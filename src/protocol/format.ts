@@ -81,6 +81,7 @@ const GRANT_VERBS: Record<string, string> = {
   edit: 'editing ',
   fetch: 'fetching ',
   network: 'connecting to ',
+  machine: 'sending the project to ',
   external_directory: 'access to ',
 }
 

@@ -23,6 +23,7 @@ export const jobSchema = z.strictObject({
   isolation: isolationSchema
     .optional()
     .describe('worktree: it edits a git worktree of its own, which you apply afterwards'),
+  machine: z.string().optional().describe('Where it works, isolated: a listed machine, any, or local'),
   outputSchema: z.record(z.string(), z.unknown()).optional().describe('JSON Schema that its result must fit'),
   ...checkFields,
 })

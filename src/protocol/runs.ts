@@ -56,6 +56,8 @@ export interface Profile {
   color?: string
   /** It works in a worktree of its own. */
   isolated?: boolean
+  /** It works on the first of these that has a free slot. Absent: where its parent does, or in a worktree here. */
+  machines?: string[]
   /** Absent: all that are installed. */
   plugins?: string[]
   skills?: string[]
@@ -63,6 +65,15 @@ export interface Profile {
   external?: boolean
   /** It uses no model, and runs this. If it is empty, the run is there only for its worktree and its check. */
   command?: string
+}
+
+/** Where a run with `machines` works. */
+export interface RunMachine {
+  name: string
+  /** What it waits for there, such as a slot or a connection. */
+  step?: string
+  /** How long it last waited for a slot and a connection. Absent until it has had both. */
+  queuedMs?: number
 }
 
 interface RunBase {
@@ -90,6 +101,7 @@ interface RunBase {
   root: string
   cwd: string
   worktree: Worktree | null
+  machine?: RunMachine
   profile: Profile
   /** Set on a conversation, for all its runs. Null follows the settings. */
   mode: Mode | null

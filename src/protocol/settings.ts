@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { ANY_MACHINE, THIS_MACHINE } from './machines'
 import { MODEL_APIS, THINKING_LEVELS } from './models'
 import { MODES } from './permissions'
 
@@ -129,6 +130,9 @@ const subagents = z.strictObject({
     'Background reports',
     'With trigger they wake an idle parent. With context they wait for its next turn.',
   ),
+  machine: personal(
+    about(text.nullable().default(null), 'Subagent machine', 'Used when none is named: one of your machines, or any.'),
+  ),
   processes: about(
     z.enum(['shared', 'dedicated']).default('shared'),
     'Processes',
@@ -231,6 +235,38 @@ const hookGroup = z.looseObject({
   hooks: about(z.array(z.looseObject({})), 'Commands', 'Each has a command, and may have a timeout in seconds.'),
 })
 
+const machine = z
+  .strictObject({
+    ssh: about(
+      z.union([text, z.array(text).min(1)]).optional(),
+      'SSH host',
+      'Such as dev@box, or a list of ssh arguments with the host last.',
+    ),
+    slurm: about(z.array(text).optional(), 'Slurm arguments', 'For srun, which runs on the SSH host if there is one.'),
+    command: about(
+      z.array(text).min(1).optional(),
+      'Command',
+      'Any prefix that runs a program on its stdin and stdout.',
+    ),
+    slots: about(z.int().min(1).default(4), 'Slots', 'How many subagents work there at once.'),
+    node: about(text.optional(), 'Node', 'The path of Node 22 or later there, if it is not on the PATH.'),
+    setup: about(text.optional(), 'Set-up command', 'Installs dependencies there, once for each set of lock files.'),
+    env: about(variables, 'Variables', 'Added to the environment of commands there.'),
+    description: about(z.string().optional(), 'Description', 'Tells the delegating agent when to use it.'),
+  })
+  .refine(({ ssh, slurm, command }) => !command !== !(ssh || slurm), 'Give "ssh", "slurm" or both, or else "command".')
+
+const machines = z
+  .record(z.string(), machine)
+  .superRefine((all, context) => {
+    for (const name of Object.keys(all)) {
+      if (/^\w[\w.-]*$/.test(name) && name !== ANY_MACHINE && name !== THIS_MACHINE) continue
+      const message = 'A name has letters, digits, ".", "-" and "_", and is not "any" or "local".'
+      context.addIssue({ code: 'custom', path: [name], message })
+    }
+  })
+  .default({})
+
 const named = <T extends z.ZodType>(entry: T) => z.record(z.string(), entry).default({})
 
 export const settingsSchema = z.strictObject({
@@ -265,6 +301,7 @@ export const settingsSchema = z.strictObject({
   mcp: about(named(mcpServer), 'MCP servers', 'Servers that bring tools, by name.'),
   hooks: about(named(z.array(hookGroup)), 'Hooks', 'Commands that run at events such as PreToolUse, by event.'),
   acp: about(named(externalAgent), 'External agents', 'Programs that speak the Agent Client Protocol, by name.'),
+  machines: personal(about(machines, 'Machines', 'Other computers on which subagents can work, by name.')),
   history: personal(about(history.prefault({}), 'History', 'What is kept of past conversations.')),
   remote: personal(about(remote.prefault({}), 'Remote access', 'How the page is served to other devices.')),
   notify: personal(
@@ -288,5 +325,6 @@ export const settingsSchema = z.strictObject({
 })
 
 export type Settings = z.infer<typeof settingsSchema>
+export type MachineSettings = z.infer<typeof machine>
 export type ProviderSettings = z.infer<typeof provider>
 export type ModelSettings = z.infer<typeof model>

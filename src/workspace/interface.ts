@@ -9,9 +9,11 @@ import type { Confinement } from '../protocol/permissions'
 import type { TerminalView } from '../protocol/terminals'
 import type { HostToolName } from '../protocol/tools'
 import type { InstructionQuery } from '../system/instructions'
+import { type machineMethods, transferMethods } from './machines/methods'
 import { snapshotMethods } from './snapshots/methods'
 import { worktreeMethods } from './worktrees/methods'
 
+export * from './machines/methods'
 export * from './snapshots/methods'
 export * from './worktrees/methods'
 
@@ -191,6 +193,7 @@ export const workspaceMethods = {
   release: { params: z.custom<{ run: RunKey }>(), result: z.null() },
   ...snapshotMethods,
   ...worktreeMethods,
+  ...transferMethods,
 }
 
 const run = z.custom<RunKey>((key) => typeof key === 'string')
@@ -234,6 +237,10 @@ export const workspaceCallbacks = {
 
 export type WorkspaceMethods = MethodsOf<typeof workspaceMethods>
 export type WorkspaceCallbacks = MethodsOf<typeof workspaceCallbacks>
+
+/** A workspace on another machine has more methods, and shows with a `beat` that it is alive. */
+export type MachineMethods = WorkspaceMethods & MethodsOf<typeof machineMethods>
+export type MachineCallbacks = WorkspaceCallbacks & { beat: { params: null; result: null } }
 
 export type Workspace = Pick<Peer<WorkspaceMethods, WorkspaceCallbacks>, 'call'>
 /** The engine, as a workspace sees it. */

@@ -17,6 +17,7 @@ import { previewTool, runTool } from './tools/run-tool'
 // The workspace's side of `interface.ts`. What is slow to load is loaded on first use, so that a host starts quickly.
 
 const checkout = () => import('./worktrees/checkout')
+const transfer = () => import('./machines/transfer')
 const ports = () => import('./commands/ports')
 
 /** `folder` is private to this server, and holds the temp folders of its runs. It goes when the process does. */
@@ -55,6 +56,10 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     removeOutputs,
     release: ({ run }) => runs.release(run).then(() => null),
     ...snapshotHandlers,
+    treeToSend: async (params) => (await transfer()).treeToSend(params),
+    objectsToSend: async (params) => (await transfer()).objectsToSend(params),
+    packObjects: async (params) => (await transfer()).packObjects(params),
+    landChanges: async (params) => (await transfer()).landChanges(params),
     placeWorktree: async (params) => (await checkout()).placeWorktree(params),
     fillWorktree: async (params, context) => (await checkout()).fillWorktree(params, context),
     separateWorktree: async (params) => (await checkout()).separateWorktree(params),

@@ -15,6 +15,7 @@ import { externalAgentRuns } from '../features/external/turn'
 import { fork } from '../features/forks/forks'
 import { hooks } from '../features/hooks/feature'
 import { nestedInstructions } from '../features/instructions/nested'
+import { Machines } from '../features/machines/machines'
 import { commandFiles, skillCommands } from '../features/slash-commands/files'
 import { inlineContent } from '../features/slash-commands/inline'
 import { SlashCommands } from '../features/slash-commands/registry'
@@ -40,6 +41,7 @@ import type { EngineOptions } from './engine'
 /** One whole engine. Only this folder sees it. */
 export interface Core extends Runtime {
   extensions: Extensions
+  machines: Machines
   commands: SlashCommands
   ownership: Ownership
 }
@@ -62,13 +64,16 @@ export async function assembleCore(
   const config: Config = new Config({ home, env, onChange })
   const log: Log = ephemeral ? () => {} : openLog(join(home, 'logs', 'offshoot.log'), (text) => config.redact(text))
   const extensions = new Extensions({ env, config, onChange })
+  const machines = new Machines({ config, scheduler, hosts })
   const features = new Features([
     agentRuns,
     { tools: { ...workspaceTools, todo, history, ask_user: askUser, fork, subagent, subagents, submit } },
     { installedTools: extensions },
     workflows,
     changes,
+    machines.placing,
     worktrees,
+    machines.sending,
     checks,
     { beforeTurn: refreshSituation },
     externalAgentRuns,
@@ -99,5 +104,5 @@ export async function assembleCore(
     attended,
     nobodyAnswers,
   }
-  return { ...runtime, extensions, commands, ownership }
+  return { ...runtime, extensions, machines, commands, ownership }
 }

@@ -93,8 +93,9 @@ async function beyondSandbox(parts: Needs, run: Run, access: Access): Promise<st
   const policy = policyOf(parts, run.key)
   switch (access.kind) {
     case 'fetch':
-    case 'plain':
       return undefined
+    case 'plain':
+      return access.tool === 'machine' ? 'sending the project to another machine' : undefined
     case 'network':
       return access.addresses.some(isPrivateAddress) ? 'a connection to this computer or its network' : undefined
     case 'command': {

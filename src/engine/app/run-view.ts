@@ -14,7 +14,7 @@ export function toRunView(run: Run): RunView {
     ...pick(run, SHOWN_FIELDS),
     profile: { agent, model, thinking, supervise, color },
     worktree: run.worktree && { ...toWorktreeView(run.worktree), preparing },
-    activity: preparing ? `Preparing its worktree: ${preparing}` : run.activity,
+    activity: preparing ? `Preparing its worktree: ${preparing}` : (isLive(run) && run.machine?.step) || run.activity,
     check: run.check && { ...run.check, output: lastBytes(run.check.output, CHECK_OUTPUT_BYTES) },
     progress: run.todos ? progressOf(parseTodos(run.todos)) : undefined,
     submitsResult: outputSchema !== undefined,

@@ -55,6 +55,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveArchive(core),
     ...serveExtensions(core),
     ...serveExternal(core),
+    testMachine: ({ name }: { name: string }) => core.machines.test(name),
   }
   const execute = (name: string, input: unknown) => handlers[name as ApiName](input as never)
   const closing = new AbortController()
@@ -83,7 +84,7 @@ export async function serve(core: Core): Promise<Engine> {
     timers.forEach(clearInterval)
     await drivers.close()
     if (core.ephemeral) await forgetUnsaved().catch(logDefect)
-    await Promise.all([ownership.close(), core.hosts.close(), core.extensions.close()])
+    await Promise.all([ownership.close(), core.hosts.close(), core.machines.close(), core.extensions.close()])
     for (const part of [signals, core.config, store]) part.close()
   }
 

@@ -168,11 +168,20 @@ export class Config {
 
   /** The same for a command that nobody approved. It gets no secret but those that `sandbox.env` names. */
   cleanEnvironment(extra: Record<string, string> = {}): Promise<Record<string, string>> {
+    return this.environment.build(this.withheldUnlessApproved(), extra)
+  }
+
+  /** Another machine's environment, by the same rules. */
+  withoutWithheld(env: Record<string, string>, isUnapproved: boolean): Record<string, string> {
+    const isWithheld = isUnapproved ? this.withheldUnlessApproved() : this.secrets.isKeyVariable.bind(this.secrets)
+    return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isWithheld(name, value)))
+  }
+
+  private withheldUnlessApproved() {
     const { secrets } = this
     const passed = this.settings().sandbox.env
-    const isWithheld = (name: string, value: string) =>
+    return (name: string, value: string) =>
       secrets.isKeyVariable(name, value) || (!passed.includes(name) && secrets.isSecretVariable(name, value))
-    return this.environment.build(isWithheld, extra)
   }
 
   readonly endpoints: Served<Omit<typeof setupApi, 'agents'>> = {

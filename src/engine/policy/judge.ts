@@ -52,6 +52,7 @@ export async function judge(access: Access, policy: Policy): Promise<Verdict> {
     case 'foreign':
       return verdict(judgeForeign(access, policy))
     case 'plain':
+      if (access.tool === 'machine') return verdict(judgeMachine(access, policy))
       return verdict(judgeSubject(access, policy, grantFor(access.tool, access.subject)) ?? ALLOWED_BY_MODE)
   }
 }
@@ -129,6 +130,12 @@ function judgeForeign(access: Extract<Access, { kind: 'foreign' }>, policy: Poli
   // An MCP tool does one kind of thing, whereas an external agent's actions can be anything.
   const offer = tool.startsWith('mcp__') && isLiteral(tool) ? [{ tool, pattern: '*' }] : grantFor(tool, subject)
   return judgeSubject(access, policy, offer) ?? askShortOfFull(policy, `${tool} runs outside the sandbox.`, offer)
+}
+
+/** The card offers no grant, since allowing the first use makes one. */
+function judgeMachine(access: Extract<Access, { kind: 'plain' }>, policy: Policy): Finding {
+  const why = `The project's files, apart from secrets, are sent to the machine "${access.subject}". Allowing this holds for this project from now on.`
+  return judgeSubject(access, policy, grantFor(access.tool, access.subject)) ?? askShortOfFull(policy, why, [])
 }
 
 function judgeSubject({ tool, subject }: { tool: string; subject: string }, policy: Policy, offer: Grant[]) {

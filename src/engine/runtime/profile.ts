@@ -14,7 +14,7 @@ const DEFAULT_TRIES = 3
 const DEFAULT_THINKING: Thinking = 'medium'
 
 /** The run that delegates, or a conversation that is about to. */
-export type Caller = Pick<Run, 'profile' | 'project' | 'root' | 'depth'>
+export type Caller = Pick<Run, 'profile' | 'project' | 'root' | 'depth' | 'machine'>
 
 export interface ConversationOptions {
   agent?: string
@@ -200,5 +200,6 @@ export async function childProfile(
     check,
     supervise: undefined,
     isolated: agent?.isolation === 'worktree',
+    machines: agent?.machine ? [agent.machine] : undefined,
   }
 }

@@ -58,7 +58,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
       (worktrees ??= store.runs.descendants(reader.key).flatMap(({ worktree }) => worktree?.checkout ?? [])),
     home: config.home,
     outputs: outputsOfTree(config, run.tree),
-    userHome: config.userHome,
+    userHome: hosts.remoteOf(key)?.userHome() ?? config.userHome,
     sets: [...config.ruleSets(run.project), ...agents],
     grants: store.grants
       .heldBy(

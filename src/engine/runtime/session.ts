@@ -55,7 +55,8 @@ export class Session {
     this.features = runtime.features
     const { project, conversation } = this.run()
     const { needsSlot } = this.features.kindOf(this.run())
-    const queues = () => (needsSlot ? runtime.scheduler.slotsFor(project) : [])
+    // A run on another machine has one of that machine's slots instead.
+    const queues = () => (needsSlot && !runtime.hosts.remoteOf(key) ? runtime.scheduler.slotsFor(project) : [])
     this.slot = new RunSlot(queues, conversation, signal, (state) => this.show(state))
   }
 

@@ -80,7 +80,8 @@ export const OUTCOME_UNKNOWN =
 
 /** A path as a model writes it, made absolute. */
 export function absolutePath(session: Session, path = '.'): string {
-  return /^~(\/|$)/.test(path) ? join(session.config.userHome, path.slice(1)) : resolve(session.run().cwd, path)
+  const home = session.runtime.hosts.remoteOf(session.key)?.userHome() ?? session.config.userHome
+  return /^~(\/|$)/.test(path) ? join(home, path.slice(1)) : resolve(session.run().cwd, path)
 }
 
 export function toolNames(profile: Profile): string[] {

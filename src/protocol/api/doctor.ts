@@ -9,6 +9,6 @@ export type Finding =
 export type Check = { name: string } & Finding
 
 export const doctorApi = {
-  /** Starts the MCP servers and external agents, and contacts the model servers, that the settings name, and no others. */
+  /** Starts the MCP servers and external agents, and contacts the model servers and machines, that the settings name, and no others. */
   doctor: returns<Check[]>('owner')(z.object({ project: z.string().min(1).optional() })),
 }

@@ -7,6 +7,7 @@ import { doctorApi } from './doctor'
 import type { OutputOf } from './endpoint'
 import { extensionsApi } from './extensions'
 import { externalApi } from './external'
+import { machinesApi } from './machines'
 import { remoteApi } from './remote'
 import { grantsApi, importsApi, setupApi } from './setup'
 import { signInsApi } from './sign-ins'
@@ -35,6 +36,7 @@ export const api = {
   ...archiveApi,
   ...extensionsApi,
   ...externalApi,
+  ...machinesApi,
 }
 
 export type ApiName = keyof typeof api

@@ -20,6 +20,7 @@ export const SHOWN_FIELDS = [
   'fork',
   'project',
   'cwd',
+  'machine',
   'status',
   'pause',
   'reason',

@@ -4,7 +4,7 @@ import type { RunKey } from '../../protocol/ids'
 
 export type Page = 'new' | 'conversation' | 'needs-you' | 'agents' | 'usage' | 'settings'
 export type SettingsSection =
-  'models' | 'permissions' | 'execution' | 'plugins' | 'mcp' | 'external' | 'remote' | 'appearance'
+  'models' | 'permissions' | 'execution' | 'plugins' | 'mcp' | 'external' | 'machines' | 'remote' | 'appearance'
 type UsageScope = 'conversation' | 'project' | 'all'
 
 interface Navigation {

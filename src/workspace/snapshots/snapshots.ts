@@ -23,21 +23,24 @@ interface Staged {
 /** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
 export function withStaged<T>(scope: StoreScope, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
   return withScratch(async (scratch) => {
-    const [original, index] = [join(location.gitDir, 'index'), join(scratch, 'index')]
-    if (existsSync(original)) {
-      // Git goes by the index's own age to tell which entries it can trust.
-      const { atime, mtimeMs } = await stat(original)
-      await copyFile(original, index)
-      await utimes(index, atime, Math.floor(mtimeMs / 1000))
-    }
+    const index = join(scratch, 'index')
+    await copyIndex(join(location.gitDir, 'index'), index)
     const git = (await storeGitIn(scope, location)).with({ GIT_INDEX_FILE: index })
     await stageAll(git, scope)
     return use({ git, tree: await git.text(['write-tree']) })
   })
 }
 
+export async function copyIndex(original: string, copy: string): Promise<void> {
+  if (!existsSync(original)) return
+  // Git goes by the index's own age to tell which entries it can trust.
+  const { atime, mtimeMs } = await stat(original)
+  await copyFile(original, copy)
+  await utimes(copy, atime, Math.floor(mtimeMs / 1000))
+}
+
 /** Not `git add`, which runs git inside nested repositories, under their configs. */
-async function stageAll(git: Git, { home, repository }: StoreScope): Promise<void> {
+export async function stageAll(git: Git, { home, repository }: StoreScope): Promise<void> {
   const names = async (...args: string[]) => fieldsOf((await git.run([...args, '-z'])).output, 'latin1')
   const pathOf = (name: string) => join(git.cwd, Buffer.from(name, 'latin1').toString())
   const update = (paths: string[], ...options: string[]) =>

@@ -1,7 +1,7 @@
 import type { Served } from '../../../protocol/api/endpoint'
 import type { workspaceApi } from '../../../protocol/api/workspace'
 import { Refusal } from '../../../protocol/errors'
-import { type RunKey, treeOf } from '../../../protocol/ids'
+import { treeOf } from '../../../protocol/ids'
 import { familyOf } from '../../runtime/lifecycle'
 import type { Parts } from '../../runtime/runtime'
 import { existingProject } from './projects'
@@ -11,19 +11,16 @@ export function serveWorkspace({
   config,
   store,
 }: Parts<'hosts' | 'config' | 'store'>): Served<typeof workspaceApi> {
-  /** Looking must not give the run a place on a host. */
-  const presentHost = (run: RunKey) => hosts.inspect(run) && hosts.workspaceOf({ key: run })
-
   return {
     projectFiles: ({ project, query }) => hosts.query('findFiles', { project: existingProject(project), query }),
 
     async terminals({ run }) {
-      const all = (await presentHost(run)?.call('terminals', { run })) ?? []
+      const all = (await hosts.presentWorkspaceOf(run)?.call('terminals', { run })) ?? []
       return all.map((view) => ({ ...view, prompt: view.prompt && config.redact(view.prompt) }))
     },
 
     async terminalOutput(params) {
-      const output = await presentHost(params.run)?.call('terminalOutput', params)
+      const output = await hosts.presentWorkspaceOf(params.run)?.call('terminalOutput', params)
       return output ? { ...output, text: config.redact(output.text) } : null
     },
 
@@ -46,13 +43,13 @@ export function serveWorkspace({
     },
 
     async stopJob(params) {
-      await presentHost(params.run)?.call('stopJob', params)
+      await hosts.presentWorkspaceOf(params.run)?.call('stopJob', params)
     },
 
     forwardPort: async ({ run, port }) => `http://127.0.0.1:${await hosts.forward(run, port)}/`,
 
     async terminalInput(params) {
-      const taken = await presentHost(params.run)?.call('terminalInput', params)
+      const taken = await hosts.presentWorkspaceOf(params.run)?.call('terminalInput', params)
       if (!taken) throw new Refusal('That command has ended, so it takes no more input.')
     },
   }

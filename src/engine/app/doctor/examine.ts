@@ -3,7 +3,7 @@ import { messageOf } from '../../../protocol/errors'
 import type { Core } from '../core'
 import { checkImports } from './imports'
 import { checkGit, checkSandbox, checkShell, checkStore } from './machine'
-import { serverExams } from './servers'
+import { machineExams, serverExams } from './servers'
 import { checkConfig, checkKeys, checkModel } from './settings'
 
 /** One thing to look at. If `look` throws, the check has failed, and `advice` says what to do. */
@@ -24,6 +24,7 @@ export async function examine(core: Core, project: string | undefined): Promise<
     checkSandbox(core.hosts),
     checkGit(core.config),
     ...serverExams(core, project),
+    ...machineExams(core),
   ]
   const imports = checkImports(core, project).catch((error): Check[] => [
     { name: 'imports', status: 'failed', detail: messageOf(error), advice: 'Correct the file that is named.' },

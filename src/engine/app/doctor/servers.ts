@@ -73,3 +73,16 @@ const checkExternalAgent = (core: Core, name: string, project: string | undefine
     return { status: 'ok', detail: `${[title, version].filter(Boolean).join(' ')} starts.` }
   },
 })
+
+export function machineExams({ config, machines }: Pick<Core, 'config' | 'machines'>): Exam[] {
+  return Object.keys(config.settings().machines).map((name) => ({
+    name: `machine ${name}`,
+    advice: `Check machines.${name} in your config. The machine needs sh, git, and Node 22 or later.`,
+    async look() {
+      const { summary, lacks } = await machines.test(name)
+      if (!lacks.length) return { status: 'ok', detail: summary }
+      const advice = 'Subagents can work there as it is. Install what it lacks for them to work as they do here.'
+      return { status: 'warning', detail: `${summary}. ${lacks.join(' ')}`, advice }
+    },
+  }))
+}

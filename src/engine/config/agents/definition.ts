@@ -81,6 +81,7 @@ export function define(
     role: replaced?.role ?? false,
     // A role's schema belongs to its prompt: other instructions may ask for another kind of answer.
     outputSchema: native ? (fields.record('outputSchema') ?? (prompt ? undefined : replaced?.outputSchema)) : undefined,
+    machine: fields.text('machine'),
     isolation: fields.choice('isolation', ['worktree']),
     check: fields.text('check'),
     checkTries: fields.number(

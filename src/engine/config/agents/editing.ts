@@ -159,7 +159,7 @@ function toMarkdown(agent: Agent): string {
     permission: Object.keys(permission).length ? permission : undefined,
     readOnly: agent.readOnly || undefined,
     hidden: agent.hidden || undefined,
-    ...{ plugins, skills, isolation, color, outputSchema },
+    ...{ plugins, skills, isolation, machine: agent.machine, color, outputSchema },
   }
   return `---\n${stringify(fields, { lineWidth: 0, aliasDuplicateObjects: false })}---\n${agent.prompt}\n`
 }

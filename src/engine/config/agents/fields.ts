@@ -24,6 +24,7 @@ const SPELLINGS = {
   plugins: ['plugins'],
   skills: ['skills'],
   isolation: ['isolation'],
+  machine: ['machine'],
   check: ['check'],
   checkTries: ['checktries'],
   escalate: ['escalate'],

@@ -39,7 +39,7 @@ export function toolName(name: string): string | undefined {
 }
 
 /** What a rule can be about, beside a tool. */
-const OTHER_SUBJECTS = ['external_directory', 'unsandboxed', 'network']
+const OTHER_SUBJECTS = ['external_directory', 'unsandboxed', 'network', 'machine']
 export const RULE_SUBJECTS = [...Object.keys(ALIASES), ...OTHER_SUBJECTS]
 
 /** The tool or other subject of a rule that an unknown name seems to be a typing mistake for. */
@@ -59,7 +59,7 @@ export function withoutEditAliases<T>(entries: T[], nameOf: (entry: T) => string
 /** Whether a rule or grant under `name` speaks about `tool`. */
 export function covers(name: string, tool: string): boolean {
   const [key, subject] = [(toolName(name) ?? name).toLowerCase(), tool.toLowerCase()]
-  // Leaving the sandbox, or connecting out of it, takes a rule that says so: allowing `*` does not.
-  if (subject === 'unsandboxed' || subject === 'network') return key === subject
+  // Leaving the sandbox or this computer, or connecting out, takes a rule that says so: allowing `*` does not.
+  if (['unsandboxed', 'network', 'machine'].includes(subject)) return key === subject
   return name === tool || wildcard(key, subject) || (key === 'edit' && subject === 'write')
 }

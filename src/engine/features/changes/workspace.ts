@@ -6,6 +6,7 @@ import type {
   Diffs,
   GitScope,
   SnapshotMethod,
+  TransferMethod,
   WorkspaceMethods,
   WorktreeMethod,
 } from '../../../workspace/interface'
@@ -20,7 +21,7 @@ export type ChangeParts = Parts<'store' | 'config' | 'hosts' | 'scheduler' | 'ep
 const MAX_ATTEMPTS = 5
 export const MAX_DIFFED_FILES = 500
 
-export async function callWorkspace<Name extends SnapshotMethod | WorktreeMethod>(
+export async function callWorkspace<Name extends SnapshotMethod | WorktreeMethod | TransferMethod>(
   { hosts }: Parts<'hosts'>,
   method: Name,
   params: WorkspaceMethods[Name]['params'],
@@ -37,7 +38,7 @@ export async function callWorkspace<Name extends SnapshotMethod | WorktreeMethod
 }
 
 /** For a method that runs git. */
-export async function callGit<Name extends SnapshotMethod | WorktreeMethod>(
+export async function callGit<Name extends SnapshotMethod | WorktreeMethod | TransferMethod>(
   parts: Parts<'config' | 'hosts'>,
   method: Name,
   params: Omit<WorkspaceMethods[Name]['params'], keyof GitScope>,

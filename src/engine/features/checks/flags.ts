@@ -125,9 +125,9 @@ async function scriptsOf(session: Session, command: string) {
   return { files, entries: [...entries] }
 }
 
-/** As `read` shows it. It goes to no model. */
+/** As `read` shows it, from the files on this computer. It goes to no model. */
 async function textOf(session: Session, path: string): Promise<string> {
   const run = session.run()
   const request = { run: run.key, callId: 'offshoot-check', name: 'read', input: { path }, path, cwd: run.cwd } as const
-  return (await session.runtime.hosts.workspaceOf(run).call('tool', request)).text
+  return (await session.runtime.hosts.hostOf(run.key).call('tool', request)).text
 }

@@ -1,6 +1,7 @@
 import type { Consent } from '../../../protocol/checks'
 import type { ToolResult } from '../../../protocol/messages'
 import { QUEUED } from '../../runtime/scheduler/run-slot'
+import { Semaphore } from '../../runtime/scheduler/semaphore'
 import { OUTCOME_UNKNOWN, type Requester } from '../../runtime/tool'
 import { runOwnCommand } from '../tools/own-command'
 
@@ -10,7 +11,8 @@ const MAX_CUT_OFFS = 5
 export async function runCheck(requester: Requester, command: string, consent?: Consent): Promise<ToolResult> {
   const { session, id } = requester
   const { runtime, store, key, signal, slot } = session
-  const { checks } = runtime.scheduler
+  // On another machine, the run's slot there is its turn.
+  const checks = runtime.hosts.remoteOf(key) ? new Semaphore(() => 1) : runtime.scheduler.checks
   const release =
     checks.tryAcquire() ??
     (await slot.waitWithoutSlot(QUEUED, checks.acquire(signal, { group: session.run().conversation })))

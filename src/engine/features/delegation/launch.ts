@@ -3,6 +3,7 @@ import type { Job } from '../../../protocol/jobs'
 import type { Profile, Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import type { Worktree } from '../../../protocol/worktrees'
+import { isWithin } from '../../../system/paths'
 import type { Config } from '../../config/config'
 import { resource } from '../../config/resources'
 import { decideOnFacts } from '../../policy/facts'
@@ -22,6 +23,7 @@ import type { ChangeParts } from '../changes/workspace'
 import { clearCheck } from '../checks/clear'
 import { commandProfile } from '../checks/command-runs'
 import { admitForks, forkRun, latestReply } from '../forks/forks'
+import { machinesFor, permitted } from '../machines/choice'
 import { findRepository, isolate } from '../worktrees/isolate'
 import { passedOnReports } from './reports'
 import { checkFor } from './submit'
@@ -75,9 +77,10 @@ export async function jobProfile(parts: JobParts, caller: Caller, job: Launch): 
       : { ...commandProfile(caller.profile, job.run), check: await checkOf(parts.config, caller.project, job) }
   if (job.check && ![caller.profile, own].some(({ tools }) => tools.includes('bash')))
     throw new Refusal('A check is a command, and neither you nor this subagent may run commands.')
-  const isolated = job.isolation ? job.isolation === 'worktree' : own.isolated
+  const machines = await machinesFor(parts, caller, job, own)
+  const isolated = Boolean(machines) || (job.isolation ? job.isolation === 'worktree' : own.isolated)
   if (isolated) await findRepository(parts, caller.root)
-  return { ...own, isolated }
+  return { ...own, isolated, machines }
 }
 
 /**
@@ -124,6 +127,9 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
   if (job.run === undefined) await authorize(requester, { tool: 'subagent', kind: 'plain', subject: profile.agent })
   const cwd = job.cwd === undefined ? caller.cwd : await workingDirectory(requester, job.cwd, profile.readOnly)
   if (profile.check) profile.check = await clearCheck(requester, profile.check, { profile, cwd })
+  if (profile.machines && !isWithin(caller.root, cwd))
+    throw new Refusal(`Only the project is sent to another machine, and cwd ${cwd} lies outside it.`)
+  profile.machines &&= await permitted(requester, profile.machines)
   const worktree = profile.isolated ? await isolate(runtime, caller, job.merge) : null
   const context = { profile, project: caller.project, root: caller.root, cwd, child: true }
   return {

@@ -7,6 +7,7 @@ import { oneLine } from '../../../protocol/text'
 import type { Config } from '../../config/config'
 import { withinLaunchLimit } from '../../runtime/budget'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from '../../runtime/tool'
+import { listMachines } from '../machines/choice'
 import { assertDepth, prepareLaunch } from './launch'
 import { waitAndCollect, waitInterrupted, waitingFields } from './reports'
 
@@ -91,7 +92,8 @@ export const subagent: Tool<z.infer<typeof input>> = {
       description,
       `Agents:\n${listAgents(agents)}`,
       `You run on ${profile.model}. Models: ${models.join(', ')}`,
-    ]
+      listMachines(config),
+    ].filter(Boolean)
     // An entry's fields are explained once, at the top level.
     const explainedOnce = structuredClone(parameters) as { properties: { tasks: { items: { properties: object } } } }
     for (const field of Object.values(explainedOnce.properties.tasks.items.properties)) delete field.description

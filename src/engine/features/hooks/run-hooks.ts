@@ -99,7 +99,8 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
     }
     const stdin = `${config.redact(JSON.stringify(input))}\n`
     const request = { run: run.key, command: commandLine(hook), cwd: run.cwd, env, stdin, timeoutSeconds }
-    const { exitCode, stdout, stderr } = await runtime.hosts.workspaceOf(run).call('hook', request, { signal })
+    // Its scripts and its environment are on this computer, wherever the run works.
+    const { exitCode, stdout, stderr } = await runtime.hosts.hostOf(run.key).call('hook', request, { signal })
 
     if (exitCode === null)
       return { shown: shown(`It was stopped, or timed out after ${plural(timeoutSeconds, 'second')}.`) }

@@ -35,7 +35,7 @@ const STEPS_IN_BRIEF = {
     required: ['id'],
     properties: {
       ...Object.fromEntries(
-        ['id', 'task', 'run', 'check', 'forEach', 'agent', 'model', 'isolation'].map((field) => [
+        ['id', 'task', 'run', 'check', 'forEach', 'agent', 'model', 'isolation', 'machine'].map((field) => [
           field,
           { type: 'string' },
         ]),

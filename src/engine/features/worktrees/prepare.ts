@@ -1,6 +1,7 @@
 // Making a run's worktree while its model thinks. The run is told at once where it works, and its first tool call waits.
 import { join, relative } from 'node:path'
 import { messageOf } from '../../../protocol/errors'
+import { remoteMachineOf } from '../../../protocol/machines'
 import type { UserMessage } from '../../../protocol/messages'
 import { listPaths } from '../../../protocol/text'
 import type { Worktree } from '../../../protocol/worktrees'
@@ -60,7 +61,9 @@ export async function beginPreparing(session: Session): Promise<void> {
 async function prepare(session: Session, run: Isolated, location: Location, root: string): Promise<void> {
   const { runtime, config, signal, key } = session
   const { worktree, project, cwd } = run
-  const { copy, dependencies, setup } = config.settings(project).worktree
+  // Nothing runs in the worktree of a run that works on another machine, which prepares its own copy.
+  const bare = { copy: [], dependencies: false, setup: null }
+  const { copy, dependencies, setup } = remoteMachineOf(run) ? bare : config.settings(project).worktree
   const show = (step: string) =>
     session.writeInBackground((tx) =>
       tx.runs.update(key, { worktree: { ...worktree, unfinished: { ...location, root, step } } }),
@@ -97,7 +100,10 @@ async function prepare(session: Session, run: Isolated, location: Location, root
     isIndexed,
   })
   const problems = failed.map(({ what, why }) => `${what} failed: ${clip(config.redact(why), OUTPUT_BYTES)}`)
-  const ready: Partial<Worktree> = { problem: problems.join('\n') || undefined, lacks: describeLacks(filled) }
+  const ready: Partial<Worktree> = {
+    problem: problems.join('\n') || undefined,
+    lacks: remoteMachineOf(run) ? undefined : describeLacks(filled),
+  }
   const news = [ready.problem, ready.lacks, hasSubmodules && 'Changes inside submodules cannot be applied.']
   await updateWorktree(runtime, run, {
     ...ready,

@@ -23,16 +23,26 @@ interface Seat {
   losses: string[]
 }
 
+/** A run's workspace on another machine. Its model requests still go through a host here. */
+export interface RemoteWorkspace extends Workspace {
+  userHome(): string
+  hasCommands(): boolean
+  jobs(): RunningJob[]
+  /** Ends its commands and frees its slot. */
+  release(keepsFiles: boolean): void
+}
+
 /** Decides which process carries which run. Runs share a process until it is full or busy. */
 export class HostPool {
   private readonly processes = new Set<HostProcess>()
   private readonly assigned = new Map<RunKey, Seat>()
   /** Those that carry the suspects of a loss, and take no other run meanwhile. */
   private readonly quarantined = new WeakSet<HostProcess>()
-  private readonly forwards = new Forwards((run) => this.processOf(run))
+  private readonly remote = new Map<RunKey, RemoteWorkspace>()
+  private readonly forwards = new Forwards((run) => this.presentWorkspaceOf(run))
   private closed = false
 
-  constructor(private readonly options: HostOptions & { dedicated(): boolean; log?: Log }) {}
+  constructor(readonly options: HostOptions & { dedicated(): boolean; log?: Log }) {}
 
   /** Starts a host if there is none, so that its start overlaps with the engine's. */
   warm(): void {
@@ -60,7 +70,26 @@ export class HostPool {
 
   /** Where the run's files and commands are. Its own host serves that, so a call may meet `HostLost`, as with `hostOf`. */
   workspaceOf({ key }: Pick<Run, 'key'>): Workspace {
-    return this.hostOf(key)
+    return this.remote.get(key) ?? this.hostOf(key)
+  }
+
+  /** The same for looking, which must not give the run a place on a host. */
+  presentWorkspaceOf(run: RunKey): Workspace | undefined {
+    return this.remote.get(run) ?? this.processOf(run)
+  }
+
+  remoteOf(run: RunKey): RemoteWorkspace | undefined {
+    return this.remote.get(run)
+  }
+
+  /** Until the run is released. */
+  placeRemotely(run: RunKey, workspace: RemoteWorkspace): void {
+    this.remote.set(run, workspace)
+  }
+
+  releaseRemote(run: RunKey, keepsFiles: boolean): void {
+    this.remote.get(run)?.release(keepsFiles)
+    this.remote.delete(run)
   }
 
   /** Where the person's projects are, for work that belongs to no one run. A call may meet `HostLost`. */
@@ -80,7 +109,7 @@ export class HostPool {
     { run, signal }: { run?: Pick<Run, 'key'>; signal?: AbortSignal } = {},
   ): Promise<WorkspaceMethods[N]['result']> {
     for (let losses = 1; ; losses++) {
-      const workspace: Workspace = (run && this.processOf(run.key)) ?? this.localWorkspace()
+      const workspace: Workspace = (run && this.presentWorkspaceOf(run.key)) ?? this.localWorkspace()
       try {
         return await workspace.call(method, params, { signal })
       } catch (error) {
@@ -94,6 +123,7 @@ export class HostPool {
     const process = this.processOf(run)
     this.assigned.delete(run)
     this.forwards.close(run)
+    this.releaseRemote(run, false)
     if (!process) return
     process.runs.delete(run)
     process.call('release', { run }).catch(() => {}) // A host that is lost has released everything.
@@ -104,17 +134,18 @@ export class HostPool {
 
   /** Whether the run has a command going, which releasing it would end. */
   hasCommands(run: RunKey): boolean {
-    return Boolean(this.processOf(run)?.commandsOf(run).length)
+    return this.remote.get(run)?.hasCommands() ?? Boolean(this.processOf(run)?.commandsOf(run).length)
   }
 
   /** The background commands of all runs. */
   jobs(): RunningJob[] {
-    return [...this.processes].flatMap(({ jobs }) => jobs)
+    const elsewhere = [...this.remote.values()].flatMap((workspace) => workspace.jobs())
+    return [...[...this.processes].flatMap(({ jobs }) => jobs), ...elsewhere]
   }
 
   /** The TCP ports on which the run's commands listen, in the sandbox or not. */
   async ports(run: RunKey): Promise<ListeningPort[]> {
-    return (await this.processOf(run)?.call('ports', { run })) ?? []
+    return (await this.presentWorkspaceOf(run)?.call('ports', { run })) ?? []
   }
 
   /** Forwards one of those until the run is released. Resolves with the port on this machine's `127.0.0.1`. */

@@ -39,9 +39,10 @@ export class RunSlot {
     return this.working || this.shown === QUEUED || this.shown.pause === 'rate-limit'
   }
 
-  /** Resolves once the run has its slot. */
-  acquire(): Promise<void> {
-    this.held ??= this.takeSlot()
+  /** Resolves once the run has its slot. `granted` is a place in the first of its queues that it has been given already. */
+  acquire(granted?: Release): Promise<void> {
+    if (this.held) granted?.()
+    this.held ??= this.takeSlot(granted)
     return this.held
   }
 
@@ -73,8 +74,9 @@ export class RunSlot {
     this.held = undefined
   }
 
-  private async takeSlot(): Promise<void> {
-    for (const queue of this.queues()) {
+  private async takeSlot(granted?: Release): Promise<void> {
+    if (granted) this.releases.push(granted)
+    for (const queue of this.queues().slice(granted ? 1 : 0)) {
       const free = queue.tryAcquire()
       if (!free) this.show(QUEUED)
       // Work that is under way finishes before new work begins.

@@ -21,6 +21,7 @@ export class Scheduler {
   /** By real path: changes to one file happen one after another, whichever hosts they run in. */
   readonly files = new KeyedLock()
   private readonly projectSlots = new Map<string, Semaphore>()
+  private readonly otherQueues: Semaphore[] = []
   private readonly gates = new Map<string, ProviderGate>()
 
   /** `maxRunning` gives the user's limit, or a project's own, which is no higher. 0 is unlimited. */
@@ -36,8 +37,15 @@ export class Scheduler {
     return [own, this.slots]
   }
 
+  /** A queue whose limit is a setting too. */
+  queueFor(capacity: () => number): Semaphore {
+    const queue = new Semaphore(capacity)
+    this.otherQueues.push(queue)
+    return queue
+  }
+
   limitsChanged(): void {
-    for (const slots of [...this.projectSlots.values(), this.slots]) slots.admitWaiting()
+    for (const slots of [...this.projectSlots.values(), this.slots, ...this.otherQueues]) slots.admitWaiting()
   }
 
   /** The person has this tree go on, so what its providers last said no longer holds it. */

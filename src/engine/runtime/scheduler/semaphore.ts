@@ -14,7 +14,7 @@ export class Semaphore {
   /** In the order in which the groups are served. */
   private readonly queues = new Map<string, (() => void)[]>()
 
-  constructor(private readonly capacity: () => number) {}
+  constructor(readonly capacity: () => number) {}
 
   /** A slot, if one is free and nobody is queued for it. */
   tryAcquire(): Release | undefined {
@@ -63,4 +63,26 @@ export class Semaphore {
       this.admitWaiting()
     }
   }
+}
+
+/** A slot from the emptiest of these queues, or else from the first to have one. */
+export async function firstFree<Option extends { queue: Semaphore }>(
+  options: Option[],
+  signal: AbortSignal,
+  group: string,
+): Promise<{ option: Option; release: Release }> {
+  const load = ({ queue }: Option) => queue.held / queue.capacity()
+  for (const option of options.toSorted((a, b) => load(a) - load(b))) {
+    const release = option.queue.tryAcquire()
+    if (release) return { option, release }
+  }
+  const served = new AbortController()
+  const waiting = AbortSignal.any([signal, served.signal])
+  const offers = options.map(async (option) => {
+    const release = await option.queue.acquire(waiting, { group })
+    if (served.signal.aborted) release()
+    served.abort()
+    return { option, release }
+  })
+  return Promise.any(offers).catch(() => Promise.reject(signal.reason))
 }

@@ -1,11 +1,14 @@
-import { FolderGit2, Plug } from 'lucide-react'
+import { FolderGit2, Plug, Server } from 'lucide-react'
 import type { RunView, WorktreeView } from '../../../protocol/api/run-view'
+import { machineNote } from '../../../protocol/machines'
 import { oneLine } from '../../../protocol/text'
 import { tildePath } from '../../client/engine'
 import { Chip } from '../../ui/chip'
 
 /** What kind of agent a run is, and whether it works apart. */
-export function Badges({ run: { badge, kind, profile, worktree }, className }: { run: RunView; className?: string }) {
+export function Badges({ run, className }: { run: RunView; className?: string }) {
+  const { badge, kind, profile, worktree } = run
+  const machine = machineNote(run)
   const { color } = profile
   const isExternal = kind === 'external'
   return (
@@ -18,6 +21,12 @@ export function Badges({ run: { badge, kind, profile, worktree }, className }: {
         {oneLine(badge, 24)}
         {isExternal && ' · external'}
       </Chip>
+      {machine && (
+        <Chip className={className} title="Its files and commands are on this machine">
+          <Server size={11} aria-hidden />
+          {machine}
+        </Chip>
+      )}
       {worktree && <WorktreeBadge worktree={worktree} className={className} />}
     </>
   )

@@ -2,6 +2,7 @@ import { type KeyboardEvent, memo } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import type { Span } from '../../../protocol/api/views'
 import { formatCost, formatDuration, isOnSubscription } from '../../../protocol/format'
+import { machineNote, remoteMachineOf } from '../../../protocol/machines'
 import { navigate } from '../../state/navigation'
 import { StatusIcon } from '../../ui/status-icon'
 import { RunLink } from '../runs/run-link'
@@ -79,6 +80,11 @@ export const LaneRow = memo(({ lane: { run, spans, worked }, scale, slowest, dea
       <RunLink run={run} title={run.label} className="truncate font-medium text-accent">
         {run.label}
       </RunLink>
+      {remoteMachineOf(run) && (
+        <span title={machineNote(run)} className="max-w-[45%] shrink-0 truncate text-muted">
+          {remoteMachineOf(run)}
+        </span>
+      )}
     </span>
     {/* Tools are often quick, so their bars lie above the next one. */}
     <div className="relative isolate h-full">

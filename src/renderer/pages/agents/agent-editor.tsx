@@ -26,6 +26,7 @@ const FIELDS = {
   tools: 'A list, or switches: { bash: false }',
   permission: '{ bash: { "rm *": deny } }',
   maxSteps: 'Turns before it must sum up',
+  machine: 'one of your machines, or any',
   isolation: 'worktree, for a folder of its own',
   'plugins, skills': 'Lists. Left out, it has all.',
 }

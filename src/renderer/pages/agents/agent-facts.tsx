@@ -26,6 +26,7 @@ export function AgentFacts({ agent }: { agent: Agent }) {
     'Step limit': agent.maxSteps?.toString(),
     'Tool list': toolWishes.filter(Boolean).join('; '),
     Skills: skills && (skills.join(', ') || 'None'),
+    Machine: agent.machine,
     'Works in': agent.isolation && 'A git worktree of its own',
     Check: agent.check && <code>{agent.check}</code>,
     'Check tries': agent.checkTries?.toString(),

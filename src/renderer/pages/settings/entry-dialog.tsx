@@ -1,5 +1,5 @@
 import { Pencil, Trash2 } from 'lucide-react'
-import { useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import type { Settings } from '../../../protocol/settings'
 import { readAddress } from '../../features/setup/address'
 import { IconButton } from '../../ui/button'
@@ -8,7 +8,7 @@ import { useAction, useForm } from '../../ui/forms'
 import { Segmented } from '../../ui/inputs'
 import { Labelled } from '../../ui/rows'
 import { readCommandLine, readPairs, writeCommandLine, writePairs } from './entry-text'
-import { readNewName, saveSetting } from './save'
+import { readNewName, saveChangedFields, saveSetting } from './save'
 
 type Entry = Partial<Settings['mcp'][string] & Settings['acp'][string]>
 
@@ -20,8 +20,8 @@ const KINDS = [
   { value: 'command', label: 'Local command' },
   { value: 'url', label: 'Remote address' },
 ]
-const LINES = 'field field-sizing-content h-auto max-h-32 min-h-12 resize-none py-1 font-mono text-sm'
-const LINES_HINT = 'One on each line. Write {env:NAME} to keep a secret out of config.json.'
+export const LINES = 'field field-sizing-content h-auto max-h-32 min-h-12 resize-none py-1 font-mono text-sm'
+export const LINES_HINT = 'One on each line. Write {env:NAME} to keep a secret out of config.json.'
 
 function formOf(name: string, entry: Entry) {
   const { url = '', description = '' } = entry
@@ -58,14 +58,7 @@ export function EntryDialog({ block, settings, name, onClose }: EntryDialogProps
     const path = [block, name ?? readNewName(form.name, Object.keys(settings[block]), words.name)]
     const entry = entryOf(form)
     if (!name || form.kind !== before.kind) await saveSetting(path, entry)
-    else {
-      // Field by field, what the person left alone keeps its comments.
-      const old = entryOf(before)
-      for (const field of Object.keys({ ...old, ...entry })) {
-        if (JSON.stringify(entry[field]) !== JSON.stringify(old[field]))
-          await saveSetting([...path, field], entry[field])
-      }
-    }
+    else await saveChangedFields(path, entryOf(before), entry)
     onClose()
   })
 
@@ -114,14 +107,18 @@ export function EntryDialog({ block, settings, name, onClose }: EntryDialogProps
 
 /** Edit and Remove, for an MCP server or an external agent in the user's config. */
 export function EntryActions(entry: { block: 'mcp' | 'acp'; name: string; settings: Settings }) {
-  const { block, name } = entry
+  return <EditAndRemove {...entry} editor={(close) => <EntryDialog {...entry} onClose={close} />} />
+}
+
+export function EditAndRemove(props: { block: string; name: string; editor(close: () => void): ReactNode }) {
+  const { block, name, editor } = props
   const [dialog, setDialog] = useState<'edit' | 'remove' | null>(null)
   const close = () => setDialog(null)
   return (
     <div className="-mr-1.5 flex">
       <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setDialog('edit')} />
       <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setDialog('remove')} />
-      {dialog === 'edit' && <EntryDialog {...entry} onClose={close} />}
+      {dialog === 'edit' && editor(close)}
       {dialog === 'remove' && (
         <ConfirmDialog
           title={`Remove ${name}?`}

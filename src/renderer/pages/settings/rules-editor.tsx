@@ -48,7 +48,7 @@ function swapRules(rules: RuleSet, a: Rule, b: Rule): RuleEdit {
     : { path: [], value: swap(rules, a.tool, b.tool) }
 }
 
-const COMMON_TOOLS = ['bash', 'read', 'edit', 'fetch', 'network', 'subagent', 'external_directory', '*']
+const COMMON_TOOLS = ['bash', 'read', 'edit', 'fetch', 'network', 'subagent', 'machine', 'external_directory', '*']
 
 const apply = ({ path, value }: RuleEdit) => saveSetting(['permission', ...path], value)
 

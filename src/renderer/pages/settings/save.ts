@@ -17,3 +17,12 @@ export function readNewName(typed: string, taken: string[], example: string): st
   if (taken.includes(name)) throw new Refusal(`There is already one named "${name}". Choose another name.`)
   return name
 }
+
+type Entry = Record<string, Parameters<typeof saveSetting>[1]>
+
+/** Field by field, what the person left alone keeps its comments. */
+export async function saveChangedFields(path: string[], old: Entry, entry: Entry) {
+  for (const field of Object.keys({ ...old, ...entry })) {
+    if (JSON.stringify(entry[field]) !== JSON.stringify(old[field])) await saveSetting([...path, field], entry[field])
+  }
+}

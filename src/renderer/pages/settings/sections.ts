@@ -7,6 +7,7 @@ export const SECTION_TITLES: Record<SettingsSection, string> = {
   plugins: 'Plugins',
   mcp: 'MCP servers',
   external: 'External agents',
+  machines: 'Machines',
   remote: 'Remote access',
   appearance: 'Appearance',
 }

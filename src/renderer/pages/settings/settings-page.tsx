@@ -9,6 +9,7 @@ import { EmptyState, ErrorText, Warnings } from '../../ui/page'
 import { AppearanceSection } from './appearance-section'
 import { ExecutionSection } from './execution-section'
 import { ExternalSection } from './external-section'
+import { MachinesSection } from './machines-section'
 import { McpSection } from './mcp-section'
 import { ModelsSection } from './models-section'
 import { PermissionsSection } from './permissions-section'
@@ -23,6 +24,7 @@ const SECTIONS: Record<SettingsSection, ComponentType<{ settings: Settings }>> =
   plugins: PluginsSection,
   mcp: McpSection,
   external: ExternalSection,
+  machines: MachinesSection,
   remote: RemoteSection,
   appearance: AppearanceSection,
 }
