@@ -141,11 +141,11 @@ test('a remote read is one round trip', async () => {
   const far = nextDoor()
   const log = join(far.home, 'frames')
   const read = call('read', { path: 'a.txt' })
-  let frames = ''
+  const frames = []
   const app = await scene(
     {
       go: [on('box', '#child')],
-      child: [read, () => writeFileSync(log, '') ?? read, () => (frames = readFileSync(log, 'utf8')) && 'done'],
+      child: [read, () => writeFileSync(log, '') ?? read, () => frames.push(readFileSync(log, 'utf8')) && 'done'],
     },
     {
       config: {
@@ -154,5 +154,5 @@ test('a remote read is one round trip', async () => {
     },
   )
   await app.go()
-  expect(frames.match(/(?<="method":")\w+/g)).toEqual(['toolUnlessLinked'])
+  expect(frames[0].match(/(?<="method":")\w+/g)).toEqual(['toolUnlessLinked'])
 })
