@@ -3,6 +3,7 @@ import type { RunView } from '../protocol/api/run-view'
 import { limitFigures, reachedLimits } from '../protocol/budget'
 import { checkNote } from '../protocol/checks'
 import { explainEstimate, formatCost, formatModel, formatTraffic } from '../protocol/format'
+import { runKey, treeOf } from '../protocol/ids'
 import { isLive } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
 import type { Followed } from './follow'
@@ -35,7 +36,11 @@ export async function reportOutcome(
   const { resumeWith, ...ending } = endingOf(followed, [...workflows, ...main, ...forks])
   const subagents = [...runs.values()].filter(({ kind }) => kind === 'subagent' || kind === 'external').length
   const { spend, limitUsd, limitTokens } = view.budget
-  const check = main[0]?.check
+  const pick = workflows[0]?.forMessage
+    ? [...runs.values()].find(({ parent, picking }) => picking && parent === workflows[0]?.key)
+    : undefined
+  const picked = pick?.picking?.picked && runs.get(runKey(treeOf(key), pick.picking.picked.id))
+  const check = (picked ?? main[0])?.check
 
   if (json) {
     const answer = first?.answer ?? ''
@@ -45,6 +50,7 @@ export async function reportOutcome(
       conversation: key,
       answer,
       check,
+      picked: picked?.key,
       forks: others,
       subagents,
       ...spend,
@@ -65,6 +71,7 @@ export async function reportOutcome(
   if (check) facts.push(checkNote(check))
   if (subagents > 0) facts.push(plural(subagents, 'subagent'))
   note([...facts, formatTraffic(spend), formatCost(spend), saved ? `conversation ${key}` : 'not saved'].join(' · '))
+  if (picked?.worktree?.state === 'open') note(`To apply ${picked.label}: offshoot apply ${picked.key}`)
   if (resumeWith && saved) note(`To go on: ${['offshoot resume', ...resumeWith, key].join(' ')}`)
   return ending.exitCode
 }

@@ -2,6 +2,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import { version } from '../../package.json'
 import type { ExportFormat } from '../protocol/api/archive'
 import { detailOf, messageOf, Refusal } from '../protocol/errors'
+import { MAX_ATTEMPTS, PICKS } from '../protocol/limits'
 import { MODES } from '../protocol/permissions'
 import { parseAmount } from './input'
 import { stopHosts } from './opener'
@@ -78,6 +79,14 @@ working('run', 'give the agent a task, and wait until all its subagents are done
       'workflow',
     ),
   )
+  .addOption(
+    new Option('--attempts <n>', 'rivals work on it, each in a worktree, and one is picked for you to apply')
+      .argParser(
+        amount(`a whole number from 1 to ${MAX_ATTEMPTS}`, (n) => Number.isInteger(n) && n >= 1 && n <= MAX_ATTEMPTS),
+      )
+      .conflicts('workflow'),
+  )
+  .addOption(new Option('--pick <rule>', 'how to pick among attempts that pass (default: judge)').choices(PICKS))
   .option('--no-save', 'store nothing; the work cannot be resumed')
   .action(async (words, options) => {
     exitCode = await run(words, options)

@@ -1,5 +1,6 @@
 import type { Client } from '../protocol/api'
 import type { ConversationSummary } from '../protocol/api/views'
+import type { PickRule } from '../protocol/attempts'
 import { Refusal } from '../protocol/errors'
 import type { RunKey } from '../protocol/ids'
 import type { Mode } from '../protocol/permissions'
@@ -26,6 +27,8 @@ interface RunOptions extends WorkOptions {
   conversation?: string
   workflow?: string
   check?: string
+  attempts?: number
+  pick?: PickRule
   save: boolean
 }
 
@@ -39,7 +42,11 @@ const CLOSE_GRACE_MS = 5000
 
 /** `offshoot run`. Resolves to the exit code. */
 export async function run(words: string[], options: RunOptions): Promise<number> {
-  const { model, agent, mode, check } = options
+  const { model, agent, mode, pick } = options
+  const attempts = options.attempts ? { count: options.attempts, check: options.check, pick } : undefined
+  const check = attempts ? undefined : options.check
+  if (pick && !attempts) throw new Refusal('--pick chooses among attempts, so it needs --attempts.')
+  if (attempts && !options.save) throw new Refusal('With --no-save no attempt could be applied. Leave one of them out.')
   const limits = { budgetUsd: options.budget, budgetTokens: options.budgetTokens }
   const adds = options.continue || options.conversation !== undefined
   if (adds && !options.save) throw new Refusal('--no-save cannot add to a saved conversation. Leave one of them out.')
@@ -51,7 +58,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
       await enterProject(client, here, options.trust)
       await refuseUnknownCommand(client, here, text)
       const choices = { project: here, model, agent, mode }
-      if (options.workflow === undefined) return client.call('start', { ...choices, check, text, ...limits })
+      if (options.workflow === undefined) return client.call('start', { ...choices, check, text, attempts, ...limits })
       const workflow = await client.call('readWorkflow', { ...choices, file: options.workflow })
       return (await client.call('startWorkflow', { ...choices, workflow, input: text, ...limits })).conversation
     }
@@ -63,7 +70,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
     await refuseUnknownCommand(client, project, text)
     const setup = { model, agent, mode }
     if (options.workflow === undefined)
-      await client.call('send', { run: key, text, ...limits, setup: { ...setup, check } })
+      await client.call('send', { run: key, text, attempts, ...limits, setup: { ...setup, check } })
     else {
       const workflow = await client.call('readWorkflow', { project, model, agent, file: options.workflow })
       await client.call('addWorkflow', { run: key, workflow, input: text, ...limits, ...setup })

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { attemptFields } from './attempts'
 import { checkFields } from './checks'
 
 export const isolationSchema = z.enum(['worktree', 'none'])
@@ -26,5 +27,6 @@ export const jobSchema = z.strictObject({
   machine: z.string().optional().describe('Where it works, isolated: a listed machine, any, or local'),
   outputSchema: z.record(z.string(), z.unknown()).optional().describe('JSON Schema that its result must fit'),
   ...checkFields,
+  ...attemptFields,
 })
 export type Job = z.infer<typeof jobSchema>

@@ -9,3 +9,7 @@ export function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false
   return levels === 0 || Object.values(value).some((inner) => nestsDeeper(inner, levels - 1))
 }
+
+export const MAX_ATTEMPTS = 100
+/** The ways to pick among attempts. */
+export const PICKS = ['judge', 'first', 'person'] as const

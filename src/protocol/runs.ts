@@ -1,3 +1,4 @@
+import type { Picking } from './attempts'
 import type { Check, CheckVerdict } from './checks'
 import type { RunKey } from './ids'
 import type { Spend, Thinking, Usage } from './models'
@@ -143,6 +144,8 @@ interface RunBase {
   /** Model turns since its last message. */
   steps: number
   repeats?: Repeats
+  /** If it is one of several rival attempts, the id of the run that picks among them. */
+  attemptOf?: string
   /** The verdict of its profile's check. */
   check?: CheckVerdict
   /** Its to-do list, as the tool last returned it. */
@@ -187,15 +190,26 @@ export interface ExternalRun extends Child {
 
 export interface WorkflowRun extends Child {
   kind: 'workflow'
-  /** `grown`: steps added since the person last approved. `forksAt`: where in its parent's history it began. */
-  workflow: { paused: boolean; grown: number; forksAt: number }
+  /**
+   * `grown`: steps added since the person last approved. `forksAt`: where in its parent's history it began.
+   * `forMessage`: its one step is the attempts that the person asked for with a message.
+   */
+  workflow: { paused: boolean; grown: number; forksAt: number; forMessage?: boolean }
+}
+
+/** It waits for rival attempts, which are its siblings, and picks one. It uses no model, but its judge is its child. */
+export interface PickRun extends Child {
+  kind: 'pick'
+  picking: Picking
 }
 
 /** All kinds share one loop. What differs between them is in the engine's table of `RunKind`s. */
-export type Run = Conversation | Subagent | CommandRun | ExternalRun | WorkflowRun
+export type Run = Conversation | Subagent | CommandRun | ExternalRun | WorkflowRun | PickRun
 
 /** A change to a run's record. Its kind and its parent stay. */
-export type RunPatch = Partial<Omit<Conversation, Fixed> & Omit<ExternalRun, Fixed> & Omit<WorkflowRun, Fixed>>
+export type RunPatch = Partial<
+  Omit<Conversation, Fixed> & Omit<ExternalRun, Fixed> & Omit<WorkflowRun, Fixed> & Omit<PickRun, Fixed>
+>
 type Fixed = 'kind' | 'parent'
 
 /** How often a run has had the same results since it last met anything new. */

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { type Log, openLog } from '../../system/log'
 import { Config } from '../config/config'
 import { homeOf } from '../config/home'
+import { attempts } from '../features/attempts/feature'
 import { changes } from '../features/changes/feature'
 import { checks } from '../features/checks/feature'
 import { subagent } from '../features/delegation/subagent'
@@ -75,6 +76,7 @@ export async function assembleCore(
     worktrees,
     machines.sending,
     checks,
+    attempts,
     { beforeTurn: refreshSituation },
     externalAgentRuns,
     // After worktrees, since a hook runs in the run's folder, and before a blocked message could run a command.

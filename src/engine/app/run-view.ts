@@ -16,6 +16,8 @@ export function toRunView(run: Run): RunView {
     worktree: run.worktree && { ...toWorktreeView(run.worktree), preparing },
     activity: preparing ? `Preparing its worktree: ${preparing}` : (isLive(run) && run.machine?.step) || run.activity,
     check: run.check && { ...run.check, output: lastBytes(run.check.output, CHECK_OUTPUT_BYTES) },
+    picking: run.kind === 'pick' ? run.picking : undefined,
+    forMessage: run.kind === 'workflow' ? run.workflow.forMessage : undefined,
     progress: run.todos ? progressOf(parseTodos(run.todos)) : undefined,
     submitsResult: outputSchema !== undefined,
     stopped: run.ignoresReports,

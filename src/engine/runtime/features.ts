@@ -4,6 +4,7 @@ import type { Profile, Report, Run } from '../../protocol/runs'
 import { builtInTools } from '../config/agents/tool-choice'
 import type { Records, Tx } from '../store/store'
 import type { RunContext } from './prompt'
+import type { Runtime } from './runtime'
 import type { Session } from './session'
 import type { Answered, Call, Requester, Tool } from './tool'
 
@@ -56,6 +57,10 @@ export interface Feature {
   onIdle?(session: Session): Promise<void>
   /** When a run is about to end by itself, also in failure. A late message can still keep it going. */
   beforeEnd?(session: Session): Promise<void>
+  /** In the transaction that ends any run. */
+  onEnd?(tx: Tx, run: Run): void
+  /** Once the person or an agent has applied a worktree of this tree. It must be safe to repeat. */
+  afterApply?(runtime: Runtime, tree: string): Promise<void>
   /** Throws to send a result that fits its schema back to the run that submitted it. */
   checkResult?(session: Session, result: unknown): Promise<void>
   /** Adds to the report of any run. */

@@ -76,10 +76,13 @@ export function createFreshRun(tx: Tx, parent: Run | null, fields: NewRun, built
   return tx.runs.get(run.key)
 }
 
-/** A run with all that it set off: its descendants and, for a conversation, the conversations that the agent forked from it. */
+/** A run with all that it set off: its descendants, a pick's attempts and, for a conversation, the conversations that the agent forked from it. */
 export function familyOf(store: Records, key: RunKey): Run[] {
   const run = store.runs.get(key)
-  const heads = [run, ...(run.parent ? [] : store.runs.forksOf([key]).filter((fork) => !fork.parent))]
+  const heads = [
+    run,
+    ...(run.parent ? store.runs.attemptsOf(run) : store.runs.forksOf([key]).filter((fork) => !fork.parent)),
+  ]
   return heads.flatMap((head) => [head, ...store.runs.descendants(head.key)])
 }
 
@@ -134,6 +137,7 @@ export function endRun(
     for (const ancestor of ancestors) signals.wake(ancestor.key)
   })
   features.kindOf(run).onEnd(tx, run, report)
+  for (const feature of features.all) feature.onEnd?.(tx, run)
   reviewPause(tx, config, run.tree)
   // A conversation's background jobs, such as a dev server, last from one message to the next.
   tx.after(() => (run.parent || !hosts.hasCommands(key)) && hosts.release(key))
@@ -142,8 +146,9 @@ export function endRun(
 
 /** Its last report, if it ends as it did then with nothing added, as when the message that woke it was withdrawn. */
 function standingReport(store: Records, run: Run, outcome: Outcome): Report | undefined {
-  // A workflow's work is in its steps, so its history does not show whether it did any.
-  if (run.kind === 'workflow' || !isDeepStrictEqual(run.pendingOutcome, outcome)) return undefined
+  // The work of a workflow or a pick is in other runs, so its history does not show whether it did any.
+  if (run.kind === 'workflow' || run.kind === 'pick' || !isDeepStrictEqual(run.pendingOutcome, outcome))
+    return undefined
   return store.reports.reportedUpTo(run.key) === run.head ? store.reports.of(run.key).at(-1) : undefined
 }
 

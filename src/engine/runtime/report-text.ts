@@ -79,6 +79,7 @@ function fullLayout({ run, report, offset = 0, remark }: Entry, withTraces: bool
     verdict && `Verdict: ${oneLine(verdict, 40)}`,
     ...(report?.check ? checkFacts(report.check) : []),
     report?.reason && oneLine(report.reason, 400),
+    run.attemptOf && `It is one of several attempts. The report of ${run.attemptOf} says which is picked.`,
     report?.worktree,
     remark,
   ]

@@ -45,7 +45,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
     mayAllow: !parent && profile.userWritten,
   }))
   // A read-only run, such as a reviewer, looks at work on behalf of the agent that started it.
-  const caller = lineage.find(({ kind, profile }) => kind !== 'workflow' && !profile.readOnly)
+  const caller = lineage.find(({ kind, profile }) => kind !== 'workflow' && kind !== 'pick' && !profile.readOnly)
   const reader = run.profile.readOnly ? (caller ?? run) : run
   let worktrees: Checkout[] | undefined
   return {

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/errors'
-import type { RunKey } from '../../protocol/ids'
+import { type RunKey, runKey } from '../../protocol/ids'
 import { LIVE_STATUSES, type Run, type RunPatch } from '../../protocol/runs'
 import { type InWrite, Table } from './table'
 
@@ -95,6 +95,11 @@ export class Runs extends Table {
        SELECT data FROM below CROSS JOIN runs USING (key) ORDER BY runs.rowid`,
       key,
     )
+  }
+
+  /** The rivals that a pick chooses among, in launch order. Any other run has none. */
+  attemptsOf(run: Run): Run[] {
+    return run.kind === 'pick' ? run.picking.attempts.map((id) => this.get(runKey(run.tree, id))) : []
   }
 
   /** The run, its parent, and so on up to its conversation. */

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { personAttemptsSchema } from '../attempts'
 import { type RunKey, runKeySchema as run } from '../ids'
 import { isolationSchema } from '../jobs'
 import type { Image } from '../messages'
@@ -21,6 +22,9 @@ const images = z
   .max(20, 'A message can have at most 20 images.')
   .optional()
 
+/** Rivals work on the message, each in a worktree, in place of the conversation itself. */
+const attempts = personAttemptsSchema.optional()
+
 export const setupFields = {
   /** A command that must pass before the conversation completes. Empty takes it away. */
   check: z.string().trim().max(100_000).optional(),
@@ -38,7 +42,7 @@ export const budgetFields = { budgetUsd, budgetTokens }
 /** Calls that begin a new tree. They refuse, storing nothing, if the folder, model, key or agent is wrong. */
 export const startApi = {
   start: returns<RunKey>('act')(
-    z.object({ project: z.string().min(1), text, images, ...budgetFields, ...setupFields }),
+    z.object({ project: z.string().min(1), text, images, attempts, ...budgetFields, ...setupFields }),
   ),
 }
 
@@ -50,6 +54,7 @@ export const controlApi = {
       run,
       text,
       images,
+      attempts,
       ...budgetFields,
       delivery: z.enum(['steer', 'followUp']).default('steer'),
       /** As `configure`, but only if the message is accepted. */

@@ -1,3 +1,4 @@
+import type { Picking } from '../attempts'
 import type { CheckVerdict } from '../checks'
 import type { RunKey } from '../ids'
 import type { Profile, Run } from '../runs'
@@ -34,6 +35,7 @@ export const SHOWN_FIELDS = [
   'startedAt',
   'endedAt',
   'paused',
+  'attemptOf',
 ] as const
 
 /** A run as the window, the CLI and editors see it. They never get the stored `Run`. */
@@ -42,6 +44,10 @@ export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
   worktree: WorktreeView | null
   /** With only the end of its output. A report has all of it. */
   check?: CheckVerdict
+  /** For a run of the kind `pick`. */
+  picking?: Picking
+  /** A workflow that only holds the attempts at one message from the person. */
+  forMessage?: boolean
   /** Absent unless it keeps a to-do list. */
   progress?: TodoProgress
   /** It ends with a structured result, which its report holds. */

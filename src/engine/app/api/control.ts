@@ -12,6 +12,7 @@ import { admitMessage, setLimits } from '../../runtime/budget'
 import { requestGroups } from '../../runtime/cards'
 import { canCompact } from '../../runtime/compaction'
 import { enqueueMessage, revive } from '../../runtime/delivery'
+import { append } from '../../runtime/history'
 import { cancelRuns, familyOf, resumeInterrupted, retry } from '../../runtime/lifecycle'
 import { forgetOutputs } from '../../runtime/long-output'
 import { liftUsageLimit } from '../../runtime/outages'
@@ -20,6 +21,7 @@ import { instructionChanges } from '../../runtime/prompt'
 import { recordAnswer } from '../../runtime/requests'
 import { chosenMode } from '../../runtime/run-policy'
 import type { Core } from '../core'
+import { prepareAttempts } from './attempts'
 import { forkForPerson } from './person-forks'
 import { existingProject } from './projects'
 import { prepareSetupChange } from './setup-change'
@@ -59,12 +61,15 @@ export function serveControl(core: Core): Served<typeof controlApi> {
   }
 
   return {
-    async send({ run: key, text, images, budgetUsd, budgetTokens, delivery, setup: options = {} }) {
+    async send({ run: key, text, images, attempts, budgetUsd, budgetTokens, delivery, setup: options = {} }) {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
       const message = await typedMessage(core, target, text, images)
+      const attempt = attempts && (await prepareAttempts(core, target, message, attempts, true))
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write((tx) => {
+        if (attempt && (target.parent || runs.isLive(key)))
+          throw new Refusal('Start attempts in a new conversation, or when this one has finished.')
         change.apply(tx)
         resumeInterrupted(tx, config, key)
         liftUsageLimit(tx, core, target.tree)
@@ -78,6 +83,12 @@ export function serveControl(core: Core): Served<typeof controlApi> {
           archived: undefined,
           awaitsWorkflow: undefined,
         })
+        if (attempt) {
+          tx.inbox.setAside(key)
+          if (changes) append(tx, key, changes)
+          revive(tx, key)
+          return attempt(tx, key)
+        }
         if (changes) tx.inbox.add(key, delivery, changes)
         enqueueMessage(tx, run, run.parent && isLive(before) ? message : { ...message, messageId }, delivery, messageId)
       })

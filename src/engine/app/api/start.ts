@@ -12,6 +12,7 @@ import { gitStateOf, tellSituation } from '../../runtime/situation'
 import { plainDefinition } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
 import type { Core } from '../core'
+import { prepareAttempts } from './attempts'
 import { existingProject } from './projects'
 import { typedMessage } from './slash-commands'
 
@@ -74,12 +75,14 @@ export async function prepareConversation(
 
 export function serveStart(core: Core): Served<typeof startApi> {
   return {
-    async start({ text, images, ...options }) {
+    async start({ text, images, attempts, ...options }) {
       const { context, create } = await prepareConversation(core, options)
       const message = await typedMessage(core, { ...context, parent: null }, text, images)
+      const attempt = attempts && (await prepareAttempts(core, { ...context, depth: 0 }, message, attempts, false))
       return core.ownership.create((tx, tree) => {
         const { key, messageId } = create(tx, tree, text)
-        if (message.pending) tx.inbox.add(key, 'steer', { ...message, messageId })
+        if (attempt) attempt(tx, key)
+        else if (message.pending) tx.inbox.add(key, 'steer', { ...message, messageId })
         else append(tx, key, { ...message, messageId })
         return key
       })

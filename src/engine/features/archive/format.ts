@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { pickingSchema } from '../../../protocol/attempts'
 import { runKeySchema } from '../../../protocol/ids'
 import { type Message, SET_ASIDE } from '../../../protocol/messages'
 import { THINKING_LEVELS } from '../../../protocol/models'
@@ -124,6 +125,8 @@ const run = z.object({
     .nullable(),
   check,
   workflow: z.object({ forksAt: id }).optional(),
+  picking: pickingSchema.optional(),
+  attemptOf: text.optional(),
   profile: z.object({
     ...{ agent: text, instructions: list(text), replacesPrompt: z.boolean(), model: text, thinking, ...sampling },
     ...{ tools: list(text), readOnly: z.boolean(), rules: ruleSetSchema, maxSteps: count.optional() },

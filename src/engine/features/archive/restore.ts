@@ -62,6 +62,12 @@ function damaged(what: string): never {
 export function restore(tx: Tx, config: Config, archive: Archive, tree: string, project: string): RunKey {
   const [first] = archive.runs
   const keys = new Map(archive.runs.map((run) => [run.key, runKey(tree, run === first ? 's0' : run.id)]))
+  const kinds = new Map(archive.runs.map(({ id, kind }) => [id, kind]))
+  for (const { key, kind, picking, attemptOf } of archive.runs) {
+    const named = [...(picking?.attempts ?? []), picking?.judge, picking?.picked?.id]
+    const isWhole = (kind === 'pick') === Boolean(picking) && named.every((id) => !id || kinds.has(id))
+    if (!isWhole || (attemptOf && kinds.get(attemptOf) !== 'pick')) damaged(`the attempts of ${key} are missing`)
+  }
   if (new Set(keys.values()).size < archive.runs.length) damaged('two runs have the same id')
   const ids = new Map<number, number>()
   const renaming: Renaming = {

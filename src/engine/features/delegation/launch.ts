@@ -1,3 +1,4 @@
+import { subagentsIn } from '../../../protocol/attempts'
 import { Refusal } from '../../../protocol/errors'
 import type { Job } from '../../../protocol/jobs'
 import type { Profile, Run } from '../../../protocol/runs'
@@ -26,6 +27,7 @@ import { admitForks, forkRun, latestReply } from '../forks/forks'
 import { machinesFor, permitted } from '../machines/choice'
 import { findRepository, isolate } from '../worktrees/isolate'
 import { passedOnReports } from './reports'
+import { rivalJobs, startPick } from './rivals'
 import { checkFor } from './submit'
 
 /** A job, with what a workflow adds for a step. */
@@ -51,6 +53,14 @@ export type JobParts = ChangeParts & Parts<'features'>
 
 const NOT_FOR_FORKS = ['agent', 'model', 'tools', 'cwd', 'instructions'] as const
 
+/** What the jobs count for toward `maxPerMessage`. */
+export function subagentsOf(jobs: Job[]): number {
+  return jobs.reduce((count, job) => count + subagentsIn(job), 0)
+}
+
+/** The limits on forks are for agents. */
+const isForPerson = (caller: Run) => caller.kind === 'workflow' && caller.workflow.forMessage
+
 export function assertDepth(config: Config, caller: Run): void {
   const { maxDepth } = config.settings(caller.project).subagents
   if (maxDepth && caller.depth >= maxDepth)
@@ -59,6 +69,12 @@ export function assertDepth(config: Config, caller: Run): void {
 
 /** What a job's child would be, or the reason why it cannot be. Asks nobody and starts nothing. */
 export async function jobProfile(parts: JobParts, caller: Caller, job: Launch): Promise<Profile> {
+  if (job.attempts || job.pick) {
+    const kinds = new Map(rivalJobs(job).map((rival) => [rival.model, rival]))
+    await findRepository(parts, caller.root, 'attempts')
+    const profiles = await Promise.all([...kinds.values()].map((rival) => jobProfile(parts, caller, rival)))
+    return profiles[0] as Profile
+  }
   const { outputSchema } = job
   if (outputSchema) await checkFor(outputSchema)
   const extra = job.fork ? NOT_FOR_FORKS.filter((field) => job[field]?.length) : []
@@ -85,7 +101,7 @@ export async function jobProfile(parts: JobParts, caller: Caller, job: Launch): 
 
 /**
  * Checks every job, asking the person where one needs it. Returns the function that starts them all inside one write, so
- * that a bad job starts none.
+ * that a bad job starts none. That gives one run for each job: for a job with attempts, their pick.
  */
 export async function prepareLaunch(requester: Requester, jobs: Launch[]): Promise<(tx: Tx) => Run[]> {
   const { session } = requester
@@ -97,25 +113,35 @@ export async function prepareLaunch(requester: Requester, jobs: Launch[]): Promi
   const starts: ((tx: Tx) => Run)[] = []
   for (const [index, job] of jobs.entries()) {
     try {
-      const { task, label, reports, merge, ...rest } = job
-      const key = JSON.stringify(rest)
-      const shared = setUps.get(key) ?? (await setUp(requester, job))
-      setUps.set(key, shared)
-      const passedOn = passedOnReports(store, session.run(), reports, shared.cwd)
-      const git = await looking
-      starts.push((tx) => startChild(tx, requester, job, shared, passedOn, git))
+      if (job.attempts) await jobProfile(session.runtime, session.run(), job)
+      const rivals: ((tx: Tx) => Run)[] = []
+      let first: SetUp | undefined
+      for (const rival of rivalJobs(job)) {
+        const { task, label, reports, merge, ...rest } = rival
+        const key = JSON.stringify(rest)
+        const shared = setUps.get(key) ?? (await setUp(requester, rival, first?.worktree))
+        setUps.set(key, shared)
+        first ??= shared
+        const passedOn = passedOnReports(store, session.run(), reports, shared.cwd)
+        const git = await looking
+        rivals.push((tx) => startChild(tx, requester, rival, shared, passedOn, git))
+      }
+      const startAll = (tx: Tx) => rivals.map((start) => start(tx))
+      if (job.attempts) starts.push((tx) => startPick(tx, session.run(), requester.id, job, startAll(tx)))
+      else starts.push(...rivals)
     } catch (error) {
       throw error instanceof Refusal && jobs.length > 1 ? new Refusal(`Task ${index + 1}: ${error.message}`) : error
     }
   }
   return (tx) => {
-    const forks = jobs.filter((job) => job.fork).length
-    if (forks) admitForks(tx, config, session.run(), forkPoint(tx, session.run()).source, forks)
+    const forks = jobs.filter((job) => job.fork).flatMap(rivalJobs).length
+    if (forks && !isForPerson(session.run())) admitForks(tx, config, session.run(), forkPoint(tx, session.run()).source, forks)
     return starts.map((start) => start(tx))
   }
 }
 
-async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
+/** Rivals are given the `start` of the first, so that all begin with the same files. */
+async function setUp(requester: Requester, job: Launch, start?: Worktree | null): Promise<SetUp> {
   const { runtime } = requester.session
   const caller = requester.session.run()
   const profile = await jobProfile(runtime, caller, job)
@@ -130,7 +156,7 @@ async function setUp(requester: Requester, job: Launch): Promise<SetUp> {
   if (profile.machines && !isWithin(caller.root, cwd))
     throw new Refusal(`Only the project is sent to another machine, and cwd ${cwd} lies outside it.`)
   profile.machines &&= await permitted(requester, profile.machines)
-  const worktree = profile.isolated ? await isolate(runtime, caller, job.merge) : null
+  const worktree = profile.isolated ? (start ?? (await isolate(runtime, caller, job.merge))) : null
   const context = { profile, project: caller.project, root: caller.root, cwd, child: true }
   return {
     profile,
@@ -203,7 +229,7 @@ function startChild(
     config,
     source,
     caller,
-    { at, by: 'agent', note: job.task, briefed: true, passedOn, introduce },
+    { at, by: isForPerson(caller) ? 'person' : 'agent', note: job.task, briefed: true, passedOn, introduce },
     fields,
   )
 }

@@ -11,6 +11,7 @@ import { WAITING } from '../../runtime/scheduler/run-slot'
 import type { Session } from '../../runtime/session'
 import type { Answered, Call } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
+import { chosenBy } from './rivals'
 
 export const waitingFields = {
   mode: z.enum(['blocking', 'background']).optional().describe('background: return at once; reports come to you later'),
@@ -53,8 +54,10 @@ export function waitInterrupted(keys: RunKey[]): string {
   return `The wait was interrupted. The reports of ${keys.map(idOf).join(', ')} come separately, so do not start them again.`
 }
 
-/** The runs, and the forks beside them that have yet to report: a wait on a child covers those too. */
-export function withForks(store: Records, caller: RunKey, keys: RunKey[]): Run[] {
+/** The runs, a pick's attempts, and the forks beside them that have yet to report: a wait on a child covers those too. */
+export function withForks(store: Records, caller: RunKey, named: RunKey[]): Run[] {
+  const withAttempts = (key: RunKey) => [key, ...store.runs.attemptsOf(store.runs.get(key)).map((run) => run.key)]
+  const keys = [...new Set(named.flatMap(withAttempts))]
   const owed = store.reports.owedTo(caller)
   const forks = store.runs
     .forksOf(keys)
@@ -128,7 +131,7 @@ export function completedRun(store: Records, caller: Run, id: string): Run {
 export function passedOnReports(store: Records, caller: Run, ids: string[] | undefined, cwd: string): string {
   if (!ids?.length) return ''
   const entries = ids.map((id) => {
-    const run = completedRun(store, caller, id)
+    const run = chosenBy(store, completedRun(store, caller, id))
     const remark = run.cwd === cwd ? undefined : `It worked in another directory, which its paths refer to: ${run.cwd}`
     return { run, report: store.reports.of(run.key).at(-1), remark }
   })

@@ -7,8 +7,14 @@ import { oneLine } from '../../../protocol/text'
 import type { Config } from '../../config/config'
 import { withinLaunchLimit } from '../../runtime/budget'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from '../../runtime/tool'
+
+
 import { listMachines } from '../machines/choice'
-import { assertDepth, prepareLaunch } from './launch'
+
+
+import { assertDepth, prepareLaunch, subagentsOf } from './launch'
+
+
 import { waitAndCollect, waitInterrupted, waitingFields } from './reports'
 
 /** However many agents are installed, this is all that they add to a request. */
@@ -80,7 +86,7 @@ async function launch(
   })) ?? [defaults as Job]
   const start = await prepareLaunch(call, jobs)
   return startOnce(call, (tx) =>
-    withinLaunchLimit(tx, session.config, session.run(), jobs.length, start).map((child) => child.key),
+    withinLaunchLimit(tx, session.config, session.run(), subagentsOf(jobs), start).map((child) => child.key),
   )
 }
 

@@ -1,15 +1,10 @@
-import { relative, resolve } from 'node:path'
 import { z } from 'zod'
-import type { FileDiff } from '../../../protocol/api/changes'
 import { commandSchema } from '../../../protocol/checks'
 import { Refusal } from '../../../protocol/errors'
-import { diffsAsText } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
 import { isolationSchema } from '../../../protocol/jobs'
 import type { ToolResult } from '../../../protocol/messages'
 import { isLive, type Run } from '../../../protocol/runs'
-import { plural } from '../../../protocol/text'
-import { judge } from '../../policy/judge'
 import { enqueueMessage } from '../../runtime/delivery'
 import { resultLimit } from '../../runtime/history'
 import { cancelRuns } from '../../runtime/lifecycle'
@@ -19,13 +14,11 @@ import { authorize } from '../../runtime/requests'
 import type { Session } from '../../runtime/session'
 import { type Answered, type Call, Malformed, memoOf, OUTCOME_UNKNOWN, startOnce, type Tool } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
-import { changesInFolder } from '../changes/changes'
 import { DiffReply } from '../changes/workspace'
 import { prepareFork } from '../forks/forks'
 import { applyForAgent } from '../worktrees/apply'
 import { discardWorktree } from '../worktrees/discard'
-import { changesInWorktree } from '../worktrees/settle'
-import { isIsolated } from '../worktrees/worktree'
+import { diffForModel } from './diffs'
 import {
   collectReports,
   passedOnReports,
@@ -161,21 +154,7 @@ async function diff(call: Call, { ids, offset = 0 }: Input): Promise<ToolResult>
   const runs = ids.map((id) => runById(store, session.run(), id))
   const reply = new DiffReply(config)
   const sections: string[] = []
-  for (const run of runs) {
-    const { files, more, problems } = await (isIsolated(run)
-      ? changesInWorktree(runtime, run, reply)
-      : changesInFolder(runtime, run, reply))
-    // A diff shows what a file holds, so it is held back where reading the file would be.
-    const shown: FileDiff[] = []
-    for (const file of files) {
-      const { root } = session.run()
-      const path = resolve(root, relative(run.worktree?.prefix ?? '', ''), file.path)
-      const { action } = await judge({ tool: 'read', kind: 'read', path }, session.policy())
-      shown.push(action === 'allow' ? file : { ...file, diff: '(not shown: you may not read this file unasked)' })
-    }
-    const heading = `${run.id} changed ${plural(files.length + more, 'file')}.`
-    sections.push([heading, ...problems, diffsAsText(shown)].join('\n'))
-  }
+  for (const run of runs) sections.push(await diffForModel(session, run, reply))
   return resultFor(runs, escapeTags(sections.join('\n\n').slice(offset)))
 }
 

@@ -136,6 +136,7 @@ export async function worktreeForFork(
       `${source.id} has no history of ours to fork: it is ${source.kind === 'workflow' ? 'a workflow' : 'an external agent'}.`,
     )
   }
+  if (source.kind === 'pick') throw new Refusal(`${source.id} only picks among attempts. Fork one of those.`)
   const made = await whenMade(parts, source)
   const hasEdited = () =>
     source.worktree !== null ||

@@ -7,7 +7,7 @@ import type { Session } from '../../runtime/session'
 import type { Requester } from '../../runtime/tool'
 import type { Tx } from '../../store/store'
 import { clearCheck, STEP_CHECKS } from '../checks/clear'
-import { prepareLaunch } from '../delegation/launch'
+import { prepareLaunch, subagentsOf } from '../delegation/launch'
 import { assertRoom, knownChecks } from './check'
 import { describeProgress, outcomeOf, progressOf, readySteps, sizeOf } from './progress'
 import { passOnMessages } from './retry'
@@ -144,7 +144,9 @@ async function prepareStep(
     return save((tx) => {
       try {
         if (jobs.length > 1) assertRoom(config, session.run().project, sizeOf(progressOf(tx, key)) + jobs.length - 1)
-        const launched = step.forEach ? withinLaunchLimit(tx, config, session.run(), jobs.length, start) : start(tx)
+        const launched = step.forEach
+          ? withinLaunchLimit(tx, config, session.run(), subagentsOf(jobs), start)
+          : start(tx)
         return { launched: launched.map((run) => run.key) }
       } catch (error) {
         // Anything else may have left the write half done.

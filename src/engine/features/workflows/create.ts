@@ -8,6 +8,7 @@ import { withinLaunchLimit } from '../../runtime/budget'
 import { append } from '../../runtime/history'
 import { insertRun } from '../../runtime/lifecycle'
 import type { Tx } from '../../store/store'
+import { subagentsOf } from '../delegation/launch'
 import { assertRoom } from './check'
 import { describeProgress, progressOf, sizeOf } from './progress'
 import { rescanWorkflow } from './retry'
@@ -38,7 +39,7 @@ function saveSteps(tx: Tx, config: Config, caller: Run, workflow: RunKey, steps:
   if (fault) throw new Refusal(fault.message)
   assertRoom(config, caller.project, sizeOf(progress) + steps.length)
   // Counted now, so that a workflow that is too large is refused whole. The items of a `forEach` count once they are known.
-  withinLaunchLimit(tx, config, caller, steps.filter((step) => !step.forEach).length, () => {
+  withinLaunchLimit(tx, config, caller, subagentsOf(steps.filter((step) => !step.forEach)), () => {
     for (const step of steps) tx.steps.save(workflow, { step, added })
   })
 }

@@ -5,6 +5,7 @@ import { prerequisites } from '../../../protocol/workflows'
 import { revive } from '../../runtime/delivery'
 import type { Feature } from '../../runtime/features'
 import type { Records, Tx } from '../../store/store'
+import { chosenBy } from '../delegation/rivals'
 import { advanceWorkflow } from './advance'
 import { admitStepFork } from './approval'
 import { checkPlan } from './check'
@@ -44,9 +45,16 @@ function describeRun({ id, status, reason, worktree, check }: Run): string {
 function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 'spend' | 'turns' | 'files'> {
   const { runs, reports } = store
   const progress = progressOf(store, workflow.key)
+  const { forMessage } = runs.ofKind('workflow', workflow.key).workflow
   const below = runs.descendants(workflow.key)
   const byKey = new Map(below.map((run) => [run.key, run]))
-  const steps = progress.map((entry) => ({ ...entry, runs: entry.lines.flat().flatMap((key) => byKey.get(key) ?? []) }))
+  const steps = progress.map((entry) => ({
+    ...entry,
+    runs: entry.lines
+      .flat()
+      .flatMap((key) => byKey.get(key) ?? [])
+      .flatMap((run) => [...new Set([run, chosenBy(store, run)])]),
+  }))
   const states = steps.map(({ step, state, error, runs }) => {
     const details = runs.map(describeRun)
     return `- ${step.id}: ${state}${error || runs.length ? ` (${error ?? details.join('; ')})` : ''}`
@@ -63,7 +71,7 @@ function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 
     }),
   )
   return {
-    answer: [states.join('\n'), ...answers].join('\n\n'),
+    answer: (forMessage && answers.length ? answers : [states.join('\n'), ...answers]).join('\n\n'),
     spend: below.reduce((sum, run) => addSpend(sum, run.spend), NO_SPEND),
     turns: below.reduce((sum, run) => sum + run.turns, 0),
     files: [

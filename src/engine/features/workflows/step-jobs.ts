@@ -5,6 +5,7 @@ import { prerequisites, type Step, type StepProgress } from '../../../protocol/w
 import { EDITING } from '../../config/agents/tool-choice'
 import type { Records } from '../../store/store'
 import { type JobParts, jobProfile, type Launch } from '../delegation/launch'
+import { chosenBy } from '../delegation/rivals'
 import { fillCommands } from './shell-words'
 
 export const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
@@ -53,7 +54,10 @@ export async function jobsOf(parts: JobParts, workflow: Run, step: Step, progres
       .filter((other) => ids.includes(other.step.id))
       .flatMap(({ lines }) =>
         lines.map((line) =>
-          line.map((key) => parts.store.runs.get(key)).filter(({ status }) => status === 'completed'),
+          line
+            .map((key) => parts.store.runs.get(key))
+            .filter(({ status }) => status === 'completed')
+            .map((run) => chosenBy(parts.store, run)),
         ),
       )
   const needed = completedLines(prerequisites(step))

@@ -42,6 +42,7 @@ const STEPS_IN_BRIEF = {
       ),
       needs: { type: 'array', items: { type: 'string' } },
       outputSchema: { type: 'object' },
+      attempts: { type: 'integer' },
     },
   },
 }

@@ -13,6 +13,7 @@ import { judge } from '../../policy/judge'
 import { escapeTags } from '../../runtime/notices'
 import { authorize } from '../../runtime/requests'
 import { policyOf } from '../../runtime/run-policy'
+import type { Runtime } from '../../runtime/runtime'
 import { WAITING } from '../../runtime/scheduler/run-slot'
 import type { Call } from '../../runtime/tool'
 import type { AppliedWork } from '../../store/file-changes'
@@ -163,12 +164,17 @@ export async function rollBackApply(parts: ChangeParts, key: RunKey): Promise<Re
 }
 
 /** It counts toward the message that the run worked for, and the agent whose files change is told. */
-export async function applyForPerson(parts: ChangeParts, run: Run): Promise<Applied> {
+export async function applyForPerson(parts: Runtime, run: Run): Promise<Applied> {
   const target = await destinationOf(parts, run)
   const applied = await applyWork(parts, run.key, { ...target, messageId: run.messageId })
   const news = `The person applied the work of ${run.id} to ${target.root}, uncommitted: ${listPaths(applied.files)}.`
   if (applied.files.length) await parts.store.write((tx) => tellAgent(tx, target, news))
+  await afterApply(parts, run)
   return applied
+}
+
+async function afterApply(runtime: Runtime, { tree }: Run): Promise<void> {
+  for (const feature of runtime.features.all) await feature.afterApply?.(runtime, tree)
 }
 
 async function stillMarked(parts: ChangeParts, { worktree: { conflicts, checkout } }: Isolated): Promise<string[]> {
@@ -231,7 +237,10 @@ export async function applyForAgent(call: Call, run: Run, merge?: Merge): Promis
   // Files can change while a card is open, and then what would be applied is judged anew.
   for (;;) {
     const outcome = await applyWork(session.runtime, run.key, session.run(), (plan) => identify(plan) === cleared)
-    if (!('changes' in outcome)) return resultOf({ ...session.store.runs.get(run.key), ...names }, outcome)
+    if (!('changes' in outcome)) {
+      await afterApply(session.runtime, run)
+      return resultOf({ ...session.store.runs.get(run.key), ...names }, outcome)
+    }
     await merge?.assertChecked(outcome.to)
     await clear(call, { ...run, ...names }, outcome)
     cleared = identify(outcome)

@@ -25,16 +25,16 @@ import {
 
 // Giving a run a worktree: fixing where it starts, and making it ready before each turn.
 
-export async function findRepository(parts: ChangeParts, folder: string) {
+export async function findRepository(parts: ChangeParts, folder: string, wanted = 'isolation') {
   const found = await callGit(parts, 'locateCheckout', { folder }).catch((error) => {
     const reason = messageOf(error).includes('not a git repository')
       ? `${folder} is not in one. Run \`git init\` there, or go`
       : `${folder} cannot be used as one. ${messageOf(error)} Put that right, or go`
-    throw new Refusal(`A worktree needs a git repository, and ${reason} without isolation.`)
+    throw new Refusal(`A worktree needs a git repository, and ${reason} without ${wanted}.`)
   })
   if (found.prefix && (await callGit(parts, 'isIgnored', { location: found, path: found.prefix }))) {
     throw new Refusal(
-      `A worktree would be empty: the git repository at ${found.path} ignores ${folder}. Go without isolation.`,
+      `A worktree would be empty: the git repository at ${found.path} ignores ${folder}. Go without ${wanted}.`,
     )
   }
   return found

@@ -1,0 +1,143 @@
+import { expect, test } from 'vitest'
+import { cli, eventsOf } from '../support/cli'
+import { connect } from '../support/engine'
+import { call, gate } from '../support/model-server'
+import { apply, bash, scene } from '../worktrees/scene'
+
+const files = { 'a.txt': 'wrong\n' }
+const check = 'grep -q right a.txt'
+const by = (runs, label) => runs.find((run) => run.label === label)
+const states = (runs) => runs.filter((run) => run.attemptOf).map((run) => run.worktree.state)
+const ways = (...labels) => labels.map((label) => ({ label, instructions: `WAY=${label}` }))
+const wayOf = (request) => JSON.stringify(request).match(/WAY=(\w+)/)[1]
+const rank = (...ids) => call('submit', { result: { ranking: ids.map((id) => ({ id, reason: `About ${id}.` })) } })
+const isJudge = (request) => request.first.includes('Rank these rival')
+/** The judge's brief quotes the task, so it gets the same cue. */
+const work = (judge) => (request) =>
+  isJudge(request)
+    ? judge(request)
+    : bash(`echo ${wayOf(request).startsWith('bad') ? 'no' : 'right'} $((${wayOf(request).length} * 111)) > a.txt`)
+
+test('a blind judge ranks those that pass, also across a restart, and applying one discards its rivals', async () => {
+  const [briefs, asked] = [[], gate()]
+  const judge = (request) => {
+    asked.open()
+    return briefs.push(request.first) === 1 ? new Promise(() => {}) : rank('s2', 's1')
+  }
+  const attempts = ways('opus', 'haiku', 'bad')
+  const app = await scene(
+    {
+      go: [call('subagent', { task: '#work', attempts, check, checkTries: 1 })],
+      work: [work(judge)],
+      take: [apply('s2')],
+    },
+    { files },
+  )
+  const key = await app.start('#go')
+  await asked.opened
+  await app.engine.close()
+  const next = await connect(app.world)
+  await next.call('resume', { run: key })
+  const { runs } = await next.settled(key)
+  expect(runs.map(({ label }) => label).slice(1)).toEqual(['opus', 'haiku', 'bad', 'attempts', 'judge'])
+  expect(briefs[1]).toMatch(/Attempt s1.*right 444.*Attempt s2.*right 555/s)
+  expect(briefs[1]).not.toMatch(/opus|haiku|s3/)
+  const { text } = (await next.history(key)).find(({ role }) => role === 'result')
+  for (const part of ["Picked s2 [haiku]: judge's pick", 'Ranked 1: About s2.', '[bad] s3 incomplete'])
+    expect(text).toContain(part)
+  expect(app.world.read('a.txt')).toBe('wrong\n')
+
+  await next.call('send', { run: key, text: '#take' })
+  expect(states((await next.settled(key)).runs)).toEqual(['discarded', 'applied', 'discarded'])
+  expect(app.world.read('a.txt')).toBe('right 555\n')
+})
+
+test('the first fork to pass cancels the rest, and dependants start from it alone', async () => {
+  const steps = [
+    { id: 'fix', task: '#work', fork: true, attempts: ways('slow', 'quick'), pick: 'first', check },
+    { id: 'later', task: '#later', needs: 'fix', isolation: 'worktree' },
+  ]
+  let told = ''
+  const app = await scene(
+    {
+      work: [(request) => (wayOf(request) === 'slow' ? new Promise(() => {}) : bash('echo right > a.txt'))],
+      later: [
+        (request) => {
+          told = request.first
+          return bash('cp a.txt b.txt')
+        },
+      ],
+    },
+    { files },
+  )
+  const { conversation } = await app.call('startWorkflow', {
+    project: app.world.project,
+    workflow: { name: 'w', steps },
+  })
+  const { runs } = await app.settled(conversation)
+  expect(by(runs, 'slow')).toMatchObject({ status: 'cancelled', reason: 'Its rival s3 passed first.' })
+  expect(told).toContain('[quick]')
+  expect(told).not.toContain('[slow]')
+  await app.call('applyWorktree', { run: by(runs, 'later').key })
+  expect(app.world.read('b.txt')).toBe('right\n')
+  expect(by((await app.tree(conversation)).runs, 'quick').worktree.state).toBe('applied')
+})
+
+test('with none passing nothing is picked, a retry goes on, and the person is asked', async () => {
+  const app = await scene({ hello: ['Hello.'], work: ['Done.', bash('echo right > a.txt')] }, { files })
+  const { key } = await app.go('#hello')
+  const attempts = { count: 2, check, pick: 'person' }
+  await app.call('send', { run: key, text: '#work', attempts })
+  const [request] = (await app.settled(key)).requests
+  expect(request.ask.options).toEqual(['attempt-1', 'attempt-2'])
+  await app.answer(request, { kind: 'text', text: 'attempt-2' })
+  const { runs } = await app.settled(key)
+  expect(by(runs, 'attempt').picking.picked).toEqual({ id: by(runs, 'attempt-2').id, by: 'person' })
+  expect(runs[0]).toMatchObject({ status: 'completed', turns: 1 })
+
+  const steps = [{ id: 'fix', task: '#work', attempts: 2, pick: 'first', check, checkTries: 1 }]
+  const { conversation } = await app.call('startWorkflow', {
+    project: app.world.project,
+    workflow: { name: 'w', steps },
+  })
+  const pick = async () => by((await app.settled(conversation)).runs, 'fix')
+  expect(await pick()).toMatchObject({
+    status: 'incomplete',
+    reason: 'Nothing was picked. None of the 2 attempts passed.',
+  })
+  await app.call('resume', { run: conversation })
+  expect(await pick()).toMatchObject({ status: 'completed', picking: { picked: { by: 'first' } } })
+})
+
+test('bad input starts nothing and says why', async () => {
+  const bad = [
+    [{ attempts: 3 }, 'maxPerMessage'],
+    [{ attempts: '101' }, 'from 1 to 100'],
+    [{ attempts: 2, pick: 'best' }, 'pick is "first", "judge" or "person"'],
+    [{ pick: 'first' }, 'needs attempts'],
+    [{ attempts: 2, isolation: 'none' }, 'needs a worktree'],
+    [{ attempts: ways('a', 'a') }, 'Two attempts have the label "a"'],
+    [{ attempts: [{}, { model: 'nowhere' }] }, 'nowhere'],
+  ]
+  const go = bad.map(([fields]) => call('subagent', { task: 'x', ...fields }))
+  const app = await scene({ go }, { files, config: { subagents: { maxPerMessage: 3 } } })
+  const { key, runs } = await app.go()
+  expect(runs).toHaveLength(1)
+  expect((await app.results(key)).map(({ text }) => text)).toEqual(bad.map(([, why]) => expect.stringContaining(why)))
+
+  const plain = await scene({}, { files, repository: false })
+  await expect(plain.start('x', { attempts: { count: 2 } })).rejects.toThrow(/git repository.*without attempts/)
+  expect((await plain.call('overview', {})).conversations).toEqual([])
+})
+
+test('`run --attempts` names the pick, and leaves it to be applied', async () => {
+  const fix = (request) => (isJudge(request) ? rank('s3', 's2') : bash('echo right > a.txt'))
+  const { world } = await scene({ work: [fix] }, { files })
+  const { stdout, stderr } = await cli(world, ['run', '--json', '--attempts', '2', '--check', check, '#work'])
+  const { status, answer, picked } = eventsOf(stdout).at(-1)
+  expect([status, answer]).toEqual(['completed', expect.stringContaining('Picked s3 [attempt-2]')])
+  expect(stderr).toContain(`offshoot apply ${picked}`)
+  expect(world.read('a.txt')).toBe('wrong\n')
+  await cli(world, ['apply', picked])
+  expect(world.read('a.txt')).toBe('right\n')
+})
