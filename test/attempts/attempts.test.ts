@@ -34,7 +34,7 @@ test('a blind judge ranks those that pass, also across a restart, and applying o
     { files },
   )
   const key = await app.start('#go')
-  await asked.opened
+  await asked.wait
   await app.engine.close()
   const next = await connect(app.world)
   await next.call('resume', { run: key })

@@ -110,7 +110,7 @@ const check = z
 const run = z.object({
   key: runKeySchema,
   id: text.regex(/^s\d{1,9}$/),
-  kind: z.enum(['conversation', 'subagent', 'external', 'workflow', 'command']),
+  kind: z.enum(['conversation', 'subagent', 'external', 'workflow', 'command', 'pick']),
   parent: runKeySchema.nullable(),
   ...{ label: text, badge: text, task: text, callId: text.nullable(), project: text },
   fork: z

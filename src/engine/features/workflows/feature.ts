@@ -62,8 +62,8 @@ function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 
   const read = new Set(steps.flatMap(({ step, state }) => (state === 'completed' ? prerequisites(step) : [])))
   const answers = steps.flatMap(({ step, runs }) =>
     runs.flatMap((run) => {
-      // Only its output says why a command failed.
-      const isShown = run.status === 'completed' ? !read.has(step.id) : run.kind === 'command'
+      // Only its output says why a command failed, and only a pick's report how its attempts did.
+      const isShown = run.status === 'completed' ? !read.has(step.id) : run.kind === 'command' || run.kind === 'pick'
       const report = isShown && reports.of(run.key).at(-1)
       if (!report) return []
       const parts = [`## ${run.label} (${run.id})`, report.answer, JSON.stringify(report.result), report.worktree]

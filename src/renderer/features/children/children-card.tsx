@@ -1,3 +1,5 @@
+import { AttemptsBelow, AttemptsCard } from '../attempts/attempts-card'
+import { CompareButton } from '../attempts/compare'
 import { useState } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { formatCost } from '../../../protocol/format'
@@ -43,15 +45,18 @@ function Started({ run, exchanges, history }: Props) {
     return (
       <div className="my-1.5">
         <WorkflowCard run={runs[0].key} />
+        <AttemptsBelow workflow={runs[0].key} />
       </div>
     )
+  const others = runs.filter(({ picking, attemptOf }) => !picking && !attemptOf)
   const fruitful = new Set(runs.map(({ callId }) => callId))
   const { started = [], idle = [] } = Object.groupBy(exchanges, ({ call }) =>
     fruitful.has(call.id) ? 'started' : 'idle',
   )
   return (
     <>
-      {runs.length > 0 && <Card runs={runs} exchanges={started} history={history} />}
+      {runs.map(({ key, picking }) => picking && <AttemptsCard key={key} pick={key} />)}
+      {others.length > 0 && <Card runs={others} exchanges={started} history={history} />}
       {idle.map(({ call, result, reply }) => (
         <CallRow key={call.id} call={call} result={result} reply={reply} history={history} />
       ))}
@@ -107,6 +112,7 @@ function Card({ runs, exchanges, history }: Omit<Props, 'run'> & { runs: RunView
           </span>
           {cost}
         </button>
+        <CompareButton runs={runs} />
       </div>
       {details && (
         <div className="flex flex-col gap-2 border-b bg-canvas p-3">

@@ -75,7 +75,7 @@ function Column({ run: key, note, onOpen }: ColumnProps) {
   )
 }
 
-function Part({ title, children }: { title: string; children: ReactNode }) {
+export function Part({ title, children }: { title: string; children: ReactNode }) {
   return (
     <div className="px-3 py-2.5">
       <Section title={title}>{children}</Section>
@@ -83,4 +83,4 @@ function Part({ title, children }: { title: string; children: ReactNode }) {
   )
 }
 
-const None = ({ children }: { children: string }) => <p className="text-muted">{children}</p>
+export const None = ({ children }: { children: string }) => <p className="text-muted">{children}</p>

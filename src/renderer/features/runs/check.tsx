@@ -8,19 +8,36 @@ import { Section } from '../../ui/section'
 
 const TONES = { pending: 'neutral', running: 'neutral', passed: 'accent', failed: 'danger' } as const
 
-/** `inRow`: where room is short, a flag is only its icon. */
-function Chips({ check, live = false, inRow }: { check: CheckVerdict; live?: boolean; inRow?: boolean }) {
+interface Props {
+  check: CheckVerdict
+  live?: boolean
+  /** Where room is short, a flag is only its icon. */
+  inRow?: boolean
+}
+
+export function VerdictChip({ check, live, prefix }: Props & { prefix?: string }) {
+  return (
+    <Chip tone={TONES[check.state]} title={check.command} className="relative">
+      {prefix}
+      {describeCheck(check, live)}
+    </Chip>
+  )
+}
+
+export function FlagChips({ check, inRow }: Props) {
+  return check.flags.map(({ text, paths }) => (
+    <Chip key={text} tone="warn" title={[text, ...paths].join('\n')} className="relative">
+      <TriangleAlert size={11} aria-hidden />
+      <span className={inRow ? '@max-xl:sr-only' : undefined}>{text}</span>
+    </Chip>
+  ))
+}
+
+function Chips(props: Props) {
   return (
     <>
-      <Chip tone={TONES[check.state]} title={check.command} className="relative">
-        check {describeCheck(check, live)}
-      </Chip>
-      {check.flags.map(({ text, paths }) => (
-        <Chip key={text} tone="warn" title={[text, ...paths].join('\n')} className="relative">
-          <TriangleAlert size={11} aria-hidden />
-          <span className={inRow ? '@max-xl:sr-only' : undefined}>{text}</span>
-        </Chip>
-      ))}
+      <VerdictChip {...props} prefix="check " />
+      <FlagChips {...props} />
     </>
   )
 }

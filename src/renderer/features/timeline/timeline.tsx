@@ -28,7 +28,7 @@ function useLanes(conversation: RunKey) {
     const lanes = (data ?? []).flatMap((lane, index): RunLane[] => {
       const run = runs[index]
       // A workflow only waits for its steps, which have lanes of their own.
-      if (!run || run.kind === 'workflow') return []
+      if (!run || run.kind === 'workflow' || run.kind === 'pick') return []
       const last = lane.spans.at(-1)
       const spans = last && isLive(run) ? lane.spans.with(-1, { ...last, to: Math.max(last.to, now) }) : lane.spans
       return [{ run, spans, worked: lengthOf(spans.filter(isWork)) }]

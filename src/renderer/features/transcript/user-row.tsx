@@ -1,3 +1,4 @@
+import { AttemptsBelow } from '../attempts/attempts-card'
 import type { RunKey } from '../../../protocol/ids'
 import type { UserMessage } from '../../../protocol/messages'
 import { oneLine } from '../../../protocol/text'
@@ -26,6 +27,8 @@ interface Props {
 export function UserRow({ run, writer, id, message }: Props) {
   const reporters = useTree((tree) => message.runs?.flatMap((key) => tree.runs.get(key)?.label ?? []).join(', '))
   const workflow = useTree(({ runs }) => message.runs?.find((key) => runs.get(key)?.kind === 'workflow'))
+  // Until the attempts have started, or if they cannot, it is the workflow's card that says why.
+  const onlyAttempts = useTree((tree) => workflow && tree.runs.get(workflow)?.forMessage && tree.children.has(workflow))
   const text = message.shown ?? message.text
   const forkedBy = useTree((tree) => tree.runs.get(writer)?.fork?.by)
 
@@ -69,7 +72,8 @@ export function UserRow({ run, writer, id, message }: Props) {
       {message.messageId !== undefined && writer === run && <UndoMessage run={run} messageId={message.messageId} />}
       {workflow && (
         <div className="my-1.5">
-          <WorkflowCard run={workflow} />
+          {!onlyAttempts && <WorkflowCard run={workflow} />}
+          <AttemptsBelow workflow={workflow} />
         </div>
       )}
     </>

@@ -41,10 +41,11 @@ export function StepBox({ tone = 'plain', selected, title, detail, children }: P
 }
 
 /** How a step is set up, in a few words. */
-export function setupText({ agent, fork, forEach, isolation, model, run, check }: Step): string {
+export function setupText({ agent, fork, forEach, isolation, attempts, model, run, check }: Step): string {
   const parts = [
     forEach && `each of ${forEach}`,
     run === undefined ? (agent ?? (fork ? 'fork' : 'copy')) : 'command',
+    attempts && plural(typeof attempts === 'number' ? attempts : attempts.length, 'attempt'),
     isolation === 'worktree' && 'worktree',
     check && 'checked',
     model,

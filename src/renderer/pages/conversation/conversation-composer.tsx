@@ -1,3 +1,5 @@
+import type { PersonAttempts } from '../../../protocol/attempts'
+import { AttemptsChip } from '../../features/attempts/attempts-chip'
 import { CircleStop } from 'lucide-react'
 import { useEffect, useEffectEvent, useState } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
@@ -43,6 +45,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
   const mode = useTree((tree) => tree.mode)
   const interrupt = useInterrupt(run)
   const workflow = useWorkflowCommand(run.project, { conversation: key })
+  const [attempts, setAttempts] = useState<PersonAttempts>()
   const [listing, setListing] = useState(false)
 
   const controls = {
@@ -75,7 +78,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
         handlers={handlers}
         folder={run.cwd}
         agents={catalogue.subagents}
-        onSend={(draft) => callAndShow('send', { run: key, ...draft })}
+        onSend={(draft) => callAndShow('send', { run: key, ...draft, attempts }).then(() => setAttempts(undefined))}
         aside={
           <>
             <ContextMeter run={run} />
@@ -91,6 +94,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
         }
       >
         <SetupChips {...controls} />
+        <AttemptsChip value={attempts} onChange={setAttempts} />
       </Composer>
       {workflow.dialog}
       {listing && <SubagentsDialog conversation={key} onClose={() => setListing(false)} />}

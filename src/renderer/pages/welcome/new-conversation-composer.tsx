@@ -1,3 +1,5 @@
+import type { PersonAttempts } from '../../../protocol/attempts'
+import { AttemptsChip } from '../../features/attempts/attempts-chip'
 import { useState } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import { THINKING_LEVELS } from '../../../protocol/models'
@@ -15,6 +17,7 @@ export function NewConversationComposer({ project }: { project: string | null })
   const catalogue = useCatalogue(project)
   const settings = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data?.settings
   const [chosen, setChosen] = useState<SetupChange & { budgetUsd?: number; budgetTokens?: number }>({})
+  const [attempts, setAttempts] = useState<PersonAttempts>()
   const [starting, setStarting] = useState(false)
   const workflow = useWorkflowCommand(project, { setup: chosen })
 
@@ -42,7 +45,7 @@ export function NewConversationComposer({ project }: { project: string | null })
       const folder = project ?? (await desktop.pickFolder('Choose a project folder'))
       if (!folder) throw new Error('Choose a folder for the agent to work in, then send again.')
       navigate.chooseProject(folder)
-      navigate.toConversation(await engine.call('start', { project: folder, ...draft, ...chosen }))
+      navigate.toConversation(await engine.call('start', { project: folder, ...draft, ...chosen, attempts }))
     } finally {
       setStarting(false)
     }
@@ -67,6 +70,7 @@ export function NewConversationComposer({ project }: { project: string | null })
         onSend={start}
       >
         <SetupChips {...controls} />
+        <AttemptsChip value={attempts} onChange={setAttempts} />
         {limits && (
           <BudgetChip
             limits={limits}

@@ -1,3 +1,4 @@
+import { AttemptsCard } from '../../../features/attempts/attempts-card'
 import { SearchX } from 'lucide-react'
 import { useState } from 'react'
 import type { RunView } from '../../../../protocol/api/run-view'
@@ -44,7 +45,7 @@ export function ChildPanel({ run }: { run: RunKey }) {
 function Found({ child }: { child: RunKey }) {
   const run = useRun(child)
   const loaded = useTree((tree) => tree.loaded)
-  if (run) return run.kind === 'workflow' ? <WorkflowPanel run={run} /> : <Panel run={run} />
+  if (run) return run.kind === 'workflow' || run.kind === 'pick' ? <GroupPanel run={run} /> : <Panel run={run} />
   if (!loaded) return null
   return (
     <EmptyState icon={SearchX} title="This subagent is not here">
@@ -53,12 +54,12 @@ function Found({ child }: { child: RunKey }) {
   )
 }
 
-function WorkflowPanel({ run }: { run: RunView }) {
+function GroupPanel({ run }: { run: RunView }) {
   return (
     <>
       <PanelHeader run={run} />
       <TabBody>
-        <WorkflowCard run={run.key} />
+        {run.kind === 'pick' ? <AttemptsCard pick={run.key} /> : <WorkflowCard run={run.key} />}
       </TabBody>
     </>
   )
