@@ -135,7 +135,8 @@ export async function prepareLaunch(requester: Requester, jobs: Launch[]): Promi
   }
   return (tx) => {
     const forks = jobs.filter((job) => job.fork).flatMap(rivalJobs).length
-    if (forks && !isForPerson(session.run())) admitForks(tx, config, session.run(), forkPoint(tx, session.run()).source, forks)
+    if (forks && !isForPerson(session.run()))
+      admitForks(tx, config, session.run(), forkPoint(tx, session.run()).source, forks)
     return starts.map((start) => start(tx))
   }
 }

@@ -7,14 +7,8 @@ import { oneLine } from '../../../protocol/text'
 import type { Config } from '../../config/config'
 import { withinLaunchLimit } from '../../runtime/budget'
 import { type Call, Malformed, memoOf, startOnce, type Tool } from '../../runtime/tool'
-
-
 import { listMachines } from '../machines/choice'
-
-
 import { assertDepth, prepareLaunch, subagentsOf } from './launch'
-
-
 import { waitAndCollect, waitInterrupted, waitingFields } from './reports'
 
 /** However many agents are installed, this is all that they add to a request. */

@@ -63,7 +63,10 @@ function Column({ run, pick, onOpen }: { run: RunView; pick: RunView | undefined
   const isJudged = pick?.picking?.ranking !== undefined
   const reason = reasonFor(run, pick)
   return (
-    <section aria-label={run.label} className="card row-span-5 grid min-w-0 snap-start grid-cols-1 grid-rows-subgrid divide-y">
+    <section
+      aria-label={run.label}
+      className="card row-span-5 grid min-w-0 snap-start grid-cols-1 grid-rows-subgrid divide-y"
+    >
       <div className="flex items-center gap-2 px-3 py-2">
         <StatusIcon status={run.status} />
         <RunLink run={run} onClick={onOpen} className="truncate font-medium text-accent">

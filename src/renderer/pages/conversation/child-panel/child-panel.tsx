@@ -1,8 +1,8 @@
-import { AttemptsCard } from '../../../features/attempts/attempts-card'
 import { SearchX } from 'lucide-react'
 import { useState } from 'react'
 import type { RunView } from '../../../../protocol/api/run-view'
 import type { RunKey } from '../../../../protocol/ids'
+import { AttemptsCard } from '../../../features/attempts/attempts-card'
 import { RunChanges } from '../../../features/changes/changes'
 import { useChangeCount } from '../../../features/changes/use-changes'
 import { ChildComposer } from '../../../features/composer/child-composer'
@@ -58,9 +58,7 @@ function GroupPanel({ run }: { run: RunView }) {
   return (
     <>
       <PanelHeader run={run} />
-      <TabBody>
-        {run.kind === 'pick' ? <AttemptsCard pick={run.key} /> : <WorkflowCard run={run.key} />}
-      </TabBody>
+      <TabBody>{run.kind === 'pick' ? <AttemptsCard pick={run.key} /> : <WorkflowCard run={run.key} />}</TabBody>
     </>
   )
 }
