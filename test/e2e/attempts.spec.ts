@@ -14,7 +14,10 @@ test('attempts from the composer are compared, and applying one discards the oth
       if (!first.includes('Rank these rival')) return turn ? 'Done.' : call('bash', { command: commands.shift() })
       const sections = first.split('## Attempt ').slice(1)
       const ranking = sections
-        .map((text) => ({ id: text.match(/s\d+/)[0], reason: text.includes('Warning') ? 'It removes a test.' : 'A clean fix.' }))
+        .map((text) => ({
+          id: text.match(/s\d+/)[0],
+          reason: text.includes('Warning') ? 'It removes a test.' : 'A clean fix.',
+        }))
         .sort((a, b) => a.reason.localeCompare(b.reason))
       return call('submit', { result: { ranking } })
     },
@@ -26,7 +29,6 @@ test('attempts from the composer are compared, and applying one discards the oth
   await button(page, 'Attempts').click()
   await page.getByRole('radio', { name: '3' }).click()
   await page.getByRole('textbox', { name: 'Check' }).fill('grep right a.txt || ! echo expected right')
-  await page.screenshot({ path: '/tmp/att-0.png' }) // SHOT
   await page.keyboard.press('Escape')
   await say('Put it right')
 
@@ -35,16 +37,11 @@ test('attempts from the composer are compared, and applying one discards the oth
   await expect(best).toContainText('A clean fix.', { timeout: 30_000 })
   await expect(card).toContainText(/removed 1 test file.*expected right.*failed 3 times/)
   await expectAccessible(page)
-  await page.screenshot({ path: '/tmp/att-1.png' }) // SHOT
   await button(card, 'Compare').click()
   await expect(page.getByRole('dialog')).toContainText(/A clean fix.*a\.txt.*It removes a test.*Not ranked.*other/)
-  await page.emulateMedia({ colorScheme: 'dark' }); await page.screenshot({ path: '/tmp/att-2.png' }) // SHOT
-  await page.setViewportSize({ width: 390, height: 760 }); await page.screenshot({ path: '/tmp/att-3.png' }) // SHOT
   await page.keyboard.press('Escape')
-  await page.screenshot({ path: '/tmp/att-4.png' }); await page.setViewportSize({ width: 900, height: 600 }) // SHOT
   expect(world.read('a.txt')).toBe('wrong\n')
   await button(best, 'Apply').click()
   await expect(button(card, 'Bring back')).toHaveCount(2)
-  await page.screenshot({ path: '/tmp/att-5.png' }) // SHOT
   expect(world.read('a.txt')).toBe('right\n')
 })
