@@ -2,8 +2,8 @@ import { join } from 'node:path'
 import tailwindcss from '@tailwindcss/vite'
 import react from '@vitejs/plugin-react'
 import { defineConfig, type UserConfig } from 'electron-vite'
-import type { Plugin, Rolldown } from 'vite'
-import { outDir } from './build/paths.js'
+import { normalizePath, type Plugin, type Rolldown } from 'vite'
+import { outDir, root } from './build/paths.js'
 
 /** The entries, and the chunks that they can reach. */
 function reachedFrom(entries: string[], bundle: Rolldown.OutputBundle): Rolldown.OutputChunk[] {
@@ -38,6 +38,39 @@ function keepElectronOutOf(entries: string[]): Plugin {
   }
 }
 
+/** What is loaded in one go on the way to a first request: these modules, with all that they import statically. */
+const STAGES = {
+  host: ['host/index.ts'],
+  main: ['main/index.ts'],
+  cli: ['cli/index.ts'],
+  program: ['cli/program.ts'],
+  engine: ['engine/app/core.ts', 'engine/app/service.ts', 'engine/app/host-link.ts', 'engine/runtime/hosts/schemas.ts'],
+}
+/** What these can ever import shares no chunk with what they cannot, such as the store. */
+const KEPT_APART = { child: ['host/index.ts'], machine: ['host/machine.ts'] }
+
+/**
+ * Node pays for each file, and the bundler would cut start-up into a hundred, one for each set of lazy imports that share some
+ * code. This makes one chunk for each set of stages instead.
+ */
+function chunkByStages(): Rolldown.CodeSplittingNameFunction {
+  let sets: [name: string, modules: Set<string>][] | undefined
+  return (id, graph) => {
+    const follow = (table: Record<string, string[]>, edges: ('importedIds' | 'dynamicallyImportedIds')[]) =>
+      Object.entries(table).map(([name, files]): [string, Set<string>] => {
+        const reached = new Set(files.map((file) => normalizePath(join(root, 'src', file))))
+        for (const module of reached)
+          for (const edge of edges) for (const next of graph.getModuleInfo(module)?.[edge] ?? []) reached.add(next)
+        return [name, reached]
+      })
+    sets ??= [...follow(STAGES, ['importedIds']), ...follow(KEPT_APART, ['importedIds', 'dynamicallyImportedIds'])]
+    const names = sets.flatMap(([name, reached]) => (reached.has(id) ? name : []))
+    // An entry acts when it loads, and main needs Electron, so neither may come along with code that a lazy import shares.
+    const isEntry = !graph.getModuleInfo(id)?.importers.length
+    return !isEntry && (names.includes('host') || names.includes('engine')) ? names.join('-') : null
+  }
+}
+
 // The targets are those of the oldest supported runtimes: Node 22.19 and Electron 41.
 const config: UserConfig = {
   main: {
@@ -57,7 +90,13 @@ const config: UserConfig = {
           machine: 'src/host/machine.ts',
         },
         // Chunks sit beside the entries, so `import.meta.dirname` is the same wherever a module lands.
-        output: { chunkFileNames: '[name]-[hash].js', keepNames: true },
+        output: {
+          chunkFileNames: '[name]-[hash].js',
+          keepNames: true,
+          codeSplitting: {
+            groups: [{ debugName: 'stages', name: chunkByStages(), includeDependenciesRecursively: false }],
+          },
+        },
       },
     },
   },
