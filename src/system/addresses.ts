@@ -18,10 +18,19 @@ const PRIVATE = [
 const familyOf = (address: string) => (isIP(address) === 6 ? 'ipv6' : 'ipv4')
 
 function within(ranges: string[]): (address: string) => boolean {
+  let list: BlockList | undefined
+  return (address) => {
+    // Not at start-up, since Node takes milliseconds to compile its pattern for IPv6.
+    list ??= listOf(ranges)
+    return list.check(address, familyOf(address))
+  }
+}
+
+function listOf(ranges: string[]): BlockList {
   const list = new BlockList()
   for (const [start = '', bits] of ranges.map((range) => range.split('/')))
-    list.addSubnet(start, Number(bits), familyOf(start))
-  return (address) => list.check(address, familyOf(address))
+    list.addSubnet(start, Number(bits), start.includes(':') ? 'ipv6' : 'ipv4')
+  return list
 }
 
 /** Whether an address is this machine's loopback, or belongs to a private network or the local link. */

@@ -39,8 +39,8 @@ function coldPrefix({ runtime, store }: Session, run: Run): string | undefined {
 
 /** The size of the previous request's prompt if the provider cached it, and whether that may have expired by `now`. */
 export function previousPrompt(session: Session, now: number): { tokens: number; mayHaveExpired: boolean } {
-  const { head, epoch } = session.run()
-  const [last] = session.store.messages.sinceLast('assistant', head)
+  const { epoch } = session.run()
+  const [last] = session.sinceReply()
   if (last?.message.role !== 'assistant' || last.id < (epoch ?? 0)) return { tokens: 0, mayHaveExpired: false }
   const { usage } = last.message
   return {

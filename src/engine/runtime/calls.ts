@@ -2,7 +2,7 @@
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { RunKey } from '../../protocol/ids'
-import { callsOf, type ToolCall, type ToolResult } from '../../protocol/messages'
+import { callsOf, type StoredMessage, type ToolCall, type ToolResult } from '../../protocol/messages'
 import type { Run } from '../../protocol/runs'
 import { clip } from '../../system/clip'
 import { BUILT_IN_TOOLS, EDITING, NOT_FOR_ROLES } from '../config/agents/tool-choice'
@@ -22,7 +22,7 @@ const MAX_MALFORMED_TURNS = 8
 /** Runs the open calls of the latest reply side by side, and stores each result as it comes. */
 export async function answerCalls(session: Session): Promise<void> {
   const { store, config, key, slot } = session
-  const open = openCalls(store, session.run())
+  const open = openCalls(session.sinceReply())
   if (!open.length) return
   await slot.acquire()
   for (const feature of session.features.all) await feature.beforeCalls?.(session)
@@ -123,15 +123,16 @@ export function finishCall(
 }
 
 /** The calls of the latest reply that have no result yet. */
-function openCalls(store: Records, run: Run): ToolCall[] {
-  const [reply, ...rest] = store.messages.sinceLast('assistant', run.head).map(({ message }) => message)
+function openCalls(sinceReply: readonly StoredMessage[]): ToolCall[] {
+  const [reply, ...rest] = sinceReply.map(({ message }) => message)
   if (reply?.role !== 'assistant') return []
   const answered = new Set(rest.map((message) => message.role === 'result' && message.callId))
   return callsOf(reply).filter((call) => !answered.has(call.id))
 }
 
 export function closeOpenCalls(tx: Tx, config: Config, run: Run, resultOf: (call: ToolCall) => ToolResult): void {
-  for (const call of openCalls(tx, run)) finishCall(tx, config, run.key, call, resultOf(call))
+  for (const call of openCalls(tx.messages.sinceLast('assistant', run.head)))
+    finishCall(tx, config, run.key, call, resultOf(call))
 }
 
 /** The result of a call whose run was stopped before the call could finish. */

@@ -41,7 +41,7 @@ export async function checkRepeats(session: Session): Promise<boolean> {
   const run = session.run()
   // A window that is full again after every summary is the cause, and compaction ends the run by saying so.
   if (session.nearFullTurns > 1) return true
-  const [reply, ...rest] = store.messages.sinceLast('assistant', run.head)
+  const [reply, ...rest] = session.sinceReply()
   if (run.pendingOutcome || reply?.message.role !== 'assistant') return true
   const results = rest.flatMap(({ message }) => (message.role === 'result' ? message : []))
   const calls = callsOf(reply.message).flatMap((call) => {

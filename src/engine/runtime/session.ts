@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import type { RunKey } from '../../protocol/ids'
+import type { StoredMessage } from '../../protocol/messages'
 import type { Run } from '../../protocol/runs'
 import type { Config } from '../config/config'
 import type { Policy } from '../policy/policy'
@@ -42,6 +43,8 @@ export class Session {
   /** Turns in a row before which its context was nearly full. */
   nearFullTurns = 0
 
+  private latest: StoredMessage[] = []
+
   constructor(
     /** For the few who need more of it than the session has. */
     readonly runtime: Runtime,
@@ -62,6 +65,13 @@ export class Session {
 
   run(): Run {
     return this.store.runs.get(this.key)
+  }
+
+  /** The latest reply and all that follows it, which a turn looks at several times. Not for use inside a write. */
+  sinceReply(): readonly StoredMessage[] {
+    const { head } = this.run()
+    if (this.latest.at(-1)?.id !== head) this.latest = this.store.messages.sinceLast('assistant', head)
+    return this.latest
   }
 
   /** What decides the run's accesses at this moment. */

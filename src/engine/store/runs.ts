@@ -15,6 +15,8 @@ function pausedTime(before: Run, run: Run): Run['paused'] {
   return since === undefined ? earlier : { ms: ms + Date.now() - since }
 }
 
+const stateColumns = (run: Run) => [run.profile.agent, run.status, run.pause, run.endedAt ?? run.startedAt]
+
 export class Runs extends Table {
   /** Records of runs that this engine drives, which are read at every step and which no other process can change. */
   private readonly driven = new Map<RunKey, { run?: Run; rollbacks?: number }>()
@@ -135,9 +137,10 @@ export class Runs extends Table {
 
   insert(this: InWrite<this>, run: Run): Run {
     this.db.run(
-      `INSERT INTO runs (key, tree, conversation, parent, source, kind, project, agent, status, pause, rev, updated_at, data)
+      `INSERT INTO runs (key, tree, conversation, parent, source, kind, project, agent, status, pause, updated_at, rev, data)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       [run.key, run.tree, run.conversation, run.parent, run.fork?.source ?? null, run.kind, run.project],
+      stateColumns(run),
       this.changingColumns(run),
     )
     this.enterPhase(run)
@@ -148,11 +151,14 @@ export class Runs extends Table {
     const before = this.get(key)
     const run = { ...before, ...(typeof patch === 'function' ? patch(before) : patch) }
     run.paused = pausedTime(before, run)
-    this.db.run(
-      'UPDATE runs SET agent = ?, status = ?, pause = ?, rev = ?, updated_at = ?, data = ? WHERE key = ?',
-      this.changingColumns(run),
-      key,
-    )
+    this.db.run('UPDATE runs SET rev = ?, data = ? WHERE key = ?', this.changingColumns(run), key)
+    // Apart, since SQLite rewrites a column's indexes even for the same value.
+    if (String(stateColumns(run)) !== String(stateColumns(before)))
+      this.db.run(
+        'UPDATE runs SET agent = ?, status = ?, pause = ?, updated_at = ? WHERE key = ?',
+        stateColumns(run),
+        key,
+      )
     if (run.status !== before.status || run.pause !== before.pause) this.enterPhase(run)
     return this.remember(run)
   }
@@ -174,7 +180,6 @@ export class Runs extends Table {
 
   private changingColumns(run: Run): unknown[] {
     this.db.after(() => this.signals.treeChanged(run.tree))
-    const updatedAt = run.endedAt ?? run.startedAt
-    return [run.profile.agent, run.status, run.pause, this.db.rev, updatedAt, JSON.stringify(run)]
+    return [this.db.rev, JSON.stringify(run)]
   }
 }

@@ -5,6 +5,8 @@ const TAIL_BYTES = 64 * 1024
 /** An endless line or error body makes no event, so no limit on the reply would catch it. */
 const MAX_LINE_BYTES = 20_000_000
 const MAX_BODY_BYTES = 200_000_000
+/** Every exchange ends with this, so it is made once. */
+const CANCELLED = new DOMException('This operation was aborted', 'AbortError')
 
 /**
  * One HTTP request, made for the model library through `fetch`. The library reduces every failure to a sentence, so this
@@ -59,7 +61,7 @@ export class Exchange {
 
   /** Ends the request if it is still open. What has arrived can still be read. */
   cancel(): void {
-    this.#cancelled.abort()
+    this.#cancelled.abort(CANCELLED)
     if (!this.response?.complete) this.#request?.destroy()
   }
 

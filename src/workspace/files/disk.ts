@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
-import { constants, existsSync, readdirSync, type Stats } from 'node:fs'
-import { access, lstat, mkdir } from 'node:fs/promises'
+import { closeSync, constants, existsSync, lstatSync, openSync, readdirSync, readFileSync, type Stats } from 'node:fs'
+import { access, mkdir, readFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { writeAtomicAsync } from '../../system/atomic-write'
@@ -15,21 +15,39 @@ export function stampOf(bytes: Buffer | null): string {
 }
 
 /** Null if nothing is there. Refuses what is neither file nor folder, since opening that may block for ever. */
-export async function statPath(path: string, shown: string): Promise<Stats | null> {
-  const stats = await lstat(path).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'ENOENT') return null
-    throw error.code === 'ENOTDIR' ? new Refusal(`${shown} cannot exist: a part of that path is a file.`) : error
-  })
-  if (!stats || stats.isFile() || stats.isDirectory()) return stats
+export function statPath(path: string, shown: string): Stats | null {
+  let stats: Stats
+  try {
+    stats = lstatSync(path)
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    if (code === 'ENOENT') return null
+    throw code === 'ENOTDIR' ? new Refusal(`${shown} cannot exist: a part of that path is a file.`) : error
+  }
+  if (stats.isFile() || stats.isDirectory()) return stats
   // The path was real when it was judged, so a link here leads to something that was not.
   const kind = stats.isSymbolicLink() ? 'a link whose target was not checked' : 'a pipe, socket or device'
   throw new Refusal(`${shown} is ${kind}, not a regular file.`)
 }
 
-export async function statFile(path: string, shown: string): Promise<Stats | null> {
-  const stats = await statPath(path, shown)
+export function statFile(path: string, shown: string): Stats | null {
+  const stats = statPath(path, shown)
   if (stats?.isDirectory()) throw new Refusal(`${shown} is a folder. Use ls to see what it holds.`)
   return stats
+}
+
+/** Up to this size, reading a file takes less of this thread's time than handing the four steps to another. */
+const SMALL_BYTES = 128 * 1024
+
+export async function loadFile(path: string, { size }: Stats): Promise<Buffer> {
+  if (size > SMALL_BYTES) return readFile(path)
+  // A pipe that has taken the file's place must not hold up the host.
+  const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
+  try {
+    return readFileSync(file)
+  } finally {
+    closeSync(file)
+  }
 }
 
 /** The existing path that differs from this one only by characters that look alike. */

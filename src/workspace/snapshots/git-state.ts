@@ -1,4 +1,5 @@
 import { oneLine, plural } from '../../protocol/text'
+import { nearestDotGit } from '../files/disk'
 import { Git } from './git'
 
 /** A request to the model waits for this, so a huge checkout goes without. */
@@ -15,6 +16,7 @@ export function gitState(root: string): Promise<string> {
 }
 
 async function look(root: string): Promise<string> {
+  if (!nearestDotGit(root)) return ''
   // Our own environment, since the login shell's is slow to get.
   const git = Git.at({ home: '', env: process.env as Record<string, string> }, root)
   const log = ['log', '-3', '--no-show-signature', '--no-color', '--format=%h %s']

@@ -142,7 +142,7 @@ export async function previewChange(request: ToolRequest, revise: Revision): Pro
 
 async function plan(request: ToolRequest, revise: Revision) {
   const { path, shown } = targetOf(request)
-  const stats = await statFile(path, shown)
+  const stats = statFile(path, shown)
   if (stats && stats.size > MAX_LOADED_BYTES) {
     throw new Refusal(`${shown} is over ${MAX_LOADED_BYTES / 1e6} MB, too large for this tool. Change it with bash.`)
   }
@@ -153,7 +153,7 @@ async function plan(request: ToolRequest, revise: Revision) {
   const stamp = stampOf(present)
   const revised = revise({ path, shown, stamp, exists: stats !== null, text: before })
   assertNoNewMark(shown, before, revised, request.ownMarks)
-  if (notebookCells(path, before) !== undefined && notebookCells(path, revised) === undefined) {
+  if ((await notebookCells(path, before)) !== undefined && (await notebookCells(path, revised)) === undefined) {
     throw new Refusal(
       `Nothing was written: ${shown} would no longer be a notebook. It is JSON, though read shows its cells.`,
     )

@@ -1,10 +1,10 @@
 import { createReadStream } from 'node:fs'
-import { readdir, readFile } from 'node:fs/promises'
+import { readdir } from 'node:fs/promises'
 import { buffer } from 'node:stream/consumers'
 import { Refusal } from '../../protocol/errors'
 import { plural } from '../../protocol/text'
 import { imageOf } from '../../system/image'
-import { MAX_LOADED_BYTES, notFound, stampOf, statFile, statPath } from '../files/disk'
+import { loadFile, MAX_LOADED_BYTES, notFound, stampOf, statFile, statPath } from '../files/disk'
 import { notebookCells } from '../files/notebook'
 import { MAX_LINE_CHARS, Page } from '../files/page'
 import { decode, type Encoding, isMultiByte, NOT_ASCII } from '../files/text'
@@ -15,12 +15,12 @@ const SAMPLE_BYTES = 65_536
 
 export const read: Tool<'read'> = async ({ offset, limit = DEFAULT_LINES }, { request, signal }) => {
   const { path, shown } = targetOf(request)
-  const stats = await statFile(path, shown)
+  const stats = statFile(path, shown)
   // That a file is gone is also knowledge of it, without which the run could never write it again.
   if (!stats) return { text: notFound(shown, path).message, isError: true, details: { path, stamp: stampOf(null) } }
 
   const isHuge = stats.size > MAX_LOADED_BYTES
-  const bytes = await (isHuge ? buffer(createReadStream(path, { end: SAMPLE_BYTES - 1 })) : readFile(path))
+  const bytes = await (isHuge ? buffer(createReadStream(path, { end: SAMPLE_BYTES - 1 })) : loadFile(path, stats))
   const known = { path, stamp: isHuge ? undefined : stampOf(bytes) }
   const image = imageOf(bytes, stats.size, shown)
   if (image) return { text: `${shown} (${image.mediaType})`, images: [image], details: { ...known, summary: 'image' } }
@@ -29,7 +29,7 @@ export const read: Tool<'read'> = async ({ offset, limit = DEFAULT_LINES }, { re
 
   const first = offset || 1
   const page = new Page(first, limit, BODY_BYTES)
-  const cells = isHuge ? undefined : notebookCells(path, decoded.text)
+  const cells = isHuge ? undefined : await notebookCells(path, decoded.text)
   const isUnknown = !isHuge && decoded.encoding.name === 'latin1'
   const isMasked = isUnknown && isMultiByte(decoded.text)
   if (isHuge) await streamInto(page, path, decoded.encoding, signal)
@@ -64,7 +64,7 @@ const MAX_ENTRIES = 1000
 
 export const ls: Tool<'ls'> = async (_input, { request }) => {
   const { path, shown } = targetOf(request)
-  const stats = await statPath(path, shown)
+  const stats = statPath(path, shown)
   if (!stats) throw notFound(shown, path)
   if (stats.isFile()) throw new Refusal(`${shown} is a file. Use read to see what it holds.`)
   const names = (await readdir(path, { withFileTypes: true }))

@@ -55,7 +55,7 @@ export const find: Tool<'find'> = ({ pattern }, context) =>
 /** Runs ripgrep on the call's path and lists what it finds in the files that the run may read. */
 async function search({ request, engine, signal }: ToolContext, query: Search): Promise<ToolResult> {
   const { path: target, shown } = targetOf(request)
-  if (!(await statPath(target, shown))) throw notFound(shown, target)
+  if (!statPath(target, shown)) throw notFound(shown, target)
   const { run, callId, cwd } = request
   const { root, glob } = startOf(target, query.glob, cwd)
   const isWanted = globFilter(glob, root)
