@@ -85,8 +85,7 @@ test("undo and redo cover a message's commands and children, and name a file tha
   await expect(transcript).toContainText(/4 files changed.*Renewed\./)
 
   await button(page, 'Changes').click()
-  await page.getByRole('radio', { name: 'By file' }).click()
-  await expect(page.getByRole('dialog')).toContainText(/a\.txt.*This conversation.*b\.txt.*note\.md.*scribe.*Hello/)
+  await expect(page.getByRole('region', { name: 'Review' })).toContainText(/a\.txt.*b\.txt.*note\.md.*scribe.*Hello/)
   await page.keyboard.press('Escape')
 
   writeFiles(world.project, { 'b.txt': 'mine\n' })

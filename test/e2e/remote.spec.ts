@@ -158,9 +158,9 @@ test('a phone pairs, starts work, answers a grandchild, reviews and stops, throu
   await expect(phone.getByRole('tabpanel')).toContainText('Still polishing')
   await phone.getByRole('navigation', { name: 'Breadcrumbs' }).getByText('Tidy the notes').click()
   await button(phone, 'Changes').click()
-  await expect(phone.getByRole('dialog')).toContainText('notes.md')
+  await expect(phone.getByRole('region', { name: 'Review' })).toContainText('notes.md')
   await expectToFit(phone, 'changes')
-  await button(phone.getByRole('dialog'), 'Close').click()
+  await button(phone, 'Close review').click()
   await phone
     .getByRole('button', { name: /budget/i })
     .first()

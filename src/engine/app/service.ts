@@ -17,6 +17,7 @@ import { serveExternal } from './api/external'
 import { serveImports } from './api/imports'
 import { storedProject } from './api/projects'
 import { serveRemote } from './api/remote'
+import { serveReview } from './api/review'
 import { serveSetup } from './api/setup'
 import { serveSignIns } from './api/sign-ins'
 import { serveSlashCommands } from './api/slash-commands'
@@ -49,6 +50,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveSignIns(core),
     ...serveWorkflows(core),
     ...serveChanges(core),
+    ...serveReview(core),
     doctor: async ({ project }: ApiInput<'doctor'>) =>
       (await import('./doctor/examine')).examine(core, storedProject(project)),
     ...serveWorkspace(core),

@@ -9,6 +9,7 @@ import { extensionsApi } from './extensions'
 import { externalApi } from './external'
 import { machinesApi } from './machines'
 import { remoteApi } from './remote'
+import { reviewApi, reviewControlApi } from './review'
 import { grantsApi, importsApi, setupApi } from './setup'
 import { signInsApi } from './sign-ins'
 import { slashCommandsApi } from './slash-commands'
@@ -17,7 +18,7 @@ import { workflowControlApi, workflowsApi } from './workflows'
 import { workspaceApi } from './workspace'
 
 /** Carried out by the engine that drives the tree of their `run`. */
-export const treeCommands = { ...controlApi, ...workflowControlApi, ...changesControlApi }
+export const treeCommands = { ...controlApi, ...workflowControlApi, ...changesControlApi, ...reviewControlApi }
 
 export const api = {
   ...treeCommands,
@@ -30,6 +31,7 @@ export const api = {
   ...importsApi,
   ...workflowsApi,
   ...changesApi,
+  ...reviewApi,
   ...doctorApi,
   ...remoteApi,
   ...workspaceApi,

@@ -7,7 +7,7 @@ interface SplitProps {
   panel: ReactNode
   edge: 'left' | 'right'
   /** Where its width is remembered. */
-  width: 'sidebarWidth' | 'childWidth'
+  width: 'sidebarWidth' | 'childWidth' | 'reviewWidth'
   minWidth: number
   /** The least that is left for `children`. */
   minRest: number
@@ -30,7 +30,7 @@ export function Split(props: SplitProps) {
 function SideBySide({ panel, edge, width, minWidth, minRest, label, children }: SplitProps) {
   const handle = usePanelRef()
   const edgePanel = panel && (
-    <EdgePanel handle={handle} width={width} minWidth={minWidth}>
+    <EdgePanel key={width} handle={handle} width={width} minWidth={minWidth}>
       {panel}
     </EdgePanel>
   )

@@ -11,12 +11,22 @@ interface Layout {
   /** In pixels, as the person last dragged them. */
   sidebarWidth: number
   childWidth: number
+  reviewWidth: number
+  splitDiffs: boolean
   overlay: 'search' | 'shortcuts' | { export: RunKey } | null
 }
 
 export const useLayout = create<Layout>()(
   persist(
-    (): Layout => ({ sidebarHidden: false, drawerOpen: false, sidebarWidth: 250, childWidth: 400, overlay: null }),
+    (): Layout => ({
+      sidebarHidden: false,
+      drawerOpen: false,
+      sidebarWidth: 250,
+      childWidth: 400,
+      reviewWidth: 760,
+      splitDiffs: false,
+      overlay: null,
+    }),
     {
       name: 'layout',
       partialize: ({ overlay: _, drawerOpen: __, ...kept }) => kept,

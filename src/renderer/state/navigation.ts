@@ -15,6 +15,8 @@ interface Navigation {
   child: RunKey | null
   back: RunKey[]
   forward: RunKey[]
+  /** Review is open beside the conversation. An open child covers it. */
+  reviewing: boolean
   /** The transcript of `run` scrolls to this message, then calls `navigate.revealed`. */
   reveal: { run: RunKey; message: number } | null
   /** Where a new conversation starts. */
@@ -35,6 +37,7 @@ export const useNavigation = create<Navigation>()(
       page: 'new',
       conversation: null,
       ...NO_CHILD,
+      reviewing: false,
       reveal: null,
       project: null,
       recentProjects: [],
@@ -59,9 +62,13 @@ export const navigate = {
 
   toSettings: (settingsSection: SettingsSection) => set({ page: 'settings', settingsSection }),
 
-  /** Closes the child panel, unless this conversation was already the open one. */
+  /** Closes the right panel, unless this conversation was already the open one. */
   toConversation: (conversation: RunKey) =>
-    set((now) => ({ page: 'conversation', conversation, ...(now.conversation !== conversation && NO_CHILD) })),
+    set((now) => ({
+      page: 'conversation',
+      conversation,
+      ...(now.conversation !== conversation && { ...NO_CHILD, reviewing: false }),
+    })),
 
   /** Shows any run from any page: a conversation in the middle, a child beside its conversation. */
   toRun(conversation: RunKey, run: RunKey, message?: number) {
@@ -77,6 +84,8 @@ export const navigate = {
     set(({ child, back }) => (child === run ? {} : { child: run, back: child ? [...back, child] : [], forward: [] })),
 
   closeChild: () => set(NO_CHILD),
+
+  toggleReview: () => set(({ child, reviewing }) => ({ ...NO_CHILD, reviewing: Boolean(child) || !reviewing })),
 
   childBack: () =>
     set(({ child, back, forward }) =>

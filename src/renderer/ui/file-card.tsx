@@ -1,22 +1,20 @@
-import type { ReactNode } from 'react'
 import type { FileDiff } from '../../protocol/api/changes'
 import { showInvisible } from '../../protocol/text'
 import { Chip } from './chip'
 import { DiffCard } from './diff'
 
-const OMITTED = {
+export const OMITTED = {
   binary: 'Binary file',
   large: 'Too large to show',
   unsaved: 'No copy was kept',
 }
 
-export function FileCard({ file: { path, status, diff, omitted, modes }, by }: { file: FileDiff; by?: ReactNode }) {
+export function FileCard({ file: { path, status, diff, omitted, modes } }: { file: FileDiff }) {
   const title = (
     <span className="flex flex-wrap items-center gap-x-2">
       <span className="wrap-anywhere font-mono">{showInvisible(path)}</span>
       {status !== 'modified' && <Chip tone={status === 'added' ? 'accent' : 'danger'}>{status}</Chip>}
       {modes && <Chip>mode {modes.join(' → ')}</Chip>}
-      {by}
       {omitted && <span className="ml-auto text-muted">{OMITTED[omitted]}</span>}
     </span>
   )

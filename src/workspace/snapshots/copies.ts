@@ -18,7 +18,7 @@ const RESERVED_BYTES = 500_000_000
 const MAX_COMPRESSED_BYTES = 1_000_000
 
 const headerOf = (content: Buffer) => Buffer.from(`blob ${content.length}\0`)
-const blobId = (content: Buffer) => createHash('sha1').update(headerOf(content)).update(content).digest('hex')
+export const blobId = (content: Buffer) => createHash('sha1').update(headerOf(content)).update(content).digest('hex')
 
 export function contentOf(path: string, stats: Stats): Buffer | undefined {
   try {

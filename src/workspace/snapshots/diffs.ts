@@ -20,16 +20,17 @@ const SEARCH_MS = 15
 const PATHS_IN_SUMMARY = 20
 
 /** One side of a change, or why its content is not at hand. */
-interface Side {
+export interface Side {
   mode: string
   content: Buffer | 'large' | 'unsaved'
 }
 
 /** Makes the diffs of one reply, within its limits. */
-class Differ {
+export class Differ {
   constructor(
     private readonly scope: GitScope,
     readonly left: Allowance,
+    private readonly maxDiff = MAX_FILE_DIFF,
   ) {}
 
   /** Whether contents of these sizes are worth reading. */
@@ -54,7 +55,7 @@ class Differ {
     const text = old.toString(encoding)
     const hunks = hunksWithin(SEARCH_MS, text, now.toString(encoding)) ?? (await this.hunksByGit(old, now, encoding))
     const { diff, summary } = formatHunks(text, hunks)
-    if (diff.length > Math.min(MAX_FILE_DIFF, this.left.toShow)) return { ...file, omitted: 'large' }
+    if (diff.length > Math.min(this.maxDiff, this.left.toShow)) return { ...file, omitted: 'large' }
     this.left.toShow -= diff.length
     return { ...file, diff, summary }
   }
@@ -70,17 +71,19 @@ class Differ {
   }
 }
 
+export function sideOfCopy(copies: Copies, differ: Differ, version: Version | null): Side | null {
+  if (!version) return null
+  const mode = version.mode.toString(8)
+  if (!version.saved) return { mode, content: 'unsaved' }
+  const isTooLarge =
+    (entryAt(objectPath(copies.store, version.id))?.size ?? 0) > Math.min(MAX_FILE_BYTES, differ.left.toRead)
+  const content = isTooLarge ? 'large' : (copies.read(version.id) ?? 'unsaved')
+  return { mode, content: typeof content === 'string' || differ.admits([content.length]) ? content : 'large' }
+}
+
 export async function diffVersions({ files, allowance, ...scope }: Params<'diffVersions'>) {
   const [copies, differ] = [new Copies(scope), new Differ(scope, allowance)]
-  const side = (version: Version | null): Side | null => {
-    if (!version) return null
-    const mode = version.mode.toString(8)
-    if (!version.saved) return { mode, content: 'unsaved' }
-    const isTooLarge =
-      (entryAt(objectPath(copies.store, version.id))?.size ?? 0) > Math.min(MAX_FILE_BYTES, differ.left.toRead)
-    const content = isTooLarge ? 'large' : (copies.read(version.id) ?? 'unsaved')
-    return { mode, content: typeof content === 'string' || differ.admits([content.length]) ? content : 'large' }
-  }
+  const side = (version: Version | null) => sideOfCopy(copies, differ, version)
   const diffs: FileDiff[] = []
   for (const { path, before, after } of files) diffs.push(await differ.diff(path, side(before), side(after)))
   return { files: diffs, left: differ.left }
@@ -89,11 +92,14 @@ export async function diffVersions({ files, allowance, ...scope }: Params<'diffV
 export async function diffSnapshots(params: Params<'diffSnapshots'>) {
   const [git, differ] = [storeGit(params), new Differ(params, params.allowance)]
   const changes = await changesBetween(git, params.from, params.to)
-  const files = await diffsOf(git, changes.slice(0, params.maxFiles), differ)
+  const shown = changes.slice(0, params.maxFiles)
+  const files: FileDiff[] = []
+  for (const [index, [before, after]] of (await sidesOfBlobs(git, shown, differ)).entries())
+    files.push(await differ.diff(shown[index]?.path ?? '', before, after))
   return { files, more: changes.length - files.length, left: differ.left }
 }
 
-async function diffsOf(git: Git, changes: TreeChange[], differ: Differ): Promise<FileDiff[]> {
+export async function sidesOfBlobs(git: Git, changes: TreeChange[], differ: Differ) {
   const ids = (list: TreeChange[]) =>
     list.flatMap(({ before, after }) =>
       [before, after].flatMap((blob) => (blob && blob.mode !== SUBMODULE ? blob.id : [])),
@@ -117,9 +123,7 @@ async function diffsOf(git: Git, changes: TreeChange[], differ: Differ): Promise
       mode: blob.mode === LINK ? 'link' : blob.mode.slice(3),
       content: blob.mode === SUBMODULE ? Buffer.from(`Submodule at ${blob.id}\n`) : (contents.get(blob.id) ?? 'large'),
     }
-  const diffs: FileDiff[] = []
-  for (const { path, before, after } of changes) diffs.push(await differ.diff(path, side(before), side(after)))
-  return diffs
+  return changes.map(({ before, after }) => [side(before), side(after)] as const)
 }
 
 export async function summarizeSnapshots({ from, to, ...scope }: Params<'summarizeSnapshots'>) {

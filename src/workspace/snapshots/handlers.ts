@@ -26,5 +26,9 @@ export const snapshotHandlers = {
     () => import('./snapshots'),
     ['takeSnapshot', 'mergeSnapshots', 'switchSnapshot', 'filesWithMarkers', 'pastOfSnapshot'],
   ),
+  ...lazy(
+    () => import('./review'),
+    ['listSnapshotChanges', 'diffReviewed', 'readReviewed', 'changeOfLine', 'prepareRevert'],
+  ),
   ...lazy(() => import('./apply'), ['planApply', 'prepareApply']),
 }

@@ -2,6 +2,7 @@
 // relies on what a process remembers: records and locks are the engine's.
 import { z } from 'zod'
 import type { FileDiff } from '../../protocol/api/changes'
+import type { HunkRange } from '../../protocol/api/review'
 import { type Change, FOLDER, type Version } from '../../protocol/snapshots'
 import type { Checkout } from '../../protocol/worktrees'
 import type { KeyDigest } from '../../system/key-digests'
@@ -93,6 +94,12 @@ const fileDiff: z.ZodType<FileDiff> = z.object({
 const diffs = z.object({ files: z.array(fileDiff), left: allowance })
 export type Diffs = z.output<typeof diffs>
 
+/** A file under review: its recorded changes, with others' between one span and the next, or its change between two snapshots. */
+export type Reviewed = { path: string; location: string } & (
+  | { spans: Change[] }
+  | (TreeChange & { repository: string })
+)
+
 /** The parents of a new snapshot. Those in `ifKept` count only if git still has them. */
 export interface Ancestry {
   parents: string[]
@@ -126,6 +133,17 @@ export const snapshotMethods = {
   /** Takes copies that store format 1 kept in `folder` into the store. Answers with their old and new ids. */
   importCopies: method<CopyScope & { folder: string; ids: string[] }>()(z.array(z.tuple([digest, objectId]))),
   diffVersions: gitMethod<CopyScope & { files: Change[]; allowance: Allowance }>()(diffs),
+
+  listSnapshotChanges: storeMethod<{ from: string; to: string }>()(z.array(treeChange)),
+  diffReviewed: gitMethod<CopyScope & { files: Reviewed[] }>()(
+    z.array(z.object({ file: fileDiff, mixed: z.boolean() })),
+  ),
+  /** The text of the new side. */
+  readReviewed: gitMethod<CopyScope & { file: Reviewed }>()(z.string()),
+  /** The index of the last change that added or removed a line with this text, or -1. */
+  changeOfLine: method<CopyScope & { changes: Change[]; text: string }>()(z.int()),
+  /** The step that takes a diff, or one hunk of it, out of the file as it is now. It refuses if they conflict. */
+  prepareRevert: gitMethod<CopyScope & { file: Reviewed; hunk?: HunkRange }>()(writeStep),
 
   /** Takes the steps in a safe order. With `allOrNothing`, it stops at the first file that it has to leave alone. */
   writeFiles: method<CopyScope & { steps: WriteStep[]; allOrNothing: boolean }>()(z.array(outcome)),

@@ -3,7 +3,6 @@ import type { Served } from '../../../protocol/api/endpoint'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
-import { canBringBack } from '../../../protocol/worktrees'
 import { changesInFolder, summarizeChanges } from '../../features/changes/changes'
 import { cleanUp } from '../../features/changes/clean-up'
 import { previewRestore, restoreMessage } from '../../features/changes/undo'
@@ -11,7 +10,7 @@ import { DiffReply } from '../../features/changes/workspace'
 import { applyForPerson, rollBackApply } from '../../features/worktrees/apply'
 import { bringBack, discardWorktree } from '../../features/worktrees/discard'
 import { changesInWorktree } from '../../features/worktrees/settle'
-import { isIsolated } from '../../features/worktrees/worktree'
+import { hasSomethingToDecide, isIsolated } from '../../features/worktrees/worktree'
 import type { Core } from '../core'
 import { serveControl } from './control'
 
@@ -36,10 +35,9 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
         .filter((run) => run.worktree || run.root === conversation.project)
       const all: RunChanges[] = []
       for (const run of [conversation, ...shown]) all.push(await changesOf(run))
-      // Discarded work, and a worktree that is kept for its ignored files, still have something to decide.
       const isKept = (run: RunKey) => {
         const { worktree } = runs.get(run)
-        return worktree && (canBringBack(worktree) || (worktree.checkout && worktree.problem))
+        return worktree && hasSomethingToDecide(worktree)
       }
       return all.filter(({ run, files, problems }) => files.length || problems.length || isKept(run))
     },

@@ -50,7 +50,7 @@ export function summarizeChanges(store: Store, conversation: Run): ChangeSummary
   return { runs: Object.fromEntries(runs), messages }
 }
 
-function withoutFolders({ before, after, ...change }: StoredChange): StoredChange {
+export function withoutFolders({ before, after, ...change }: StoredChange): StoredChange {
   return { ...change, before: isFile(before) ? before : null, after: isFile(after) ? after : null }
 }
 

@@ -1,7 +1,7 @@
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
-import type { Checkout, DiffSummary, Worktree } from '../../../protocol/worktrees'
+import { type Checkout, canBringBack, type DiffSummary, type Worktree } from '../../../protocol/worktrees'
 import type { Ancestry, Location } from '../../../workspace/interface'
 import type { Parts } from '../../runtime/runtime'
 import { stopWatching } from '../changes/tracking'
@@ -14,6 +14,11 @@ export type Work = NonNullable<Worktree['work']>
 
 export function isIsolated(run: Run): run is Isolated {
   return Boolean(run.worktree)
+}
+
+/** True of discarded work, and of a worktree that is kept for its ignored files. */
+export function hasSomethingToDecide(worktree: Worktree): boolean {
+  return canBringBack(worktree) || Boolean(worktree.checkout && worktree.problem)
 }
 
 /** The run whose worktree this run works in: itself, an ancestor, or the source of a fork. */

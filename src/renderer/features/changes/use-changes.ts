@@ -46,6 +46,6 @@ export function useChangeCount(run: RunKey): number {
 /** Each read compares files on disk. */
 const THROTTLE_MS = 1000
 
-export function useChanges(run: RunKey, scope: 'run' | 'conversation') {
-  return useQuery('changes', { run, scope }, ({ trees }) => trees.includes(treeOf(run)), { throttleMs: THROTTLE_MS })
+export function useChanges(run: RunKey) {
+  return useQuery('changes', { run }, ({ trees }) => trees.includes(treeOf(run)), { throttleMs: THROTTLE_MS })
 }

@@ -98,7 +98,7 @@ export function Verdict({ verdict }: Pick<Review, 'verdict'>) {
   return <Chip tone={VERDICTS[verdict].tone}>{VERDICTS[verdict].label}</Chip>
 }
 
-const TONES: Record<string, 'danger' | 'warn'> = { critical: 'danger', high: 'danger', medium: 'warn' }
+export const SEVERITY_TONES: Record<string, 'danger' | 'warn'> = { critical: 'danger', high: 'danger', medium: 'warn' }
 
 /** Relative paths are taken from `cwd`. */
 export function Findings({ findings, cwd }: { findings: Finding[]; cwd: string }) {
@@ -108,7 +108,7 @@ export function Findings({ findings, cwd }: { findings: Finding[]; cwd: string }
         {findings.map(({ path, line, severity, text, by }) => (
           <li key={`${path}:${line}:${text}`} className="wrap-anywhere flex flex-col gap-1 px-3 py-2">
             <div className="flex flex-wrap items-center gap-x-2 text-sm">
-              {severity && <Chip tone={TONES[severity.toLowerCase()]}>{severity}</Chip>}
+              {severity && <Chip tone={SEVERITY_TONES[severity.toLowerCase()]}>{severity}</Chip>}
               {path && (
                 <span className="font-mono">
                   <FileLink path={path} line={line}>

@@ -17,6 +17,7 @@ import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
 import { useNow } from '../runs/elapsed'
 import { reasonText, SOURCES, statusText } from '../runs/status'
+import { ApprovePlan } from './approve-plan'
 import { ReplyText, Thinking } from './row-view'
 import { BUBBLE } from './user-row'
 
@@ -30,6 +31,7 @@ export function Tail({ run, history }: { run: RunView; history: History }) {
       {streaming?.text && <ReplyText text={streaming.text} streaming />}
       <Standing run={run} streaming={Boolean(streaming?.text || streaming?.thinking)} />
       <UsageLimit run={run} />
+      <ApprovePlan run={run} />
       {undelivered.map((message) => (
         <UnreadMessage key={message.id} run={run} message={message} />
       ))}

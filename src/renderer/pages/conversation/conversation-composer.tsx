@@ -19,7 +19,8 @@ import { showFailure } from '../../ui/toast'
 import { SubagentsDialog } from './subagents-dialog'
 
 /** Places where Escape has a meaning of its own. */
-const OWN_ESCAPE = '[role=dialog], [role=menu], [aria-haspopup][aria-expanded=true], [data-child-panel], input'
+const OWN_ESCAPE =
+  '[role=dialog], [role=menu], [aria-haspopup][aria-expanded=true], [data-child-panel], [data-review], input'
 
 /** Lets Escape end a conversation's turn. Returns the same action, or null while there is no turn to end. */
 function useInterrupt(run: RunView): (() => void) | null {

@@ -1,17 +1,17 @@
 import { ChartGantt, FileDiff, type LucideIcon } from 'lucide-react'
-import { type ComponentProps, useState } from 'react'
+import type { ComponentProps } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { TOUR } from '../../../protocol/models'
 import { isLive } from '../../../protocol/runs'
 import { engine } from '../../client/engine'
 import { BudgetMeter } from '../../features/budget/budget'
-import { ConversationChanges } from '../../features/changes/changes'
+import { loadReview } from '../../features/review/lazy-review'
 import { WorktreeBadge } from '../../features/runs/badges'
 import { CheckChips } from '../../features/runs/check'
+import { navigate, useNavigation } from '../../state/navigation'
 import { useTree, workOf } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
-import { Dialog } from '../../ui/dialog'
 import { Header } from '../../ui/page'
 import { showFailure } from '../../ui/toast'
 
@@ -24,7 +24,7 @@ interface Props {
 
 export function ConversationHeader({ run, hasJobs, timeline, onToggleTimeline }: Props) {
   const working = useTree((tree) => workOf(tree, run.key).some(isLive))
-  const [changes, setChanges] = useState(false)
+  const reviewing = useNavigation(({ reviewing, child }) => reviewing && !child)
   return (
     <Header>
       <h1 className="min-w-12 flex-1 truncate font-semibold" title={run.label}>
@@ -43,18 +43,17 @@ export function ConversationHeader({ run, hasJobs, timeline, onToggleTimeline }:
       <CheckChips run={run} />
       <BudgetMeter conversation={run.key} />
       <ViewButton icon={ChartGantt} label="Timeline" aria-pressed={timeline} onClick={onToggleTimeline} />
-      <ViewButton icon={FileDiff} label="Changes" onClick={() => setChanges(true)} />
+      <ViewButton
+        icon={FileDiff}
+        label="Changes"
+        data-opens-review
+        aria-pressed={reviewing}
+        onPointerEnter={loadReview}
+        onClick={navigate.toggleReview}
+      />
       <Button disabled={!working && !hasJobs} onClick={() => engine.call('stop', { run: run.key }).catch(showFailure)}>
         Stop all
       </Button>
-      {changes && (
-        <Dialog title="Changes" className="top-[5vh]! max-h-[90vh]! w-[920px]" onClose={() => setChanges(false)}>
-          {/* A link opens its run behind the dialog. */}
-          <div onClickCapture={({ target }) => target instanceof HTMLAnchorElement && setChanges(false)}>
-            <ConversationChanges run={run.key} />
-          </div>
-        </Dialog>
-      )}
     </Header>
   )
 }

@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useState } from 'react'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive, type Status } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
+import { LazyReview } from '../../features/review/lazy-review'
 import { TrustCard } from '../../features/setup/trust-card'
 import { Jobs, useJobs } from '../../features/terminal/jobs'
 import { Timeline } from '../../features/timeline/timeline'
@@ -119,10 +120,11 @@ function Conversation({ conversation }: { conversation: RunKey }) {
 export const PAGE_MIN_WIDTH = 356
 export const CHILD_MIN_WIDTH = 350
 
-/** The open conversation, with the open child at its right. */
+/** The open conversation, with the open child or Review at its right. */
 export function ConversationPage() {
   const conversation = useNavigation((now) => now.conversation)
   const child = useNavigation((now) => now.child)
+  const reviewing = useNavigation((now) => now.reviewing)
   const project = useOverview(({ data }) => summaryOf(data, conversation)?.project)
 
   // The next conversation starts where this one works.
@@ -131,17 +133,25 @@ export function ConversationPage() {
   }, [project])
 
   if (!conversation) return null
-  const panel = child && (
+  const panel = child ? (
     <ErrorBoundary key={child}>
       <ChildPanel run={child} />
     </ErrorBoundary>
+  ) : (
+    reviewing && (
+      <ErrorBoundary key={conversation}>
+        <TreeProvider conversation={conversation}>
+          <LazyReview conversation={conversation} />
+        </TreeProvider>
+      </ErrorBoundary>
+    )
   )
   return (
     <div className="flex min-h-0 flex-1">
       <Split
         panel={panel}
         edge="right"
-        width="childWidth"
+        width={child ? 'childWidth' : 'reviewWidth'}
         minWidth={CHILD_MIN_WIDTH}
         minRest={PAGE_MIN_WIDTH}
         label="Width of the right panel"

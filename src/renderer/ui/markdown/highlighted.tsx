@@ -3,7 +3,7 @@ import { common, createLowlight } from 'lowlight'
 import { memo } from 'react'
 import * as runtime from 'react/jsx-runtime'
 
-const lowlight = createLowlight(common)
+export const lowlight = createLowlight(common)
 
 export default memo(({ code, language }: { code: string; language: string }) =>
   lowlight.registered(language) ? toJsxRuntime(lowlight.highlight(language, code), runtime) : code,
