@@ -1,3 +1,4 @@
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { cli, eventsOf } from '../support/cli'
 import { connect } from '../support/engine'
@@ -140,4 +141,21 @@ test('`run --attempts` names the pick, and leaves it to be applied', async () =>
   expect(world.read('a.txt')).toBe('wrong\n')
   await cli(world, ['apply', picked])
   expect(world.read('a.txt')).toBe('right\n')
+})
+
+test('attempts get what a prompt hook adds, stop at the budget, and can be exported and imported', async () => {
+  const hooks = { UserPromptSubmit: [{ hooks: [{ type: 'command', command: 'echo WAY=hooked' }] }] }
+  const app = await scene({ work: [work(() => rank('s2', 's3'))] }, { files, config: { hooks } })
+  const { key } = await app.go('#work', { attempts: { count: 2, check }, budgetTokens: 1 })
+  expect((await app.tree(key)).requests).toMatchObject([{ ask: { kind: 'budget' } }])
+  await app.call('setBudget', { run: key, tokens: 0 })
+  const { runs } = await app.settled(key)
+  expect(runs[0]).toMatchObject({ status: 'completed', turns: 0 })
+  await app.call('applyWorktree', { run: by(runs, 'attempt-1').key })
+  expect(app.world.read('a.txt')).toBe('right 666\n')
+
+  const file = join(app.world.root, 'export.json')
+  await app.call('exportRun', { run: key, format: 'json', file })
+  const copy = await app.call('importRun', { file, project: app.world.project })
+  expect(by((await app.tree(copy)).runs, 'attempt').picking).toMatchObject({ picked: { id: 's2', by: 'judge' } })
 })

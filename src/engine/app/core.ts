@@ -76,13 +76,14 @@ export async function assembleCore(
     worktrees,
     machines.sending,
     checks,
-    attempts,
     { beforeTurn: refreshSituation },
     externalAgentRuns,
     // After worktrees, since a hook runs in the run's folder, and before a blocked message could run a command.
     hooks,
     inlineContent,
     nestedInstructions,
+    // Last, since it reads a message only once the run is ready for its turn.
+    attempts,
   ])
   const commands = new SlashCommands([
     commandFiles(config),

@@ -4,6 +4,7 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
+import { prepareAttempts } from '../../features/attempts/for-message'
 import { cleanUp } from '../../features/changes/clean-up'
 import { checkSteps } from '../../features/workflows/check'
 import { retrySteps } from '../../features/workflows/retry'
@@ -12,7 +13,6 @@ import { admitMessage, setLimits } from '../../runtime/budget'
 import { requestGroups } from '../../runtime/cards'
 import { canCompact } from '../../runtime/compaction'
 import { enqueueMessage, revive } from '../../runtime/delivery'
-import { append } from '../../runtime/history'
 import { cancelRuns, familyOf, resumeInterrupted, retry } from '../../runtime/lifecycle'
 import { forgetOutputs } from '../../runtime/long-output'
 import { liftUsageLimit } from '../../runtime/outages'
@@ -21,7 +21,6 @@ import { instructionChanges } from '../../runtime/prompt'
 import { recordAnswer } from '../../runtime/requests'
 import { chosenMode } from '../../runtime/run-policy'
 import type { Core } from '../core'
-import { prepareAttempts } from './attempts'
 import { forkForPerson } from './person-forks'
 import { existingProject } from './projects'
 import { prepareSetupChange } from './setup-change'
@@ -85,7 +84,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         })
         if (attempt) {
           tx.inbox.setAside(key)
-          if (changes) append(tx, key, changes)
+          if (changes) tx.inbox.add(key, 'steer', changes)
           revive(tx, key)
           return attempt(tx, key)
         }

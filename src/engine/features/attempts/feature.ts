@@ -9,6 +9,7 @@ import { cancelRuns } from '../../runtime/lifecycle'
 import type { Runtime } from '../../runtime/runtime'
 import type { Records, Tx } from '../../store/store'
 import { discardWorktree } from '../worktrees/discard'
+import { startPrepared } from './for-message'
 import { judgeOf, updatePicking, withDescendants } from './picking'
 import { advancePick } from './turn'
 
@@ -81,6 +82,7 @@ export const attempts: Feature = {
       onEnd: (tx, { key, status }) => updatePicking(tx, key, { gaveUp: status !== 'completed' }),
     },
   },
+  beforeTurn: startPrepared,
   onEnd: tellPick,
   async afterApply(runtime, tree) {
     for (const run of runtime.store.runs.inTree(tree)) if (run.kind === 'pick') await discardRivals(runtime, run)

@@ -2,11 +2,11 @@ import { useState } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { formatCost, formatModel } from '../../../protocol/format'
 import type { RunKey } from '../../../protocol/ids'
+import { machineNote } from '../../../protocol/machines'
 import { addSpend, NO_SPEND } from '../../../protocol/models'
 import { isLive } from '../../../protocol/runs'
 import { oneLine, plural, stripEscapes } from '../../../protocol/text'
 import { engine } from '../../client/engine'
-import { navigate } from '../../state/navigation'
 import { descendants, useRun, useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
@@ -21,7 +21,8 @@ import { CompareButton } from './compare'
 import { DiffSize, inRankOrder, PickChip, reasonFor } from './standing'
 
 /** In a narrow card each row wraps instead, with its figures under its name. */
-const ROW = 'flex flex-wrap items-center gap-x-3 gap-y-1 px-3 @2xl:col-span-full @2xl:grid @2xl:grid-cols-subgrid'
+const ROW =
+  'flex flex-wrap items-center gap-x-3 gap-y-1 px-3 @3xl:gap-x-5 @2xl:col-span-full @2xl:grid @2xl:grid-cols-subgrid'
 const HEADINGS = ['Attempt', 'Check', 'Changes', 'Ran on', 'Time', 'Cost']
 const PAGE = 8
 
@@ -65,7 +66,7 @@ export function AttemptsCard({ pick: key }: { pick: RunKey }) {
         </span>
         <CompareButton runs={attempts} />
       </div>
-      <ul className="@2xl:grid grid-cols-[minmax(0,1fr)_repeat(6,auto)] gap-x-3 text-sm">
+      <ul className="@2xl:grid grid-cols-[minmax(0,1fr)_repeat(6,auto)] gap-x-3 @3xl:gap-x-5 text-sm">
         <li aria-hidden className={`${ROW} @max-2xl:hidden border-b py-1.5 text-muted`}>
           {HEADINGS.map((heading) => (
             <span key={heading}>{heading}</span>
@@ -116,8 +117,9 @@ function AttemptRow({ run, pick }: { run: RunView; pick: RunView }) {
   const failure = !isLive(run) && check?.state === 'failed' ? failureLine(check.output) : undefined
   const remark = failure ?? reasonFor(run, pick) ?? activityText(run)
   const models = [check?.escalatedFrom, profile.model].flatMap((model) => (model ? formatModel(model) : [])).join(' → ')
+  const ranOn = [models, machineNote(run)].filter(Boolean).join(' · ')
   const error = apply.error ?? bringBack.error
-  const isOpen = worktree?.state === 'open' && !isLive(run)
+  const canApply = worktree?.state === 'open' && run.status === 'completed'
   return (
     <li aria-label={label} className={`${ROW} border-b py-2 ${isPicked ? 'bg-accent-soft/40' : ''}`}>
       <div className="min-w-0 basis-full">
@@ -138,8 +140,8 @@ function AttemptRow({ run, pick }: { run: RunView; pick: RunView }) {
         {check ? <VerdictChip check={check} live={isLive(run)} /> : <span className="text-muted">no check</span>}
       </span>
       <DiffSize run={run} />
-      <span title={models} className="max-w-36 truncate text-muted">
-        {models}
+      <span title={ranOn} className="max-w-40 truncate text-muted">
+        {ranOn}
       </span>
       <span className="tabular-nums">
         <Elapsed runs={[run]} />
@@ -152,14 +154,9 @@ function AttemptRow({ run, pick }: { run: RunView; pick: RunView }) {
             Bring back
           </Button>
         )}
-        {isOpen && run.status === 'completed' && (
+        {canApply && (
           <Button variant={isPicked ? 'primary' : 'default'} aria-busy={apply.pending} onClick={apply.run}>
             Apply
-          </Button>
-        )}
-        {isOpen && run.status !== 'completed' && (
-          <Button variant="ghost" onClick={() => navigate.toRun(run.conversation, key)}>
-            Open
           </Button>
         )}
       </span>

@@ -1,6 +1,6 @@
 import { useState } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
-import { runKey, treeOf } from '../../../protocol/ids'
+import { type RunKey, runKey, treeOf } from '../../../protocol/ids'
 import { isLive } from '../../../protocol/runs'
 import { useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
@@ -34,19 +34,26 @@ export function CompareButton({ runs }: { runs: RunView[] }) {
   )
 }
 
+/** For the children of a run, whichever calls or steps started them. */
+export function CompareChildren({ parent }: { parent: RunKey }) {
+  return <CompareButton runs={useTree((tree) => tree.children.get(parent) ?? [])} />
+}
+
+function usePick(run: RunView | undefined): RunView | undefined {
+  return useTree(({ runs }) => (run?.attemptOf ? runs.get(runKey(treeOf(run.key), run.attemptOf)) : undefined))
+}
+
 function Comparison({ runs, onClose }: { runs: RunView[]; onClose: () => void }) {
   const [limit, setLimit] = useState(PAGE)
-  const pick = useTree((tree) => {
-    const [first] = runs
-    return first?.attemptOf ? tree.runs.get(runKey(treeOf(first.key), first.attemptOf)) : undefined
-  })
+  const first = usePick(runs[0])
+  const pick = runs.every(({ attemptOf }) => attemptOf === first?.id) ? first : undefined
   return (
     <Dialog title="Compare" description={pick?.task} className="w-[1280px]" onClose={onClose}>
       <div className="grid min-h-0 snap-x auto-cols-[minmax(min(290px,100%),1fr)] grid-flow-col grid-rows-[repeat(5,auto)] gap-x-3 overflow-auto">
         {inRankOrder(runs, pick)
           .slice(0, limit)
           .map((run) => (
-            <Column key={run.key} run={run} pick={pick} onOpen={onClose} />
+            <Column key={run.key} run={run} onOpen={onClose} />
           ))}
       </div>
       {runs.length > limit && (
@@ -58,7 +65,8 @@ function Comparison({ runs, onClose }: { runs: RunView[]; onClose: () => void })
   )
 }
 
-function Column({ run, pick, onOpen }: { run: RunView; pick: RunView | undefined; onOpen: () => void }) {
+function Column({ run, onOpen }: { run: RunView; onOpen: () => void }) {
+  const pick = usePick(run)
   const { check } = run
   const isJudged = pick?.picking?.ranking !== undefined
   const reason = reasonFor(run, pick)

@@ -15,6 +15,7 @@ import { useAction } from '../../ui/forms'
 import { ErrorText } from '../../ui/page'
 import { StatusIcon } from '../../ui/status-icon'
 import { showFailure } from '../../ui/toast'
+import { CompareChildren } from '../attempts/compare'
 import { ForkChildDialog } from '../forks/fork-actions'
 import { activityText, statusText } from '../runs/status'
 import { Graph } from './lazy-graph'
@@ -177,6 +178,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
         {workflow.status === 'cancelled' && <Chip>{statusText(workflow)}</Chip>}
         <span className="text-muted text-sm">{summary}</span>
         <span className="ml-auto flex items-center gap-1.5">
+          <CompareChildren parent={workflow.key} />
           <IconButton icon={Save} label="Save as a file" onClick={() => setDialog('save')} />
           <IconButton icon={Maximize2} label="Larger view" onClick={() => setDialog('large')} />
           <Controls workflow={workflow} />
