@@ -1,13 +1,26 @@
+import { globSync, readFileSync } from 'node:fs'
 import { defineConfig } from 'vitest/config'
 
-export default defineConfig(({ mode }) => ({
-  test: {
-    // Peers are other people's programs, which `npm test` does not install.
-    include: mode === 'peers' ? ['test/peers/*.test.ts'] : ['test/**/*.test.ts', '!test/peers/**'],
-    maxWorkers: 2,
-    testTimeout: 30_000,
-    hookTimeout: 30_000,
-    // Under the default of one second, a busy machine fails tests that are right.
-    expect: { poll: { timeout: 15_000 } },
-  },
-}))
+export default defineConfig(({ mode }) => {
+  // Peers are other people's programs, which `npm test` does not install.
+  const all = globSync('test/**/*.test.ts').map((file) => file.replaceAll('\\', '/'))
+  const files = all.filter((file) => file.startsWith('test/peers/') === (mode === 'peers'))
+  // Files share a process, so that each need not load the engine again. Not those that fake clocks, modules or variables, nor
+  // those whose common scene is made when it is imported.
+  const alone = files.filter(
+    (file) => file.startsWith('test/permissions/') || /\bvi\./.test(readFileSync(file, 'utf8')),
+  )
+  return {
+    test: {
+      projects: [
+        { extends: true, test: { name: 'alone', include: alone } },
+        { extends: true, test: { name: 'shared', include: files, exclude: alone, isolate: false } },
+      ],
+      maxWorkers: 2,
+      testTimeout: 30_000,
+      hookTimeout: 30_000,
+      // Under the default of one second, a busy machine fails tests that are right.
+      expect: { poll: { timeout: 15_000 } },
+    },
+  }
+})
