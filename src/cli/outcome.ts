@@ -3,7 +3,6 @@ import type { RunView } from '../protocol/api/run-view'
 import { limitFigures, reachedLimits } from '../protocol/budget'
 import { checkNote } from '../protocol/checks'
 import { explainEstimate, formatCost, formatModel, formatTraffic } from '../protocol/format'
-import { runKey, treeOf } from '../protocol/ids'
 import { isLive } from '../protocol/runs'
 import { oneLine, plural } from '../protocol/text'
 import type { Followed } from './follow'
@@ -36,10 +35,7 @@ export async function reportOutcome(
   const { resumeWith, ...ending } = endingOf(followed, [...workflows, ...main, ...forks])
   const subagents = [...runs.values()].filter(({ kind }) => kind === 'subagent' || kind === 'external').length
   const { spend, limitUsd, limitTokens } = view.budget
-  const pick = workflows[0]?.forMessage
-    ? [...runs.values()].find(({ parent, picking }) => picking && parent === workflows[0]?.key)
-    : undefined
-  const picked = pick?.picking?.picked && runs.get(runKey(treeOf(key), pick.picking.picked.id))
+  const picked = workflows[0]?.forMessage ? await pickedIn(client, workflows[0]) : undefined
   const check = (picked ?? main[0])?.check
 
   if (json) {
@@ -74,6 +70,14 @@ export async function reportOutcome(
   if (picked?.worktree?.state === 'open') note(`To apply ${picked.label}: offshoot apply ${picked.key}`)
   if (resumeWith && saved) note(`To go on: ${['offshoot resume', ...resumeWith, key].join(' ')}`)
   return ending.exitCode
+}
+
+/** It may have ended before this command began to follow the work. */
+async function pickedIn(client: Client, workflow: RunView): Promise<RunView | undefined> {
+  const runs = (await client.call('tree', { run: workflow.conversation })).runs.filter(
+    ({ parent }) => parent === workflow.key,
+  )
+  return runs.find(({ id }) => runs.some(({ picking }) => picking?.picked?.id === id))
 }
 
 /** What a conversation said on the way is not its answer. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { cli, eventsOf } from '../support/cli'
+import { cli, eventsOf, startCli } from '../support/cli'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
 import { apply, bash, scene } from '../worktrees/scene'
@@ -131,10 +131,26 @@ test('bad input starts nothing and says why', async () => {
   expect((await plain.call('overview', {})).conversations).toEqual([])
 })
 
-test('`run --attempts` names the pick, and leaves it to be applied', async () => {
-  const fix = (request) => (isJudge(request) ? rank('s3', 's2') : bash('echo right > a.txt'))
-  const { world } = await scene({ work: [fix] }, { files })
-  const { stdout, stderr } = await cli(world, ['run', '--json', '--attempts', '2', '--check', check, '#work'])
+test('`run --attempts` outlives kills, names the pick, and leaves it to be applied', async () => {
+  let running
+  const killed = new Set()
+  const killOnce = (moment, reply) => {
+    if (!killed.has(moment)) running.child.kill('SIGKILL')
+    killed.add(moment)
+    return reply
+  }
+  const fix = (request) => (isJudge(request) ? killOnce('judge', rank('s3', 's2')) : bash('echo right > a.txt'))
+  // A command that a kill cuts off is not repeated, so one attempt works at a time.
+  const config = { subagents: { maxRunning: 1 } }
+  const { world } = await scene({ work: [fix, () => killOnce('attempt', 'Done.')] }, { files, config })
+  const play = (...args) => {
+    running = startCli(world, [...args, '--json'])
+    return running.done
+  }
+  await play('run', '--attempts', '2', '--check', check, '#work')
+  await play('resume')
+  const { stdout, stderr } = await play('resume')
+  expect([...killed]).toEqual(['attempt', 'judge'])
   const { status, answer, picked } = eventsOf(stdout).at(-1)
   expect([status, answer]).toEqual(['completed', expect.stringContaining('Picked s3 [attempt-2]')])
   expect(stderr).toContain(`offshoot apply ${picked}`)

@@ -1,3 +1,4 @@
+import { CompareChildren } from '../attempts/compare'
 import 'react-diff-view/style/index.css'
 import './review.css'
 import { FileDiff, ListTree, X } from 'lucide-react'
@@ -97,6 +98,7 @@ function Pane({ conversation, subject, picker }: { conversation: RunKey; subject
           {!isPhone && (
             <Button onClick={() => useLayout.setState({ splitDiffs: !split })}>{split ? 'Unified' : 'Split'}</Button>
           )}
+          <CompareChildren parent={conversation} />
           {/* Actions on the work as a whole go here. */}
         </div>
         <IconButton icon={X} label="Close review" className="mt-0.5" onClick={close} />
