@@ -132,7 +132,7 @@ test('bad input starts nothing and says why', async () => {
 })
 
 test('`run --attempts` outlives kills, names the pick, and leaves it to be applied', async () => {
-  let running
+  let running: ReturnType<typeof startCli>
   const killed = new Set()
   const killOnce = (moment, reply) => {
     if (!killed.has(moment)) running.child.kill('SIGKILL')
