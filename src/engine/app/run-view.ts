@@ -20,6 +20,7 @@ export function toRunView(run: Run): RunView {
     forMessage: run.kind === 'workflow' ? run.workflow.forMessage : undefined,
     progress: run.todos ? progressOf(parseTodos(run.todos)) : undefined,
     submitsResult: outputSchema !== undefined,
+    offersPlan: run.kind === 'conversation' && agent === 'plan' && run.status === 'completed' && !run.profileChanged,
     stopped: run.ignoresReports,
     stepsPaused: run.kind === 'workflow' && run.workflow.paused,
     answeredBy: (run.kind === 'conversation' && run.ignoresReports && run.awaitsWorkflow) || null,

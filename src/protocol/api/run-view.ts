@@ -52,6 +52,8 @@ export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
   progress?: TodoProgress
   /** It ends with a structured result, which its report holds. */
   submitsResult: boolean
+  /** A conversation that rests on a reply of the `plan` agent. */
+  offersPlan: boolean
   /** It has no turn to interrupt, and takes none until it gets a message. The runs below it may carry on. */
   stopped: boolean
   /** A workflow that starts no more steps until the person lets it go on. */

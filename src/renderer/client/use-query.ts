@@ -13,6 +13,8 @@ interface Options {
   throttleMs?: number
   /** Go on showing the answer for the previous input until the new one arrives. */
   keepPrevious?: boolean
+  /** Also read when the person comes back to the window, for what they can change elsewhere. */
+  onFocus?: boolean
 }
 
 export { whenSetupChanges, whenTreesChange } from '../../protocol/follow'
@@ -22,7 +24,7 @@ export function useQuery<N extends ApiName>(
   name: N,
   input: ApiInput<N> | null,
   isStale: IsStale,
-  { throttleMs, keepPrevious }: Options = {},
+  { throttleMs, keepPrevious, onFocus }: Options = {},
 ): Query<ApiOutput<N>> {
   const key = input && JSON.stringify(input)
   const [answer, setAnswer] = useState<Query<ApiOutput<N>> & { key?: string }>({})
@@ -41,11 +43,13 @@ export function useQuery<N extends ApiName>(
         },
       )
     const stop = follow(read, (changes) => isStaleNow(changes), throttleMs)
+    if (onFocus) addEventListener('focus', read)
     return () => {
       current = false
+      removeEventListener('focus', read)
       stop()
     }
-  }, [name, key, throttleMs])
+  }, [name, key, throttleMs, onFocus])
 
   return answer.key === key || (key && keepPrevious) ? answer : {}
 }

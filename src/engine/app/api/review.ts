@@ -13,8 +13,10 @@ export function serveReview(core: Core): Served<typeof reviewApi & typeof review
 
   async function entryOf(input: ReviewSubject & { of: FileVersion }) {
     const [entry] = await listings.find(input, [input.of])
-    if (!entry) throw new Refusal('That file has changed meanwhile. Look at its new diff first.')
-    return entry
+    if (entry) return entry
+    // Nothing announces what the person changes in a worktree, so the list that they see may be old.
+    core.signals.treeChanged(store.runs.get(input.run).tree)
+    throw new Refusal('That file has changed meanwhile. Look at its new diff first.')
   }
 
   return {

@@ -84,10 +84,11 @@ function Pane({ conversation, subject, picker }: { conversation: RunKey; subject
         <div className="flex min-w-0 flex-1 flex-wrap items-center gap-2">
           <h2 className="font-semibold">Review</h2>
           {picker}
-          <p className="mr-auto flex gap-1.5 text-muted text-sm">
+          <p className="@max-md:hidden flex gap-1.5 text-muted text-sm">
             {isLoaded && plural(files.length, 'file')}
             {files.every(({ diff }) => diff) && <Size added={total('added')} removed={total('removed')} />}
           </p>
+          <span className="-ml-2 flex-1" />
           <IconButton
             icon={ListTree}
             label="List the files"
@@ -137,6 +138,7 @@ function Pane({ conversation, subject, picker }: { conversation: RunKey; subject
         <p className="@max-lg:hidden pointer-coarse:hidden min-w-0 flex-1 truncate text-muted text-sm">
           J and K move between files · ↑ and ↓ between lines · C comments · V marks as viewed
         </p>
+        <p className="pointer-coarse:block hidden text-muted text-sm">Tap a line to comment.</p>
         <SendComments conversation={conversation} />
       </footer>
     </ActionsContext>

@@ -21,9 +21,16 @@ function loaded(diff: ReviewDiff): LoadedDiff {
   return { ...diff, hunks: parseHunks(diff.diff), added, removed }
 }
 
+interface Answer {
+  version: string
+  diff?: LoadedDiff
+  /** The list that was out of date for this file. It is asked for again once there is a newer one. */
+  missedIn?: ReviewFile[]
+}
+
 /** Reads the files' diffs in batches, from the file `inView` on. A file keeps its last diff until the next has come. */
 export function useDiffs(subject: ReviewSubject, files: ReviewFile[], inView: RefObject<string | undefined>) {
-  const [diffs, setDiffs] = useState(new Map<string, { version: string; diff?: LoadedDiff }>())
+  const [diffs, setDiffs] = useState(new Map<string, Answer>())
   const [error, setError] = useState<string>()
   const [isReading, setReading] = useState(false)
 
@@ -34,7 +41,9 @@ export function useDiffs(subject: ReviewSubject, files: ReviewFile[], inView: Re
       files.findIndex(({ key }) => key === inView.current),
     )
     const batch = [...files.slice(from), ...files.slice(0, from)]
-      .filter(({ key, version }) => diffs.get(key)?.version !== version)
+      .filter(
+        ({ key, version }) => diffs.get(key)?.version !== version || (diffs.get(key)?.missedIn ?? files) !== files,
+      )
       .slice(0, diffs.size ? BATCH : FIRST_BATCH)
     if (!batch.length) return
     setReading(true)
@@ -44,7 +53,7 @@ export function useDiffs(subject: ReviewSubject, files: ReviewFile[], inView: Re
         const next = new Map(diffs)
         for (const [index, { key, version }] of batch.entries()) {
           const answer = answers[index]
-          next.set(key, { version, diff: answer ? loaded(answer) : undefined })
+          next.set(key, answer ? { version, diff: loaded(answer) } : { version, missedIn: files })
         }
         setDiffs(next)
       })

@@ -51,7 +51,7 @@ const isSame = (a: ShownFile, b: ShownFile) =>
 
 export function useReview(conversation: RunKey, subject: ReviewSubject) {
   const isStale = ({ trees }: { trees: string[] }) => trees.includes(treeOf(conversation))
-  const { data, error } = useQuery('review', subject, isStale, { throttleMs: THROTTLE_MS })
+  const { data, error } = useQuery('review', subject, isStale, { throttleMs: THROTTLE_MS, onFocus: true })
   const inView = useRef<string>(undefined)
   const { diffs, error: diffError, retry } = useDiffs(subject, data?.files ?? NO_FILES, inView)
   const { comments, viewed } = useNotes(conversation)

@@ -11,7 +11,7 @@ const APPROVAL = 'I approve the plan. Build it.'
 export function ApprovePlan({ run }: { run: RunView }) {
   const mode = useTree((tree) => tree.mode)
   const approve = useAction(() => callAndShow('send', { run: run.key, text: APPROVAL, setup: { agent: 'build' } }))
-  if (run.kind !== 'conversation' || run.profile.agent !== 'plan' || run.status !== 'completed') return null
+  if (!run.offersPlan) return null
   return (
     <div className="my-1.5 flex flex-wrap items-center gap-x-3 gap-y-1.5">
       <Button variant="primary" aria-busy={approve.pending} onClick={approve.run}>
