@@ -139,6 +139,8 @@ interface RunBase {
   profileChanged: boolean
   /** The person asked for a compaction. */
   compact: boolean
+  /** What they want it to keep. It counts only while `compact` is set. */
+  compactNote?: string
   /** The person's message that it works for. Its file changes are undone with that one, and its subagents count toward it. */
   messageId: number
   /** Model turns since its last message. */

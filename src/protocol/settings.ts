@@ -207,6 +207,10 @@ export const mcpSwitches = {
   disabled: about(z.boolean().optional(), 'Disabled', 'With true, the server is not used.'),
 }
 
+export function isSwitchedOff({ enabled, disabled }: Record<string, unknown>): boolean {
+  return enabled === false || disabled === true
+}
+
 export const oauthClient = z.object({
   clientId: about(text.optional(), 'Client id', 'Of the app that you registered with the server.'),
   callbackPort: about(z.int().min(1).max(65_535).optional(), 'Callback port', 'As in http://localhost:PORT/callback.'),

@@ -38,6 +38,7 @@ test('limits and the theme follow the config file both ways, which keeps its com
   await forks.fill('0')
   await page.getByRole('switch', { name: 'Let agents fork' }).click()
   await page.getByRole('spinbutton', { name: 'Budget per message' }).fill('2.5')
+  await page.keyboard.press('Enter')
   await expect.poll(() => saved().subagents).toEqual({ forksPerTask: 0, fork: false, budgetUsd: 2.5 })
   await expect(page.getByRole('alert')).toBeHidden()
 
@@ -135,6 +136,7 @@ test('a custom provider and its key, entered in Settings, answer a message', asy
   await expect(page.getByRole('region', { name: 'Providers' })).toContainText(/Key in .*keychain.* · 2 models/)
   expect(text()).not.toContain(world.server.key)
   await page.getByRole('spinbutton', { name: 'work/cheap' }).fill('32768')
+  await page.keyboard.press('Enter')
   await expect.poll(() => saved().providers.work.models).toEqual([{ id: 'm' }, { id: 'cheap', contextWindow: 32768 }])
   await page.getByLabel('Default model').selectOption('work/cheap')
   await expect(page.getByText('Conversations start with work/cheap.')).toBeVisible()

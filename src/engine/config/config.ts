@@ -21,7 +21,7 @@ import { CommandEnvironment } from './secrets/command-environment'
 import { redactSecrets, Secrets } from './secrets/secrets'
 import { editsToAdd } from './settings/config-edit'
 import { ConfigFiles } from './settings/config-files'
-import { ignoredKeys } from './settings/project-settings'
+import { ignoredKeys, overrides } from './settings/project-settings'
 import { PROJECT_CONFIG, type Program } from './settings/trust'
 import { CloudCredentials } from './sign-in/cloud'
 import { SavedSignIns } from './sign-in/saved'
@@ -235,6 +235,7 @@ export class Config {
       file: this.configFiles.file,
       problems,
       ignored: projectConfig ? ignoredKeys(projectConfig, settings) : [],
+      overridden: projectConfig ? overrides(this.settings(), settings) : [],
       deadRules: own,
       ruleWarnings: {
         user: own.map((rule) => `${this.configFiles.file}: ${describeDeadRule(rule)}`),

@@ -60,7 +60,9 @@ export async function compact(session: Session): Promise<void> {
 
 async function summarize(session: Session, context: Message[]): Promise<string> {
   const run = session.run()
-  const ask = notice(resource('prompts/compact'))
+  const wish =
+    run.compact && run.compactNote ? `\nThe person asks this of the summary: ${escapeTags(run.compactNote)}` : ''
+  const ask = notice(resource('prompts/compact') + wish)
   const { model } = await session.config.models.resolve(session.store.messages.epoch(run.epoch).model)
   const words = Math.floor(Math.min(model.maxTokens, run.contextWindow / 4, 12_000) / 3)
   const shortened = (share: number) => ({

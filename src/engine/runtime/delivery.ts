@@ -43,6 +43,12 @@ export function enqueueMessage(tx: Tx, run: Run, message: UserMessage, delivery:
   else if (run.pause === 'restart') revive(tx, run.key)
 }
 
+/** Gives a new run its first message. One that features have yet to prepare waits in the inbox. */
+export function openWith(tx: Tx, key: RunKey, message: UserMessage): void {
+  if (message.pending) tx.inbox.add(key, 'steer', message)
+  else append(tx, key, message)
+}
+
 function readyMessages(store: Records, run: Run): QueuedMessage[] {
   return store.inbox.of(run.key).filter(({ delivery }) => delivery === 'steer' || run.pendingOutcome)
 }

@@ -1,5 +1,6 @@
 import type { RunKey } from '../../protocol/ids'
 import type { Report, Run } from '../../protocol/runs'
+import { IS_LIVE } from './runs'
 import { type InWrite, Table } from './table'
 
 export class Reports extends Table {
@@ -25,6 +26,16 @@ export class Reports extends Table {
   /** The runs whose reports `parent` has yet to get, in the order in which they ended. */
   owedTo(parent: RunKey): RunKey[] {
     return [...new Set(this.db.column<RunKey>('SELECT run FROM reports WHERE owed_to = ? ORDER BY id', parent))]
+  }
+
+  /** The runs of a tree whose reports are owed to an agent that has stopped, and so wait until it gets a message. */
+  heldIn(tree: string): RunKey[] {
+    return this.db.column(
+      `SELECT DISTINCT run FROM reports INDEXED BY reports_owed CROSS JOIN runs ON key = owed_to
+       WHERE owed_to >= $tree AND owed_to < $tree || '~' AND tree = $tree AND kind != 'workflow' AND NOT ${IS_LIVE}
+         AND reports.data ->> 'status' != 'cancelled'`,
+      { tree },
+    )
   }
 
   /** Marks what `run` owes to `parent` as delivered. The caller puts it into the history in the same write. */

@@ -77,7 +77,8 @@ export const controlApi = {
   answer: returns('act')(z.object({ run, request: z.int(), answer: answerSchema })),
   /** Sets new totals (0 is unlimited) for the tree's present stretch of work and its later ones. Paused work goes on. */
   setBudget: returns('act')(z.object({ run, usd: budgetUsd, tokens: budgetTokens })),
-  compact: returns('act')(z.object({ run })),
+  /** The note says what the summary should keep. */
+  compact: returns('act')(z.object({ run, note: text.optional() })),
   /**
    * The person's fork. A conversation forks after message `at` (default: its newest), or just before it with `replace`,
    * and starts if there is a note. A child needs a note.
@@ -88,6 +89,8 @@ export const controlApi = {
       at: z.int().optional(),
       replace: z.boolean().optional(),
       note: text.optional(),
+      /** These go with a conversation's note. */
+      images,
       isolation: isolationSchema.optional(),
     }),
   ),

@@ -15,6 +15,8 @@ export interface SettingsView {
   problems: string[]
   /** Keys of the project's config that had no effect, because a project can only tighten and defines no provider. */
   ignored: string[]
+  /** What the project's config changes of the user's settings, such as `mode to "read-only"`. */
+  overridden: string[]
   /** The user's rules that can never decide anything. */
   deadRules: DeadRule[]
   /** A sentence, naming the file, for each of those and of the project's. */

@@ -11,7 +11,7 @@ export interface SlashCommand {
   name: string
   description: string
   /** What may follow the name. */
-  argument?: { hint: string; required?: boolean; multiline?: boolean }
+  argument?: { hint: string; required?: boolean; multiline?: boolean; only?: string }
   places: CommandPlace[]
 }
 

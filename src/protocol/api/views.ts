@@ -44,6 +44,8 @@ export interface TreeView {
   mode: Mode
   /** Nothing in the tree will move without the person: every run has ended, is blocked, is paused, or waits on such. */
   settled: boolean
+  /** The runs whose reports wait until their parent gets a message. */
+  heldReports: RunKey[]
 }
 
 /** How much of a streaming reply a reader has. */

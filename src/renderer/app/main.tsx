@@ -2,7 +2,9 @@ import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 import { inBrowser } from '../client/engine'
 import { listenForShortcuts } from '../state/actions'
-import { followOverview } from '../state/overview'
+import { firstOverview, followOverview } from '../state/overview'
+import { forgetKeptExcept } from '../ui/kept'
+import { ignoreSecondPresses } from '../ui/second-press'
 import { App } from './app'
 import { chooseOpeningPage, PairedOnly } from './connection'
 import { followIntents } from './intents'
@@ -13,6 +15,8 @@ const root = createRoot(element)
 
 followOverview()
 listenForShortcuts()
+ignoreSecondPresses()
+void firstOverview().then(({ requests }) => forgetKeptExcept(requests.map(({ run, id }) => [run, id])))
 if (inBrowser) root.render(<PairedOnly />)
 // The first frame already shows the folder that the app was started on.
 const intents = await followIntents()

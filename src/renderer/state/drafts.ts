@@ -2,33 +2,11 @@ import { del, get, set } from 'idb-keyval'
 import { useEffect } from 'react'
 import { create } from 'zustand'
 import type { ApiInput } from '../../protocol/api'
+import { type AttachedFile, splitFiles, withFiles } from '../../protocol/attached-files'
 import type { RunKey } from '../../protocol/ids'
 import type { Image } from '../../protocol/messages'
 import { engine } from '../client/engine'
 import { showFailure } from '../ui/toast'
-
-export interface AttachedFile {
-  name: string
-  text: string
-}
-
-const OPENING = '\n\n<attached-file name='
-const CLOSING = '\n</attached-file>'
-
-/** The message that carries these files after the person's words. */
-function withFiles(words: string, files: AttachedFile[]): string {
-  return words + files.map(({ name, text }) => `${OPENING}${JSON.stringify(name)}>\n${text}${CLOSING}`).join('')
-}
-
-/** Takes such a message apart for display. One that does not fit the form is all words. */
-export function splitFiles(message: string): { words: string; files: AttachedFile[] } {
-  const [words = '', ...parts] = message.split(OPENING)
-  const files = parts.flatMap((part) => {
-    const [head, name] = /^"(.*)">\n/.exec(part) ?? []
-    return head && name && part.endsWith(CLOSING) ? { name, text: part.slice(head.length, -CLOSING.length) } : []
-  })
-  return files.length === parts.length ? { words, files } : { words: message, files: [] }
-}
 
 export type AttachedImage = NonNullable<ApiInput<'send'>['images']>[number]
 export type Attachment = AttachedImage | AttachedFile
@@ -75,11 +53,11 @@ function save(key: string, before: Draft, { text, attachments }: Draft): void {
     (attachments.length > 0 ? set(name, attachments) : del(name)).catch(showFailure)
 }
 
-function update(key: string, patch: Partial<Draft>, durable = true): void {
+function update(key: string, patch: Partial<Draft>): void {
   const before = current(key)
   const after = { ...before, ...patch }
   useDrafts.setState({ [key]: after })
-  if (durable) save(key, before, after)
+  save(key, before, after)
 }
 
 /** Puts a message that did not go out back into its box, in front of whatever was typed since. */
@@ -93,15 +71,15 @@ export function returnToBox(key: string, { text, images = [] }: { text: string; 
   document.querySelector<HTMLElement>(`textarea[data-draft="${CSS.escape(key)}"]`)?.focus()
 }
 
-/** Unsent input, kept across pages and, if `durable`, across restarts. The setter works after unmounting too. */
-export function useDraft(key: string, { durable = true } = {}) {
+/** Unsent input, kept across pages and restarts. The setter works after unmounting too. */
+export function useDraft(key: string) {
   const draft = useDrafts((drafts) => drafts[key]) ?? stored(key)
   useEffect(() => {
-    if (durable) restoreAttachments(key).catch(showFailure)
-  }, [key, durable])
+    restoreAttachments(key).catch(showFailure)
+  }, [key])
 
   function change(patch: Partial<Draft> | ((draft: Draft) => Partial<Draft>)) {
-    update(key, typeof patch === 'function' ? patch(current(key)) : patch, durable)
+    update(key, typeof patch === 'function' ? patch(current(key)) : patch)
   }
   return [draft, change] as const
 }

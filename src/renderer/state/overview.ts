@@ -52,13 +52,14 @@ export interface Row {
 }
 
 /**
- * Groups conversations by project, keeping their order, with each fork under its source. A fork whose source is not
- * listed, or that is pinned, stands by itself.
+ * Groups conversations by project, keeping their order, with each fork under its source. If that is not listed, it goes
+ * under the first of its line. One that has neither, or is pinned, stands by itself.
  */
 export function groupByProject(conversations: ConversationSummary[]): { project: string; rows: Row[] }[] {
   const listed = new Set(conversations.map(({ key }) => key))
-  const bySource = Map.groupBy(conversations, ({ fork, pinned }) =>
-    fork && !pinned && listed.has(fork.source) ? fork.source : null,
+  const bySource = Map.groupBy(
+    conversations,
+    ({ fork, pinned }) => (fork && !pinned && [fork.source, fork.origin].find((key) => listed.has(key))) || null,
   )
   const withForks = (conversation: ConversationSummary, depth: number): Row[] => [
     { conversation, depth },

@@ -30,6 +30,7 @@ function createTree(conversation: RunKey) {
     budget: { limitUsd: 0, limitTokens: 0, spend: NO_SPEND },
     mode: 'ask',
     settled: true,
+    heldReports: [],
     loaded: false,
     error: null,
   }))

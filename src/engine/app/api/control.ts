@@ -158,11 +158,11 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         setLimits(tx, config, tree, { usd, tokens })
       }),
 
-    async compact({ run: key }) {
+    async compact({ run: key, note }) {
       await readyToWork(key)
       if (!canCompact(store, conversation(key))) throw new Refusal('There is nothing to compact yet.')
       await store.write((tx) => {
-        if (!isLive(tx.runs.update(key, { compact: true }))) revive(tx, key)
+        if (!isLive(tx.runs.update(key, { compact: true, compactNote: note }))) revive(tx, key)
       })
       signals.wake(key)
     },

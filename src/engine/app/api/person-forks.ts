@@ -1,19 +1,23 @@
+import { splitFiles } from '../../../protocol/attached-files'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Isolation } from '../../../protocol/jobs'
+import type { Image } from '../../../protocol/messages'
 import type { Run } from '../../../protocol/runs'
 import { forkBeside, forkRun, worktreeForFork } from '../../features/forks/forks'
 import { admitMessage } from '../../runtime/budget'
-import { append } from '../../runtime/history'
+import { openWith } from '../../runtime/delivery'
 import { chosenMode } from '../../runtime/run-policy'
 import { COMPLETED } from '../../runtime/turn'
 import type { Records } from '../../store/store'
 import type { Core } from '../core'
+import { typedMessage } from './slash-commands'
 
 interface ForkOptions {
   at?: number
   replace?: boolean
   note?: string
+  images?: Image[]
   isolation?: Isolation
 }
 
@@ -31,10 +35,15 @@ function branchPoint(store: Records, source: Run, { at = source.head ?? 0, repla
 export async function forkForPerson(core: Core, source: Run, options: ForkOptions): Promise<RunKey> {
   const { store, ownership } = core
   const { note = '' } = options
+  const message = note && !source.parent ? await typedMessage(core, source, note, options.images) : undefined
   // A conversation's fork outlives its source, and so cannot share that one's worktree.
   const ofConversation = source.root === source.project ? (options.isolation ?? 'none') : 'worktree'
   const worktree = await worktreeForFork(core, source, source.parent ? options.isolation : ofConversation)
-  const branch = { at: branchPoint(store, source, options), by: 'person', note } as const
+  const branch = {
+    at: branchPoint(store, source, options),
+    by: 'person',
+    note: message ? splitFiles(note).words : note,
+  } as const
   if (source.parent) {
     if (!note) throw new Refusal('Say in a note what the fork should do differently.')
     return store.write((tx) => {
@@ -51,14 +60,14 @@ export async function forkForPerson(core: Core, source: Run, options: ForkOption
     const fields = {
       tree,
       id: 's0',
-      label: note || source.label,
+      label: branch.note || source.label,
       messageId: admitMessage(tx, tree),
       mode,
       worktree,
       ...resting,
     }
     const { key } = forkRun(tx, core.config, source, null, branch, fields)
-    if (note) append(tx, key, { role: 'user', source: 'person', text: note, messageId: fields.messageId })
+    if (message) openWith(tx, key, { ...message, messageId: fields.messageId })
     return key
   }, source.tree)
 }

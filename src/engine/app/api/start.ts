@@ -1,9 +1,10 @@
 import type { startApi } from '../../../protocol/api/control'
 import type { Served } from '../../../protocol/api/endpoint'
+import { splitFiles } from '../../../protocol/attached-files'
 import type { Mode } from '../../../protocol/permissions'
 import { prepareAttempts } from '../../features/attempts/for-message'
 import { admitMessage, setLimits } from '../../runtime/budget'
-import { append } from '../../runtime/history'
+import { openWith } from '../../runtime/delivery'
 import { HostLost } from '../../runtime/hosts/host'
 import { createFreshRun } from '../../runtime/lifecycle'
 import { type ConversationOptions, conversationProfile } from '../../runtime/profile'
@@ -80,10 +81,9 @@ export function serveStart(core: Core): Served<typeof startApi> {
       const message = await typedMessage(core, { ...context, parent: null }, text, images)
       const attempt = attempts && (await prepareAttempts(core, { ...context, depth: 0 }, message, attempts, false))
       return core.ownership.create((tx, tree) => {
-        const { key, messageId } = create(tx, tree, text)
+        const { key, messageId } = create(tx, tree, splitFiles(text).words)
         if (attempt) attempt(tx, key)
-        else if (message.pending) tx.inbox.add(key, 'steer', { ...message, messageId })
-        else append(tx, key, { ...message, messageId })
+        else openWith(tx, key, { ...message, messageId })
         return key
       })
     },

@@ -102,6 +102,7 @@ export function serveViews({
           requests: openCards(store, conversation.tree),
           budget: budgetOf(store, config, conversation),
           mode: modeInForce(store, config, conversation),
+          heldReports: store.reports.heldIn(conversation.tree),
           settled: isSettled(conversation.tree),
         }
       }),

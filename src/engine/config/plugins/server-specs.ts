@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { McpServerView } from '../../../protocol/api/extensions'
-import { mcpSwitches, oauthClient } from '../../../protocol/settings'
+import { isSwitchedOff, mcpSwitches, oauthClient } from '../../../protocol/settings'
 import { isRecord } from '../../../system/documents'
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
@@ -47,10 +47,6 @@ export function readServerEntries(
       problems.push(`${file}: ${[name, ...path].join('.')}: ${message}.`)
   }
   return entries
-}
-
-export function isSwitchedOff({ enabled, disabled }: Record<string, unknown>): boolean {
-  return enabled === false || disabled === true
 }
 
 export function targetOf({ url, command, args }: Pick<ServerEntry, 'url' | 'command' | 'args'>): string {

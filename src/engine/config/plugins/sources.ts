@@ -1,11 +1,12 @@
 import { join } from 'node:path'
 import type { SkillView } from '../../../protocol/api/extensions'
+import { isSwitchedOff } from '../../../protocol/settings'
 import { readJsonObject } from '../../../system/documents'
 import { isQuarantined } from '../../../system/quarantine'
 import type { Folder } from '../agents/sources'
 import type { Config } from '../config'
 import { DELEGATION, type Plugin, pluginsUnder } from './plugin'
-import { isSwitchedOff, readServerEntries, type ServerEntry, type ServerSpec } from './server-specs'
+import { readServerEntries, type ServerEntry, type ServerSpec } from './server-specs'
 
 export interface SkillFolder extends Pick<SkillView, 'source' | 'plugin'> {
   path: string

@@ -113,3 +113,14 @@ function personalKeys(schema: z.ZodObject, given: object): string[] {
     return block instanceof z.ZodObject ? below(personalKeys(block, value)) : []
   })
 }
+
+/** Each setting that differs, with its value in force. A block of named entries is only named: it may hold secrets. */
+export function overrides(own: object, inForce: object, above = ''): string[] {
+  return Object.entries(inForce).flatMap(([key, value]) => {
+    const usual = (own as Record<string, unknown>)[key]
+    if (JSON.stringify(usual) === JSON.stringify(value)) return []
+    if (typeof value !== 'object' || value === null || Array.isArray(value))
+      return `${above}${key} to ${JSON.stringify(value)}`
+    return above ? above + key : overrides(usual ?? {}, value, `${key}.`)
+  })
+}

@@ -11,7 +11,8 @@ async function mentionedAgents(config: Config, project: string, text: string): P
   if (!text.includes('@')) return []
   const isMentioned = (name: string) =>
     text
-      .split(`@${name}`)
+      .toLowerCase()
+      .split(`@${name.toLowerCase()}`)
       .some(
         (after, index, parts) =>
           index > 0 && /(^|[\s(])$/.test(parts[index - 1] ?? '') && !/^([\w/-]|[.:]\w)/.test(after),

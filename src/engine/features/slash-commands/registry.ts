@@ -23,14 +23,24 @@ const BUILT_IN: SlashCommand[] = [
     places: WINDOW,
   },
   { name: 'workflow', description: 'Start a saved workflow', argument: { hint: '[name]' }, places: WINDOW },
-  { name: 'subagents', description: 'List every subagent, live', places: ['conversation'] },
+  {
+    name: 'subagents',
+    description: 'List every subagent, live',
+    argument: { hint: '[usage]', only: 'usage' },
+    places: ['conversation'],
+  },
   {
     name: 'fork',
     description: 'Branch off a new conversation from here',
-    argument: { hint: '[note]' },
+    argument: { hint: '[note]', multiline: true },
     places: ['conversation'],
   },
-  { name: 'compact', description: 'Sum up the history to free context', places: ['conversation'] },
+  {
+    name: 'compact',
+    description: 'Sum up the history to free context',
+    argument: { hint: '[what to keep]', multiline: true },
+    places: ['conversation'],
+  },
   { name: 'usage', description: 'Show tokens and cost', places: WINDOW },
   {
     name: 'budget',
@@ -89,8 +99,7 @@ export class SlashCommands {
     const name = typed.toLowerCase()
     const builtIn = builtInAt(place).find((known) => known.name === name)
     if (builtIn) {
-      const isProse = text.includes('\n') && !builtIn.argument?.multiline
-      return isProse ? { kind: 'message' } : { kind: 'command', name, argument }
+      return argument && !takes(builtIn, text, argument) ? { kind: 'message' } : { kind: 'command', name, argument }
     }
     const prompt = project && (await this.find(project, name))
     if (prompt) return { kind: 'command', name: prompt.name, argument }
@@ -109,6 +118,12 @@ export class SlashCommands {
     const byAlias = all.filter(({ aliases }) => aliases?.some(isMeant))
     return all.find(({ name }) => isMeant(name)) ?? (byAlias.length === 1 ? byAlias[0] : undefined)
   }
+}
+
+/** Words that a command has no use for make the text a message, as in `/usage page crashes`, or they would be lost. */
+function takes({ argument }: SlashCommand, text: string, words: string): boolean {
+  if (!argument) return false
+  return argument.only ? words === argument.only : argument.multiline || !text.includes('\n')
 }
 
 function builtInAt(place: CommandPlace): SlashCommand[] {

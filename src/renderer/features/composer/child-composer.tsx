@@ -1,9 +1,9 @@
 import { type KeyboardEvent, useState } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { isLive } from '../../../protocol/runs'
-import { callAndShow } from '../../state/drafts'
 import { ChipButton } from '../../ui/chip'
 import { Composer } from './composer'
+import { useSend } from './use-send'
 
 const DELIVERIES = [
   ['steer', 'Steer now'],
@@ -13,6 +13,7 @@ const DELIVERIES = [
 /** A `modal` one has the keyboard to itself: it takes the focus, and Tab switches the delivery. */
 export function ChildComposer({ run, modal, onSent }: { run: RunView; modal?: boolean; onSent?: () => void }) {
   const [delivery, setDelivery] = useState<'steer' | 'followUp'>('steer')
+  const { send, answering } = useSend(run.key)
   function switchOnTab(event: KeyboardEvent) {
     if (event.key !== 'Tab') return
     event.preventDefault()
@@ -21,12 +22,12 @@ export function ChildComposer({ run, modal, onSent }: { run: RunView; modal?: bo
   return (
     <Composer
       name={`Write to ${run.label}`}
-      placeholder={`Message ${run.label}`}
+      placeholder={answering ? 'Answer its question' : `Message ${run.label}`}
       draftKey={run.key}
       folder={run.cwd}
       autoFocus={modal}
       onOtherKey={modal ? switchOnTab : undefined}
-      onSend={(draft) => callAndShow('send', { run: run.key, delivery, ...draft }).then(onSent)}
+      onSend={(draft) => send({ ...draft, delivery }).then(onSent)}
     >
       {isLive(run) ? (
         DELIVERIES.map(([value, label]) => (

@@ -2,9 +2,12 @@ import { GitBranch, Pencil } from 'lucide-react'
 import { useState } from 'react'
 import type { ApiInput } from '../../../protocol/api'
 import type { RunView } from '../../../protocol/api/run-view'
+import { splitFiles, withFiles } from '../../../protocol/attached-files'
 import type { RunKey } from '../../../protocol/ids'
 import type { Isolation } from '../../../protocol/jobs'
+import type { Image } from '../../../protocol/messages'
 import { engine } from '../../client/engine'
+import type { AttachedImage } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
 import { useTree } from '../../state/tree'
 import { Button, IconButton } from '../../ui/button'
@@ -89,18 +92,28 @@ export function ForkFromHere(place: Place) {
   return <IconButton icon={GitBranch} label="Fork from here" disabled={pending} onClick={run} />
 }
 
-export function EditIntoFork({ text, ...place }: Place & { text: string }) {
+export function EditIntoFork({ text, images, ...place }: Place & { text: string; images?: Image[] }) {
   const [editing, setEditing] = useState(false)
   if (!useIsConversation(place.run)) return null
+  const { words, files } = splitFiles(text)
+  const kept = files.length || images?.length ? ' and the same attachments' : ''
   return (
     <>
       <IconButton icon={Pencil} label="Edit into a fork" aria-expanded={editing} onClick={() => setEditing(true)} />
       {editing && (
         <NoteDialog
           title="Edit into a fork"
-          description="A new conversation goes on from just before this message, with your new words. This one stays as it is."
-          initial={text}
-          onFork={(fork) => forkConversation({ ...place, replace: true, ...fork })}
+          description={`A new conversation goes on from just before this message, with your new words${kept}. This one stays as it is.`}
+          initial={words}
+          onFork={({ note, isolation }) =>
+            forkConversation({
+              ...place,
+              replace: true,
+              isolation,
+              note: withFiles(note, files),
+              images: images as AttachedImage[] | undefined,
+            })
+          }
           onClose={() => setEditing(false)}
         />
       )}

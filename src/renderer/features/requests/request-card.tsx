@@ -17,6 +17,7 @@ import { useQuery } from '../../client/use-query'
 import { useDraft } from '../../state/drafts'
 import { useTree, workOf } from '../../state/tree'
 import { Button } from '../../ui/button'
+import { forgetKept, KeptFor, useKept } from '../../ui/kept'
 import { Markdown } from '../../ui/markdown/markdown'
 import { ErrorText } from '../../ui/page'
 import { showFailure } from '../../ui/toast'
@@ -105,13 +106,25 @@ function BudgetBody({ conversation, pause }: { conversation: RunKey; pause: Budg
 }
 
 interface Props {
-  id: number
+  /** The conversation, if it is a subagent that asks: its message box then does not answer by itself. */
+  box?: RunKey
   question: Question
   onAnswer: (answer: Answer) => void
 }
 
-function QuestionBody({ id, question: { question, options }, onAnswer }: Props) {
-  const [draft, setDraft] = useDraft(`answer:${id}`, { durable: false })
+/** Offers what is being typed in a message box as the answer. */
+function AnswerFromBox({ box, onUse }: { box: RunKey; onUse: (text: string) => void }) {
+  const [{ text }, setDraft] = useDraft(box)
+  if (!text.trim()) return null
+  function move() {
+    setDraft({ text: '' })
+    onUse(text)
+  }
+  return <Button onClick={move}>Answer with my message</Button>
+}
+
+function QuestionBody({ box, question: { question, options }, onAnswer }: Props) {
+  const [typed, setTyped] = useKept('answer', '')
   return (
     <>
       <Markdown text={question} />
@@ -119,7 +132,7 @@ function QuestionBody({ id, question: { question, options }, onAnswer }: Props) 
         className="flex flex-wrap items-center gap-2"
         onSubmit={(event) => {
           event.preventDefault()
-          if (draft.text.trim()) onAnswer({ kind: 'text', text: draft.text })
+          if (typed.trim()) onAnswer({ kind: 'text', text: typed })
         }}
       >
         {[...new Set(options)].map((text) => (
@@ -135,16 +148,32 @@ function QuestionBody({ id, question: { question, options }, onAnswer }: Props) 
           <input
             aria-label="Answer"
             placeholder={options.length > 0 ? 'or type an answer…' : 'Type an answer…'}
-            value={draft.text}
-            onChange={({ target }) => setDraft({ text: target.value })}
+            value={typed}
+            onChange={({ target }) => setTyped(target.value)}
             className={`field h-[26px] flex-1 ${options.length > 0 ? 'not-focus:placeholder-shown:border-transparent not-focus:placeholder-shown:bg-transparent' : ''}`}
           />
-          {draft.text.trim() && (
+          {typed.trim() && (
             <Button type="submit" variant="primary">
               Reply
             </Button>
           )}
         </span>
+        {box && !typed && (
+          <AnswerFromBox
+            box={box}
+            onUse={(text) => {
+              setTyped(text)
+              onAnswer({ kind: 'text', text })
+            }}
+          />
+        )}
+        <Button
+          variant="ghost"
+          title="The agent goes on by its own judgement"
+          onClick={() => onAnswer({ kind: 'deny' })}
+        >
+          Decline
+        </Button>
       </form>
     </>
   )
@@ -166,15 +195,19 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
 
   function send(answer: Answer) {
     setAnswered(true)
-    engine.call('answer', { run, request: id, answer }).catch((failure) => {
-      setAnswered(false)
-      setError(messageOf(failure))
-    })
+    engine.call('answer', { run, request: id, answer }).then(
+      () => forgetKept([run, id]),
+      (failure) => {
+        setAnswered(false)
+        setError(messageOf(failure))
+      },
+    )
   }
 
   return (
     <fieldset
       ref={guarded}
+      data-request
       aria-label={ask.kind === 'budget' ? TITLES.budget : `${TITLES[ask.kind]} from ${askerNames(request)}`}
       disabled={answered}
       className="flex min-w-0 flex-col gap-2 rounded-card border border-warn bg-warn-soft px-3 py-2.5"
@@ -204,10 +237,14 @@ export const RequestCard = memo(({ request, fork }: { request: Request; fork?: s
           </span>
         )}
       </div>
-      {ask.kind === 'question' && <QuestionBody id={id} question={ask} onAnswer={send} />}
-      {ask.kind === 'approval' && <ApprovalBody approval={ask} onAnswer={send} />}
-      {ask.kind === 'workflow' && <WorkflowApprovalBody request={{ ...request, ask }} onAnswer={send} />}
-      {ask.kind === 'budget' && <BudgetBody conversation={conversation} pause={ask} />}
+      <KeptFor value={[run, id]}>
+        {ask.kind === 'question' && (
+          <QuestionBody box={run === conversation ? undefined : conversation} question={ask} onAnswer={send} />
+        )}
+        {ask.kind === 'approval' && <ApprovalBody approval={ask} onAnswer={send} />}
+        {ask.kind === 'workflow' && <WorkflowApprovalBody request={{ ...request, ask }} onAnswer={send} />}
+        {ask.kind === 'budget' && <BudgetBody conversation={conversation} pause={ask} />}
+      </KeptFor>
       <ErrorText>{error}</ErrorText>
     </fieldset>
   )

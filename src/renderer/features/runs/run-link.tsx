@@ -1,4 +1,4 @@
-import type { ComponentProps, KeyboardEvent } from 'react'
+import type { ComponentProps } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { navigate, useNavigation } from '../../state/navigation'
 
@@ -9,14 +9,12 @@ function focusPanel(): void {
   )
 }
 
-/** Escape closes the panel and goes back to the child's link, unless something in the panel had a use for the key. */
-export function closeOnEscape({ key, defaultPrevented, nativeEvent, currentTarget, target }: KeyboardEvent): void {
-  // A dialog that the panel opens is drawn elsewhere, but its keys bubble to here too.
-  const inside = currentTarget.contains(target as Node)
-  if (key !== 'Escape' || defaultPrevented || nativeEvent.isComposing || !inside) return
+/** Closes the panel, and goes back to the child's link unless the person is writing elsewhere. */
+export function leavePanel(): void {
+  const writing = document.activeElement?.matches('textarea:not([data-child-panel] *)')
   const { child } = useNavigation.getState()
   navigate.closeChild()
-  requestAnimationFrame(() => document.querySelector<HTMLElement>(`a[href="#${child}"]`)?.focus())
+  if (!writing) requestAnimationFrame(() => document.querySelector<HTMLElement>(`a[href="#${child}"]`)?.focus())
 }
 
 /** Opens a conversation in the middle, or a child beside its conversation. */

@@ -1,7 +1,7 @@
+import { splitFiles } from '../../../protocol/attached-files'
 import type { RunKey } from '../../../protocol/ids'
 import type { UserMessage } from '../../../protocol/messages'
 import { oneLine } from '../../../protocol/text'
-import { splitFiles } from '../../state/drafts'
 import { useTree } from '../../state/tree'
 import { Fold } from '../../ui/fold'
 import { Images } from '../../ui/images'
@@ -50,7 +50,7 @@ export function UserRow({ run, writer, id, message }: Props) {
     <>
       <div className="group flex items-end justify-end gap-1 py-1.5">
         <span className="mb-1.5 flex opacity-0 focus-within:opacity-100 group-hover:opacity-100">
-          <EditIntoFork run={run} at={id} text={text} />
+          <EditIntoFork run={run} at={id} text={text} images={message.images} />
           <ForkFromHere run={run} at={id} />
           <CopyButton text={text} />
         </span>

@@ -126,6 +126,9 @@ export function useWorkflowCommand(project: string | null, where: Where) {
     })),
     run(argument) {
       if (!project) throw new Error('Choose a folder for the workflow to work in first.')
+      // Several words that name nothing are probably a message, which the dialog would discard.
+      if (/\s/.test(argument) && !saved?.some((file) => file.name.toLowerCase() === argument.toLowerCase()))
+        throw new Error(`There is no saved workflow "${argument}".`)
       setName(argument)
     },
   }

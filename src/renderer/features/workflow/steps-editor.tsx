@@ -3,6 +3,7 @@ import { oneLine } from '../../../protocol/text'
 import { findGraphFault, type GraphFault, prerequisites, type Step } from '../../../protocol/workflows'
 import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
+import { useEscapeToClose } from '../../ui/escape'
 import { ErrorText } from '../../ui/page'
 import type { GraphStep } from './graph'
 import { Graph } from './lazy-graph'
@@ -67,6 +68,8 @@ export function StepsEditor({ project, proposed, edited, existing = [], onChange
     frame.current?.querySelector('section')?.focus()
   }
 
+  const closeOnEscape = useEscapeToClose(open ? () => close(edited) : null)
+
   const editable = steps.map((step, index): GraphStep => {
     const box = (
       <StepBox
@@ -92,7 +95,8 @@ export function StepsEditor({ project, proposed, edited, existing = [], onChange
 
   return (
     <>
-      <div ref={frame} className="card shrink-0">
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: it only hears the keys of the controls inside */}
+      <div ref={frame} onKeyDown={closeOnEscape} className="card shrink-0">
         <Graph steps={[...existing.map(existingStep), ...editable]} />
         {open ? (
           <StepForm

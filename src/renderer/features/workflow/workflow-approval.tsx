@@ -1,4 +1,4 @@
-import { Suspense, useState } from 'react'
+import { Suspense } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import { treeOf } from '../../../protocol/ids'
 import type { Answer, Request, WorkflowApproval } from '../../../protocol/requests'
@@ -7,6 +7,7 @@ import type { Step } from '../../../protocol/workflows'
 import { useQuery } from '../../client/use-query'
 import { Button } from '../../ui/button'
 import { Decision } from '../../ui/decision'
+import { useKept } from '../../ui/kept'
 import { ErrorText } from '../../ui/page'
 import { Graph } from './lazy-graph'
 import { StepBox } from './step-box'
@@ -70,8 +71,8 @@ export function WorkflowApprovalBody({ request: { ask, conversation }, onAnswer 
     ({ trees, setup }) => setup || trees.includes(treeOf(conversation)),
     { throttleMs: 500 },
   ).data
-  const [edited, setEdited] = useState<Step[]>()
-  const [terms, setTerms] = useState<Terms>({})
+  const [edited, setEdited] = useKept<Step[] | undefined>('steps', undefined)
+  const [terms, setTerms] = useKept<Terms>('terms', {})
   const steps = edited ?? ask.steps
 
   // The buttons wait for the graph, so that nothing is approved unseen.

@@ -1,5 +1,5 @@
 import { CircleStop } from 'lucide-react'
-import { useEffect, useEffectEvent, useState } from 'react'
+import { useState } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
 import type { PersonAttempts } from '../../../protocol/attempts'
 import { formatTokens } from '../../../protocol/format'
@@ -9,18 +9,19 @@ import { AttemptsChip } from '../../features/attempts/attempts-chip'
 import { Composer } from '../../features/composer/composer'
 import { type SetupChange, SetupChips, setupHandlers, useCatalogue } from '../../features/composer/setup'
 import type { CommandHandlers } from '../../features/composer/suggestions'
+import { useSend } from '../../features/composer/use-send'
 import { forkConversation } from '../../features/forks/fork-actions'
 import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
 import { callAndShow } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
 import { useTree } from '../../state/tree'
 import { IconButton } from '../../ui/button'
+import { useEscapeOtherwise } from '../../ui/escape'
 import { showFailure } from '../../ui/toast'
 import { SubagentsDialog } from './subagents-dialog'
 
-/** Places where Escape has a meaning of its own. */
-const OWN_ESCAPE =
-  '[role=dialog], [role=menu], [aria-haspopup][aria-expanded=true], [data-child-panel], [data-review], input'
+/** Whoever presses Escape here means the field or the card, not the agent. */
+const OWN_ESCAPE = 'input, select, textarea:not([data-draft]), [data-request], [data-review]'
 
 /** Lets Escape end a conversation's turn. Returns the same action, or null while there is no turn to end. */
 function useInterrupt(run: RunView): (() => void) | null {
@@ -29,14 +30,7 @@ function useInterrupt(run: RunView): (() => void) | null {
       ? () => void engine.call('interrupt', { run: run.key }).catch(showFailure)
       : null
 
-  const onKeyDown = useEffectEvent(({ key, defaultPrevented, isComposing, target }: KeyboardEvent) => {
-    if (key !== 'Escape' || defaultPrevented || isComposing) return
-    if (!(target instanceof Element && target.closest(OWN_ESCAPE))) interrupt?.()
-  })
-  useEffect(() => {
-    addEventListener('keydown', onKeyDown)
-    return () => removeEventListener('keydown', onKeyDown)
-  }, [])
+  useEscapeOtherwise(interrupt && ((target) => target.closest(OWN_ESCAPE) || interrupt()))
   return interrupt
 }
 
@@ -45,6 +39,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
   const catalogue = useCatalogue(run.project)
   const mode = useTree((tree) => tree.mode)
   const interrupt = useInterrupt(run)
+  const { send, answering } = useSend(run.key)
   const workflow = useWorkflowCommand(run.project, { conversation: key })
   const [attempts, setAttempts] = useState<PersonAttempts>()
   const [listing, setListing] = useState(false)
@@ -60,7 +55,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
     workflow: workflow.handler,
     subagents: { run: (argument) => (argument === 'usage' ? showUsage() : setListing(true)) },
     fork: { run: (note) => forkConversation({ run: key, note: note || undefined }) },
-    compact: { run: () => callAndShow('compact', { run: key }) },
+    compact: { run: (note) => callAndShow('compact', { run: key, note: note || undefined }) },
     usage: { run: showUsage },
   }
 
@@ -69,9 +64,11 @@ export function ConversationComposer({ run }: { run: RunView }) {
       <Composer
         name="Message"
         placeholder={
-          interrupt
-            ? 'Message it while it works, or Esc to interrupt'
-            : 'Message, or @ for a file or agent, / for commands'
+          answering
+            ? 'Answer the question'
+            : interrupt
+              ? 'Message it while it works, or Esc to interrupt'
+              : 'Message, or @ for a file or agent, / for commands'
         }
         draftKey={key}
         autoFocus
@@ -79,7 +76,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
         handlers={handlers}
         folder={run.cwd}
         agents={catalogue.subagents}
-        onSend={(draft) => callAndShow('send', { run: key, ...draft, attempts }).then(() => setAttempts(undefined))}
+        onSend={(draft) => send({ ...draft, attempts }).then(() => setAttempts(undefined))}
         aside={
           <>
             <ContextMeter run={run} />

@@ -4,6 +4,7 @@ import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive, type Status } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { LazyReview } from '../../features/review/lazy-review'
+import { RunLink } from '../../features/runs/run-link'
 import { TrustCard } from '../../features/setup/trust-card'
 import { Jobs, useJobs } from '../../features/terminal/jobs'
 import { Timeline } from '../../features/timeline/timeline'
@@ -50,6 +51,30 @@ function Interrupted({ conversation, runs }: { conversation: RunKey; runs: numbe
   )
 }
 
+/** Reports that came after their parent had stopped, which nothing else would announce. */
+function HeldReports({ conversation }: { conversation: RunKey }) {
+  const parents = useTree(({ runs, heldReports }) =>
+    heldReports.flatMap((key) => {
+      const child = runs.get(key)
+      const parent = child?.parent && runs.get(child.parent)
+      if (!parent || parent.conversation !== conversation || parent.answeredBy === key) return []
+      return parent.key === conversation || (child.endedAt ?? 0) > (parent.endedAt ?? 0) ? parent : []
+    }),
+  )
+  return [...Map.groupBy(parents, (parent) => parent)].map(([parent, { length }]) => (
+    <Banner key={parent.key} status="waiting">
+      {plural(length, 'report waits', 'reports wait')} for your next message
+      {parent.key !== conversation && (
+        <>
+          {' to '}
+          <RunLink run={parent}>{parent.label}</RunLink>, which has stopped
+        </>
+      )}
+      .
+    </Banner>
+  ))
+}
+
 /** What holds for the conversation as a whole, kept in view above the composer. */
 function Banners({ conversation }: { conversation: RunKey }) {
   const { interrupted, carryingOn } = useTree((tree) => ({
@@ -58,7 +83,7 @@ function Banners({ conversation }: { conversation: RunKey }) {
   }))
 
   if (interrupted > 0) return <Interrupted conversation={conversation} runs={interrupted} />
-  if (carryingOn === 0) return null
+  if (carryingOn === 0) return <HeldReports conversation={conversation} />
   return (
     <Banner status="waiting">
       Turn interrupted. {plural(carryingOn, 'subagent carries', 'subagents carry')} on, and reports wait for your next

@@ -31,8 +31,8 @@ function formOf(name: string, entry: Entry) {
 
 /** Fields that are empty are left out, so that the file stays short. */
 function entryOf(form: ReturnType<typeof formOf>) {
-  // An address may take its host from a variable.
-  const address = () => (form.url.includes('{env:') ? form.url.trim() : readAddress(form.url))
+  // Servers also take variables as other programs write them.
+  const address = () => (form.url.includes('${') ? form.url.trim() : readAddress(form.url))
   const fields =
     form.kind === 'url'
       ? { url: address(), headers: readPairs(form.headers, ': ') }

@@ -1,6 +1,6 @@
 import { useState } from 'react'
 import type { McpServerView } from '../../../protocol/api/extensions'
-import type { Settings } from '../../../protocol/settings'
+import { isSwitchedOff, type Settings } from '../../../protocol/settings'
 import { oneLine, plural, showInvisible } from '../../../protocol/text'
 import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
@@ -13,6 +13,7 @@ import { useAction } from '../../ui/forms'
 import { ErrorText, Warnings } from '../../ui/page'
 import { ActionsRow, Details, EmptyRow, Group, Row } from '../../ui/rows'
 import { EntryActions, EntryDialog } from './entry-dialog'
+import { saveChangedFields } from './save'
 
 const STATUSES = {
   idle: { tone: 'neutral', word: 'Not started' },
@@ -84,19 +85,36 @@ function ServerRow({ server, settings }: { server: McpServerView; settings: Sett
   )
 }
 
+function SwitchedOffRow({ name, settings }: { name: string; settings: Settings }) {
+  const { enabled, disabled } = settings.mcp[name] ?? {}
+  const switchOn = useAction(() => saveChangedFields(['mcp', name], { enabled, disabled }, {}))
+  return (
+    <Row title={name} chips={<Chip>Disabled</Chip>} error={switchOn.error}>
+      <Button aria-label={`Enable ${name}`} onClick={switchOn.run}>
+        Enable
+      </Button>
+      <EntryActions block="mcp" name={name} settings={settings} />
+    </Row>
+  )
+}
+
 export function McpSection({ settings }: { settings: Settings }) {
   const { data, error } = useQuery('mcpServers', useProjectScope(), whenSetupChanges)
   const [adding, setAdding] = useState(false)
   if (!data) return <ErrorText>{error}</ErrorText>
+  const off = Object.entries(settings.mcp).flatMap(([name, entry]) => (isSwitchedOff(entry) ? name : []))
   return (
     <>
       <Warnings items={data.problems} />
       <Group title="Servers" note="Each starts when an agent first needs it, and all agents share it.">
-        {data.servers.length === 0 && (
+        {data.servers.length + off.length === 0 && (
           <EmptyRow>There are none yet. Those in a trusted project's .mcp.json show here too.</EmptyRow>
         )}
         {data.servers.map((server) => (
           <ServerRow key={server.name} server={server} settings={settings} />
+        ))}
+        {off.map((name) => (
+          <SwitchedOffRow key={name} name={name} settings={settings} />
         ))}
         <ActionsRow>
           <Button onClick={() => setAdding(true)}>Add a server…</Button>

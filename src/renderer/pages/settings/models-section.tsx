@@ -17,7 +17,7 @@ import { useAction, useForm } from '../../ui/forms'
 import { Select } from '../../ui/inputs'
 import { ErrorText } from '../../ui/page'
 import { ActionsRow, EmptyRow, Group, Labelled, Row } from '../../ui/rows'
-import { readNewName, saveSetting } from './save'
+import { readNewName, saveChangedFields, saveSetting } from './save'
 import { ModelRow, NumberRow, splitList } from './setting-rows'
 
 /** Below this, the system prompt, the tools and a file or two leave an agent no room to work. */
@@ -66,32 +66,53 @@ const API_NAMES: Record<(typeof MODEL_APIS)[number], string> = {
   'google-generative-ai': 'Google Gemini',
 }
 
-/** `taken` are the ids of the providers that exist. */
-function CustomProviderDialog({ taken, onClose }: { taken: string[]; onClose: () => void }) {
-  const { form, bind } = useForm({ id: '', api: 'openai-completions', baseUrl: '', models: '', key: '' })
-  // If only the key fails to save, a second try must not be refused for a name that the first one took.
-  const [takenAtFirst] = useState(taken)
+interface ProviderDialogProps {
+  settings: Settings
+  /** The provider to edit. Without it, one is added. */
+  id?: string
+  /** The ids that a new one cannot have. */
+  taken?: string[]
+  onClose: () => void
+}
 
-  const add = useAction(async () => {
-    const id = readNewName(form.id, takenAtFirst, 'work')
-    const models = splitList(form.models).map((model) => ({ id: model }))
-    const baseUrl = readAddress(form.baseUrl)
+function CustomProviderDialog({ settings, id, taken = [], onClose }: ProviderDialogProps) {
+  const old = id ? settings.providers[id] : undefined
+  const { form, bind } = useForm({
+    id: id ?? '',
+    api: String(old?.api ?? 'openai-completions'),
+    baseUrl: old?.baseUrl ?? '',
+    models: old?.models.map((model) => model.id).join(', ') ?? '',
+    key: '',
+  })
+
+  const save = useAction(async () => {
+    const provider = id ?? readNewName(form.id, taken, 'work')
+    const path = ['providers', provider]
+    const models = splitList(form.models).map((id) => old?.models.find((model) => model.id === id) ?? { id })
+    const entry = { api: form.api, baseUrl: readAddress(form.baseUrl), models }
     if (models.length === 0) throw new Refusal('Name at least one model.')
-    await saveSetting(['providers', id], { api: form.api, baseUrl, models })
-    if (form.key.trim()) await engine.call('setKey', { provider: id, key: form.key })
+    const saveKey = async () => form.key.trim() && engine.call('setKey', { provider, key: form.key })
+    if (old) {
+      await saveKey()
+      await saveChangedFields(path, { api: old.api, baseUrl: old.baseUrl, models: old.models }, entry)
+    } else {
+      // A key can only be stored for a provider that exists.
+      await saveSetting(path, entry)
+      await saveKey().catch((refusal) => saveSetting(path).then(() => Promise.reject(refusal)))
+    }
     onClose()
   })
 
   return (
     <Dialog
-      title="Add a custom provider"
+      title={id ? `Edit ${id}` : 'Add a custom provider'}
       description="Any server or gateway that speaks one of these APIs."
       onClose={onClose}
     >
-      <form onSubmit={add.run} className="flex flex-col gap-3">
+      <form onSubmit={save.run} className="flex flex-col gap-3">
         <div className="grid grid-cols-2 gap-3">
           <Labelled label="Name">
-            <input className="field" placeholder="work" {...bind('id')} />
+            <input className="field" placeholder="work" disabled={Boolean(id)} {...bind('id')} />
           </Labelled>
           <Labelled label="API">
             <Select {...bind('api')}>
@@ -110,9 +131,14 @@ function CustomProviderDialog({ taken, onClose }: { taken: string[]; onClose: ()
           <input className="field" {...bind('models')} />
         </Labelled>
         <Labelled label="API key">
-          <input className="field" type="password" placeholder="If it needs one" {...bind('key')} />
+          <input
+            className="field"
+            type="password"
+            placeholder={id ? 'Unchanged' : 'If it needs one'}
+            {...bind('key')}
+          />
         </Labelled>
-        <FormActions verb="Add" action={add} onCancel={onClose} />
+        <FormActions verb={id ? 'Save' : 'Add'} action={save} onCancel={onClose} />
       </form>
     </Dialog>
   )
@@ -132,20 +158,29 @@ function whereKeyIs({ key, variable }: ProviderView): string {
 
 const isStored = ({ key }: ProviderView) => key === 'keychain' || key === 'file'
 
-function ProviderRow({ provider, models, baseUrl }: { provider: ProviderView; models: number; baseUrl?: string }) {
-  const [dialog, setDialog] = useState<'key' | 'remove' | null>(null)
+function ProviderRow({ provider, models, settings }: { provider: ProviderView; models: number; settings: Settings }) {
+  const [dialog, setDialog] = useState<'edit' | 'key' | 'remove' | null>(null)
   const close = () => setDialog(null)
   const { id, name, kind, key } = provider
   const isEntry = kind === 'custom' || key === 'cloud'
 
   async function remove() {
     if (isStored(provider)) await engine.call('setKey', { provider: id, key: null })
-    if (isEntry) await saveSetting(['providers', id])
+    if (!isEntry) return
+    await saveSetting(['providers', id])
+    const { model, fallbackModel, subagents } = settings
+    for (const [path, chosen] of Object.entries({ model, fallbackModel, 'subagents.model': subagents.model }))
+      if (chosen?.startsWith(`${id}/`)) await saveSetting(path.split('.'))
   }
 
-  const facts = [whereKeyIs(provider), models > 0 && plural(models, 'model'), baseUrl]
+  const facts = [whereKeyIs(provider), models > 0 && plural(models, 'model'), settings.providers[id]?.baseUrl]
   return (
     <Row title={name} description={facts.filter(Boolean).join(' · ')}>
+      {kind === 'custom' && (
+        <Button aria-label={`Edit ${name}`} onClick={() => setDialog('edit')}>
+          Edit…
+        </Button>
+      )}
       {key !== 'environment' && key !== 'config' && (
         <Button onClick={() => setDialog('key')}>{isStored(provider) ? 'Change key…' : 'Set key…'}</Button>
       )}
@@ -154,6 +189,7 @@ function ProviderRow({ provider, models, baseUrl }: { provider: ProviderView; mo
           Remove…
         </Button>
       )}
+      {dialog === 'edit' && <CustomProviderDialog settings={settings} id={id} onClose={close} />}
       {dialog === 'key' && <KeyDialog providers={[provider]} onClose={close} />}
       {dialog === 'remove' && (
         <ConfirmDialog
@@ -204,7 +240,7 @@ export function ModelsSection({ settings }: { settings: Settings }) {
             key={provider.id}
             provider={provider}
             models={data.models.filter((model) => model.provider === provider.id).length}
-            baseUrl={settings.providers[provider.id]?.baseUrl}
+            settings={settings}
           />
         ))}
         <ActionsRow>
@@ -222,7 +258,9 @@ export function ModelsSection({ settings }: { settings: Settings }) {
       </Group>
       <ContextWindows settings={settings} view={data} />
       {dialog === 'key' && <KeyDialog providers={data.providers} onClose={close} />}
-      {dialog === 'custom' && <CustomProviderDialog taken={data.providers.map(({ id }) => id)} onClose={close} />}
+      {dialog === 'custom' && (
+        <CustomProviderDialog settings={settings} taken={data.providers.map(({ id }) => id)} onClose={close} />
+      )}
     </>
   )
 }

@@ -15,9 +15,6 @@ export interface SettingProps<Value> {
   value: Value
 }
 
-/** Long enough that the 1 on the way to 100 does not become a limit for running work. */
-const TYPING_PAUSE_MS = 700
-
 /** What every kind of row shares: saving, the error, and the ids that tie label and description to the control. */
 function useSetting({ path, title, description }: SettingProps<unknown>) {
   const id = useId()
@@ -34,7 +31,7 @@ function useSetting({ path, title, description }: SettingProps<unknown>) {
   }
 }
 
-/** Calls `commit` with what was typed once typing pauses, and at once on Enter, on leaving the field or the page. */
+/** Calls `commit` on Enter, and on leaving the field or the page. Never sooner: the 0 on the way to 0.5 means no limit. */
 function useTyping(saved: string, commit: (text: string) => void) {
   const [field, setField] = useState({ saved, text: saved, unsent: false })
   // A change from elsewhere, such as an edit of the file, shows unless the person is in the middle of typing.
@@ -46,11 +43,6 @@ function useTyping(saved: string, commit: (text: string) => void) {
     commit(field.text)
   }
   const flushLatest = useEffectEvent(flush)
-  useEffect(() => {
-    if (!field.unsent) return
-    const timer = setTimeout(flushLatest, TYPING_PAUSE_MS)
-    return () => clearTimeout(timer)
-  }, [field])
   useEffect(() => () => flushLatest(), [])
 
   return {

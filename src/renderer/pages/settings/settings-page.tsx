@@ -29,12 +29,19 @@ const SECTIONS: Record<SettingsSection, ComponentType<{ settings: Settings }>> =
   appearance: AppearanceSection,
 }
 
-function IgnoredKeys() {
+/** The page edits the person's own settings, so it says where the open project's differ. */
+function ProjectNotes() {
   const { project } = useProjectScope()
-  const ignored = useQuery('settings', project ? { project } : null, whenSetupChanges).data?.ignored
-  if (!project || !ignored?.length) return null
+  const view = useQuery('settings', project ? { project } : null, whenSetupChanges).data
+  if (!project || !view) return null
+  const file = `${folderName(project)}/.offshoot/config.json`
+  const changed = view.overridden
   const why = 'A project can only tighten the mode and limits, and cannot define providers.'
-  return <Warnings items={[`Ignored in ${folderName(project)}/.offshoot/config.json: ${ignored.join(', ')}. ${why}`]} />
+  const notes = [
+    changed.length > 0 && `In this project, ${file} overrides your settings. It sets ${changed.join(', ')}.`,
+    view.ignored.length > 0 && `Ignored in ${file}: ${view.ignored.join(', ')}. ${why}`,
+  ]
+  return <Warnings items={notes.filter((note) => note !== false)} />
 }
 
 export function SettingsPage() {
@@ -70,7 +77,7 @@ export function SettingsPage() {
         <div className="flex max-w-[688px] flex-col gap-4">
           <h1 className="-mb-0.5 font-semibold text-lg">{SECTION_TITLES[section]}</h1>
           <ErrorText>{error}</ErrorText>
-          <IgnoredKeys />
+          <ProjectNotes />
           {data && (
             <>
               <Section settings={data.settings} />

@@ -1,6 +1,12 @@
 import { ImageOff } from 'lucide-react'
 import { Children, createElement, memo, type ReactNode } from 'react'
-import { type Components, defaultComponents, Streamdown } from 'streamdown/core'
+import {
+  type Components,
+  defaultComponents,
+  defaultRemarkPlugins,
+  Streamdown,
+  type StreamdownProps,
+} from 'streamdown/core'
 import { desktopApi } from '../../../protocol/desktop'
 import { desktop } from '../../client/engine'
 import { showFailure } from '../toast'
@@ -66,11 +72,17 @@ const components: Components = {
 
 const NO_PLUGINS: never[] = []
 
+/** Only `~~` strikes out: single tildes belong to names such as `HEAD~1`. */
+const REMARK_PLUGINS = Object.entries(defaultRemarkPlugins).map(([name, plugin]) =>
+  name === 'gfm' && Array.isArray(plugin) ? [plugin[0], { singleTilde: false }] : plugin,
+) as StreamdownProps['remarkPlugins']
+
 export default memo(({ text, streaming }: { text: string; streaming: boolean }) => (
   <Streamdown
     mode={streaming ? 'streaming' : 'static'}
     parseIncompleteMarkdown={streaming}
     rehypePlugins={NO_PLUGINS}
+    remarkPlugins={REMARK_PLUGINS}
     components={components}
     className="space-y-0"
   >

@@ -7,13 +7,14 @@ import { RunChanges } from '../../../features/changes/changes'
 import { useChangeCount } from '../../../features/changes/use-changes'
 import { ChildComposer } from '../../../features/composer/child-composer'
 import { Badges } from '../../../features/runs/badges'
-import { closeOnEscape } from '../../../features/runs/run-link'
+import { leavePanel } from '../../../features/runs/run-link'
 import { statsText } from '../../../features/runs/status'
 import { Transcript } from '../../../features/transcript/transcript'
 import { WorkflowCard } from '../../../features/workflow/workflow-card'
 import { navigate, useNavigation } from '../../../state/navigation'
 import { TreeProvider, useRun, useTree } from '../../../state/tree'
 import { Button } from '../../../ui/button'
+import { useEscapeToClose } from '../../../ui/escape'
 import { EmptyState } from '../../../ui/page'
 import { TabBody } from '../../../ui/section'
 import { Tabs } from '../../../ui/tabs'
@@ -27,6 +28,7 @@ type Tab = 'conversation' | 'assignment' | 'report' | 'changes' | 'process'
 /** A child of the conversation that is showing. */
 export function ChildPanel({ run }: { run: RunKey }) {
   const conversation = useNavigation((navigation) => navigation.conversation)
+  const closeOnEscape = useEscapeToClose(leavePanel)
   if (!conversation) return null
   return (
     <TreeProvider conversation={conversation}>
@@ -65,6 +67,8 @@ function GroupPanel({ run }: { run: RunView }) {
 
 function Panel({ run }: { run: RunView }) {
   const [tab, setTab] = useState<Tab>('conversation')
+  const isRevealing = useNavigation(({ reveal }) => reveal?.run === run.key)
+  if (isRevealing && tab !== 'conversation') setTab('conversation')
   const changes = useChangeCount(run.key)
   const tabs = [
     { value: 'conversation', label: 'Conversation' },

@@ -1,0 +1,27 @@
+const CONTROL = 'button, a, label, summary, [role=menuitem], [role=menuitemradio], [role=option], [role=radio]'
+
+const controlAt = ({ target }: Event) => (target instanceof Element ? target.closest(CONTROL) : null)
+
+function swallow(event: Event): void {
+  event.preventDefault()
+  event.stopImmediatePropagation()
+}
+
+/**
+ * The first click of a double click often puts another control under the pointer, and a held key goes on to the next one
+ * in focus. Neither may act there. A control marked `data-once` ignores a second click on itself too.
+ */
+export function ignoreSecondPresses(): void {
+  let first: Element | null = null
+  function onMouse(event: MouseEvent) {
+    const control = controlAt(event)
+    if (event.detail === 1 && event.type === 'mousedown') first = control
+    if (event.detail > 1 && (control !== first || control?.hasAttribute('data-once'))) swallow(event)
+  }
+  function onKey(event: KeyboardEvent) {
+    if (event.repeat && (event.key === 'Escape' || (event.key === 'Enter' && controlAt(event)))) swallow(event)
+  }
+  addEventListener('mousedown', onMouse, true)
+  addEventListener('click', onMouse, true)
+  addEventListener('keydown', onKey, true)
+}
