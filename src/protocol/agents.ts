@@ -48,3 +48,6 @@ export interface Agent {
   /** Those of the warnings that are about a rule with no effect. */
   ruleWarnings?: string[]
 }
+
+/** Leads a conversation unless another is chosen. */
+export const DEFAULT_AGENT = 'build'

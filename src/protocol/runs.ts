@@ -1,4 +1,5 @@
 import type { Picking } from './attempts'
+import type { Workflow } from './workflows'
 import type { Check, CheckVerdict } from './checks'
 import type { RunKey } from './ids'
 import type { Spend, Thinking, Usage } from './models'
@@ -195,8 +196,9 @@ export interface WorkflowRun extends Child {
   /**
    * `grown`: steps added since the person last approved. `forksAt`: where in its parent's history it began.
    * `forMessage`: its one step is the attempts that the person asked for with a message.
+   * `written`: as it was before its input was filled in, for saving it again.
    */
-  workflow: { paused: boolean; grown: number; forksAt: number; forMessage?: boolean }
+  workflow: { paused: boolean; grown: number; forksAt: number; forMessage?: boolean; written?: Workflow }
 }
 
 /** It waits for rival attempts, which are its siblings, and picks one. It uses no model, but its judge is its child. */

@@ -124,3 +124,9 @@ function findCycle(steps: Step[]): string[] | undefined {
   }
   return undefined
 }
+
+export const INPUT = /\{\{\s*input\s*\}\}/gi
+
+export function needsInput(steps: Step[]): boolean {
+  return steps.some(({ task, run, check }) => [task, run, check].join('\n').match(INPUT))
+}

@@ -1,4 +1,5 @@
 import { expect } from '@playwright/test'
+import { call } from '../support/model-server'
 import { expectAccessible, test } from '../support/window'
 import { writeFiles } from '../support/world'
 
@@ -44,4 +45,48 @@ test('a workflow that is refused leaves the mode as it was', async ({ makeWorld,
   await expect(dialog.getByRole('alert')).toContainText('needs an input')
   await button(dialog, 'Cancel').click()
   await expect(page.getByRole('main').getByText('Ask before changes')).toBeVisible()
+})
+
+test('edits and answers outlast the page, and no second click or key undoes them', async ({ makeWorld, launch }) => {
+  const steps = [
+    { id: 'migrate-the-service-of-billing', task: 'Port billing' },
+    { id: 'migrate-the-service-of-orders', task: 'Port orders' },
+  ]
+  const turns = [
+    call('workflow', { name: 'port', steps }),
+    call('ask_user', { question: 'Which branch?' }),
+    call('ask_user', { question: 'And why?' }),
+    'Compare HEAD~1 with HEAD~2, ~~not main~~.',
+  ]
+  const world = await makeWorld({ script: ({ first, turn }) => (first.includes('Move on') ? turns[turn] : 'Ported.') })
+  const { page, say } = await launch(world)
+  await say('Move on')
+  const approval = page.getByRole('group', { name: 'Approval from build' })
+  await button(approval, `Edit step ${steps[0].id}`).click()
+  await approval.getByRole('textbox', { name: 'Task' }).fill('Port billing, gently')
+  await page.keyboard.press('Escape')
+  await expect(approval.getByRole('textbox', { name: 'Task' })).toBeHidden()
+  await page.keyboard.press('Escape')
+  await button(approval, `Edit step ${steps[1].id}`).click()
+  await button(approval, 'Drop this step').dblclick()
+  await page.reload()
+  await expect(approval).toContainText('with 1 step?')
+  await button(approval, 'Allow once').click()
+  await world.server.until(({ first }) => first.includes('Port billing, gently'))
+
+  const answer = page.getByRole('textbox', { name: 'Answer' })
+  await answer.fill('Half a thou')
+  await page.reload()
+  await expect(answer).toHaveValue('Half a thou')
+  await say('The release branch')
+  await expect(page.getByRole('group', { name: 'Question from build' })).toContainText('And why?')
+  await button(page, 'Decline').click()
+  await expect(page.locator('main del')).toHaveText(['not main'])
+  expect(world.server.requests.at(-1).text).toMatch(/answered: The release branch.*chose not to answer/s)
+
+  await page.keyboard.press('ControlOrMeta+N')
+  await page.keyboard.press('ControlOrMeta+K')
+  await page.getByRole('combobox', { name: 'Search' }).fill('release branch')
+  await page.keyboard.press('Enter')
+  await expect(page.getByRole('main').getByText('HEAD~1 with HEAD~2')).toBeVisible()
 })

@@ -16,6 +16,10 @@ test('the engine lists the commands of each place, and tells a command from a me
     ['conversation', '/etc/hosts is wrong', { kind: 'message' }],
     ['conversation', '/tmp is full', { kind: 'message' }],
     ['conversation', '/model is a folder\nLook in it', { kind: 'message' }],
+    ['conversation', '/usage page crashes, please fix', { kind: 'message' }],
+    ['conversation', '/subagents keep failing', { kind: 'message' }],
+    ['conversation', '/subagents usage', { kind: 'command', name: 'subagents', argument: 'usage' }],
+    ['conversation', '/fork one\ntwo', { kind: 'command', name: 'fork', argument: 'one\ntwo' }],
     ['editor', '/budget\n5 tokens', { kind: 'command', name: 'budget', argument: '5 tokens' }],
   ])
     expect(await app.call('parseMessage', { place, text }), text).toEqual(parsed)

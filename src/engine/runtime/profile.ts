@@ -1,4 +1,4 @@
-import type { Agent } from '../../protocol/agents'
+import { type Agent, DEFAULT_AGENT } from '../../protocol/agents'
 import type { Check } from '../../protocol/checks'
 import { Refusal } from '../../protocol/errors'
 import type { Job } from '../../protocol/jobs'
@@ -9,7 +9,6 @@ import { ceilingBelow, childCeiling, chooseTools } from '../config/agents/tool-c
 import type { Config } from '../config/config'
 import type { Parts } from './runtime'
 
-const DEFAULT_AGENT = 'build'
 const DEFAULT_TRIES = 3
 const DEFAULT_THINKING: Thinking = 'medium'
 
@@ -55,7 +54,7 @@ export async function modelOf(
 }
 
 /** Providers ignore or refuse these while the model thinks, so such an agent thinks only if it is told to. */
-function setsSampling({ temperature, topP }: Agent): boolean {
+function setsSampling({ temperature, topP }: Pick<Agent, 'temperature' | 'topP'>): boolean {
   return temperature !== undefined || topP !== undefined
 }
 
@@ -106,8 +105,12 @@ export async function conversationProfile(
   current?: Profile,
 ): Promise<Profile> {
   const { models } = parts.config
-  const agent = await findAgent(parts.config, options.agent ?? current?.agent ?? DEFAULT_AGENT, project, 'primary')
-  const newAgent = agent.name === current?.agent ? undefined : agent
+  const name = options.agent ?? current?.agent ?? DEFAULT_AGENT
+  const agent = await findAgent(parts.config, name, project, 'primary').catch((error) =>
+    // A conversation outlives its agent's definition, and goes on as that last was.
+    error instanceof Refusal && name === current?.agent ? undefined : Promise.reject(error),
+  )
+  const newAgent = agent?.name === current?.agent ? undefined : agent
   const fallback = async () => {
     const reference = current?.model ?? (await models.default(project))
     if (reference) return models.resolve(reference, project)
@@ -120,16 +123,17 @@ export async function conversationProfile(
     ? await models.resolve(options.model, project)
     : ((await modelOf(parts.config, newAgent, project)) ?? (await fallback()))
   const kept = model.ref === current?.model ? current.thinking : undefined
+  const base = agent
+    ? {
+        ...fromAgent(agent),
+        tools: chooseTools(await parts.features.toolNames(project, agent), { agent, child: false, readOnly: agent.readOnly }),
+      }
+    : (current as Profile)
   return {
-    ...fromAgent(agent),
+    ...base,
     model: model.ref,
     thinking:
-      thinking ?? newAgent?.thinking ?? kept ?? (model.reasoning && !setsSampling(agent) ? DEFAULT_THINKING : 'off'),
-    tools: chooseTools(await parts.features.toolNames(project, agent), {
-      agent,
-      child: false,
-      readOnly: agent.readOnly,
-    }),
+      thinking ?? newAgent?.thinking ?? kept ?? (model.reasoning && !setsSampling(base) ? DEFAULT_THINKING : 'off'),
     supervise: options.supervise ?? current?.supervise,
     check:
       newAgent || options.check !== undefined ? await checkOf(parts.config, project, options, agent) : current?.check,

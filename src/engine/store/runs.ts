@@ -8,11 +8,11 @@ export const IS_LIVE = `status IN (${LIVE_STATUSES.map((status) => `'${status}'`
 export type Phase = Pick<Run, 'status' | 'pause'> & { run: RunKey; at: number }
 
 /** A rate limit passes by itself, so waiting for it is part of the work. */
-function pausedTime(before: Run, run: Run): Run['paused'] {
+function pausedTime(before: Run, run: Run, at: number): Run['paused'] {
   const earlier = run.startedAt === before.startedAt ? before.paused : undefined
   const { ms = 0, since } = earlier ?? {}
-  if (run.pause && run.pause !== 'rate-limit') return { ms, since: since ?? Date.now() }
-  return since === undefined ? earlier : { ms: ms + Date.now() - since }
+  if (run.pause && run.pause !== 'rate-limit') return { ms, since: since ?? at }
+  return since === undefined ? earlier : { ms: ms + at - since }
 }
 
 const stateColumns = (run: Run) => [run.profile.agent, run.status, run.pause, run.endedAt ?? run.startedAt]
@@ -135,6 +135,15 @@ export class Runs extends Table {
     )
   }
 
+  /** When anything was last recorded of the tree. */
+  lastActive(tree: string): number {
+    return this.db.value(
+      `SELECT max(at) FROM (SELECT at FROM runs CROSS JOIN phases ON run = key WHERE tree = $tree
+         UNION ALL SELECT at FROM runs CROSS JOIN messages ON id = runs.data ->> 'head' WHERE tree = $tree)`,
+      { tree },
+    ) as number
+  }
+
   insert(this: InWrite<this>, run: Run): Run {
     this.db.run(
       `INSERT INTO runs (key, tree, conversation, parent, source, kind, project, agent, status, pause, updated_at, rev, data)
@@ -147,10 +156,11 @@ export class Runs extends Table {
     return run
   }
 
-  update(this: InWrite<this>, key: RunKey, patch: RunPatch | ((run: Run) => RunPatch)): Run {
+  /** `at` dates a change of status that is noticed late. */
+  update(this: InWrite<this>, key: RunKey, patch: RunPatch | ((run: Run) => RunPatch), at = Date.now()): Run {
     const before = this.get(key)
     const run = { ...before, ...(typeof patch === 'function' ? patch(before) : patch) }
-    run.paused = pausedTime(before, run)
+    run.paused = pausedTime(before, run, at)
     this.db.run('UPDATE runs SET rev = ?, data = ? WHERE key = ?', this.changingColumns(run), key)
     // Apart, since SQLite rewrites a column's indexes even for the same value.
     if (String(stateColumns(run)) !== String(stateColumns(before)))
@@ -159,7 +169,7 @@ export class Runs extends Table {
         stateColumns(run),
         key,
       )
-    if (run.status !== before.status || run.pause !== before.pause) this.enterPhase(run)
+    if (run.status !== before.status || run.pause !== before.pause) this.enterPhase(run, at)
     return this.remember(run)
   }
 
@@ -174,8 +184,8 @@ export class Runs extends Table {
     return run
   }
 
-  private enterPhase({ key, status, pause }: Run): void {
-    this.db.run('INSERT INTO phases VALUES (?, ?, ?, ?)', key, Date.now(), status, pause)
+  private enterPhase({ key, status, pause }: Run, at = Date.now()): void {
+    this.db.run('INSERT INTO phases VALUES (?, ?, ?, ?)', key, at, status, pause)
   }
 
   private changingColumns(run: Run): unknown[] {

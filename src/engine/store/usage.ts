@@ -51,10 +51,17 @@ export class Usage extends Table {
         `SELECT ${column} AS name, count(DISTINCT run) AS runs, ${SUMS}
          FROM usage WHERE ${inScope('usage')} GROUP BY name ORDER BY ${order}`,
       )
-    const byOutcome = await rows<UsageView['byOutcome'][number]>(
-      `SELECT status AS name, count(DISTINCT key) AS runs, ${SUMS}
-       FROM runs LEFT JOIN usage ON run = key WHERE kind != 'workflow' AND ${inScope('runs')} GROUP BY name ORDER BY runs DESC`,
+    // A run that has spent but is not in the ledger was imported. One that is only in the ledger was deleted.
+    const existing = await rows<UsageView['byOutcome'][number]>(
+      `SELECT status AS name, count(DISTINCT key) AS runs, ${SUMS} FROM runs LEFT JOIN usage ON run = key
+       WHERE kind != 'workflow' AND ${inScope('runs')} AND (run IS NOT NULL OR data ->> '$.spend.output' = 0)
+       GROUP BY name ORDER BY runs DESC`,
     )
+    const deleted = await rows<UsageView['byOutcome'][number]>(
+      `SELECT 'deleted' AS name, count(DISTINCT run) AS runs, ${SUMS} FROM usage
+       WHERE ${inScope('usage')} AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run) GROUP BY name`,
+    )
+    const byOutcome = [...existing, ...deleted]
     const byModel = await by('model', 'costUsd DESC')
     const [caching] = await rows<Caching>(
       `SELECT total(cache_saved_usd) AS cacheSavedUsd, total(cache_expired_usd) AS cacheExpiredUsd

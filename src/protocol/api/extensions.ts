@@ -85,6 +85,8 @@ export interface AgentAccess {
     name: string
     /** What the rules say of a use that none of `rules` singles out. Null: the mode decides. */
     action: Action | null
+    /** Although `action` denies, some of the uses that `rules` single out get through. */
+    excepted?: true
     /** The rules about this tool, in order. `set` reads like "your config". An `allow` that can widen nothing is `ignored`. */
     rules: { set: string; pattern: string; action: Action; ignored: boolean }[]
   }[]

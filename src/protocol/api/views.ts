@@ -86,7 +86,7 @@ export interface UsageView extends Spend, Caching {
   durationMs: number
   byModel: UsageRow[]
   byAgent: UsageRow[]
-  byOutcome: (UsageRow & { name: Status })[]
+  byOutcome: (UsageRow & { name: Status | 'deleted' })[]
   /** Named `YYYY-MM-DD` in local time, oldest first. */
   byDay: UsageRow[]
 }

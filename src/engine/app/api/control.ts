@@ -63,7 +63,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     async send({ run: key, text, images, attempts, budgetUsd, budgetTokens, delivery, setup: options = {} }) {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
-      const message = await typedMessage(core, target, text, images)
+      const message = await typedMessage(core, target, text, images, Boolean(attempts))
       const attempt = attempts && (await prepareAttempts(core, target, message, attempts, true))
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write((tx) => {

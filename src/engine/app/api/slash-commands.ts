@@ -33,13 +33,15 @@ export async function typedMessage(
   to: Pick<Run, 'project' | 'profile' | 'parent'>,
   text: string,
   images?: Image[],
+  /** Attempts start at once, and read for themselves the files that it names. */
+  forAttempts = false,
 ): Promise<UserMessage> {
   const found = to.parent ? undefined : await commands.expand(to.project, text)
   const pending =
     !to.parent && config.imports.hooks(to.project).some(({ event }) => event === 'UserPromptSubmit') ? {} : undefined
   if (!found) {
     const message = await personMessage(config, to, text, images)
-    const files = to.parent ? [] : await mentionedFiles(config, to.project, text)
+    const files = to.parent || forAttempts ? [] : await mentionedFiles(config, to.project, text)
     return files.length ? { ...message, shown: text, pending: { files } } : { ...message, pending }
   }
   const expansion = config.redactAll(found)

@@ -78,7 +78,7 @@ export function serveStart(core: Core): Served<typeof startApi> {
   return {
     async start({ text, images, attempts, ...options }) {
       const { context, create } = await prepareConversation(core, options)
-      const message = await typedMessage(core, { ...context, parent: null }, text, images)
+      const message = await typedMessage(core, { ...context, parent: null }, text, images, Boolean(attempts))
       const attempt = attempts && (await prepareAttempts(core, { ...context, depth: 0 }, message, attempts, false))
       return core.ownership.create((tx, tree) => {
         const { key, messageId } = create(tx, tree, splitFiles(text).words)

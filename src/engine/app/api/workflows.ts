@@ -38,6 +38,7 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
       callId: null,
       at: conversation.head ?? 0,
     })
+    if (input) updateWorkflow(tx, workflow.key, { written })
     const shown = `Run the workflow ${name}${input ? `: ${input}` : ''}`
     const text = `${shown}\n\n${fromApp(`The person started this workflow themselves, as ${workflow.id}. Do not start it again.`)}`
     const message: UserMessage = {
@@ -68,10 +69,13 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
     },
 
     async saveWorkflow({ run, name, overwrite }) {
+      const { project, workflow } = workflowRun(run)
+      const { written } = workflow
       // `reports` names runs of this tree, and would mean others in the next.
       const steps = store.steps
-        .of(workflowRun(run).key)
-        .map(({ step: { id, task, reports, ...rest } }) => ({ id, task: task || undefined, ...rest }))
+        .of(run)
+        .map(({ step }) => written?.steps.find(({ id }) => id === step.id) ?? step)
+        .map(({ id, task, reports, ...rest }) => ({ id, task: task || undefined, ...rest }))
       const folder = userWorkflowFolder(core.config)
       const file = join(
         folder,
@@ -82,9 +86,13 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
             ?.join('-') ?? 'workflow'
         }.yaml`,
       )
+      const namesake = (await savedWorkflows(core.config, project)).find(
+        (saved) => saved.name.toLowerCase() === name.toLowerCase() && saved.file !== file,
+      )
+      if (namesake) throw new Refusal(`${namesake.file} is named "${namesake.name}" already. Choose another name.`)
       const { stringify } = await import('yaml')
       await mkdir(folder, { recursive: true })
-      await writeFile(file, stringify({ name, steps }), { flag: overwrite ? 'w' : 'wx' }).catch((error) => {
+      await writeFile(file, stringify({ name, description: written?.description, input: written?.input, steps }), { flag: overwrite ? 'w' : 'wx' }).catch((error) => {
         throw error.code === 'EEXIST'
           ? new Refusal(`${file} already exists. Choose another name, or replace it.`)
           : error

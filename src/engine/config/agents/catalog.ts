@@ -1,6 +1,6 @@
 import type { Agent } from '../../../protocol/agents'
 import { Refusal } from '../../../protocol/errors'
-import { type Definition, isNative } from './definition'
+import { type Definition, displacesLead, isNative } from './definition'
 import {
   type AgentFile,
   configDefinitions,
@@ -136,7 +136,7 @@ function resolveNameClashes(builtIns: readonly Agent[], definitions: Definition[
   const agents = new Map(builtIns.map((agent) => [agent.name, agent]))
   for (const { agent } of inForce.filter((d) => !d.disabled).sort((a, b) => rank(a) - rank(b))) {
     const builtIn = builtIns.find(({ name }) => name === agent.name.toLowerCase())
-    const mayReplace = isNative(agent) && !agent.unusable && agents.get(agent.name) === builtIn
+    const mayReplace = isNative(agent) && !agent.unusable && !displacesLead(agent) && agents.get(agent.name) === builtIn
     if (builtIn ? mayReplace : !agents.has(agent.name)) agents.set(agent.name, agent)
     else if (builtIn || !off.has(agent.name)) {
       const renamed = prefixed(agent, agents)

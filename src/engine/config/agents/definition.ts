@@ -1,4 +1,4 @@
-import type { Agent } from '../../../protocol/agents'
+import { type Agent, DEFAULT_AGENT } from '../../../protocol/agents'
 import { MAX_CHECK_TRIES } from '../../../protocol/checks'
 import { THINKING_LEVELS } from '../../../protocol/models'
 import { oneLine, stripEscapes } from '../../../protocol/text'
@@ -29,6 +29,11 @@ export interface Definition {
 /** Written for Offshoot, not imported from another program. */
 export function isNative({ source }: Pick<Origin, 'source'>): boolean {
   return source === 'built-in' || source === 'user' || source === 'project'
+}
+
+/** In place of the built-in, it would leave new conversations with no agent. */
+export function displacesLead({ name, mode }: Agent): boolean {
+  return name === DEFAULT_AGENT && mode === 'subagent'
 }
 
 /**

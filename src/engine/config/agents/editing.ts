@@ -11,7 +11,8 @@ import { readText, safeName, statOf, tidyText } from '../../../system/files'
 import { KEY_LINE, splitFrontMatter } from '../../../system/front-matter'
 import { editJsonc } from '../../../system/jsonc-edit'
 import type { Config } from '../config'
-import { define } from './definition'
+import { NOT_FOR_ROLES } from './tool-choice'
+import { define, displacesLead } from './definition'
 import { AGENT_KEYS, type Field, fieldOf, readDocument } from './fields'
 import { loadBuiltIns } from './sources'
 
@@ -73,6 +74,7 @@ export async function checkDraft(config: Config, { text, name, copied }: Draft):
     !agent.name && 'Give it a name: a line such as "name: scout" between the two "---" lines.',
     !agent.description && 'Give it a description or a prompt.',
     namesake && `You already have an agent "${namesake.name}". Choose another name.`,
+    displacesLead(agent) && `"${agent.name}" leads new conversations, so it cannot be a subagent. Choose another name.`,
     disabled && 'A disabled agent is not listed, so you could not switch it on again here. Use "hidden: true".',
     ...document.warnings,
     ...agent.warnings.filter((warning) => !(copied && agent.ruleWarnings?.includes(warning))),
@@ -98,7 +100,9 @@ export async function duplicate(config: Config, original: Agent, name: string): 
   const permission = mapValues(original.permission, (rule) =>
     typeof rule === 'string' ? withoutAllow(rule) : mapValues(rule, withoutAllow),
   )
-  return saveDraft(config, { text: toMarkdown({ ...original, name, permission }), copied: true })
+  // Under another name it is no role, so what a role lacks has to be spelt out.
+  const withoutTools = [...new Set([...original.withoutTools, ...(original.role ? NOT_FOR_ROLES : [])])]
+  return saveDraft(config, { text: toMarkdown({ ...original, name, permission, withoutTools }), copied: true })
 }
 
 export async function deleteFile(config: Config, name: string): Promise<void> {

@@ -20,17 +20,19 @@ export async function accessOf(
   ]
   return {
     mode: agent.readOnly ? 'read-only' : config.settings(project).mode,
-    tools: names.map((name) => ({
-      name,
-      action: evaluate(sets, name, (pattern) => pattern === '*')?.action ?? null,
-      rules: sets.flatMap((set) =>
+    tools: names.map((name) => {
+      const actionOn = (use: string) => evaluate(sets, name, (pattern) => pattern === '*' || pattern === use)?.action ?? null
+      const action = actionOn('*')
+      const isException = (pattern: string) => action === 'deny' && actionOn(pattern) !== 'deny'
+      const rules = sets.flatMap((set) =>
         rulesFor(set, name).map(({ pattern, action }) => ({
           set: set.name,
           pattern,
           action,
-          ignored: action === 'allow' && !set.mayAllow,
+          ignored: action === 'allow' && !set.mayAllow && !isException(pattern),
         })),
-      ),
-    })),
+      )
+      return { name, action, rules, excepted: rules.some(({ pattern }) => isException(pattern)) || undefined }
+    }),
   }
 }

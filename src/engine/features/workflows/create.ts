@@ -2,7 +2,7 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
-import { findGraphFault, type Step, type Workflow } from '../../../protocol/workflows'
+import { findGraphFault, INPUT, needsInput, type Step, type Workflow } from '../../../protocol/workflows'
 import type { Config } from '../../config/config'
 import { withinLaunchLimit } from '../../runtime/budget'
 import { append } from '../../runtime/history'
@@ -14,11 +14,9 @@ import { describeProgress, progressOf, sizeOf } from './progress'
 import { rescanWorkflow } from './retry'
 import { fillCommands } from './shell-words'
 
-const INPUT = /\{\{\s*input\s*\}\}/gi
-
 /** Puts the input in place of `{{input}}`. If no step has that, those with a task that need no other are told it. */
 export function withInput({ name, steps, input: expected }: Workflow, input = ''): Step[] {
-  const isPlaced = steps.some(({ task, run, check }) => [task, run, check].join('\n').match(INPUT))
+  const isPlaced = needsInput(steps)
   if (isPlaced && !input.trim())
     throw new Refusal(`The workflow ${name} needs an input: ${expected ?? 'its tasks have {{input}}'}`)
   return steps.map((step) => {

@@ -87,11 +87,14 @@ export class Ownership {
 
   private abandon(tx: Tx, tree: string): void {
     const { runs, trees, commands } = tx
+    const died = trees.ownerOf(tree) !== this.engine
+    // The time for which no engine ran is not work.
+    const at = died ? runs.lastActive(tree) : Date.now()
     for (const run of runs.liveInTree(tree)) {
       chargeLostRequest(tx, run)
-      if (run.pause !== 'restart') runs.update(run.key, { status: 'paused', pause: 'restart' })
+      if (run.pause !== 'restart') runs.update(run.key, { status: 'paused', pause: 'restart' }, at)
     }
-    if (trees.ownerOf(tree) !== this.engine) tx.after(() => this.log(`Paused ${tree}: its engine had died.`))
+    if (died) tx.after(() => this.log(`Paused ${tree}: its engine had died.`))
     commands.dropWaiting(tree)
     trees.setOwner(tree, null)
   }

@@ -1,6 +1,6 @@
 import { Autocomplete } from '@base-ui/react/autocomplete'
 import { Search } from 'lucide-react'
-import { useRef, useState } from 'react'
+import { useEffect, useRef, useState } from 'react'
 import { useQuery } from '../../client/use-query'
 import { closeOverlay } from '../../state/layout'
 import { useOverview } from '../../state/overview'
@@ -26,14 +26,16 @@ function Marked({ text, words }: { text: string; words: string[] }) {
 /** A search box takes no more than the engine does. */
 const LONGEST_QUERY = 1000
 
+function open(result: Result): void {
+  closeOverlay()
+  result.choose()
+}
+
 function ResultRow({ result, words }: { result: Result; words: string[] }) {
   return (
     <Autocomplete.Item
       value={result}
-      onClick={() => {
-        closeOverlay()
-        result.choose()
-      }}
+      onClick={() => open(result)}
       className="cursor-default select-none scroll-my-8 rounded-md px-2.5 py-1.5 data-highlighted:bg-selected"
     >
       <div className="flex items-baseline justify-between gap-4">
@@ -56,8 +58,15 @@ export function Palette() {
   const [conversations] = useState(() => useOverview.getState().data?.conversations ?? [])
   const text = query.trim()
   const words = text.toLowerCase().split(/\s+/).filter(Boolean)
-  const hits = useQuery('search', text ? { text } : null, () => false, { keepPrevious: true })
+  const hits = useQuery('search', text ? { text } : null, () => false)
   const groups = resultGroups(words, conversations, hits.data ?? [])
+
+  // An Enter that comes before the hits waits for them.
+  const [enteredOn, setEnteredOn] = useState<string>()
+  const awaited = enteredOn === query ? groups[0]?.items[0] : undefined
+  useEffect(() => {
+    if (awaited) open(awaited)
+  }, [awaited])
 
   const input = useRef<HTMLInputElement>(null)
 
@@ -86,6 +95,8 @@ export function Palette() {
             ref={input}
             aria-label="Search"
             placeholder="Search every conversation, or type a command"
+            onKeyDown={({ key, nativeEvent }) =>
+ setEnteredOn(key === 'Enter' && !nativeEvent.isComposing && groups.length === 0 ? query : undefined)}
             maxLength={LONGEST_QUERY}
             className="h-12 flex-1 text-[14px] outline-none"
           />

@@ -11,7 +11,7 @@ import { AttemptsBelow } from '../attempts/attempts-card'
 import { UndoMessage } from '../changes/undo-message'
 import { EditIntoFork, ForkFromHere } from '../forks/fork-actions'
 import { SOURCES } from '../runs/status'
-import { WorkflowCard } from '../workflow/workflow-card'
+import { WorkflowAnswer, WorkflowCard } from '../workflow/workflow-card'
 
 export const BUBBLE = 'min-w-0 max-w-[80%] rounded-xl px-[13px] py-2'
 
@@ -74,6 +74,7 @@ export function UserRow({ run, writer, id, message }: Props) {
         <div className="my-1.5">
           {!onlyAttempts && <WorkflowCard run={workflow} />}
           <AttemptsBelow workflow={workflow} />
+<WorkflowAnswer run={workflow} />
         </div>
       )}
     </>

@@ -12,7 +12,7 @@ import { StatusIcon } from '../../ui/status-icon'
 import { Elapsed } from '../runs/elapsed'
 import { RunLink } from '../runs/run-link'
 import { activityText } from '../runs/status'
-import { COVERING, StepBox, type Tone } from './step-box'
+import { COVERING, StepBox, StepName, type Tone } from './step-box'
 
 const TONES: Partial<Record<RunView['status'], Tone>> = { blocked: 'warn', incomplete: 'warn', failed: 'danger' }
 
@@ -58,7 +58,7 @@ export const RunBox = memo(({ run: key, isFork, onOpen, onFork }: Props) => {
         onClick={onOpen}
         className={`flex-1 hover:no-underline! ${COVERING}`}
       >
-        {run.label}
+        <StepName name={run.label} />
       </RunLink>
       {run.kind === 'subagent' && (
         <IconButton

@@ -2,7 +2,7 @@ import { Workflow as WorkflowIcon } from 'lucide-react'
 import { type ComponentProps, Suspense, useState } from 'react'
 import { whenSetupChanges } from '../../../protocol/follow'
 import type { RunKey } from '../../../protocol/ids'
-import type { Step, Workflow } from '../../../protocol/workflows'
+import { needsInput, type Step, type Workflow } from '../../../protocol/workflows'
 import { engine } from '../../client/engine'
 import { useQuery } from '../../client/use-query'
 import { navigate } from '../../state/navigation'
@@ -58,7 +58,7 @@ function Launch({ workflow, project, conversation, setup, onClose }: Props & { w
     <Suspense>
       {workflow.description && <p className="wrap-anywhere -mt-1 text-muted">{workflow.description}</p>}
       <TextField
-        label={workflow.input ? `Input: ${workflow.input}` : 'Input (optional)'}
+        label={workflow.input ? `Input: ${workflow.input}` : needsInput(steps) ? 'Input' : 'Input (optional)'}
         value={input}
         onChange={setInput}
       />

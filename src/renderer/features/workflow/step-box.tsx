@@ -40,6 +40,20 @@ export function StepBox({ tone = 'plain', selected, title, detail, children }: P
   )
 }
 
+const NAME_END = 8
+
+/** Cut in the middle where it does not fit, since names that begin alike differ at their ends. */
+export function StepName({ name }: { name: string }) {
+  const letters = [...name]
+  if (letters.length <= 2 * NAME_END) return <span className="truncate">{name}</span>
+  return (
+    <span className="flex min-w-0 whitespace-pre">
+      <span className="overflow-hidden text-ellipsis">{letters.slice(0, -NAME_END).join('')}</span>
+      {letters.slice(-NAME_END).join('')}
+    </span>
+  )
+}
+
 /** How a step is set up, in a few words. */
 export function setupText({ agent, fork, forEach, isolation, attempts, model, run, check }: Step): string {
   const parts = [
@@ -83,7 +97,7 @@ export function IdleBox({ progress, all }: { progress: StepProgress; all: Steps 
   return (
     <StepBox tone={tone} title={`${step.id}: ${detail}\n${oneLine(step.run ?? step.task, 300)}`} detail={detail}>
       <StatusIcon status={status} decorative={state === 'held'} />
-      <span className="truncate">{step.label ?? step.id}</span>
+      <StepName name={step.label ?? step.id} />
     </StepBox>
   )
 }

@@ -7,7 +7,7 @@ import { useEscapeToClose } from '../../ui/escape'
 import { ErrorText } from '../../ui/page'
 import type { GraphStep } from './graph'
 import { Graph } from './lazy-graph'
-import { COVERING, StepBox, setupText } from './step-box'
+import { COVERING, StepBox, StepName, setupText } from './step-box'
 import { StepForm } from './step-form'
 
 /** Whatever needed the dropped step needs what that one needed, so that the rest keep their order. */
@@ -39,7 +39,7 @@ export function findFault(steps: Step[], existing: Step[] = []): GraphFault | un
 export function existingStep(step: Step): GraphStep {
   const box = (
     <StepBox tone="quiet" title={oneLine(step.run ?? step.task, 300)} detail={setupText(step)}>
-      <span className="truncate">{step.id}</span>
+      <StepName name={step.id} />
     </StepBox>
   )
   return { step, boxes: [{ key: step.id, box }] }
@@ -85,7 +85,7 @@ export function StepsEditor({ project, proposed, edited, existing = [], onChange
           className={`flex-1 text-left ${COVERING}`}
           onClick={() => setChosen(step === open ? null : step.id)}
         >
-          {step.id}
+          <StepName name={step.id} />
         </button>
         {existing.length > 0 && <Chip tone="accent">new</Chip>}
       </StepBox>

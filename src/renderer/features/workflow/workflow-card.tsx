@@ -1,3 +1,4 @@
+import { Markdown } from '../../ui/markdown/markdown'
 import { Maximize2, Save } from 'lucide-react'
 import { Suspense, useCallback, useMemo, useState } from 'react'
 import type { RunView } from '../../../protocol/api/run-view'
@@ -26,16 +27,21 @@ function Failure({ workflow, progress: { step, error, lines } }: { workflow: Run
   const unfinished = useTree(({ runs }) =>
     lines
       .map((line) => line.flatMap((key) => runs.get(key) ?? []))
-      .find((attempts) => attempts.every(({ status }) => status !== 'completed'))
-      ?.at(0),
+      .filter((attempts) => attempts.every(({ status }) => status !== 'completed'))
+      .flatMap((attempts) => attempts.slice(0, 1)),
   )
+  const failures = unfinished.length > 0 ? unfinished : [undefined]
   return (
     <li className="flex items-center gap-2 px-3 py-1.5 text-sm">
-      <StatusIcon status={unfinished?.status ?? 'failed'} decorative />
-      <p className="wrap-anywhere min-w-0 flex-1 text-muted">
-        <span className="mr-1 font-semibold text-ink">{unfinished?.label ?? step.id}</span>{' '}
-        {oneLine(error ?? (unfinished ? activityText(unfinished) : ''), 400)}
-      </p>
+      <StatusIcon status={unfinished[0]?.status ?? 'failed'} decorative />
+      <div className="wrap-anywhere min-w-0 flex-1 text-muted">
+        {failures.map((run) => (
+          <p key={run?.key ?? step.id}>
+            <span className="mr-1 font-semibold text-ink">{run?.label ?? step.id}</span>{' '}
+            {oneLine(error ?? (run ? activityText(run) : ''), 400)}
+          </p>
+        ))}
+      </div>
       <Button
         aria-label={`Retry ${step.id}`}
         onClick={() => engine.call('retryStep', { run: workflow, step: step.id }).catch(showFailure)}
@@ -202,6 +208,18 @@ export function WorkflowCard({ run }: { run: RunKey }) {
       )}
       {dialog === 'save' && <SaveDialog workflow={workflow} onClose={close} />}
       {forking && <ForkChildDialog run={forking} onClose={() => setForking(null)} />}
+    </section>
+  )
+}
+
+/** No agent replies to a workflow that the person started, so its report stands as the answer. */
+export function WorkflowAnswer({ run }: { run: RunKey }) {
+  const completed = useTree(({ runs }) => runs.get(run)?.status === 'completed' && !runs.get(run)?.forMessage)
+  const report = useQuery('reports', completed ? { run } : null, () => false).data?.at(-1)
+  if (!report) return null
+  return (
+    <section aria-label="Answer" className="mt-3">
+      <Markdown text={report.answer} />
     </section>
   )
 }

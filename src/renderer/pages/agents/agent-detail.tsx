@@ -62,12 +62,12 @@ function Verdict({ action }: { action: Action | null }) {
   return action ? <Chip tone={VERDICTS[action].tone}>{VERDICTS[action].word}</Chip> : <Chip>Otherwise by the mode</Chip>
 }
 
-function RuledTool({ name, action, rules }: AgentAccess['tools'][number]) {
+function RuledTool({ name, action, excepted, rules }: AgentAccess['tools'][number]) {
   return (
     <li className="px-4 py-2.5 text-sm">
       <div className="flex items-center justify-between gap-3">
         <code className="wrap-anywhere font-semibold">{name}</code>
-        <Verdict action={action} />
+        {excepted ? <Chip tone="warn">Only as listed</Chip> : <Verdict action={action} />}
       </div>
       {rules.map((rule, index) => (
         <p key={index} className="wrap-anywhere mt-1 text-muted">

@@ -1,4 +1,4 @@
-import { ChartColumn } from 'lucide-react'
+import { ChartColumn, Trash2 } from 'lucide-react'
 import type { UsageView } from '../../../protocol/api/views'
 import {
   explainCaching,
@@ -63,8 +63,8 @@ function Report({ usage }: { usage: UsageView }) {
         measure={measure}
         nameOf={({ name }) => (
           <span className="flex items-center gap-2">
-            <StatusIcon status={name} decorative />
-            {STATUS_LABELS[name]}
+            {name === 'deleted' ? <Trash2 size={14} aria-hidden className="text-muted" /> : <StatusIcon status={name} decorative />}
+{name === 'deleted' ? 'Deleted' : STATUS_LABELS[name]}
           </span>
         )}
       />
