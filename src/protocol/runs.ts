@@ -1,9 +1,9 @@
 import type { Picking } from './attempts'
-import type { Workflow } from './workflows'
 import type { Check, CheckVerdict } from './checks'
 import type { RunKey } from './ids'
 import type { Spend, Thinking, Usage } from './models'
 import type { Mode, RuleSet } from './permissions'
+import type { Workflow } from './workflows'
 import type { Worktree } from './worktrees'
 
 export const LIVE_STATUSES = ['queued', 'running', 'waiting', 'blocked', 'paused'] as const

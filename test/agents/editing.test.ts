@@ -43,6 +43,7 @@ test('a duplicate is the same agent, whatever its source, and gains no right', a
     const { source, file, role, warnings, ...original } = await named(app, name)
     expect(await app.call('duplicateAgent', { name, as: `${name}2` })).toMatchObject({
       ...original,
+      withoutTools: role ? expect.arrayContaining(['subagent', 'fork', 'ask_user']) : original.withoutTools,
       name: `${name}2`,
       source: 'user',
     })

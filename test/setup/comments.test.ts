@@ -32,5 +32,7 @@ test.each(['\n', '\r\n'])('comments move with their entries when a block or a li
   const moved = edit('permission', { fetch: 'ask', bash: { 'http://*': 'ask', 'rm *': 'deny' } })
   expect(moved).toContain(`// Never these${eol}    "bash"`)
   expect(moved).toContain('"rm *": "deny" // learnt the hard way')
-  expect(edit('models', [{ id: 'c' }, { id: 'a', contextWindow: 2 }])).toMatch(/"a" ?,? \/\* small \*\/.*\} \/\/ first/s)
+  expect(edit('models', [{ id: 'c' }, { id: 'a', contextWindow: 2 }])).toMatch(
+    /"a" ?,? \/\* small \*\/.*\} \/\/ first/s,
+  )
 })

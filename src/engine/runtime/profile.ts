@@ -126,7 +126,11 @@ export async function conversationProfile(
   const base = agent
     ? {
         ...fromAgent(agent),
-        tools: chooseTools(await parts.features.toolNames(project, agent), { agent, child: false, readOnly: agent.readOnly }),
+        tools: chooseTools(await parts.features.toolNames(project, agent), {
+          agent,
+          child: false,
+          readOnly: agent.readOnly,
+        }),
       }
     : (current as Profile)
   return {

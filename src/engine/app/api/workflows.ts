@@ -92,7 +92,9 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
       if (namesake) throw new Refusal(`${namesake.file} is named "${namesake.name}" already. Choose another name.`)
       const { stringify } = await import('yaml')
       await mkdir(folder, { recursive: true })
-      await writeFile(file, stringify({ name, description: written?.description, input: written?.input, steps }), { flag: overwrite ? 'w' : 'wx' }).catch((error) => {
+      await writeFile(file, stringify({ name, description: written?.description, input: written?.input, steps }), {
+        flag: overwrite ? 'w' : 'wx',
+      }).catch((error) => {
         throw error.code === 'EEXIST'
           ? new Refusal(`${file} already exists. Choose another name, or replace it.`)
           : error

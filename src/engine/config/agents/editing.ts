@@ -11,10 +11,10 @@ import { readText, safeName, statOf, tidyText } from '../../../system/files'
 import { KEY_LINE, splitFrontMatter } from '../../../system/front-matter'
 import { editJsonc } from '../../../system/jsonc-edit'
 import type { Config } from '../config'
-import { NOT_FOR_ROLES } from './tool-choice'
 import { define, displacesLead } from './definition'
 import { AGENT_KEYS, type Field, fieldOf, readDocument } from './fields'
 import { loadBuiltIns } from './sources'
+import { NOT_FOR_ROLES } from './tool-choice'
 
 interface Draft {
   text: string

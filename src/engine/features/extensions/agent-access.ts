@@ -21,7 +21,8 @@ export async function accessOf(
   return {
     mode: agent.readOnly ? 'read-only' : config.settings(project).mode,
     tools: names.map((name) => {
-      const actionOn = (use: string) => evaluate(sets, name, (pattern) => pattern === '*' || pattern === use)?.action ?? null
+      const actionOn = (use: string) =>
+        evaluate(sets, name, (pattern) => pattern === '*' || pattern === use)?.action ?? null
       const action = actionOn('*')
       const isException = (pattern: string) => action === 'deny' && actionOn(pattern) !== 'deny'
       const rules = sets.flatMap((set) =>

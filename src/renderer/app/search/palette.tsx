@@ -96,7 +96,8 @@ export function Palette() {
             aria-label="Search"
             placeholder="Search every conversation, or type a command"
             onKeyDown={({ key, nativeEvent }) =>
- setEnteredOn(key === 'Enter' && !nativeEvent.isComposing && groups.length === 0 ? query : undefined)}
+              setEnteredOn(key === 'Enter' && !nativeEvent.isComposing && groups.length === 0 ? query : undefined)
+            }
             maxLength={LONGEST_QUERY}
             className="h-12 flex-1 text-[14px] outline-none"
           />

@@ -1,8 +1,9 @@
+import { useEscapeToClose } from '../../ui/escape'
 import { CompareChildren } from '../attempts/compare'
 import 'react-diff-view/style/index.css'
 import './review.css'
 import { FileDiff, ListTree, X } from 'lucide-react'
-import { type KeyboardEvent, type ReactNode, useCallback, useMemo, useState } from 'react'
+import { type ReactNode, useCallback, useMemo, useState } from 'react'
 import type { ReviewSubject } from '../../../protocol/api/review'
 import type { RunKey } from '../../../protocol/ids'
 import { plural, showInvisible } from '../../../protocol/text'
@@ -23,14 +24,9 @@ function close(): void {
   requestAnimationFrame(() => document.querySelector<HTMLElement>('[data-opens-review]')?.focus())
 }
 
-function closeOnEscape({ key, defaultPrevented, nativeEvent, currentTarget, target }: KeyboardEvent): void {
-  // A dialog that the pane opens is drawn elsewhere, but its keys bubble to here too.
-  if (key === 'Escape' && !defaultPrevented && !nativeEvent.isComposing && currentTarget.contains(target as Node))
-    close()
-}
-
 /** The net diff of a conversation, of its latest message, or of one of its runs. */
 export function Review({ conversation }: { conversation: RunKey }) {
+  const closeOnEscape = useEscapeToClose(close)
   const [choice, setChoice] = useState('all')
   const counts = useChangeSummary(conversation)?.runs
   const writers = useTree(({ runs }) => [...runs.values()].filter(({ key }) => counts?.[key] || key === choice))

@@ -74,7 +74,7 @@ export function UserRow({ run, writer, id, message }: Props) {
         <div className="my-1.5">
           {!onlyAttempts && <WorkflowCard run={workflow} />}
           <AttemptsBelow workflow={workflow} />
-<WorkflowAnswer run={workflow} />
+          <WorkflowAnswer run={workflow} />
         </div>
       )}
     </>

@@ -21,7 +21,7 @@ import { showFailure } from '../../ui/toast'
 import { SubagentsDialog } from './subagents-dialog'
 
 /** Whoever presses Escape here means the field or the card, not the agent. */
-const OWN_ESCAPE = 'input, select, textarea:not([data-draft]), [data-request], [data-review]'
+const OWN_ESCAPE = 'input, select, textarea:not([data-draft]), [data-request]'
 
 /** Lets Escape end a conversation's turn. Returns the same action, or null while there is no turn to end. */
 function useInterrupt(run: RunView): (() => void) | null {

@@ -63,8 +63,12 @@ function Report({ usage }: { usage: UsageView }) {
         measure={measure}
         nameOf={({ name }) => (
           <span className="flex items-center gap-2">
-            {name === 'deleted' ? <Trash2 size={14} aria-hidden className="text-muted" /> : <StatusIcon status={name} decorative />}
-{name === 'deleted' ? 'Deleted' : STATUS_LABELS[name]}
+            {name === 'deleted' ? (
+              <Trash2 size={14} aria-hidden className="text-muted" />
+            ) : (
+              <StatusIcon status={name} decorative />
+            )}
+            {name === 'deleted' ? 'Deleted' : STATUS_LABELS[name]}
           </span>
         )}
       />
