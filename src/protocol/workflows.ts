@@ -8,7 +8,7 @@ const MAX_STEPS_READ = 10_000
 /** People write `id: 1` as readily as `id: one`. */
 const stepId = z.union([z.string(), z.number()], 'An id is a word or a number').transform(String)
 
-const FOR_COMMANDS = ['id', 'task', 'run', 'needs', 'forEach', 'label', 'cwd', 'isolation']
+const FOR_COMMANDS = ['id', 'task', 'run', 'needs', 'forEach', 'label', 'cwd', 'isolation', 'machine']
 
 const stepFields = jobSchema.extend({
   /** Empty in a command step. */

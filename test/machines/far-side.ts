@@ -15,7 +15,7 @@ const SSHD = '/usr/sbin/sshd'
 const node = process.env.MACHINE_NODE ?? process.execPath
 const PATH = '/usr/local/bin:/usr/bin:/bin'
 
-export const eventually = (look) => vi.waitFor(look, { timeout: 60_000, interval: 25 })
+export const eventually = (look) => vi.waitFor(look, { timeout: 30_000, interval: 25 })
 
 export const on = (machine, task, rest = {}) => call('subagent', { task, machine, ...rest })
 

@@ -144,7 +144,7 @@ test('only the first use asks, whatever * allows, and a sandboxed job there has 
   const [request] = (await app.settled(key)).requests
   expect(request.ask.access).toMatchObject({ tool: 'machine', subject: 'box' })
   expect(existsSync(far.base)).toBe(false)
-  await app.answer(request, { kind: 'allow' })
+  await app.answer(request, { kind: 'allow', remember: 'always' })
   const { run, ports } = await eventually(async () => {
     const [job] = await app.call('jobs', { run: key })
     expect(job.ports).toHaveLength(1)
@@ -157,7 +157,7 @@ test('only the first use asks, whatever * allows, and a sandboxed job there has 
   expect([runs.map(({ status }) => status), requests]).toEqual([['completed', 'completed', 'completed'], []])
 })
 
-test('any fills the slots there and here, and a child of a child borrows its slot', async () => {
+test('any fills the slots there and here, a child of a child borrows its slot, and a command step runs there', async () => {
   const far = nextDoor()
   const held = gate()
   let working = 0
@@ -172,9 +172,16 @@ test('any fills the slots there and here, and a child of a child borrows its slo
       work: [work],
       nest: [on('box', '#middle', { tools: ['*', 'subagent', 'subagents'] })],
       middle: [call('subagent', { task: '#leaf', isolation: 'worktree' }), apply('s2'), bash('cat leaf.txt')],
+      steps: [call('workflow', { steps: [{ id: 'where', run: 'echo $HOME', machine: 'box' }] })],
       leaf: [bash('echo $HOME > leaf.txt')],
     },
-    { config: { subagents: { maxRunning: 1 }, machines: { box: { ...far.machine, slots: 1 } } } },
+    {
+      config: {
+        workflows: { approve: false },
+        subagents: { maxRunning: 1 },
+        machines: { box: { ...far.machine, slots: 1 } },
+      },
+    },
   )
   const key = await app.start('#go')
   await eventually(() => expect(working).toBe(2))
@@ -185,6 +192,7 @@ test('any fills the slots there and here, and a child of a child borrows its slo
 
   const { runs } = await app.go('#nest')
   expect(texts(await app.results(runs[1].key))[2]).toContain(far.home)
+  expect(texts(await app.results((await app.go('#steps')).key))[0]).toContain(far.home)
 })
 
 test('a machine that the native programs do not fit says so, and still runs commands and searches', async () => {

@@ -71,10 +71,12 @@ withSlurm('32 children over two SSH hosts and Slurm finish and apply', LONG, asy
   const names = ['one', 'two', 'one', 'two', 'cluster']
   const tasks = Array.from({ length: 32 }, (_, n) => ({ task: `#child ${n}`, machine: names[n % names.length] }))
   const work = ({ messages }) =>
-    bash(`echo $HOME > out-${/#child (\d+)/.exec(messages.map(({ text }) => text).join())[1]}`)
+    bash(
+      `(printenv SLURM_JOB_NAME || echo $HOME) > out-${/#child (\d+)/.exec(messages.map(({ text }) => text).join())[1]}`,
+    )
   const app = await scene({ go: [call('subagent', { tasks })], child: [work] })
   const cluster = await startSlurm(app.world, 4)
-  const far = { one: await loginNode(app.world, cluster), two: await startSshd(app.world), cluster }
+  const far = { one: await loginNode(app.world, cluster), two: await startSshd(app.world) }
   await configure(app, {
     machines: {
       one: far.one.machine,
@@ -85,7 +87,9 @@ withSlurm('32 children over two SSH hosts and Slurm finish and apply', LONG, asy
   const { runs } = await app.go()
   expect(runs.map(({ status, reason }) => reason ?? status)).toEqual(Array(33).fill('completed'))
   for (const { key } of runs.slice(1)) await app.call('applyWorktree', { run: key })
-  expect(tasks.map((_, n) => app.world.read(`out-${n}`).trim())).toEqual(tasks.map(({ machine }) => far[machine].home))
+  expect(tasks.map((_, n) => app.world.read(`out-${n}`).trim())).toEqual(
+    tasks.map(({ machine }) => (machine === 'cluster' ? 'offshoot' : far[machine].home)),
+  )
 })
 
 withSshd('100 cuts at random moments lose no finished call and repeat no command', LONG, async () => {
@@ -135,6 +139,21 @@ withSshd('a second child on a warm host has its 2,000 files', LONG, async () => 
   console.log(
     `From the call to the first result, in ms: cold ${cold}, warm ${rest[0]} and ${rest[1]}, here ${rest[2]}.`,
   )
+})
+
+test('attempts work on a machine, and the pick is applied', async () => {
+  const far = nextDoor()
+  const app = await scene(
+    {
+      go: [on('box', '#child', { attempts: 2, pick: 'first', check: 'test -s where' })],
+      child: [bash('echo $HOME > where')],
+    },
+    { config: { machines: { box: far.machine } } },
+  )
+  const { runs } = await app.go()
+  const winner = runs.find(({ machine, status }) => machine && status === 'completed')
+  await app.call('applyWorktree', { run: winner.key })
+  expect(app.world.read('where').trim()).toBe(far.home)
 })
 
 test('a remote read is one round trip', async () => {

@@ -10,7 +10,7 @@ export const slurmProblem =
 
 /** Slurm resolves no name unless there is an address besides loopback. The pair leads nowhere. */
 const NETWORK =
-  'hostname localhost && ip link set lo up && ip link add a type veth peer name b && ip addr add 192.0.2.1/24 dev a && ip link set a up'
+  'hostname localhost && ip link set lo up && ip link add v0 type veth peer name v1 && ip addr add 192.0.2.1/24 dev v0 && ip link set v0 up && ip link set v1 up'
 
 /** A cluster of one node in a network of its own. `bin` has its client programs. */
 export async function startSlurm(world, cpus) {
@@ -48,7 +48,7 @@ export async function startSlurm(world, cpus) {
     ...far,
     run,
     bin: at('bin'),
-    machine: { slurm: [`--export=ALL,HOME=${far.home}`], node: far.node },
+    machine: { slurm: [], node: far.node },
     states: () => run('squeue', '-h', '-o', '%T').split('\n').filter(Boolean).sort(),
   }
 }

@@ -132,10 +132,10 @@ function judgeForeign(access: Extract<Access, { kind: 'foreign' }>, policy: Poli
   return judgeSubject(access, policy, offer) ?? askShortOfFull(policy, `${tool} runs outside the sandbox.`, offer)
 }
 
-/** The card offers no grant, since allowing the first use makes one. */
 function judgeMachine(access: Extract<Access, { kind: 'plain' }>, policy: Policy): Finding {
-  const why = `The project's files, apart from secrets, are sent to the machine "${access.subject}". Allowing this holds for this project from now on.`
-  return judgeSubject(access, policy, grantFor(access.tool, access.subject)) ?? askShortOfFull(policy, why, [])
+  const offer = grantFor(access.tool, access.subject)
+  const why = `The project's files, apart from secrets, are sent to the machine "${access.subject}".`
+  return judgeSubject(access, policy, offer) ?? askShortOfFull(policy, why, offer)
 }
 
 function judgeSubject({ tool, subject }: { tool: string; subject: string }, policy: Policy, offer: Grant[]) {

@@ -17,7 +17,7 @@ export const transferMethods = {
    * Null if `whole` is still `unless`.
    */
   treeToSend: {
-    params: z.custom<InWorktree & { keys: KeyDigest[]; unless?: string }>(),
+    params: z.custom<InWorktree & { keys: KeyDigest[]; userHome: string; unless?: string }>(),
     result: z.object({ whole: objectId, tree: objectId, withheld: z.array(z.string()) }).nullable(),
   },
   /** The objects of `tree` that the `known` trees lack, in batches that each fit a frame. */

@@ -1,13 +1,14 @@
 // This machine's end of a transfer: what of a worktree may go, and taking in what comes back, which is not trusted.
 import { existsSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
-import { join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import { holdsKey, type KeyDigest } from '../../system/key-digests'
-import { isSecretFile } from '../../system/sensitive-paths'
+import { CREDENTIAL_PATHS, isSecretFile } from '../../system/sensitive-paths'
 import { hashOf } from '../snapshots/files'
 import { fieldsOf, type Git, SUBMODULE, withScratch } from '../snapshots/git'
+import type { Location } from '../snapshots/methods'
 import { copyIndex, stageAll } from '../snapshots/snapshots'
-import { storeGit, storeGitIn } from '../snapshots/store'
+import { type StoreScope, storeGit, storeGitIn } from '../snapshots/store'
 import type { TransferParams } from './methods'
 
 const BATCH_BYTES = 16_000_000
@@ -16,7 +17,7 @@ const MAX_REMEMBERED = 500_000
 const lines = (ids: string[]) => ({ input: ids.map((id) => `${id}\n`).join('') })
 
 /** Stages the worktree in an index that lasts from call to call, so that only what changed is read. */
-async function staged(scope: Omit<TransferParams<'treeToSend'>, 'keys'>, afresh = false) {
+async function staged(scope: StoreScope & { location: Location }, afresh = false) {
   const index = join(scope.location.gitDir, 'transfer-index')
   if (afresh || !existsSync(index)) {
     await rm(`${index}.lock`, { force: true })
@@ -27,7 +28,7 @@ async function staged(scope: Omit<TransferParams<'treeToSend'>, 'keys'>, afresh 
   return { git, whole: await git.text(['write-tree']) }
 }
 
-export async function treeToSend({ keys, unless, ...scope }: TransferParams<'treeToSend'>) {
+export async function treeToSend({ keys, userHome, unless, ...scope }: TransferParams<'treeToSend'>) {
   const { git, whole } = await staged(scope, !unless)
   if (whole === unless) return null
   const files = (await git.list(['ls-files', '-z', '--stage'])).flatMap((entry) => {
@@ -36,7 +37,11 @@ export async function treeToSend({ keys, unless, ...scope }: TransferParams<'tre
   })
   const withKeys = await blobsWithKeys(git, [...new Set(files.map(({ id }) => id))], keys)
   // A snapshot leaves out only the secret files that git does not track.
-  const withheld = files.flatMap(({ id, path }) => (withKeys(id) || isSecretFile(join(git.cwd, path)) ? path : []))
+  // The repository may be the home folder itself.
+  const credentials = CREDENTIAL_PATHS.map((path) => relative(dirname(scope.repository), join(userHome, path)))
+  const isSecret = (path: string) =>
+    isSecretFile(join(git.cwd, path)) || credentials.some((one) => `${path}/`.startsWith(`${one}/`))
+  const withheld = files.flatMap(({ id, path }) => (withKeys(id) || isSecret(path) ? path : []))
   if (!withheld.length) return { whole, tree: whole, withheld }
   return withScratch(async (scratch) => {
     const rest = git.with({ GIT_INDEX_FILE: join(scratch, 'index') })

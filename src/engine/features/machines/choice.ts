@@ -32,6 +32,8 @@ export async function machinesFor(parts: ChangeParts, caller: Caller, job: Job, 
   /** A default gives way to whatever ties a job to its caller's folder. */
   async function byDefault(): Promise<string | undefined> {
     if (own.external || job.isolation === 'none' || job.cwd !== undefined) return undefined
+    // A command step is meant to act on that folder, and a reviewer reads the worktrees that its reports name.
+    if (!job.isolation && (own.command !== undefined || (own.readOnly && job.reports?.length))) return undefined
     // The children of a run that is elsewhere share its copy, or get their own on the same machine.
     if (caller.machine && caller.machine.name !== THIS_MACHINE)
       return job.isolation || own.isolated ? caller.machine.name : undefined
@@ -41,16 +43,10 @@ export async function machinesFor(parts: ChangeParts, caller: Caller, job: Job, 
 
 /** Those of the machines that the project may be sent to. One that was asked for by name must be. */
 export async function permitted(requester: Requester, machines: string[]): Promise<string[]> {
-  const { session } = requester
   const allowed: string[] = []
   for (const name of machines) {
     try {
-      if (name !== THIS_MACHINE) {
-        const { action, grants } = await authorize(requester, { tool: 'machine', kind: 'plain', subject: name })
-        // Only the first use asks. A rule that says to ask has a card with grants of its own.
-        if (action === 'ask' && !grants.length)
-          await session.store.write((tx) => tx.grants.add(session.run(), 'always', { tool: 'machine', pattern: name }))
-      }
+      if (name !== THIS_MACHINE) await authorize(requester, { tool: 'machine', kind: 'plain', subject: name })
       allowed.push(name)
     } catch (error) {
       if (machines.length === 1 || !(error instanceof Refusal)) throw error

@@ -98,7 +98,7 @@ export class Machines {
     if (runtime.hosts.remoteOf(key)) return void (await this.ofRun.get(session)?.connect(signal))
     const owner = run.worktree ? run : ownerOf(runtime, run)
     // Until it has a worktree, a child has its parent's root. One that was started outside the root stays here.
-    if (!owner?.profile.machines || run.kind === 'workflow' || run.kind === 'external') return
+    if (!owner?.profile.machines || ['workflow', 'pick', 'external'].includes(run.kind)) return
     if (owner.machine?.name === THIS_MACHINE || !isWithin(run.root, run.cwd)) return
     let names = owner.machine?.queuedMs === undefined ? owner.profile.machines : [owner.machine.name]
     const since = Date.now()

@@ -374,7 +374,8 @@ export class Placement {
     const { parts } = this
     const original = this.original()
     const { repository } = original
-    const sent = await callGit(parts, 'treeToSend', { ...original, keys: parts.config.keyDigests(), unless })
+    const secrets = { keys: parts.config.keyDigests(), userHome: parts.config.userHome }
+    const sent = await callGit(parts, 'treeToSend', { ...original, ...secrets, unless })
     if (!sent) return undefined
     const { tree } = sent
     await this.machine.sending.run(project, async () => {

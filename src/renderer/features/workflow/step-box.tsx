@@ -55,12 +55,12 @@ export function StepName({ name }: { name: string }) {
 }
 
 /** How a step is set up, in a few words. */
-export function setupText({ agent, fork, forEach, isolation, attempts, model, run, check }: Step): string {
+export function setupText({ agent, fork, forEach, isolation, machine, attempts, model, run, check }: Step): string {
   const parts = [
     forEach && `each of ${forEach}`,
     run === undefined ? (agent ?? (fork ? 'fork' : 'copy')) : 'command',
     attempts && plural(typeof attempts === 'number' ? attempts : attempts.length, 'attempt'),
-    isolation === 'worktree' && 'worktree',
+    machine ? `on ${machine}` : isolation === 'worktree' && 'worktree',
     check && 'checked',
     model,
   ]
