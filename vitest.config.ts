@@ -1,9 +1,11 @@
-import { globSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { defineConfig } from 'vitest/config'
 
 export default defineConfig(({ mode }) => {
   // Peers are other people's programs, which `npm test` does not install.
-  const all = globSync('test/**/*.test.ts').map((file) => file.replaceAll('\\', '/'))
+  const all = readdirSync('test', { recursive: true, encoding: 'utf8' })
+    .filter((file) => file.endsWith('.test.ts'))
+    .map((file) => `test/${file.replaceAll('\\', '/')}`)
   const files = all.filter((file) => file.startsWith('test/peers/') === (mode === 'peers'))
   // Files share a process, so that each need not load the engine again. Not those that fake clocks, modules or variables, nor
   // those whose common scene is made when it is imported.

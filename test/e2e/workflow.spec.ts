@@ -210,7 +210,8 @@ test('a graph of 200 entangled steps is drawn, and a cancelled workflow runs the
   const { page, say } = await launch(world)
   await say('Go far')
   const card = page.getByRole('region', { name: 'Workflow long' })
-  await expect(card.getByText('last', { exact: true })).toBeVisible()
+  // Laying out so many edges takes seconds of one core.
+  await expect(card.getByText('last', { exact: true })).toBeVisible({ timeout: 60_000 })
   const stuck = await world.server.until(({ first }) => first.includes('Do n1'))
   await button(card, 'Cancel').click()
   await stuck.closed
