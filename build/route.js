@@ -1,5 +1,5 @@
 export const COMMANDS =
-  'run resume list show search usage agents commands adopt doctor login logout changes undo redo apply discard export import serve pair devices revoke acp help'.split(
+  'run resume list show search usage agents commands adopt doctor login logout changes undo redo apply discard commit push pr export import serve pair devices revoke acp help'.split(
     ' ',
   )
 

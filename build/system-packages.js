@@ -13,6 +13,7 @@ const NEEDS = {
     'libgbm.so.1': 'libgbm1',
   },
   sandbox: { bwrap: 'bubblewrap' },
+  pullRequests: { gh: 'gh' },
   browser: { chromium: 'chromium' },
   packaging: { 'dpkg-deb': 'dpkg' },
   condaDownload: { curl: 'curl', unzip: 'unzip', zstd: 'zstd' },

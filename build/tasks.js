@@ -24,11 +24,11 @@ async function ready(sides, needs, wanted) {
 }
 
 async function vitest(args) {
-  await ready(['node'], ['sandbox'])
+  await ready(['node'], ['sandbox', 'pullRequests'])
   await must(runOnEngineNode([binOf('vitest'), 'run', ...args]))
 }
 
-const e2eNeeds = hasDisplay ? ['sandbox'] : ['sandbox', 'virtualDisplay']
+const e2eNeeds = ['sandbox', 'pullRequests', ...(hasDisplay ? [] : ['virtualDisplay'])]
 
 const tasks = {
   setup: () => ready(ALL_SIDES, e2eNeeds, ['browser']),

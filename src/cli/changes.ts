@@ -14,16 +14,16 @@ interface Options {
 }
 
 /** Without an id, the latest conversation here, if there is one. */
-async function runOrLatest(client: Client, id?: string): Promise<RunView | undefined> {
+export async function runOrLatest(client: Client, id?: string): Promise<RunView | undefined> {
   if (id !== undefined) return findRun(client, id)
   const { conversations } = await client.call('overview', { project: projectAt() })
   const [latest] = conversations.sort((a, b) => b.updatedAt - a.updatedAt)
   return latest && client.call('find', { id: latest.key })
 }
 
-const canAsk = ({ json }: Options) => !json && process.stdin.isTTY && process.stderr.isTTY
+export const canAsk = ({ json }: Options) => !json && process.stdin.isTTY && process.stderr.isTTY
 
-async function ask(prompt: string): Promise<string> {
+export async function ask(prompt: string): Promise<string> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr })
   const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')))
   const line = await Promise.race([closed, terminal.question(prompt).catch(() => '')])

@@ -87,6 +87,17 @@ working('run', 'give the agent a task, and wait until all its subagents are done
       .conflicts('workflow'),
   )
   .addOption(new Option('--pick <rule>', 'how to pick among attempts that pass (default: judge)').choices(PICKS))
+  .addOption(
+    new Option('--branch <name>', 'work on this new branch, in a worktree').conflicts([
+      'continue',
+      'conversation',
+      'workflow',
+      'attempts',
+      'save',
+    ]),
+  )
+  .option('--base <ref>', 'start the branch here (default: the current commit)')
+  .option('--with-uncommitted', 'bring your uncommitted work along to the branch')
   .option('--no-save', 'store nothing; the work cannot be resumed')
   .action(async (words, options) => {
     exitCode = await run(words, options)
@@ -171,6 +182,30 @@ reading('apply', "merge a subagent's worktree into your files, or finish an appl
 reading('discard', "remove a subagent's worktree; its work is kept for 7 days")
   .argument('<id>', 'the subagent, as for show')
   .action(async (id, options) => (await import('./changes')).discard(id, options))
+
+const repeated = (value: string, values: string[] = []) => [...values, value]
+
+/** A command that acts as the person, with their git. */
+function shipping(name: string, description: string): Command {
+  return reading(name, description)
+    .argument('[id]', 'the conversation (default: the latest here)')
+    .option('--allow-hooks', 'run git hooks even if an agent has changed them')
+}
+
+shipping('commit', "commit a conversation's work, as you")
+  .requiredOption('-m, --message <text>', 'the commit message; each further one is a paragraph', repeated)
+  .option('--file <path>', "only this file, by its path from the repository's root; may be repeated", repeated)
+  .action(async (id, options) => (await import('./ship')).commit(id, options))
+
+shipping('push', "push a conversation's branch, never by force").action(async (id, options) =>
+  (await import('./ship')).push(id, options),
+)
+
+shipping('pr', "push a conversation's branch, and open a pull request with gh")
+  .option('--title <text>', "the title (default: the conversation's)")
+  .option('--body <text>', 'the description')
+  .option('--draft', 'open it as a draft')
+  .action(async (id, options) => (await import('./ship')).pr(id, options))
 
 function account(name: string, description: string): Command {
   return program

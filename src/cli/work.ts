@@ -29,6 +29,9 @@ interface RunOptions extends WorkOptions {
   check?: string
   attempts?: number
   pick?: PickRule
+  branch?: string
+  base?: string
+  withUncommitted?: boolean
   save: boolean
 }
 
@@ -50,6 +53,10 @@ export async function run(words: string[], options: RunOptions): Promise<number>
   const limits = { budgetUsd: options.budget, budgetTokens: options.budgetTokens }
   const adds = options.continue || options.conversation !== undefined
   if (adds && !options.save) throw new Refusal('--no-save cannot add to a saved conversation. Leave one of them out.')
+  const { branch: name, base, withUncommitted } = options
+  if (name === undefined && (base !== undefined || withUncommitted))
+    throw new Refusal('--base and --with-uncommitted need --branch.')
+  const branch = name === undefined ? undefined : { name, base, withUncommitted }
   const here = projectAt(options.cwd)
   const text = options.workflow !== undefined && !words.length ? '' : await readPrompt(words)
 
@@ -58,7 +65,8 @@ export async function run(words: string[], options: RunOptions): Promise<number>
       await enterProject(client, here, options.trust)
       await refuseUnknownCommand(client, here, text)
       const choices = { project: here, model, agent, mode }
-      if (options.workflow === undefined) return client.call('start', { ...choices, check, text, attempts, ...limits })
+      if (options.workflow === undefined)
+        return client.call('start', { ...choices, check, text, attempts, branch, ...limits })
       const workflow = await client.call('readWorkflow', { ...choices, file: options.workflow })
       return (await client.call('startWorkflow', { ...choices, workflow, input: text, ...limits })).conversation
     }

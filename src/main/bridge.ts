@@ -8,7 +8,7 @@ import { CHANNELS } from '../protocol/channels'
 import { type DesktopName, desktopApi, exportFileName, FORMAT_NAMES, outcomeOf } from '../protocol/desktop'
 import { Refusal } from '../protocol/errors'
 import type { AppWindow } from './app-window'
-import { openInEditor } from './editor'
+import { openFolderIn, openInEditor } from './editor'
 import { isOurs } from './lock-down'
 
 type Pickers = Pick<Served<typeof desktopApi>, 'pickFolder' | 'pickExportFile' | 'pickImportFile'>
@@ -49,6 +49,7 @@ function desktopCalls(engine: Engine, window: AppWindow): Served<typeof desktopA
     openExternal: ({ url }) => shell.openExternal(url),
     showInFolder: ({ path }) => shell.showItemInFolder(path),
     openInEditor: async ({ path, line }) => openInEditor(await engine.commandEnvironment(), path, line),
+    openFolderIn: async ({ path, app }) => openFolderIn(await engine.commandEnvironment(), path, app),
     copyText: ({ text }) => clipboard.writeText(text),
     takeIntents: () => window.takeIntents(),
   }

@@ -55,6 +55,8 @@ export const desktopApi = {
   showInFolder: returns('owner')(z.object({ path: z.string().min(1) })),
   /** Opens an absolute path in the user's editor. If none is found, it shows the file in the file manager. */
   openInEditor: returns('owner')(z.object({ path: z.string().min(1), line: z.int().min(0).optional() })),
+  /** Opens a folder as a project in the user's editor, or in their terminal. */
+  openFolderIn: returns('owner')(z.object({ path: z.string().min(1), app: z.enum(['editor', 'terminal']) })),
   copyText: returns('owner')(z.object({ text: z.string() })),
   /** Hands over the intents that are waiting, each once. */
   takeIntents: returns<Intent[]>('owner')(nothing),

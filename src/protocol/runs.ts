@@ -1,4 +1,5 @@
 import type { Picking } from './attempts'
+import type { PullRequestSummary } from './branches'
 import type { Check, CheckVerdict } from './checks'
 import type { RunKey } from './ids'
 import type { Spend, Thinking, Usage } from './models'
@@ -166,6 +167,8 @@ export interface Conversation extends RunBase {
   parent: null
   pinned?: boolean
   archived?: boolean
+  /** As it stood when last looked at. */
+  pullRequest?: PullRequestSummary
   /** When the person imported, unpinned or otherwise tidied it. Its days until deletion count from no earlier than this. */
   keptFrom?: number
   /** A workflow that the person started in place of a message. The conversation takes no turn, and ends as that does. */

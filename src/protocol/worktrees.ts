@@ -1,3 +1,5 @@
+import type { Branch } from './branches'
+
 export interface DiffSummary {
   files: number
   /** Lines, of text files. */
@@ -70,6 +72,8 @@ export interface Worktree {
   cutOff?: string
   /** The work that it had when it was discarded. */
   discarded?: { at: number; work: { base: string; result: string }; summary: DiffSummary }
+  /** Only a conversation's worktree can be on one. `head` then follows it. */
+  branch?: Branch
   /** The roots that took its work. */
   appliedTo: string[]
 }

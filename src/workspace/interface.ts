@@ -9,10 +9,12 @@ import type { Confinement } from '../protocol/permissions'
 import type { TerminalView } from '../protocol/terminals'
 import type { HostToolName } from '../protocol/tools'
 import type { InstructionQuery } from '../system/instructions'
+import { branchMethods } from './branches/methods'
 import { type machineMethods, transferMethods } from './machines/methods'
 import { snapshotMethods } from './snapshots/methods'
 import { worktreeMethods } from './worktrees/methods'
 
+export * from './branches/methods'
 export * from './machines/methods'
 export * from './snapshots/methods'
 export * from './worktrees/methods'
@@ -194,6 +196,7 @@ export const workspaceMethods = {
   ...snapshotMethods,
   ...worktreeMethods,
   ...transferMethods,
+  ...branchMethods,
 }
 
 const run = z.custom<RunKey>((key) => typeof key === 'string')

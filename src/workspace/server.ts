@@ -18,6 +18,9 @@ import { previewTool, runTool } from './tools/run-tool'
 
 const checkout = () => import('./worktrees/checkout')
 const transfer = () => import('./machines/transfer')
+const branch = () => import('./branches/branch')
+const ship = () => import('./branches/ship')
+const forge = () => import('./branches/forge')
 const ports = () => import('./commands/ports')
 
 /** `folder` is private to this server, and holds the temp folders of its runs. It goes when the process does. */
@@ -60,6 +63,17 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     objectsToSend: async (params) => (await transfer()).objectsToSend(params),
     packObjects: async (params) => (await transfer()).packObjects(params),
     landChanges: async (params) => (await transfer()).landChanges(params),
+    createBranch: async (params) => (await branch()).createBranch(params),
+    reopenBranch: async (params) => (await branch()).reopenBranch(params),
+    syncBranch: async (params) => (await branch()).syncBranch(params),
+    mergeBase: async (params) => (await branch()).mergeBase(params),
+    madeLeftOut: async (params) => (await branch()).madeLeftOut(params),
+    uncommitted: async (params) => (await ship()).uncommitted(params),
+    commitFiles: async (params) => (await ship()).commitFiles(params),
+    pushBranch: async (params) => (await ship()).pushBranch(params),
+    createPullRequest: async (params) => (await forge()).createPullRequest(params),
+    readPullRequest: async (params) => (await forge()).readPullRequest(params),
+    readCheckLog: async (params) => (await forge()).readCheckLog(params),
     placeWorktree: async (params) => (await checkout()).placeWorktree(params),
     fillWorktree: async (params, context) => (await checkout()).fillWorktree(params, context),
     separateWorktree: async (params) => (await checkout()).separateWorktree(params),

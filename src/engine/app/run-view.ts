@@ -1,4 +1,5 @@
 import { type RunView, SHOWN_FIELDS, type WorktreeView } from '../../protocol/api/run-view'
+import { toBranchView } from '../../protocol/branches'
 import { isLive, type Run } from '../../protocol/runs'
 import { parseTodos, progressOf } from '../../protocol/todos'
 import { canBringBack, type Worktree } from '../../protocol/worktrees'
@@ -14,6 +15,8 @@ export function toRunView(run: Run): RunView {
     ...pick(run, SHOWN_FIELDS),
     profile: { agent, model, thinking, supervise, color },
     worktree: run.worktree && { ...toWorktreeView(run.worktree), preparing },
+    branch: toBranchView(run.worktree?.branch),
+    pullRequest: run.kind === 'conversation' ? run.pullRequest : undefined,
     activity: preparing ? `Preparing its worktree: ${preparing}` : (isLive(run) && run.machine?.step) || run.activity,
     check: run.check && { ...run.check, output: lastBytes(run.check.output, CHECK_OUTPUT_BYTES) },
     picking: run.kind === 'pick' ? run.picking : undefined,

@@ -19,6 +19,7 @@ import { storedProject } from './api/projects'
 import { serveRemote } from './api/remote'
 import { serveReview } from './api/review'
 import { serveSetup } from './api/setup'
+import { serveShip } from './api/ship'
 import { serveSignIns } from './api/sign-ins'
 import { serveSlashCommands } from './api/slash-commands'
 import { serveStart, warmUp } from './api/start'
@@ -51,6 +52,7 @@ export async function serve(core: Core): Promise<Engine> {
     ...serveWorkflows(core),
     ...serveChanges(core),
     ...serveReview(core),
+    ...serveShip(core),
     doctor: async ({ project }: ApiInput<'doctor'>) =>
       (await import('./doctor/examine')).examine(core, storedProject(project)),
     ...serveWorkspace(core),

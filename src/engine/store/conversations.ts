@@ -1,4 +1,5 @@
 import type { ConversationSummary } from '../../protocol/api/views'
+import { toBranchView } from '../../protocol/branches'
 import type { RunKey } from '../../protocol/ids'
 import type { Spend } from '../../protocol/models'
 import type { Conversation } from '../../protocol/runs'
@@ -55,6 +56,18 @@ export class Conversations extends Table {
     )
     const { children, liveChildren, interrupted, unfinished, ...spend } = row as Counts & Spend
     const sums = { children, liveChildren, interrupted: interrupted > 0, unfinishedWorkflow: unfinished > 0, spend }
-    return { key, label, project, status, fork, pinned, archived, updatedAt: run.endedAt ?? run.startedAt, ...sums }
+    const shipping = { branch: toBranchView(run.worktree?.branch), pullRequest: run.pullRequest }
+    return {
+      key,
+      label,
+      project,
+      status,
+      fork,
+      pinned,
+      archived,
+      updatedAt: run.endedAt ?? run.startedAt,
+      ...sums,
+      ...shipping,
+    }
   }
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { personAttemptsSchema } from '../attempts'
+import { branchChoiceSchema } from '../branches'
 import { type RunKey, runKeySchema as run } from '../ids'
 import { isolationSchema } from '../jobs'
 import type { Image } from '../messages'
@@ -42,7 +43,15 @@ export const budgetFields = { budgetUsd, budgetTokens }
 /** Calls that begin a new tree. They refuse, storing nothing, if the folder, model, key or agent is wrong. */
 export const startApi = {
   start: returns<RunKey>('act')(
-    z.object({ project: z.string().min(1), text, images, attempts, ...budgetFields, ...setupFields }),
+    z.object({
+      project: z.string().min(1),
+      text,
+      images,
+      attempts,
+      branch: branchChoiceSchema.optional(),
+      ...budgetFields,
+      ...setupFields,
+    }),
   ),
 }
 

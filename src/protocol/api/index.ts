@@ -11,6 +11,7 @@ import { machinesApi } from './machines'
 import { remoteApi } from './remote'
 import { reviewApi, reviewControlApi } from './review'
 import { grantsApi, importsApi, setupApi } from './setup'
+import { shipApi, shipControlApi } from './ship'
 import { signInsApi } from './sign-ins'
 import { slashCommandsApi } from './slash-commands'
 import { viewsApi } from './views'
@@ -18,7 +19,13 @@ import { workflowControlApi, workflowsApi } from './workflows'
 import { workspaceApi } from './workspace'
 
 /** Carried out by the engine that drives the tree of their `run`. */
-export const treeCommands = { ...controlApi, ...workflowControlApi, ...changesControlApi, ...reviewControlApi }
+export const treeCommands = {
+  ...controlApi,
+  ...workflowControlApi,
+  ...changesControlApi,
+  ...reviewControlApi,
+  ...shipControlApi,
+}
 
 export const api = {
   ...treeCommands,
@@ -32,6 +39,7 @@ export const api = {
   ...workflowsApi,
   ...changesApi,
   ...reviewApi,
+  ...shipApi,
   ...doctorApi,
   ...remoteApi,
   ...workspaceApi,

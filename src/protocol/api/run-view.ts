@@ -1,4 +1,5 @@
 import type { Picking } from '../attempts'
+import type { BranchView, PullRequestSummary } from '../branches'
 import type { CheckVerdict } from '../checks'
 import type { RunKey } from '../ids'
 import type { Profile, Run } from '../runs'
@@ -42,6 +43,8 @@ export const SHOWN_FIELDS = [
 export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
   profile: Pick<Profile, 'agent' | 'model' | 'thinking' | 'supervise' | 'color'>
   worktree: WorktreeView | null
+  branch?: BranchView
+  pullRequest?: PullRequestSummary
   /** With only the end of its output. A report has all of it. */
   check?: CheckVerdict
   /** For a run of the kind `pick`. */

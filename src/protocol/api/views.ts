@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { BranchView } from '../branches'
 import type { Budget } from '../budget'
 import { type RunKey, runKeySchema as run } from '../ids'
 import type { Prompt, StoredMessage, UserMessage } from '../messages'
@@ -10,7 +11,8 @@ import { returns } from './endpoint'
 import type { RunView } from './run-view'
 
 export interface ConversationSummary
-  extends Pick<Conversation, 'key' | 'label' | 'project' | 'status' | 'fork' | 'pinned' | 'archived'> {
+  extends Pick<Conversation, 'key' | 'label' | 'project' | 'status' | 'fork' | 'pinned' | 'archived' | 'pullRequest'> {
+  branch?: BranchView
   updatedAt: number
   /** Its subagents, at any depth. */
   children: number

@@ -66,6 +66,7 @@ export function browserBridge(): Bridge {
     openExternal: ({ url }) => void open(url, '_blank', 'noopener,noreferrer'),
     showInFolder: notHere,
     openInEditor: notHere,
+    openFolderIn: notHere,
     copyText: ({ text }) => navigator.clipboard.writeText(text),
     takeIntents: () => welcomed().then(() => intents.splice(0)),
   }

@@ -49,6 +49,7 @@ export const desktop = {
   pickExportFile: (title: string, format: ExportFormat) => call<string | null>('pickExportFile', { title, format }),
   pickImportFile: () => call<string | null>('pickImportFile', {}),
   openInEditor: (path: string, line?: number) => call<void>('openInEditor', { path, line }),
+  openFolderIn: (path: string, app: 'editor' | 'terminal') => call<void>('openFolderIn', { path, app }),
   openExternal: (url: string) => call<void>('openExternal', { url }),
   showInFolder: (path: string) => call<void>('showInFolder', { path }),
   copyText: (text: string) => call<void>('copyText', { text }),

@@ -12,6 +12,10 @@ export function showFailure(error: unknown): void {
   manager.add({ id: description, description, timeout: 12_000 })
 }
 
+export function showDone(description: string): void {
+  manager.add({ id: description, type: 'done', description, timeout: 6000 })
+}
+
 /** Says that a file was written, and offers to show it. */
 export function showSaved(file: string): void {
   const actionProps = { onClick: () => desktop.showInFolder(file).catch(showFailure), children: 'Show' }
@@ -23,11 +27,11 @@ function ToastList() {
     <Toast.Root
       key={toast.id}
       toast={toast}
-      aria-label={toast.type === 'saved' ? 'Saved' : 'Problem'}
+      aria-label={toast.type === 'saved' ? 'Saved' : toast.type ? 'Done' : 'Problem'}
       swipeDirection={[]}
       className="popup flex items-start gap-2.5 p-3 data-ending-style:hidden data-limited:hidden"
     >
-      {toast.type === 'saved' ? (
+      {toast.type ? (
         <CircleCheck size={15} aria-hidden className="mt-0.5 shrink-0 text-accent" />
       ) : (
         <CircleAlert size={15} aria-hidden className="mt-0.5 shrink-0 text-danger" />

@@ -22,7 +22,7 @@ const IDENTITY = Object.fromEntries(
 )
 
 /** Variables that would turn git to another repository, as when Offshoot is started from a hook. */
-const REDIRECTING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/
+export const REDIRECTING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/
 
 const SETTINGS = {
   'core.hooksPath': devNull,

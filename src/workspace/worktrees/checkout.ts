@@ -1,4 +1,5 @@
 // Making a worktree that is ready to run, and removing it. What it starts from, and its work, are the snapshots' business.
+
 import { existsSync } from 'node:fs'
 import { cp, mkdir, readdir, realpath, rename, writeFile } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
@@ -16,7 +17,7 @@ import { fillFiltered, smudgedEntries, withAttribute } from './filters'
 import type { Filled, WorktreeParams } from './methods'
 import { freePorts } from './ports'
 import { editableFolders } from './relocate'
-import { makeGitFolder, register, templateOf, unregister } from './repository'
+import { makeGitFolder, moveWorktreeTo, register, templateOf, unregister } from './repository'
 import { dataFolder, Origin } from './spares'
 
 type Request = WorktreeParams<'fillWorktree'>
@@ -140,6 +141,10 @@ async function makeRepository(request: Request, source: Source, git: Git): Promi
       input: `${worktree.head}\n${theirs.replace(/^(?=.)/gm, '^')}\n`,
     })
     borrowed = boundary ? (/^-(\w+)/m.exec(boundary)?.[1] ?? '') : worktree.head
+  }
+  if (worktree.branch) {
+    await moveWorktreeTo(git, worktree.branch.name, worktree.head)
+    borrowed = `ref: refs/heads/${worktree.branch.name}`
   }
   if (borrowed) await register(repository, name, location.gitDir, borrowed)
   await lendSnapshot(request, git, worktree.start, worktree.head)

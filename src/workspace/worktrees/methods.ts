@@ -24,7 +24,7 @@ export const worktreeMethods = {
     params: z.custom<
       Named & {
         location: Location
-        worktree: Pick<Worktree, 'start' | 'head' | 'prefix' | 'from' | 'wave'>
+        worktree: Pick<Worktree, 'start' | 'head' | 'prefix' | 'from' | 'wave' | 'branch'>
         submodules: boolean
         dependencies: boolean
         copy: string[]

@@ -86,18 +86,24 @@ export async function makeGitFolder(gitDir: string, { repository, config, refs, 
   ])
 }
 
-const entryOf = (repository: string, name: string) => join(repository, 'worktrees', name)
+export const entryOf = (repository: string, name: string) => join(repository, 'worktrees', name)
 
-/** Lists a worktree in the person's repository, so that `git gc` there keeps the commit whose objects it borrows. */
-export async function register(repository: string, name: string, gitDir: string, commit: string): Promise<void> {
+/** Lists a worktree in the person's repository, so that `git gc` there keeps the commit whose objects it borrows. `head` is that commit, or `ref: …`. */
+export async function register(repository: string, name: string, gitDir: string, head: string): Promise<void> {
   const entry = entryOf(repository, name)
   await removeAll(entry)
   await mkdir(entry, { recursive: true })
   // Git passes over an entry until it has the last of these.
-  for (const [file, text] of Object.entries({ HEAD: commit, commondir: '../..', gitdir: gitDir }))
+  for (const [file, text] of Object.entries({ HEAD: head, commondir: '../..', gitdir: gitDir }))
     await writeFile(join(entry, file), `${text}\n`)
 }
 
 export function unregister(repository: string, name: string): Promise<void> {
   return removeAll(entryOf(repository, name))
+}
+
+/** Puts the worktree's repository on a commit of the person's. Its files and index stay. */
+export async function moveWorktreeTo(inside: Git, branch: string, id: string): Promise<void> {
+  await inside.run(['update-ref', '--no-deref', `refs/heads/${branch}`, id])
+  await inside.run(['symbolic-ref', 'HEAD', `refs/heads/${branch}`])
 }

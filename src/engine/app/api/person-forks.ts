@@ -5,6 +5,7 @@ import type { Isolation } from '../../../protocol/jobs'
 import type { Image } from '../../../protocol/messages'
 import type { Run } from '../../../protocol/runs'
 import { forkBeside, forkRun, worktreeForFork } from '../../features/forks/forks'
+import { forkBranch, isOnBranch } from '../../features/worktrees/branch'
 import { admitMessage } from '../../runtime/budget'
 import { openWith } from '../../runtime/delivery'
 import { chosenMode } from '../../runtime/run-policy'
@@ -38,12 +39,14 @@ export async function forkForPerson(core: Core, source: Run, options: ForkOption
   const message = note && !source.parent ? await typedMessage(core, source, note, options.images) : undefined
   // A conversation's fork outlives its source, and so cannot share that one's worktree.
   const ofConversation = source.root === source.project ? (options.isolation ?? 'none') : 'worktree'
-  const worktree = await worktreeForFork(core, source, source.parent ? options.isolation : ofConversation)
   const branch = {
     at: branchPoint(store, source, options),
     by: 'person',
     note: message ? splitFiles(note).words : note,
   } as const
+  const worktree = isOnBranch(source)
+    ? await forkBranch(core, source, branch.at)
+    : await worktreeForFork(core, source, source.parent ? options.isolation : ofConversation)
   if (source.parent) {
     if (!note) throw new Refusal('Say in a note what the fork should do differently.')
     return store.write((tx) => {

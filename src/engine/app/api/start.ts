@@ -1,8 +1,11 @@
 import type { startApi } from '../../../protocol/api/control'
 import type { Served } from '../../../protocol/api/endpoint'
 import { splitFiles } from '../../../protocol/attached-files'
+import { Refusal } from '../../../protocol/errors'
 import type { Mode } from '../../../protocol/permissions'
+import type { Worktree } from '../../../protocol/worktrees'
 import { prepareAttempts } from '../../features/attempts/for-message'
+import { startBranch } from '../../features/worktrees/branch'
 import { admitMessage, setLimits } from '../../runtime/budget'
 import { openWith } from '../../runtime/delivery'
 import { HostLost } from '../../runtime/hosts/host'
@@ -54,7 +57,7 @@ export async function prepareConversation(
     error instanceof HostLost ? undefined : Promise.reject(error),
   )
   const git = await looking
-  const create = (tx: Tx, tree: string, label: string) => {
+  const create = (tx: Tx, tree: string, label: string, worktree: Worktree | null = null) => {
     const messageId = admitMessage(tx, tree)
     setLimits(tx, core.config, tree, { usd: options.budgetUsd, tokens: options.budgetTokens })
     const fields = {
@@ -65,23 +68,28 @@ export async function prepareConversation(
       task: label,
       badge: profile.agent,
       messageId,
+      worktree,
       mode: options.mode ?? null,
       profileChanged: !builtPrompt,
     }
     const run = createFreshRun(tx, null, fields, builtPrompt)
-    return builtPrompt ? tellSituation(tx, core, run.key, git) : run
+    // One with a worktree is told where it is once that has a place.
+    return builtPrompt && !worktree ? tellSituation(tx, core, run.key, git) : run
   }
   return { context, create }
 }
 
 export function serveStart(core: Core): Served<typeof startApi> {
   return {
-    async start({ text, images, attempts, ...options }) {
+    async start({ text, images, attempts, branch, ...options }) {
+      if (attempts && branch) throw new Refusal('A branch starts with one agent. Ask for attempts in a later message.')
       const { context, create } = await prepareConversation(core, options)
       const message = await typedMessage(core, { ...context, parent: null }, text, images, Boolean(attempts))
       const attempt = attempts && (await prepareAttempts(core, { ...context, depth: 0 }, message, attempts, false))
+      // Last, so that no refusal leaves a branch behind.
+      const worktree = branch && (await startBranch(core, context.project, branch, splitFiles(text).words))
       return core.ownership.create((tx, tree) => {
-        const { key, messageId } = create(tx, tree, splitFiles(text).words)
+        const { key, messageId } = create(tx, tree, splitFiles(text).words, worktree)
         if (attempt) attempt(tx, key)
         else openWith(tx, key, { ...message, messageId })
         return key

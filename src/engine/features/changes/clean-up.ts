@@ -63,8 +63,10 @@ function copiesInUse({ store }: ChangeParts, project?: string): string[] {
   return [...store.fileChanges.copies(project), ...copiesIn(open)]
 }
 
-function snapshotsOf({ start, shared, work, discarded, checkout }: Worktree): string[] {
-  const works = [work, discarded?.work].flatMap((one) => (one ? [one.base, one.result] : []))
+function snapshotsOf({ start, shared, work, discarded, checkout, branch }: Worktree): string[] {
+  const works = [work, discarded?.work, ...(branch?.stages ?? []).map((stage) => stage.work)].flatMap((one) =>
+    one ? [one.base, one.result] : [],
+  )
   return [start, ...Object.values(shared), ...works, ...(checkout?.prepared ? [checkout.prepared] : [])]
 }
 
@@ -76,7 +78,7 @@ export async function cleanUp(parts: ChangeParts, { deleted = [] as Run[], spare
   await closeLogs(parts)
   const runs = store.runs.isolated()
   const isNeeded = ({ worktree, parent }: Run) => {
-    if (!worktree || worktree.checkout || worktree.appliedTo.length) return true
+    if (!worktree || worktree.checkout || worktree.branch || worktree.appliedTo.length) return true
     if (worktree.state === 'discarded') return canBringBack(worktree)
     // Later steps start from the work of a step, even if it is none.
     return worktree.state !== 'empty' || (parent !== null && store.runs.find(parent)?.kind === 'workflow')

@@ -2,6 +2,7 @@ import type { FileDiff } from '../../../protocol/api/changes'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type {
   Allowance,
+  BranchMethod,
   CopyScope,
   Diffs,
   GitScope,
@@ -21,7 +22,7 @@ export type ChangeParts = Parts<'store' | 'config' | 'hosts' | 'scheduler' | 'ep
 const MAX_ATTEMPTS = 5
 export const MAX_DIFFED_FILES = 500
 
-export async function callWorkspace<Name extends SnapshotMethod | WorktreeMethod | TransferMethod>(
+export async function callWorkspace<Name extends SnapshotMethod | WorktreeMethod | TransferMethod | BranchMethod>(
   { hosts }: Parts<'hosts'>,
   method: Name,
   params: WorkspaceMethods[Name]['params'],
@@ -38,7 +39,7 @@ export async function callWorkspace<Name extends SnapshotMethod | WorktreeMethod
 }
 
 /** For a method that runs git. */
-export async function callGit<Name extends SnapshotMethod | WorktreeMethod | TransferMethod>(
+export async function callGit<Name extends SnapshotMethod | WorktreeMethod | TransferMethod | BranchMethod>(
   parts: Parts<'config' | 'hosts'>,
   method: Name,
   params: Omit<WorkspaceMethods[Name]['params'], keyof GitScope>,

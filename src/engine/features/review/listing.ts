@@ -47,16 +47,20 @@ function recorded(place: Run, all: StoredChange[]): Entry[] {
 }
 
 async function inWorktree(parts: ChangeParts, run: Isolated, all: StoredChange[]): Promise<Entry[]> {
-  const { state, repository, checkout } = run.worktree
+  const { state, repository, checkout, branch } = run.worktree
   // A pending worktree is locked for as long as its set-up takes.
   if (state === 'pending' || state === 'empty') return []
   const work = await withWorktree(parts, run.key, (now) => workOf(parts, now))
   if (!work) return []
   const changes = Map.groupBy(all, ({ path }) => path)
-  const listed = await callGit(parts, 'listSnapshotChanges', { repository, from: work.base, to: work.result })
+  const listed = await callGit(parts, 'listSnapshotChanges', {
+    repository,
+    from: branch?.baseCommit ?? work.base,
+    to: work.result,
+  })
   return listed.map((change) => {
     const location = join(checkout?.path ?? run.root, change.path)
-    const isOpen = Boolean(checkout) && state === 'open'
+    const isOpen = Boolean(checkout) && (state === 'open' || Boolean(branch))
     return entryOf(run, run.root, { ...change, location, repository }, changes.get(location) ?? [], isOpen)
   })
 }

@@ -97,6 +97,8 @@ async function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleared
       },
     )
     if ('changes' in outcome) return outcome
+    // The person's checkout must not be merged into a branch to resolve them.
+    if (outcome.conflicts.length && run.worktree.branch) return outcome
     if (outcome.conflicts.length)
       await updateWorktree(parts, run, { conflicts: { root: target.root, files: outcome.conflicts, marked: false } })
     else await recordApplied(parts, run, target.root, work, hasIgnored)

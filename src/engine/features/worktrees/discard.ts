@@ -1,8 +1,10 @@
 // Discarding a worktree, and bringing its work back.
+
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { canBringBack } from '../../../protocol/worktrees'
 import { type ChangeParts, callGit } from '../changes/workspace'
+import { isOnBranch, refreshBranch } from './branch'
 import {
   assertAtRest,
   exists,
@@ -16,8 +18,9 @@ import {
 
 /** Its work stays as a snapshot, and the files that no snapshot holds are set aside. Resolves with their folder, if any. */
 export function discardWorktree(parts: ChangeParts, key: RunKey): Promise<{ setAside: string | null }> {
-  return withWorktree(parts, key, async (run) => {
-    assertAtRest(parts, run)
+  return withWorktree(parts, key, async (stored) => {
+    assertAtRest(parts, stored)
+    const run = isOnBranch(stored) ? await refreshBranch(parts, stored) : stored
     const { state, checkout, repository, cutOff } = run.worktree
     if (cutOff) throw new Refusal(`Applying the work of ${run.id} was cut off. Finish that or roll it back first.`)
     let { work, summary } = run.worktree

@@ -8,6 +8,7 @@ import { append } from '../../runtime/history'
 import { escapeTags, notice } from '../../runtime/notices'
 import type { Session } from '../../runtime/session'
 import { type ChangeParts, callGit } from '../changes/workspace'
+import { reopenBranch } from './branch'
 import { beginPreparing, separateIfLinked, untilPrepared } from './prepare'
 import {
   ancestryOf,
@@ -54,7 +55,7 @@ export function isRepository(parts: ChangeParts, folder: string): Promise<boolea
  */
 export async function isolate(parts: ChangeParts, source: Run, merge: Run[] = []): Promise<Worktree> {
   // A run that was stopped before its worktree was finished has done nothing in it.
-  if (source.worktree?.unfinished) return { ...source.worktree, unfinished: undefined }
+  if (source.worktree?.unfinished) return { ...source.worktree, unfinished: undefined, branch: undefined }
   const owner = ownerOf(parts, source)?.worktree
   const found = owner?.checkout ? { ...owner, ...owner.checkout } : await findRepository(parts, source.root)
   const { path, gitDir, repository, prefix } = found
@@ -132,7 +133,8 @@ export async function awaitWorktree(session: Session): Promise<void> {
 
 async function startAfresh(parts: ChangeParts, run: Isolated): Promise<void> {
   await removeCheckout(parts, run)
-  const { state, checkout, work } = run.worktree
+  const { state, checkout, work, branch } = run.worktree
+  if (branch) return reopenBranch(parts, run, branch)
   // Work that was brought back, or whose apply was undone, has no folder until now.
   if (state === 'open' && !checkout && work) {
     await updateWorktree(parts, run, { state: 'pending', start: work.result, summary: undefined, conflicts: undefined })

@@ -35,7 +35,7 @@ export async function beginPreparing(session: Session): Promise<void> {
   const { location, root } = await withWorktree(runtime, key, async (run) => {
     const [location, git] = await Promise.all([
       callWorkspace(runtime, 'placeWorktree', identityOf(runtime, run)),
-      gitStateOf(runtime, run.worktree.from),
+      run.worktree.branch ? '' : gitStateOf(runtime, run.worktree.from),
     ])
     const root = join(location.path, run.worktree.prefix)
     const cwd = isWithin(run.root, run.cwd) ? join(root, relative(run.root, run.cwd)) : run.cwd
@@ -163,12 +163,18 @@ async function runSetup({ runtime, config, key, signal }: Session, run: Isolated
   throw new Error(config.redactUnapproved(text, secrets))
 }
 
-function introduction({ fork, worktree: { from } }: Isolated, root: string): UserMessage {
+function introduction({ fork, root: earlier, worktree }: Isolated, root: string): UserMessage {
+  const { branch } = worktree
+  const from = branch ? earlier : worktree.from
   const lines = [
-    `You work in a git worktree of your own, ${root}: a copy of ${from} with its uncommitted work, on a detached HEAD.`,
+    branch
+      ? `You work in a git worktree of your own, ${root}, on the branch ${branch.name}, which began at ${branch.base}. Stay on it.`
+      : `You work in a git worktree of your own, ${root}: a copy of ${from} with its uncommitted work, on a detached HEAD.`,
     `Paths under ${from}${fork ? ', as in the history above,' : ''} mean the original, which you must not write. ` +
       'Use the same paths in your worktree instead.',
-    'You may commit, but need not: all that you leave in files that git does not ignore can be applied when you are done.',
+    branch
+      ? 'The person reviews, commits and pushes your work. Commit only if asked.'
+      : 'You may commit, but need not: all that you leave in files that git does not ignore can be applied when you are done.',
     'For servers use $PORT, or the ten ports from $OFFSHOOT_PORT_BASE.',
   ]
   return { role: 'user', source: 'context', text: fromApp(escapeTags(lines.join('\n'))) }

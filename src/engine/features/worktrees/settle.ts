@@ -1,4 +1,5 @@
 // What becomes of a worktree when its run ends: it is summed up and shown, and removed once it holds nothing.
+
 import type { RunChanges } from '../../../protocol/api/changes'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
@@ -6,6 +7,7 @@ import type { Run } from '../../../protocol/runs'
 import { listPaths, plural } from '../../../protocol/text'
 import type { Checkout, DiffSummary } from '../../../protocol/worktrees'
 import { type ChangeParts, callGit, callWorkspace, type DiffReply, MAX_DIFFED_FILES } from '../changes/workspace'
+import { isOnBranch, refreshBranch } from './branch'
 import {
   exists,
   type Isolated,
@@ -37,6 +39,7 @@ export function settleWorktree(parts: ChangeParts, key: RunKey): Promise<void> {
     const { state, checkout, appliedTo } = run.worktree
     if (state !== 'open' || !checkout) return
     try {
+      if (isOnBranch(run)) return void (await refreshBranch(parts, run, { asStage: true }))
       const { work, summary, hasIgnored, hasWork } = await assess(parts, run, checkout)
       if (hasWork || hasIgnored) {
         await updateWorktree(parts, run, { work, summary, ...(!hasWork && { problem: HAS_IGNORED }) })
@@ -58,6 +61,12 @@ export async function assertNoUnappliedWork(parts: ChangeParts, runs: Run[]): Pr
   for (const { key } of runs.filter(isIsolated)) {
     await withWorktree(parts, key, async (run) => {
       const { checkout, state, work } = run.worktree
+      if (isOnBranch(run)) {
+        // Its commits stay on the branch.
+        const { branch } = (await refreshBranch(parts, run)).worktree
+        if (branch.hasUncommitted && (checkout || work)) holding.push(`what is not committed on ${branch.name}`)
+        return
+      }
       if (!checkout && state === 'open' && work) holding.push(`${run.id} [${run.label}]`)
       if (!checkout || !(await exists(parts, checkout.path))) return
       const { hasWork } = await assess(parts, run, checkout).catch(() => ({ hasWork: true }))

@@ -1,3 +1,4 @@
+import type { Branch } from '../../../protocol/branches'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
@@ -136,6 +137,13 @@ export function ancestryOf(parts: ChangeParts, run: Run, others: Isolated[]): An
 export function identityOf({ config }: Parts<'config'>, run: Isolated) {
   const { tree, id, project, worktree } = run
   return { userHome: config.userHome, project, repository: worktree.repository, name: `${tree}-${id}` }
+}
+
+/** How the workspace knows a worktree that is on a branch. */
+export function ownSiteOf(parts: Parts<'config'>, run: Isolated, checkout: Checkout, branch: Branch) {
+  const { project, repository, name } = identityOf(parts, run)
+  const own = { branch: branch.name, entry: name, baseCommit: branch.baseCommit, readyAt: checkout.readyAt }
+  return { project, repository, location: checkout, own }
 }
 
 /** Deletes the run's worktree, finished or not, whatever it holds. */

@@ -4,6 +4,8 @@ import type { ConversationSummary } from '../../../protocol/api/views'
 import { isLive, type Status } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
 import { engine } from '../../client/engine'
+import { useArchiving } from '../../features/ship/archiving'
+import { BranchLine } from '../../features/ship/branch-line'
 import { exportConversation } from '../../state/actions'
 import { navigate, useNavigation } from '../../state/navigation'
 import { type Row, useOverview } from '../../state/overview'
@@ -82,6 +84,8 @@ function Item({ conversation, depth, current }: Row & { current: boolean }) {
   const organize = (change: { pinned: boolean } | { archived: boolean }) =>
     engine.call('organize', { run, ...change }).catch(showFailure)
 
+  const archiving = useArchiving(conversation)
+
   function open(event: MouseEvent) {
     event.preventDefault()
     navigate.toConversation(run)
@@ -95,7 +99,10 @@ function Item({ conversation, depth, current }: Row & { current: boolean }) {
       <MenuItem icon={pinned ? PinOff : Pin} onClick={() => organize({ pinned: !pinned })}>
         {pinned ? 'Unpin' : 'Pin'}
       </MenuItem>
-      <MenuItem icon={archived ? ArchiveRestore : Archive} onClick={() => organize({ archived: !archived })}>
+      <MenuItem
+        icon={archived ? ArchiveRestore : Archive}
+        onClick={archived ? () => organize({ archived: false }) : archiving.start}
+      >
         {archived ? 'Unarchive' : 'Archive'}
       </MenuItem>
       <MenuItem icon={Download} onClick={() => exportConversation(run)}>
@@ -127,6 +134,7 @@ function Item({ conversation, depth, current }: Row & { current: boolean }) {
             {isLive({ status }) && children > 0 ? `${children - liveChildren}/${children}` : <Age at={updatedAt} />}
           </span>
         </span>
+        <BranchLine {...conversation} className="-mt-0.5 text-muted text-sm" />
         {fork && (
           <span className="-mt-0.5 block truncate text-muted text-sm">
             {fork.by === 'agent' ? 'Forked by the agent' : 'Forked by you'}
@@ -150,6 +158,7 @@ function Item({ conversation, depth, current }: Row & { current: boolean }) {
       >
         {items}
       </Menu>
+      {archiving.dialog}
       {dialog === 'rename' && <RenameDialog conversation={conversation} onClose={() => setDialog(null)} />}
       {dialog === 'delete' && <DeleteDialog conversation={conversation} onClose={() => setDialog(null)} />}
     </li>

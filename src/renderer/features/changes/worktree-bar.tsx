@@ -41,7 +41,7 @@ export function WorktreeBar({ run: key }: { run: RunKey }) {
   })
   const bringBack = useAction(() => engine.call('bringBackWorktree', { run: key }))
   const sendBack = useAction(() => engine.call('sendBack', { run: key }))
-  if (!run?.worktree) return null
+  if (!run?.worktree || run.branch) return null
 
   const { state, path, problem, conflicts, cutOff, canBringBack } = run.worktree
   const atWork = state === 'open' && isLive(run)

@@ -1,5 +1,7 @@
 import { useEscapeToClose } from '../../ui/escape'
 import { CompareChildren } from '../attempts/compare'
+import { PullRequestBar } from '../ship/pull-request-bar'
+import { ShipButtons } from '../ship/ship-buttons'
 import 'react-diff-view/style/index.css'
 import './review.css'
 import { FileDiff, ListTree, X } from 'lucide-react'
@@ -96,10 +98,11 @@ function Pane({ conversation, subject, picker }: { conversation: RunKey; subject
             <Button onClick={() => useLayout.setState({ splitDiffs: !split })}>{split ? 'Unified' : 'Split'}</Button>
           )}
           <CompareChildren parent={conversation} />
-          {/* Actions on the work as a whole go here. */}
+          <ShipButtons run={conversation} />
         </div>
         <IconButton icon={X} label="Close review" className="mt-0.5" onClick={close} />
       </header>
+      <PullRequestBar run={conversation} />
       <div className="flex flex-col items-start gap-2 px-3 pt-2 empty:hidden">
         <Warnings items={problems} />
         <ErrorText>{error}</ErrorText>

@@ -8,6 +8,7 @@ import { BudgetMeter } from '../../features/budget/budget'
 import { loadReview } from '../../features/review/lazy-review'
 import { WorktreeBadge } from '../../features/runs/badges'
 import { CheckChips } from '../../features/runs/check'
+import { BranchMenu } from '../../features/ship/branch-menu'
 import { navigate, useNavigation } from '../../state/navigation'
 import { useTree, workOf } from '../../state/tree'
 import { Button } from '../../ui/button'
@@ -39,7 +40,8 @@ export function ConversationHeader({ run, hasJobs, timeline, onToggleTimeline }:
           Scripted tour
         </Chip>
       )}
-      {run.worktree && <WorktreeBadge worktree={run.worktree} className="@max-lg:hidden" />}
+      {run.branch && <BranchMenu run={run} branch={run.branch} />}
+      {run.worktree && !run.branch && <WorktreeBadge worktree={run.worktree} className="@max-lg:hidden" />}
       <CheckChips run={run} />
       <BudgetMeter conversation={run.key} />
       <ViewButton icon={ChartGantt} label="Timeline" aria-pressed={timeline} onClick={onToggleTimeline} />

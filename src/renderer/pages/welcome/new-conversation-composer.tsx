@@ -8,9 +8,14 @@ import { AttemptsChip } from '../../features/attempts/attempts-chip'
 import { BudgetChip } from '../../features/budget/budget'
 import { Composer } from '../../features/composer/composer'
 import { type SetupChange, SetupChips, setupHandlers, useCatalogue } from '../../features/composer/setup'
+import { useBranchChoice } from '../../features/ship/branch-chip'
 import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
 import type { Outgoing } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
+
+function refuseWorkflow(): never {
+  throw new Error('A branch starts with a message. Send one first, or turn off the branch.')
+}
 
 /** Starts a conversation and opens it. With no project it first asks for a folder. */
 export function NewConversationComposer({ project }: { project: string | null }) {
@@ -20,6 +25,8 @@ export function NewConversationComposer({ project }: { project: string | null })
   const [attempts, setAttempts] = useState<PersonAttempts>()
   const [starting, setStarting] = useState(false)
   const workflow = useWorkflowCommand(project, { setup: chosen })
+
+  const branch = useBranchChoice(project)
 
   const limits = settings && {
     usd: chosen.budgetUsd ?? settings.subagents.budgetUsd,
@@ -45,7 +52,9 @@ export function NewConversationComposer({ project }: { project: string | null })
       const folder = project ?? (await desktop.pickFolder('Choose a project folder'))
       if (!folder) throw new Error('Choose a folder for the agent to work in, then send again.')
       navigate.chooseProject(folder)
-      navigate.toConversation(await engine.call('start', { project: folder, ...draft, ...chosen, attempts }))
+      navigate.toConversation(
+        await engine.call('start', { project: folder, ...draft, ...chosen, attempts, branch: branch.choice }),
+      )
     } finally {
       setStarting(false)
     }
@@ -62,7 +71,7 @@ export function NewConversationComposer({ project }: { project: string | null })
         place="new"
         handlers={{
           ...setupHandlers(controls),
-          workflow: workflow.handler,
+          workflow: branch.choice ? { run: refuseWorkflow } : workflow.handler,
           usage: { run: () => navigate.toPage('usage') },
         }}
         folder={project}
@@ -71,6 +80,7 @@ export function NewConversationComposer({ project }: { project: string | null })
       >
         <SetupChips {...controls} />
         <AttemptsChip value={attempts} onChange={setAttempts} />
+        {branch.chip}
         {limits && (
           <BudgetChip
             limits={limits}
