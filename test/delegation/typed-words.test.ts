@@ -81,3 +81,20 @@ test('agents that are saved, copied or deleted leave conversations working and r
   await app.call('configure', { run, model: 'local/cheap' })
   expect((await app.tree(run)).runs[0].profile).toMatchObject({ agent: 'lead', model: 'local/cheap' })
 })
+
+test('the older of two reports that were cut together can be read on', async () => {
+  const long = (word) => `${`${word} `.repeat(20_000)}END-OF-${word}`
+  const app = await stage()
+  await app.lead.reply(call('subagent', { task: 'twice' }))
+  await app.actor('twice').asked()
+  await app.call('interrupt', { run: app.root })
+  await app.actor('twice').reply(long('old'))
+  await app.settled(app.root)
+  await app.send('s1', 'Again')
+  await app.actor('twice').reply(long('new'))
+  await app.settled(app.root)
+  await app.send('s0', 'Well?')
+  const [, readOn] = (await app.lead.asked()).text.match(/\[Cut\. The rest: subagents (.*)\]/)
+  const { text } = await app.lead.use('subagents', { ...JSON.parse(readOn), offset: 79_000 })
+  expect(text).toContain('END-OF-old')
+})

@@ -15,6 +15,8 @@ export interface Entry {
   run: Run
   report?: Report
   offset?: number
+  /** How many reports of the run came after this one. */
+  back?: number
   remark?: string
 }
 
@@ -69,11 +71,11 @@ function traces({ tools, files }: Report): string[] {
   ]
 }
 
-function readOn(id: string, offset: number): string {
-  return `subagents ${JSON.stringify({ action: 'status', ids: [id], offset })}`
+function readOn(id: string, offset: number, back?: number): string {
+  return `subagents ${JSON.stringify({ action: 'status', ids: [id], offset, back: back || undefined })}`
 }
 
-function fullLayout({ run, report, offset = 0, remark }: Entry, withTraces: boolean): Layout {
+function fullLayout({ run, report, offset = 0, back, remark }: Entry, withTraces: boolean): Layout {
   const verdict = report && verdictOf(report)
   const facts = [
     verdict && `Verdict: ${oneLine(verdict, 40)}`,
@@ -88,7 +90,7 @@ function fullLayout({ run, report, offset = 0, remark }: Entry, withTraces: bool
     opening: `<report>${statusLine(run, report)}\n${lines(facts)}`,
     body: report ? bodyOf(report).slice(offset) : '',
     closing: `\n${lines(report && withTraces ? traces(report) : [])}</report>\n`,
-    cut: (at) => `\n[Cut. The rest: ${readOn(run.id, offset + at)}]`,
+    cut: (at) => `\n[Cut. The rest: ${readOn(run.id, offset + at, back)}]`,
   }
 }
 
@@ -131,9 +133,12 @@ function fitInto(layouts: Layout[], limit: number, force = false): string | unde
 
 /** The entries as the model reads them, in at most `limit` bytes. A cut keeps every status and verdict. */
 export function renderReports(entries: Entry[], limit: number): string {
+  const backs = new Map<Entry, number>()
+  for (const own of Map.groupBy(entries, ({ run }) => run.id).values())
+    for (const [index, entry] of own.entries()) backs.set(entry, entry.back ?? own.length - 1 - index)
   const full = (withTraces: boolean) =>
     fitInto(
-      entries.map((entry) => fullLayout(entry, withTraces)),
+      entries.map((entry) => fullLayout({ ...entry, back: backs.get(entry) }, withTraces)),
       limit,
     )
   const tersest = () => {

@@ -115,6 +115,11 @@ export function resultFor(runs: Pick<Run, 'key'>[], text: string): ToolResult {
 /** The run that an agent means by an id such as `s3`. */
 export function runById(store: Records, caller: Run, id: string): Run {
   const run = store.runs.find(runKey(caller.tree, id))
+  const { fork } = store.runs.get(caller.conversation)
+  if (!run && fork?.by === 'person')
+    throw new Refusal(
+      `There is no subagent "${id}" here. Those from before this fork stay with its source: start a new one.`,
+    )
   if (!run?.parent)
     throw new Refusal(`There is no subagent "${id}". Ids look like s3; subagents {"action":"list"} shows them.`)
   return run

@@ -44,6 +44,7 @@ const input = z.strictObject({
     .describe('steer (default): at its next turn. followUp: when it would finish'),
   reports: z.array(z.string()).optional().describe('Ids of completed runs whose reports follow the message'),
   offset: z.int().min(0).optional(),
+  back: z.int().min(0).optional(),
   check: commandSchema.optional().describe('For apply'),
   isolation: isolationSchema.optional().describe('For fork'),
   ...waitingFields,
@@ -79,13 +80,17 @@ function list(session: Session): ToolResult {
 }
 
 /** Any run of the tree may be looked at, since a fork inherits reports that were cut. */
-function status(session: Session, { ids, offset }: Input): Answered {
+function status(session: Session, { ids, offset, back }: Input): Answered {
   const { store, key } = session
   const keys = keysOf(ids?.length ? ids.map((id) => runById(store, session.run(), id)) : targets(session))
   if (!keys.length) return list(session)
   return (tx) => {
     const runs = keys.map((key) => store.runs.get(key))
     const entries = runs.flatMap((run): Entry[] => {
+      if (back) {
+        const report = store.reports.of(run.key).at(-1 - back)
+        return [report ? { run, report, offset, back } : { run, remark: 'It has no report that far back.' }]
+      }
       if (isLive(run)) return [{ run, remark: `Task: ${run.task}\nNow: ${run.activity || 'no step yet'}` }]
       const owed = tx.reports.take(key, run.key)
       return (owed.length ? owed : store.reports.of(run.key).slice(-1)).map((report) => ({ run, report, offset }))

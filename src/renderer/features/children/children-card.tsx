@@ -34,6 +34,9 @@ export function ChildrenCard(props: Props) {
   return (
     <TreeProvider conversation={props.run}>
       <Started {...props} />
+      <p className="mb-1.5 text-muted text-xs">
+        From before the fork: its agent knows the reports, but cannot message these subagents.
+      </p>
     </TreeProvider>
   )
 }

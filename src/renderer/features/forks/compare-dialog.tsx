@@ -1,9 +1,11 @@
 import type { ReactNode } from 'react'
+import type { RunView } from '../../../protocol/api/run-view'
 import type { IsStale } from '../../../protocol/follow'
 import { type RunKey, treeOf } from '../../../protocol/ids'
+import { addSpend } from '../../../protocol/models'
 import { isLive } from '../../../protocol/runs'
 import { useQuery } from '../../client/use-query'
-import { TreeProvider } from '../../state/tree'
+import { descendants, TreeProvider, useTree } from '../../state/tree'
 import { Chip } from '../../ui/chip'
 import { Dialog } from '../../ui/dialog'
 import { PlainText } from '../../ui/markdown/clipped'
@@ -64,7 +66,9 @@ function Column({ run: key, note, onOpen }: ColumnProps) {
         {reply ? <Markdown text={reply} /> : <None>{isLive(run) ? statusText(run) : 'None'}</None>}
       </Part>
       <Part title="Cost">
-        <p className="text-sm">{statsText(run)}</p>
+        <TreeProvider conversation={run.conversation}>
+          <Cost run={run} />
+        </TreeProvider>
       </Part>
       <Part title="Changes">
         <TreeProvider conversation={run.conversation}>
@@ -72,6 +76,17 @@ function Column({ run: key, note, onOpen }: ColumnProps) {
         </TreeProvider>
       </Part>
     </section>
+  )
+}
+
+function Cost({ run }: { run: RunView }) {
+  const below = useTree((tree) => descendants(tree, run.key))
+  const spend = below.reduce((sum, child) => addSpend(sum, child.spend), run.spend)
+  return (
+    <p className="text-sm">
+      {statsText({ ...run, spend })}
+      {below.length > 0 && ', with its subagents'}
+    </p>
   )
 }
 
