@@ -157,7 +157,7 @@ test('a saved workflow takes its input, pauses, retries a failed step and is sav
   await expect(page.getByRole('tabpanel')).toContainText('Fine.')
 
   await say('/workflow queue audit')
-  await dialog.getByLabel('Input: the folder to audit').fill('src/other')
+  await dialog.getByLabel('Input: the folder to audit').fill('src/queue')
   await button(dialog, 'Start').click()
   await expect(page.getByRole('region', { name: 'Workflow Queue audit' })).toContainText('3 of 3 steps done')
   await expect(card).toBeAttached()
