@@ -150,6 +150,16 @@ test("in the person's checkout a commit holds only the conversation's files, and
   expect(await app.call('push', { run })).toHaveProperty('ask')
 })
 
+test('a sandboxed agent commits on a branch from a chosen base', async () => {
+  const { world, git } = await project()
+  world.writeConfig({ mode: 'auto' })
+  git('branch', 'old')
+  git('commit', '-qm', 'Later', '--allow-empty')
+  expect(await cli(world, ['run', '--branch', 'x', '--no-save', 'go'])).toMatchObject({ code: 2 })
+  await cli(world, ['run', '--branch', 'x', '--base', 'old', '«echo b > b.txt; git add b.txt; git commit -qm B»'])
+  expect([git('rev-parse', 'x^'), git('show', 'x:b.txt')]).toEqual([git('rev-parse', 'old'), 'b'])
+})
+
 test('a branch is forked as it was, updated from its base, archived, and taken up again', async () => {
   const { world, git } = await project({ '.gitignore': '*.log\n' })
   const app = await open(world)

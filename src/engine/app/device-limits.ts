@@ -39,7 +39,9 @@ export async function callAsDevice(
   const { scope } = api[known]
   if (scope !== 'read' && scope !== 'stop' && scope !== 'act') throw ownersOnly('do that')
   let input: Input = { ...(given as Input) }
-  if (input.branch !== undefined) throw ownersOnly('make a branch')
+  const forked =
+    known === 'fork' && typeof input.run === 'string' ? parts.store.runs.find(input.run as RunKey) : undefined
+  if (input.branch !== undefined || forked?.worktree?.branch) throw ownersOnly('make a branch')
   if (input.file !== undefined) throw ownersOnly('name a file')
   if (input.project !== undefined && !isKnownProject(parts, input.project, device, caller))
     throw ownersOnly('open a folder that has no conversations yet')
