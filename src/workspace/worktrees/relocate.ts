@@ -1,6 +1,6 @@
 // Installed tools name the checkout by its full path. Left so, a worktree's tests would run the checkout's code.
-import { readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path'
+import { readdirSync, readFileSync, readlinkSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs'
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { realPathOf, statOf } from '../../system/files'
 import { isWithin, replaceFolder } from '../../system/paths'
 import { smallText } from '../../system/sensitive-paths'
@@ -30,7 +30,7 @@ const moved = (path: string, { from, to }: Move) => join(to, relative(from, path
  */
 export async function relocate(source: Survey, target: string, move: Move): Promise<string[]> {
   const outside: string[] = []
-  await inSlices(source.entries, ([name, stats]) => {
+  await inSlices(suspectsIn(source, target), ([name, stats]) => {
     const [original, copy] = [source.path + name, target + name]
     if (stats.isSymbolicLink()) {
       const written = readlinkSync(original)
@@ -42,11 +42,7 @@ export async function relocate(source: Survey, target: string, move: Move): Prom
       if (wanted === readlinkSync(copy)) return
       rmSync(copy)
       symlinkSync(wanted, copy)
-    } else if (
-      stats.isFile() &&
-      stats.size < MAX_SCRIPT_BYTES &&
-      (EDITABLE.test(copy) || LAUNCHER_OR_RECORD.test(copy))
-    ) {
+    } else {
       const bytes = readFileSync(original)
       if (!bytes.includes(move.from) || bytes.includes(0)) return
       rmSync(copy)
@@ -54,6 +50,23 @@ export async function relocate(source: Survey, target: string, move: Move): Prom
     }
   })
   return outside
+}
+
+const suspects = new WeakMap<Survey, [name: string, stats: Stats][]>()
+
+/** The links, and the files that may name the checkout. They are the same for all the worktrees that share a survey. */
+function suspectsIn(source: Survey, target: string): [name: string, stats: Stats][] {
+  const mayNameCheckout = (path: string) => EDITABLE.test(path) || LAUNCHER_OR_RECORD.test(path)
+  // The patterns go by the last two names of a path.
+  const end = sep + join(basename(dirname(target)), basename(target))
+  const found =
+    suspects.get(source) ??
+    [...source.entries].filter(
+      ([name, stats]) =>
+        stats.isSymbolicLink() || (stats.isFile() && stats.size < MAX_SCRIPT_BYTES && mayNameCheckout(end + name)),
+    )
+  suspects.set(source, found)
+  return found
 }
 
 function isFolder(path: string): boolean {
