@@ -4,6 +4,7 @@ import type { TreeView } from '../protocol/api/views'
 import { explainWait, formatModel } from '../protocol/format'
 import { type RunKey, treeOf } from '../protocol/ids'
 import { isLive } from '../protocol/runs'
+import { tuneForRuns } from '../system/many-runs'
 import { EventWriter } from './events'
 import { note } from './output'
 import { openProgress } from './progress'
@@ -51,6 +52,7 @@ export async function follow(client: Client, key: RunKey, { began, json, signal 
       for (const text of new Set(current.flatMap((run) => newsOf(runs.get(run.key), run))))
         await progress.stepAside(() => note(`offshoot: ${text}`))
       for (const run of current) runs.set(run.key, run)
+      tuneForRuns(runs.size)
       progress.update(moved)
       await events?.write(current, moved, view.requests)
 

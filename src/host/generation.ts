@@ -3,6 +3,7 @@ import type { RunKey } from '../protocol/ids'
 import type { Message, Prompt } from '../protocol/messages'
 import { TOUR } from '../protocol/models'
 import type { CallContext } from '../protocol/peer'
+import { tuneForRuns } from '../system/many-runs'
 import { Throttle } from '../system/throttle'
 import { generate, preload } from './model/generate'
 import { withoutRefused } from './model/set-aside'
@@ -18,6 +19,7 @@ export async function generateFor(
   { signal, progress }: CallContext<Delta>,
 ): Promise<ModelReply> {
   if (reset && prompt) histories.set(run, { prompt, messages: [] })
+  tuneForRuns(histories.size)
   const history = histories.get(run)
   if (!history) throw new Error(`This host has no history of ${run} to add to`)
   history.messages = history.messages.concat(append)

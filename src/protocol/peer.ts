@@ -138,7 +138,10 @@ export class Peer<Remote extends Methods<Remote>, Local extends Methods<Local>> 
         type: 'result',
         id,
         value: await this.handlers[method](params, {
-          signal: controller.signal,
+          // Node makes a signal only when it is asked for, and most handlers never do.
+          get signal() {
+            return controller.signal
+          },
           progress,
         }),
       })

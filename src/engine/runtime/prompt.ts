@@ -97,7 +97,7 @@ export async function findInstructions(
   const { config, hosts } = parts
   const query = { project: place.root, cwd: place.cwd, touched }
   const [project, own] = await Promise.all([
-    hosts.query('instructions', query),
+    hosts.sharedQuery('instructions', query),
     ownInstructions(config.home, config.userHome, query),
   ])
   const all = [

@@ -86,11 +86,10 @@ async function callOnce(call: Call, details: Details): Promise<ToolResult> {
 async function unapproved<T>(call: Call, history: History, work: () => Promise<T>): Promise<T> {
   const { runtime, signal } = call.session
   const { project } = call.session.run()
-  const ask = (history: History) => runtime.hosts.query('secrets', { project, history }, { signal })
-  const early = ask('unused')
+  const early = runtime.hosts.sharedQuery('secrets', { project, history: 'unused' })
   early.catch(() => {})
   const result = await work()
-  call.secrets = await (history === 'unused' ? early : ask(history))
+  call.secrets = await (history === 'unused' ? early : runtime.hosts.query('secrets', { project, history }, { signal }))
   return result
 }
 

@@ -40,6 +40,7 @@ export class HostPool {
   private readonly quarantined = new WeakSet<HostProcess>()
   private readonly remote = new Map<RunKey, RemoteWorkspace>()
   private readonly forwards = new Forwards((run) => this.presentWorkspaceOf(run))
+  private readonly justAsked = new Map<string, Promise<unknown>>()
   private closed = false
 
   constructor(readonly options: HostOptions & { dedicated(): boolean; log?: Log }) {}
@@ -116,6 +117,17 @@ export class HostPool {
         if (!(error instanceof HostLost) || losses > MAX_LOSSES) throw error
       }
     }
+  }
+
+  /**
+   * As `query` of the local workspace, for what many runs ask as they go on after one commit. Nothing is heard from a host
+   * before the present callbacks are through, so those who ask until then can share an answer, which they must not change.
+   */
+  sharedQuery<N extends 'instructions' | 'secrets'>(method: N, params: WorkspaceMethods[N]['params']) {
+    const key = JSON.stringify([method, params])
+    if (this.justAsked.size === 0) process.nextTick(() => this.justAsked.clear())
+    if (!this.justAsked.has(key)) this.justAsked.set(key, this.query(method, params))
+    return this.justAsked.get(key) as Promise<WorkspaceMethods[N]['result']>
   }
 
   /** Ends the run's commands and frees its place. A host that this leaves empty exits, unless it is the last. */
