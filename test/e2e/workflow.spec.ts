@@ -160,6 +160,7 @@ test('a saved workflow takes its input, pauses, retries a failed step and is sav
   await dialog.getByLabel('Input: the folder to audit').fill('src/queue')
   await button(dialog, 'Start').click()
   await expect(page.getByRole('region', { name: 'Workflow Queue audit' })).toContainText('3 of 3 steps done')
+  await expect(page.getByRole('region', { name: 'Answer' }).last().getByRole('heading', { name: /^sum/ })).toBeVisible()
   await expect(card).toBeAttached()
 })
 
