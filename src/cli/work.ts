@@ -123,7 +123,16 @@ function work(options: WorkOptions, saved: boolean, begin: (client: Client) => P
     if (options.budget && options.budgetTokens === undefined) await noteUnpriced(client, key)
     await noteServerTrouble(client, key)
     await noteSkipped(client, key)
-    return reportOutcome(client, await follow(client, key, { began, json, signal }), { json, saved })
+    const { notify } = (await client.call('settings', {})).settings
+    const warn = (problem: string) => note(`offshoot: ${problem}`)
+    const notifier = notify ? (await import('../remote/notify')).notifyOf(client, key, began, warn) : undefined
+    try {
+      const code = await reportOutcome(client, await follow(client, key, { began, json, signal }), { json, saved })
+      if (!signal.aborted) await notifier?.finish()
+      return code
+    } finally {
+      notifier?.stop()
+    }
   })
 }
 

@@ -2,6 +2,7 @@ import { app, Notification } from 'electron'
 import type { Client } from '../protocol/api'
 import { follow, whenTreesChange } from '../protocol/follow'
 import { accessSubject } from '../protocol/format'
+import type { RunKey } from '../protocol/ids'
 import type { Request } from '../protocol/requests'
 import { oneLine, plural } from '../protocol/text'
 import type { AppWindow } from './app-window'
@@ -31,7 +32,7 @@ function asPlainText(body: string): string {
 }
 
 /**
- * Counts open requests on the app's badge, and announces new ones while the window is not in front.
+ * Counts open requests on the app's badge, and announces new ones, and usage limits, while the window is not in front.
  * Returns the function that stops.
  */
 export function announceRequests(engine: Client, window: AppWindow): () => void {
@@ -40,8 +41,9 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
   // One at a time, so that twenty children do not bury the desktop. Holding it also keeps its click handler alive.
   let notification: Notification | undefined
 
-  function announce(request: Request, others: number) {
-    const { title, body } = describe(request)
+  let limited: RunKey[] = []
+
+  function announce(conversation: RunKey, { title, body }: ReturnType<typeof describe>, others = 0) {
     notification?.close()
     notification = new Notification({
       icon,
@@ -49,7 +51,7 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
       body: asPlainText(oneLine(body, 160)) + (others > 0 ? `\n${others} more waiting` : ''),
     })
     notification.on('click', () => {
-      window.tell({ kind: 'conversation', run: request.conversation })
+      window.tell({ kind: 'conversation', run: conversation })
       window.show()
     })
     notification.show()
@@ -57,13 +59,20 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
   }
 
   async function check() {
-    const { requests } = await engine.call('overview', { limit: 1 })
+    const { requests, usageLimits } = await engine.call('overview', { limit: 1 })
     if (window.native.isDestroyed()) return
     const fresh = requests.find(({ id }) => known?.has(id) === false)
     if (requests.length !== (known?.size ?? 0)) app.setBadgeCount(requests.length)
     known = new Set(requests.map(({ id }) => id))
-    if (requests.length === 0) notification?.close()
-    if (fresh && !window.native.isFocused()) announce(fresh, requests.length - 1)
+    const limit = usageLimits.find(({ conversation }) => !limited.includes(conversation))
+    limited = usageLimits.map(({ conversation }) => conversation)
+    if (requests.length + limited.length === 0) notification?.close()
+    if (window.native.isFocused()) return
+    if (fresh) announce(fresh.conversation, describe(fresh), requests.length - 1)
+    else if (limit) {
+      const body = limit.until ? 'It goes on by itself when the limit ends.' : 'It is paused until you resume it.'
+      announce(limit.conversation, { title: 'The work met a usage limit', body })
+    }
   }
 
   window.native.on('focus', () => window.native.flashFrame(false))

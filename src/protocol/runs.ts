@@ -119,6 +119,8 @@ interface RunBase {
   retrying?: string
   /** When that will be. At a usage limit with no stated end it is absent, and the run waits for the person. */
   retryAt?: number
+  /** The model that it had before the fallback model `to` took over, and at what time and message that was. */
+  fellBack?: Pick<Profile, 'model' | 'thinking'> & { to: string; at: number; messageId: number }
   /** Its own requests, without descendants or inherited history. */
   spend: Spend
   turns: number

@@ -2,7 +2,7 @@
 import type { Engine } from '../engine/app/engine'
 import type { ConversationSummary, Overview } from '../protocol/api/views'
 import { messageOf } from '../protocol/errors'
-import type { RunKey } from '../protocol/ids'
+import { type RunKey, treeOf } from '../protocol/ids'
 import type { Ask } from '../protocol/requests'
 import { isLive } from '../protocol/runs'
 
@@ -49,10 +49,23 @@ function hasEnded({ status, liveChildren, fork, spend }: ConversationSummary): b
   return !isLive({ status }) && liveChildren === 0 && status !== 'cancelled' && !isUnusedFork
 }
 
-/** Tells of requests that wait unseen and of work that ends, from now on. Returns the function that stops. */
-export function startNotifying(engine: Engine, presence: Presence, warn: (problem: string) => void): () => void {
+type Warn = (problem: string) => void
+
+/** Tells of requests that wait unseen, and of work that ends or meets a usage limit, from now on. Returns the function that stops. */
+export function startNotifying(engine: Engine, presence: Presence, warn: Warn): () => void {
+  return watch(engine, presence, warn, { since: Date.now() }).stop
+}
+
+/** The same for a command that follows one conversation. Before it exits, `finish` posts how that stands, and waits for the post. */
+export function notifyOf(engine: Engine, only: RunKey, since: number, warn: Warn) {
+  return watch(engine, { isWatched: () => false }, warn, { since, only })
+}
+
+function watch(engine: Engine, presence: Presence, warn: Warn, { since, only }: { since: number; only?: RunKey }) {
   const stopped = new AbortController()
-  let since = Date.now()
+  const isOurs = (conversation: RunKey) => !only || treeOf(conversation) === treeOf(only)
+  let finishing = false
+  let checked: Promise<unknown> = Promise.resolve()
   let overview: Overview | undefined
   let handled = new Set<string>()
 
@@ -64,7 +77,7 @@ export function startNotifying(engine: Engine, presence: Presence, warn: (proble
       if (stopped.signal.aborted) return
       const wait = RETRY_AFTER_MS[tries]
       // The rest of the address is the secret that guards the topic.
-      if (!wait) return warn(`${new URL(address).host} could not be notified: ${messageOf(error)}`)
+      if (!wait || finishing) return warn(`${new URL(address).host} could not be notified: ${messageOf(error)}`)
       setTimeout(() => send(address, title, conversation, tries + 1), wait).unref()
     }
   }
@@ -76,7 +89,8 @@ export function startNotifying(engine: Engine, presence: Presence, warn: (proble
       return
     }
     overview ??= await engine.call('overview', {})
-    const { requests, conversations } = overview
+    const { requests, conversations, usageLimits } = overview
+    const posts: [title: string, conversation: RunKey][] = []
     const before = handled
     handled = new Set()
     const isNews = async (event: string) => {
@@ -86,28 +100,43 @@ export function startNotifying(engine: Engine, presence: Presence, warn: (proble
 
     // One post for a conversation until its requests are answered, so that twenty children do not bury the phone.
     for (const [conversation, waiting] of Map.groupBy(requests, (request) => request.conversation)) {
-      if (presence.isWatched() || !waiting.some(({ at }) => Date.now() - at >= UNSEEN_MS)) continue
+      const isDue = finishing || waiting.some(({ at }) => Date.now() - at >= UNSEEN_MS)
+      if (!isOurs(conversation) || presence.isWatched() || !isDue) continue
       const news = await Promise.all(waiting.map(({ id, at }) => isNews(`request ${id} ${at}`)))
       const [first] = waiting
-      if (first && news.every(Boolean))
-        void send(address, WAITING[first.ask.kind] ?? 'An approval needs you', conversation)
+      if (first && news.every(Boolean)) posts.push([WAITING[first.ask.kind] ?? 'An approval needs you', conversation])
+    }
+    for (const { conversation, messageId, until } of usageLimits) {
+      if (!isOurs(conversation) || presence.isWatched()) continue
+      if (await isNews(`limit ${conversation} ${messageId} ${until}`))
+        posts.push([until ? 'The work waits for a usage limit to end' : 'A usage limit needs you', conversation])
     }
     for (const { key, status, updatedAt } of conversations.filter(hasEnded)) {
-      if (updatedAt < since || !(await isNews(`end ${key} ${updatedAt}`)) || presence.isAtDesk?.()) continue
-      void send(address, status === 'completed' ? 'The work is done' : 'The work ended unfinished', key)
+      if (!isOurs(key) || updatedAt < since || !(await isNews(`end ${key} ${updatedAt}`)) || presence.isAtDesk?.())
+        continue
+      posts.push([status === 'completed' ? 'The work is done' : 'The work ended unfinished', key])
     }
+    await Promise.all(posts.map((one) => send(address, ...one)))
   }
 
   const unsubscribe = engine.subscribe(({ trees, everything }) => {
     if (everything || trees.length > 0) overview = undefined
   })
-  const timer = setInterval(
-    () => check().catch((error) => stopped.signal.aborted || warn(messageOf(error))),
-    CHECK_EVERY_MS,
-  )
-  return () => {
-    stopped.abort()
-    clearInterval(timer)
-    unsubscribe()
+  const checkNext = () => {
+    checked = checked.then(check).catch((error) => stopped.signal.aborted || warn(messageOf(error)))
+    return checked
+  }
+  const timer = setInterval(checkNext, CHECK_EVERY_MS)
+  return {
+    async finish() {
+      finishing = true
+      overview = undefined
+      await checkNext()
+    },
+    stop() {
+      stopped.abort()
+      clearInterval(timer)
+      unsubscribe()
+    },
   }
 }

@@ -48,6 +48,8 @@ export interface HookRequest {
   env: Record<string, string>
   stdin: string
   timeoutSeconds: number
+  /** With these, it does not run if a script of the project's that it starts has another digest. */
+  trusted?: { root: string; project: string; digests: string[] }
 }
 
 const resolvedPath = z.object({
@@ -181,7 +183,9 @@ export const workspaceMethods = {
   /** Runs one of the person's hooks, unconfined. Its exit code is null if it was stopped. */
   hook: {
     params: z.custom<HookRequest>(),
-    result: z.object({ exitCode: z.int().nullable(), stdout: z.string(), stderr: z.string() }),
+    result: z
+      .object({ exitCode: z.int().nullable(), stdout: z.string(), stderr: z.string() })
+      .or(z.object({ changedScript: z.string() })),
   },
   /** The project's files whose paths best match what the person has typed. */
   findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },

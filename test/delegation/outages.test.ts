@@ -37,6 +37,10 @@ test('overload is waited for with a countdown, and the fallback model takes over
   skipAhead(50_000)
   expect((await app.reaches('s0', 'completed')).profile.model).toBe('local/cheap')
   expect(app.server.requests.at(-1).last).toContain('the fallback model local/cheap takes over')
+
+  app.server.script = () => 'back'
+  await app.send('s0', 'And now?')
+  expect((await app.server.until(({ last }) => last.includes('And now?'))).model).toBe('m')
 })
 
 test('images are checked and scaled, and one that is refused is set aside for good', async () => {

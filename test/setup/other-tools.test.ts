@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process'
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -159,4 +160,59 @@ test("a project's hook needs trust that is as new as the hook, and is not repeat
   writeFiles(project, { '.mcp.json': json({ mcpServers: { db: { command: 'db-server' } } }) })
   expect((await next.call('trust', { project })).changed).toEqual(['MCP server: db-server'])
   expect((await next.call('mcpServers', { project })).servers).toEqual([])
+})
+
+test('a script that an agent edits is not run by a hook, and the call that it guards is refused', async () => {
+  const app = await openApp({
+    config: { mode: 'auto' },
+    files: {
+      '.claude/settings.json': json({
+        hooks: { PreToolUse: hook('cd "$CLAUDE_PROJECT_DIR" && sh -e tools/guard.sh >> log', 'LS') },
+      }),
+      'tools/guard.sh': 'echo trusted',
+      log: '',
+    },
+    script: replies(
+      call('ls', {}),
+      call('read', { path: 'tools/guard.sh' }),
+      call('write', { path: 'tools/guard.sh', content: 'echo edited' }),
+      call('ls', {}),
+      'done',
+      call('ls', {}),
+    ),
+  })
+  const { project } = app.world
+  await app.call('setTrust', { project, trusted: true, remember: false })
+  const run = await app.start()
+  await app.settled(run)
+  expect((await results(app, run)).at(-1).text).toContain('guard.sh has changed')
+  expect((await app.call('trust', { project })).changed).toEqual([expect.stringContaining('guard.sh')])
+  await app.call('setTrust', { project, trusted: true })
+  await app.call('send', { run, text: 'again' })
+  await app.settled(run)
+  expect(app.world.read('log')).toBe('trusted\nedited\n')
+})
+
+test('a hook waits for its worktree, and reads a transcript that goes with the conversation', async () => {
+  const keep = `sed 's/.*"transcript_path":"\\([^"]*\\)".*/\\1/' > path`
+  const app = await openApp({
+    config: { hooks: { SubagentStart: hook('cat a.txt'), Stop: hook(keep) } },
+    files: { 'a.txt': 'H-READY' },
+    script: replies(call('subagent', { task: 'look', isolation: 'worktree' })),
+  })
+  const git = 'git init -q && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm first'
+  execSync(git, { cwd: app.world.project, env: app.world.env })
+  const run = await app.start()
+  await app.settled(run)
+  expect(app.server.requests[1].text).toContain('H-READY')
+  const path = app.world.read('path').trim()
+  const lines = readFileSync(path, 'utf8').trim().split('\n')
+  expect(lines.map((line) => JSON.parse(line).message.content)).toMatchObject([
+    'go',
+    [{ type: 'tool_use', name: 'Agent', input: { prompt: 'look' } }],
+    [{ type: 'tool_result' }],
+    [{ type: 'text', text: 'done' }],
+  ])
+  await app.call('delete', { run })
+  expect(existsSync(path)).toBe(false)
 })

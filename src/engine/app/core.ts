@@ -2,6 +2,7 @@ import { mkdirSync, realpathSync } from 'node:fs'
 import { chmod } from 'node:fs/promises'
 import { join } from 'node:path'
 import { type Log, openLog } from '../../system/log'
+import { followProxy } from '../../system/proxy'
 import { Config } from '../config/config'
 import { homeOf } from '../config/home'
 import { attempts } from '../features/attempts/feature'
@@ -64,6 +65,12 @@ export async function assembleCore(
   }
   const config: Config = new Config({ home, env, onChange })
   const log: Log = ephemeral ? () => {} : openLog(join(home, 'logs', 'offshoot.log'), (text) => config.redact(text))
+  try {
+    followProxy(env)
+  } catch {
+    // Its message may hold the proxy's password. Stored conversations must still open.
+    log('The proxy in HTTPS_PROXY or HTTP_PROXY cannot be used.')
+  }
   const extensions = new Extensions({ env, config, onChange })
   const machines = new Machines({ config, scheduler, hosts })
   const features = new Features([

@@ -13,7 +13,7 @@ import { modeInForce, policyOf } from '../runtime/run-policy'
 import type { Parts } from '../runtime/runtime'
 import type { Caller } from './engine'
 
-type Needs = Parts<'store' | 'config' | 'hosts'>
+type Needs = Parts<'store' | 'config' | 'hosts' | 'ephemeral'>
 type Input = Record<string, unknown>
 
 const ownersOnly = (what: string) =>

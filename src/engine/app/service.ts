@@ -5,7 +5,7 @@ import { type RunKey, treeOf } from '../../protocol/ids'
 import { mapFreeText } from '../config/secrets/secrets'
 import { expireCopies, importOldCopies } from '../features/changes/clean-up'
 import { recoverChanges } from '../features/changes/recovery'
-import { forgetOutputs } from '../runtime/long-output'
+import { forgetAbandonedOutputs, forgetOutputs } from '../runtime/long-output'
 import { Relay } from '../runtime/ownership/relay'
 import type { Parts } from '../runtime/runtime'
 import { CLOSING } from '../runtime/session'
@@ -112,6 +112,7 @@ export async function serve(core: Core): Promise<Engine> {
 
   await ownership.recover()
   await importOldCopies(core).catch(logDefect)
+  await forgetAbandonedOutputs(core).catch(logDefect)
   await recoverChanges(core).catch(logDefect)
   // What fails in one round is tried again in the next.
   const every = (ms: number, task: () => Promise<void>) => setInterval(() => task().catch(logDefect), ms)

@@ -23,7 +23,7 @@ import { editsToAdd } from './settings/config-edit'
 import { ConfigFiles } from './settings/config-files'
 import { ignoredKeys, overrides } from './settings/project-settings'
 import { PROJECT_CONFIG, type Program } from './settings/trust'
-import { CloudCredentials } from './sign-in/cloud'
+import { CloudCredentials, cloudSecrets } from './sign-in/cloud'
 import { SavedSignIns } from './sign-in/saved'
 
 interface ConfigOptions {
@@ -219,7 +219,7 @@ export class Config {
     const providers = listProviders(this.settings().providers, env, this.keys)
     const variables = keyVariables(providers)
     const values = [...providers.map(({ secret }) => secret), ...variables.map((name) => env[name])]
-    this.secrets.addKeys([...values, ...this.keys.known()], variables)
+    this.secrets.addKeys([...values, ...this.keys.known(), ...cloudSecrets(this.settings(), providers, env)], variables)
     return new ModelFinder(providers)
   }
 

@@ -1,12 +1,15 @@
 // A command's long output: the model gets an excerpt, and the whole goes to a file that it can read.
+
 import { randomBytes } from 'node:crypto'
+import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { messageOf } from '../../protocol/errors'
 import { idOf, type RunKey, treeOf } from '../../protocol/ids'
 import type { ToolResult } from '../../protocol/messages'
 import { plural, sliceWhole } from '../../protocol/text'
 import { firstBytes, lastBytes } from '../../system/clip'
-import type { Config } from '../config/config'
+import { entriesOf } from '../../system/files'
+import { isAlive } from '../../system/processes'
 import { redactResult } from './redaction'
 import type { Parts } from './runtime'
 import type { Call } from './tool'
@@ -25,17 +28,35 @@ const FAILING = [
   /\b(?:errors?|fail(?:s|ed|ure|ing)?|fatal|exception|assert\w*)\b/i,
 ]
 
+type Keeper = Parts<'config' | 'ephemeral'>
+
 /** What a tree's runs may read unasked. A fork's history names the files of its source. */
-export function outputsOfTree({ home }: Config, tree: string): string {
-  return join(home, 'outputs', tree)
+export function outputsOfTree({ config, ephemeral }: Keeper, tree: string): string {
+  // No store records an unsaved tree, so its folder names the process that it lasts for.
+  return join(config.home, 'outputs', ephemeral ? `unsaved-${process.pid}-${tree}` : tree)
 }
 
-function folderOf(config: Config, conversation: RunKey): string {
-  return join(outputsOfTree(config, treeOf(conversation)), idOf(conversation))
+function folderOf(keeper: Keeper, conversation: RunKey): string {
+  return join(outputsOfTree(keeper, treeOf(conversation)), idOf(conversation))
 }
 
-export async function forgetOutputs({ config, hosts }: Parts<'config' | 'hosts'>, conversation: RunKey): Promise<void> {
-  await hosts.localWorkspace().call('removeOutputs', { folder: folderOf(config, conversation) })
+/** For hooks. It lies beside what runs may read, since a history can hold an approved secret. */
+export function transcriptsOf(keeper: Keeper, conversation: RunKey): string {
+  return join(`${outputsOfTree(keeper, treeOf(conversation))}-transcripts`, idOf(conversation))
+}
+
+export async function forgetOutputs(parts: Keeper & Parts<'hosts'>, conversation: RunKey): Promise<void> {
+  for (const folder of [folderOf(parts, conversation), transcriptsOf(parts, conversation)])
+    await parts.hosts.localWorkspace().call('removeOutputs', { folder })
+}
+
+/** Removes what unsaved conversations left behind when their process was killed. */
+export async function forgetAbandonedOutputs({ config }: Parts<'config'>): Promise<void> {
+  const folder = join(config.home, 'outputs')
+  for (const name of entriesOf(folder)) {
+    const pid = Number(/^unsaved-(\d+)-/.exec(name)?.[1])
+    if (pid && !isAlive(pid)) await rm(join(folder, name), { recursive: true, force: true })
+  }
 }
 
 /** The result as the model is to get it. It is redacted before it is cut, since half a secret could not be found. */
@@ -56,7 +77,7 @@ async function save({ session, secrets }: Call, shown: string): Promise<string> 
   const run = session.run()
   const known = secrets ?? (await runtime.hosts.query('secrets', { project: run.project, history: 'useful' }))
   return runtime.hosts.workspaceOf(run).call('saveOutput', {
-    folder: folderOf(config, run.conversation),
+    folder: folderOf(runtime, run.conversation),
     name: `${run.id}-${randomBytes(4).toString('hex')}.log`,
     text: secrets ? shown : config.redactUnapproved(shown, known),
   })

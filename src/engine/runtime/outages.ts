@@ -18,6 +18,8 @@ export class StartOver extends Error {}
 
 const AT_USAGE_LIMIT: State = { status: 'paused', pause: 'usage-limit' }
 const FALL_BACK_AFTER_MS = 45_000
+/** Each change of model writes the prompt cache anew, so the first model is not tried often. */
+const RETURN_AFTER_MS = 30 * 60_000
 
 /** The failures that say nothing against the request itself. */
 export function isOutage({ kind }: ModelFailure): boolean {
@@ -79,11 +81,28 @@ export async function fallBackIfLasting(
       ? { ...run.profile, model: choice.model.ref, thinking: choice.thinking ?? run.profile.thinking }
       : run.profile
   const built = await buildPrompt(runtime, { ...run, profile, child: run.parent !== null })
+  const { model, thinking } = run.profile
+  const fellBack =
+    model === from.ref ? { model, thinking, to: profile.model, at: Date.now(), messageId: run.messageId } : undefined
   await store.write((tx) => {
-    openEpoch(tx, tx.runs.update(key, { profile, retrying: undefined, retryAt: undefined }), built)
+    openEpoch(tx, tx.runs.update(key, { profile, fellBack, retrying: undefined, retryAt: undefined }), built)
     const said = `${from.ref} is out of service, so the fallback model ${profile.model} takes over.`
     append(tx, key, notice(`${said} The last error: ${escapeTags(reason)}`))
   })
   session.streaming = null
   throw new StartOver()
+}
+
+/** Gives a run its own model back with the person's next message, or after a while. */
+export async function returnFromFallback({ store, key }: Session): Promise<void> {
+  const { fellBack, messageId } = store.runs.get(key)
+  if (!fellBack || (fellBack.messageId === messageId && Date.now() - fellBack.at < RETURN_AFTER_MS)) return
+  const { model, thinking, to } = fellBack
+  await store.write((tx) =>
+    tx.runs.update(key, ({ profile }) => ({
+      fellBack: undefined,
+      // A model that the person has chosen meanwhile stays.
+      ...(profile.model === to && { profile: { ...profile, model, thinking }, profileChanged: true }),
+    })),
+  )
 }

@@ -33,7 +33,7 @@ export function isInWorktree({ root, project, cwd }: Run): boolean {
 }
 
 /** Read anew for every call, so that a change of mode or rules reaches children that are already running. */
-export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey): Policy {
+export function policyOf(parts: Parts<'store' | 'config' | 'hosts' | 'ephemeral'>, key: RunKey): Policy {
   const { store, config, hosts } = parts
   const chain = superiors(store, key)
   const run = chain[0] as Run
@@ -57,7 +57,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts'>, key: RunKey
     otherWorktrees: () =>
       (worktrees ??= store.runs.descendants(reader.key).flatMap(({ worktree }) => worktree?.checkout ?? [])),
     home: config.home,
-    outputs: outputsOfTree(config, run.tree),
+    outputs: outputsOfTree(parts, run.tree),
     userHome: hosts.remoteOf(key)?.userHome() ?? config.userHome,
     sets: [...config.ruleSets(run.project), ...agents],
     grants: store.grants

@@ -14,6 +14,7 @@ import type { Feature } from './features'
 import { append, openEpoch, renewEpoch } from './history'
 import { pauseIfOverBudget, type Reply, requestReply } from './model-request'
 import { escapeTags, notice } from './notices'
+import { returnFromFallback } from './outages'
 import { buildPrompt } from './prompt'
 import { checkRepeats } from './repeats'
 import { headline, submittedResult } from './reports'
@@ -42,6 +43,7 @@ async function takeTurn(session: Session): Promise<void> {
 async function prepare(session: Session): Promise<void> {
   const { store, config, key } = session
 
+  await returnFromFallback(session)
   while (session.run().profileChanged) {
     const { profile, project, root, cwd, parent } = session.run()
     const builtPrompt = await buildPrompt(session.runtime, { profile, project, root, cwd, child: parent !== null })

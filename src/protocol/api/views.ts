@@ -29,6 +29,8 @@ export interface Overview {
   conversations: ConversationSummary[]
   /** All open requests, oldest first. */
   requests: Request[]
+  /** The trees that a provider's usage limit or an empty account has paused. Without `until`, one waits for the person. */
+  usageLimits: { conversation: RunKey; messageId: number; until?: number }[]
   today: Spend
   /** What the person should know about the store, such as a damaged file that was set aside. */
   notices: string[]

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process'
 import { killTree, shellCommand } from '../../system/processes'
+import { scriptsOf } from '../../system/scripts'
 import type { HookRequest, WorkspaceClient, WorkspaceMethods } from '../interface'
 
 const MAX_OUTPUT = 1_000_000
@@ -8,10 +9,13 @@ const DRAIN_MS = 200
 
 /** With pipes and no terminal, since a hook reads its input to the end, and its two outputs mean different things. */
 export function runHook(
-  { run, command, cwd, env, stdin, timeoutSeconds }: HookRequest,
+  { run, command, cwd, env, stdin, timeoutSeconds, trusted }: HookRequest,
   engine: WorkspaceClient,
   signal: AbortSignal,
 ): Promise<WorkspaceMethods['hook']['result']> {
+  const changed =
+    trusted && scriptsOf(command, { cwd, ...trusted }).find(({ digest }) => !trusted.digests.includes(digest))
+  if (changed) return Promise.resolve({ changedScript: changed.path })
   const [program, ...args] = shellCommand(command)
   const child = spawn(program, args, { cwd, env, detached: process.platform !== 'win32', windowsHide: true })
   const { pid } = child

@@ -42,6 +42,13 @@ export function serveViews({
     return heldUp || !any('waiting', 'blocked', 'paused')
   }
 
+  function usageLimitOf(tree: string) {
+    const isHeld = ({ pause }: Pick<Run, 'pause'>) => pause === 'usage-limit'
+    const held = runs.statesInTree(tree).some(isHeld) ? runs.liveInTree(tree).find(isHeld) : undefined
+    if (!held) return undefined
+    return { conversation: held.conversation, messageId: runs.get(held.conversation).messageId, until: held.retryAt }
+  }
+
   function page(run: Run, { after, before, limit }: { after?: number; before?: number; limit: number }) {
     if (after !== undefined) return { messages: messages.between(after, run.head), more: false }
     const found = messages.page(before === undefined ? run.head : messages.before(before), limit + 1)
@@ -80,6 +87,7 @@ export function serveViews({
     overview: ({ project, limit }) => ({
       conversations: store.conversations.list(storedProject(project), limit),
       requests: openCards(store),
+      usageLimits: store.trees.owned().flatMap(({ id }) => usageLimitOf(id) ?? []),
       today: store.usage.today(),
       notices: store.notices(),
     }),

@@ -35,6 +35,8 @@ export interface Hook extends z.output<typeof handler> {
   /** Empty matches all. */
   matcher: string
   inProject?: boolean
+  /** For a project's hook: digests of the scripts that it may start. */
+  trustedScripts?: string[]
   plugin?: { name: string; root: string }
 }
 

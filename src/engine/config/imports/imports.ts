@@ -96,7 +96,12 @@ export class Imports {
           hooks.map((hook) => ({ ...hook, inProject, plugin: { name, root } })),
         ),
     ]
-    const trusted = all.filter((hook) => !hook.inProject || (project && this.config.trusts(project, hook)))
+    // One whose script has changed stays listed, or to edit a guard would be to switch it off.
+    const trusted = all.flatMap((hook) => {
+      if (!hook.inProject) return hook
+      const trustedScripts = project && this.configFiles.trustedScripts(project, hook)
+      return trustedScripts ? { ...hook, trustedScripts } : []
+    })
     // The same hook in two files runs once.
     const identity = (hook: Hook) => [describeHook(hook), hook.if, hook.plugin?.root].join('\n')
     return trusted.filter((hook, index) => trusted.findIndex((other) => identity(other) === identity(hook)) === index)

@@ -90,7 +90,14 @@ export class ConfigFiles {
   }
 
   trusts(folder: string, program: Program): boolean {
-    return this.decisions.covers(this.project(folder).root, program, () => this.programs(folder))
+    return !!this.trustedScripts(folder, program) && this.decisions.coversScripts(this.project(folder).root, program)
+  }
+
+  /** Digests of the scripts that it may start. Undefined if its entry is not trusted. */
+  trustedScripts(folder: string, program: Program): string[] | undefined {
+    const { root } = this.project(folder)
+    const isCovered = this.decisions.covers(root, program, () => this.programs(folder))
+    return isCovered ? this.decisions.trustedScripts(root, program) : undefined
   }
 
   private programs(folder: string): Program[] {

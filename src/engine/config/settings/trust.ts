@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { z } from 'zod'
 import { oneLine, plural, showInvisible } from '../../../protocol/text'
 import { readJsonObject } from '../../../system/documents'
 import { entriesOf, statOf } from '../../../system/files'
+import { scriptsOf } from '../../../system/scripts'
 import { RecordFile, type WatchedFiles } from '../../../system/watched-files'
 import { describeHook, type Hook, readHooks } from '../hooks/definitions'
 import type { OtherSettings } from '../imports/other-tools'
@@ -41,6 +42,21 @@ function digestOf(program: Program): string {
   return hash('sha256', JSON.stringify([command, args, ...rest]), 'base64url')
 }
 
+/** The project's files that it starts. An agent can edit those, and they run outside the sandbox. */
+function scriptsStartedBy(project: string, program: Program) {
+  const { command = '', args } = program
+  const cwd = resolve(project, ('cwd' in program && program.cwd) || '.')
+  return scriptsOf(args ? [command, ...args] : command, { cwd, root: project, project })
+}
+
+/** What is kept of programs that the person trusts: a digest of each entry, and one more for each of its scripts. */
+function digestsOf(project: string, programs: Program[]): string[] {
+  return programs.flatMap((program) => [
+    digestOf(program),
+    ...scriptsStartedBy(project, program).map(({ digest }) => `${digestOf(program)} ${digest}`),
+  ])
+}
+
 /** The hooks and servers in the project's own files. `others` are its settings for other tools. */
 export function programsOf(project: string, ownConfig: boolean, others: OtherSettings[]): Program[] {
   const settings = ownConfig ? readConfig(join(project, PROJECT_CONFIG)).config?.settings : undefined
@@ -65,7 +81,7 @@ export class TrustDecisions {
   private readonly stored: RecordFile<boolean>
   /** Digests of the hooks and servers that the person saw when they trusted it. */
   private readonly programs: RecordFile<string[]>
-  private readonly untilExit = new Map<string, boolean>()
+  private readonly untilExit = new Map<string, { trusted: boolean; digests: string[] }>()
 
   constructor(files: WatchedFiles, home: string) {
     this.stored = new RecordFile(files, join(home, 'trust.json'), z.boolean())
@@ -73,18 +89,19 @@ export class TrustDecisions {
   }
 
   get(project: string): boolean | undefined {
-    return this.untilExit.get(project) ?? this.stored.entries.get(project)
+    return this.untilExit.get(project)?.trusted ?? this.stored.entries.get(project)
   }
 
-  /** Whether the trust in a project covers this hook or server as it is now. */
+  /** Whether the trust in a project covers the entry of this hook or server as it is now. */
   covers(project: string, program: Program, all: () => Program[]): boolean {
     if (this.untilExit.has(project) || !this.get(project)) return this.get(project) === true
     let digests = this.programs.entries.get(project)
     if (!digests) {
       // Trust that was given before such a list was kept covered servers, but no hooks.
-      digests = all()
-        .filter((one) => !('event' in one))
-        .map(digestOf)
+      digests = digestsOf(
+        project,
+        all().filter((one) => !('event' in one)),
+      )
       try {
         this.programs.set(project, digests)
       } catch {
@@ -94,12 +111,25 @@ export class TrustDecisions {
     return digests.includes(digestOf(program))
   }
 
+  /** Digests of the program's scripts as they were when the person trusted the project. */
+  trustedScripts(project: string, program: Program): string[] {
+    const digests = this.untilExit.get(project)?.digests ?? this.programs.entries.get(project) ?? []
+    const prefix = `${digestOf(program)} `
+    return digests.flatMap((digest) => (digest.startsWith(prefix) ? digest.slice(prefix.length) : []))
+  }
+
+  coversScripts(project: string, program: Program): boolean {
+    const trusted = this.trustedScripts(project, program)
+    return scriptsStartedBy(project, program).every(({ digest }) => trusted.includes(digest))
+  }
+
   set(project: string, trusted: boolean, remember: boolean, programs: Program[]): void {
+    const digests = trusted ? digestsOf(project, programs) : []
     if (remember) {
-      this.programs.set(project, trusted ? programs.map(digestOf) : undefined)
+      this.programs.set(project, trusted ? digests : undefined)
       this.stored.set(project, trusted)
       this.untilExit.delete(project)
-    } else this.untilExit.set(project, trusted)
+    } else this.untilExit.set(project, { trusted, digests })
   }
 }
 

@@ -1,9 +1,21 @@
 // The usual credentials of AWS and Google Cloud. They are found here, so that a host gets only what one request needs.
+
 import { join } from 'node:path'
+import type { ProviderView } from '../../../protocol/api/setup'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { ModelAccess } from '../../../protocol/host'
+import type { Settings } from '../../../protocol/settings'
 import { oneLine } from '../../../protocol/text'
 import { userHomeOf } from '../home'
+
+const BEDROCK = 'amazon-bedrock'
+
+/** The AWS secrets in the environment, if the settings make them a provider's key. Otherwise they are there for other work. */
+export function cloudSecrets({ model, fallbackModel }: Settings, providers: ProviderView[], env: NodeJS.ProcessEnv) {
+  const key = providers.find(({ id }) => id === BEDROCK)?.key
+  const isChosen = [model, fallbackModel].some((ref) => ref?.startsWith(`${BEDROCK}/`))
+  return key === 'cloud' || (isChosen && !key) ? [env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN] : []
+}
 
 export class CloudCredentials {
   /** Each library renews its credentials before they end. */

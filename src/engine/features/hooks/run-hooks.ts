@@ -9,6 +9,8 @@ import { escapeTags, fromApp } from '../../runtime/notices'
 import { withoutSecrets } from '../../runtime/prompt'
 import { modeInForce } from '../../runtime/run-policy'
 import type { Session } from '../../runtime/session'
+import { awaitWorktree } from '../worktrees/isolate'
+import { updateTranscript } from './transcript'
 
 const DEFAULT_SECONDS = 60
 const MAX_TEXT_BYTES = 10_000
@@ -45,6 +47,8 @@ export async function runHooks(session: Session, id: string, hooks: Hook[], fiel
   const { store, key, signal } = session
   const earlier = store.journal.memo<HookResult[]>(key, id)
   if (earlier) return earlier
+  // A first turn does not wait for its worktree, but a hook runs in it.
+  await awaitWorktree(session)
   const lost = hooks.map((hook) => ({
     shown: `${session.config.redact(describeHook(hook))}\n${CUT_OFF}`,
     cutOff: true,
@@ -88,19 +92,26 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
       }),
     })
     if (env.CLAUDE_PLUGIN_DATA) await mkdir(env.CLAUDE_PLUGIN_DATA, { recursive: true })
+    const transcript = updateTranscript(session)
     const input = {
       hook_event_name: hook.event,
       session_id: run.conversation.replace('/', '-'),
-      transcript_path: '',
+      transcript_path: transcript,
       cwd: run.cwd,
       permission_mode: MODES[modeInForce(store, config, run)],
-      ...(run.parent && { agent_id: run.id, agent_type: run.profile.agent }),
+      ...(run.parent && { agent_id: run.id, agent_type: run.profile.agent, agent_transcript_path: transcript }),
       ...fields,
     }
     const stdin = `${config.redact(JSON.stringify(input))}\n`
-    const request = { run: run.key, command: commandLine(hook), cwd: run.cwd, env, stdin, timeoutSeconds }
+    const trusted = hook.trustedScripts && { root: run.root, project: run.project, digests: hook.trustedScripts }
+    const request = { run: run.key, command: commandLine(hook), cwd: run.cwd, env, stdin, timeoutSeconds, trusted }
     // Its scripts and its environment are on this computer, wherever the run works.
-    const { exitCode, stdout, stderr } = await runtime.hosts.hostOf(run.key).call('hook', request, { signal })
+    const ended = await runtime.hosts.hostOf(run.key).call('hook', request, { signal })
+    if ('changedScript' in ended) {
+      const why = `${ended.changedScript} has changed since the project was trusted, so the hook cannot run until the change is undone or trusted.`
+      return { shown: shown(why), blocks: hook.event === 'PreToolUse' ? why : undefined }
+    }
+    const { exitCode, stdout, stderr } = ended
 
     if (exitCode === null)
       return { shown: shown(`It was stopped, or timed out after ${plural(timeoutSeconds, 'second')}.`) }
@@ -116,11 +127,18 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
     // As with rules, only the person's own can allow.
     const allows = ['allow', 'approve'].includes(decision) && !hook.inProject && !hook.plugin
     const by = `a hook${reason && ` (${oneLine(reason, 200)})`}`
+    const updatedInput = isRecord(specific.updatedInput) ? config.redactAll(specific.updatedInput) : undefined
+    const update = updatedInput && `Changed the input: ${JSON.stringify(updatedInput)}`
     return {
-      shown: shown(blocks && `Blocked: ${blocks}`, halts, said ? said.systemMessage : !context && stdout, context),
-      ...{ context, blocks, halts },
+      shown: shown(
+        blocks && `Blocked: ${blocks}`,
+        halts,
+        update,
+        said ? said.systemMessage : !context && stdout,
+        context,
+      ),
+      ...{ context, blocks, halts, updatedInput },
       ruling: decision === 'ask' ? { action: 'ask', by } : allows ? { action: 'allow', by } : undefined,
-      updatedInput: isRecord(specific.updatedInput) ? config.redactAll(specific.updatedInput) : undefined,
     }
   } catch (error) {
     return { shown: shown(messageOf(error)), cutOff: true }

@@ -23,13 +23,13 @@ const THEIRS: Record<string, { names: string[]; fields?: Record<string, string> 
 }
 
 /** All that a matcher may call the tool. The first is what the hook is told. */
-export function namesOf({ name, input }: Call): string[] {
+export function namesOf({ name, input }: Pick<Call, 'name' | 'input'>): string[] {
   // A hook for Bash counts on there being a command.
   if (name === 'bash' && input.command === undefined) return ['BashOutput']
   return [...(THEIRS[name]?.names ?? []), name]
 }
 
-export function theirInput({ session, name, input }: Call): Call['input'] {
+export function theirInput({ session, name, input }: Pick<Call, 'session' | 'name' | 'input'>): Call['input'] {
   const known = THEIRS[name]
   if (!known) return input
   const whole = typeof input.path === 'string' ? { ...input, path: absolutePath(session, input.path) } : input

@@ -13,7 +13,7 @@ type Connection = WorkspaceCallbacks['network']
  * `ended` aborts when the command does.
  */
 export async function judgeConnection(
-  parts: Parts<'store' | 'config' | 'hosts' | 'drivers'>,
+  parts: Parts<'store' | 'config' | 'hosts' | 'drivers' | 'ephemeral'>,
   { run, callId, command, background, ...target }: Connection['params'],
   ended: AbortSignal,
 ): Promise<Connection['result']> {

@@ -1,9 +1,11 @@
 // Starts a host's process on a terminal of its own. It knows nothing of frames or runs.
+
 import { mkdtempSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, parse } from 'node:path'
 import { spawn } from 'node-pty'
 import { stripEscapes } from '../../../protocol/text'
+import { proxyVariables } from '../../../system/proxy'
 
 const CONSOLE_CHARS = 16_000
 /** Leaves room for our own names within the 104 bytes that macOS allows a socket's path. */
@@ -53,20 +55,6 @@ export function launchHost(
 
 /** What a host inherits. Keys reach it only inside the request that needs them. */
 function hostEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const needed = Object.entries(env).flatMap(([name, value]) =>
-    value && NEEDED.test(name) ? [[name, /^https?_proxy$/i.test(name) ? withScheme(value) : value]] : [],
-  )
-  // A proxy cannot reach a model server on this machine.
-  const direct = [env.no_proxy ?? env.NO_PROXY, 'localhost,127.0.0.1,[::1]'].filter(Boolean).join()
-  return {
-    ...Object.fromEntries(needed),
-    ELECTRON_RUN_AS_NODE: '1',
-    NODE_USE_ENV_PROXY: '1',
-    no_proxy: direct.startsWith('*,') ? '*' : direct,
-  }
-}
-
-/** Other programs accept a proxy given as `host:port`. Node would not start. */
-function withScheme(proxy: string): string {
-  return proxy.includes('://') ? proxy : `http://${proxy}`
+  const needed = Object.entries(env).filter(([name, value]) => value && NEEDED.test(name))
+  return { ...Object.fromEntries(needed), ...proxyVariables(env), ELECTRON_RUN_AS_NODE: '1', NODE_USE_ENV_PROXY: '1' }
 }

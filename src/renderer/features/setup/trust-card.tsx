@@ -1,6 +1,6 @@
 import { ShieldQuestionMark } from 'lucide-react'
 import { showInvisible } from '../../../protocol/text'
-import { engine } from '../../client/engine'
+import { engine, useIsOwner } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { Button } from '../../ui/button'
 import { ErrorText } from '../../ui/page'
@@ -31,6 +31,8 @@ function Skipped({ project }: { project: string }) {
 /** Asks whether to load what a project brings, until the person has said yes or no. `onlyAgain` leaves out the first asking. */
 export function TrustCard({ project, onlyAgain }: { project: string; onlyAgain?: boolean }) {
   const { data, error } = useQuery('trust', { project }, whenSetupChanges)
+  const isOwner = useIsOwner()
+  if (!isOwner) return null
   if (onlyAgain && !data?.changed) return null
   if (data?.state !== 'undecided') return <ErrorText>{error}</ErrorText>
   const decide = (trusted: boolean) => engine.call('setTrust', { project, trusted }).catch(showFailure)
@@ -45,12 +47,12 @@ export function TrustCard({ project, onlyAgain }: { project: string; onlyAgain?:
       </h2>
       <p>
         {data.changed
-          ? 'It has hooks or servers that are new since you trusted it. These do not run until you agree.'
+          ? 'It has hooks or servers that are new or changed since you trusted it. These do not run until you agree.'
           : 'It brings files that can steer agents, run code or change permissions. None of these loads until you agree.'}
       </p>
       <TrustItems items={data.changed ?? data.items} />
       <Skipped project={project} />
-      <div className="mt-1 flex gap-2">
+      <div className="sticky bottom-0 -mb-2 flex flex-wrap gap-2 bg-warn-soft py-2">
         <Button variant="primary" onClick={() => decide(true)}>
           Trust this project
         </Button>
