@@ -14,7 +14,7 @@ export type HostLink = ReturnType<typeof linkHosts>
 
 /** What the hosts need of the engine, above all when they come upon something to be judged in the middle of a call. */
 export function linkHosts(
-  parts: Parts<'store' | 'config' | 'hosts' | 'drivers' | 'log' | 'signals'> & { ownership: Ownership },
+  parts: Parts<'store' | 'config' | 'hosts' | 'ephemeral' | 'drivers' | 'log' | 'signals'> & { ownership: Ownership },
 ) {
   const callUnderWay = (run: RunKey, callId: string): Call => {
     const call = parts.drivers.session(run)?.calls.get(callId)
