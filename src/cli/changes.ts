@@ -109,6 +109,7 @@ export function restore(
       print(
         `These changed while a command ran, and may not be the work of the agent: ${listPaths(doubtful)}. "offshoot redo" brings them back.`,
       )
+    if (restored.setAside) print(`Copies of them are kept for 7 days in ${restored.setAside}.`)
   })
 }
 
@@ -136,7 +137,9 @@ export function discard(id: string, options: Options): Promise<void> {
       return print('Nothing was changed.')
     const { setAside } = await client.call('discardWorktree', { run })
     if (options.json) return printJson({ discarded: run, setAside })
-    print(`Discarded. For 7 days, "offshoot apply ${run} --bring-back" still applies its work.`)
-    if (setAside) print(`Its files that git does not see are in ${setAside} for as long.`)
+    const { worktree } = await client.call('find', { id: run })
+    const way = `For 7 days, "offshoot apply ${run} --bring-back" still applies its work.`
+    print(worktree?.canBringBack ? `Discarded. ${way}` : 'Its worktree is gone. It had no work left to apply.')
+    if (setAside) print(`Its files that git does not see are kept for 7 days in ${setAside}.`)
   })
 }

@@ -28,7 +28,10 @@ test.runIf(hasProc)('what a command did before its host was killed can be undone
   await expect.poll(() => existsSync(join(world.project, 'begun')), { timeout: 20_000 }).toBe(true)
   for (const { pid } of hostsOf(world)) kill(pid)
   const [{ messageId }] = (await app.settled(run)).runs
-  expect(await app.call('undo', { run, messageId })).toEqual({ files: ['a.txt', 'b.txt', 'begun'], leftAlone: [] })
+  expect(await app.call('undo', { run, messageId })).toMatchObject({
+    files: ['a.txt', 'b.txt', 'begun'],
+    leftAlone: [],
+  })
   expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual([lines(), 'b', 'c'])
 })
 

@@ -58,6 +58,31 @@ test('a command whose engine was killed is undone from the command line, less th
   expect(['a.txt', 'b.txt', 'mine'].map(world.read)).toEqual(['a', 'b', 'mine'])
 })
 
+test('a save during a command that only reads the file is marked, and a copy outlasts its undo', async () => {
+  const app = await scene({ go: [bash('echo b > b.txt; until grep -q mine a.txt; do sleep 0.02; done')] })
+  const run = await app.start('#go')
+  await expect.poll(() => existsSync(join(app.world.project, 'b.txt')), { timeout: 30_000 }).toBe(true)
+  app.put({ 'a.txt': 'mine' })
+  await app.settled(run)
+  const { unsure, setAside } = await cliJson(app.world, 'undo')
+  expect(unsure).toContain('a.txt')
+  expect(readFileSync(join(setAside, 'a.txt'), 'utf8')).toBe('mine')
+})
+
+test('what the person saves well after a crash is not undone with the command that was cut off', async () => {
+  const { world, engine } = await scene({ go: [bash('rm a.txt; sleep 60')] })
+  await engine.close()
+  const { child, done } = startCli(world, ['run', '#go'])
+  await expect.poll(() => existsSync(join(world.project, 'a.txt')), { timeout: 30_000 }).toBe(false)
+  child.kill('SIGKILL')
+  await done
+  const db = new Sqlite(join(world.home, STORE_FILE))
+  db.exec(`UPDATE open_changes SET data = json_set(data, '$.aliveAt', data ->> '$.aliveAt' - 60000)`).close()
+  writeFiles(world.project, { mine: 'mine' })
+  expect((await cli(world, ['undo'])).stderr).toContain('changed after that: mine')
+  expect(['a.txt', 'mine'].map(world.read)).toEqual([lines(), 'mine'])
+})
+
 test('what another engine edits while a command runs is not the command’s', async () => {
   const app = await scene({
     go: [bash('touch begun; until [ -e b.txt ]; do sleep 0.02; done')],

@@ -12,7 +12,7 @@ export interface AppliedWork {
 }
 
 export interface RecordedChange extends Change {
-  /** It was found after a command that does not name the file, or after a crash, so it may be someone else's. */
+  /** It was found after a command or a crash, and may be someone else's. */
   unsure?: boolean
   /** The file came from a place that is not watched. */
   arrived?: boolean

@@ -10,11 +10,14 @@ export type Purpose =
   | { type: 'rollBack'; rows: number[][] }
 
 export type OpenWrite = { kind: 'write'; steps: WriteStep[]; purpose: Purpose }
-type OpenCommand = { kind: 'command'; log: string; logLength: number; lastChange: number }
+type OpenCommand = { kind: 'command'; log: string; logLength: number; lastChange: number; aliveAt: number }
 type OpenEdit = { kind: 'edit'; found: [string, Version | null][] }
 
 /** All that is needed to find out, after a crash, what was changed. */
 export type OpenChange<Kind = OpenWrite | OpenCommand | OpenEdit> = { id: string; author: Author; since: number } & Kind
+
+/** How often a command is noted as still running, which tells after a crash when it ended. */
+export const PULSE_MS = 2000
 
 const CUT_OFF = 'FROM open_changes JOIN trees ON trees.id = tree WHERE owner IS NULL OR owner IS NOT engine'
 
@@ -25,6 +28,10 @@ export class OpenChanges extends Table {
     const data = JSON.stringify({ ...change, author: { key, tree, conversation, project, root, messageId } })
     const engine = '(SELECT owner FROM trees WHERE id = ?)'
     this.db.run(`INSERT INTO open_changes VALUES (?, ?, ?, ${engine}, ?)`, change.id, key, tree, tree, data)
+  }
+
+  noteAlive(this: InWrite<this>, id: string): void {
+    this.db.run(`UPDATE open_changes SET data = json_set(data, '$.aliveAt', ?) WHERE id = ?`, Date.now(), id)
   }
 
   /** False if another engine has closed it first. */

@@ -59,6 +59,8 @@ export interface Restored {
   files: string[]
   /** `why` completes "left alone because". */
   leftAlone: { path: string; why: string }[]
+  /** The folder with copies of the files that were undone though they may be someone else's. */
+  setAside?: string
 }
 
 export type Direction = 'undo' | 'redo'

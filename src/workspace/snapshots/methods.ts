@@ -46,9 +46,14 @@ export type Seen = z.output<typeof seen>
 
 /**
  * `here`: it was written in the root, or moved within it. `unchanged`: it has only come into view. `elsewhere`: it was moved
- * in from a place that no scan sees, so it may be the only copy.
+ * in from a place that no scan sees, so it may be the only copy. `changedAt` is when the file was last touched.
  */
-const found = z.object({ path: z.string(), seen: seen.nullable(), origin: z.enum(['here', 'unchanged', 'elsewhere']) })
+const found = z.object({
+  path: z.string(),
+  seen: seen.nullable(),
+  changedAt: z.number().optional(),
+  origin: z.enum(['here', 'unchanged', 'elsewhere']),
+})
 
 /** Turns one path from `before` into `after`. */
 export interface WriteStep extends Change {
@@ -58,6 +63,8 @@ export interface WriteStep extends Change {
   isMerged?: boolean
   /** After a removal, the folders below this one that are left empty go too. */
   pruneTo?: string
+  /** Where to leave a plain copy of the file that it replaces, if the disk has room. */
+  setAsideAs?: string
 }
 const writeStep: z.ZodType<WriteStep> = z.object({
   path: z.string(),

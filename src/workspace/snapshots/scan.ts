@@ -141,7 +141,8 @@ async function compare(
     const stats = entryAt(path)
     if (stats?.isFile() && !copies.isSecret(path) && holdsSecret(path, stats)) copies.withhold(path)
     const seen = observe(copies, path, stats)
-    files.push({ path, seen, origin: stats && seen ? originOf(path, stats, seen) : 'here' })
+    const changedAt = stats?.isDirectory() ? undefined : stats?.ctimeMs
+    files.push({ path, seen, changedAt, origin: stats && seen ? originOf(path, stats, seen) : 'here' })
   })
   if (suspects.length >= READS_WORTH_SAVING && copies.hasRoomFor(0)) {
     const all = update(

@@ -58,6 +58,10 @@ function take(copies: Copies, step: WriteStep, clearing: boolean): void {
   const present = examine(copies, step)
   if (!present) return
   if (before?.saved && present.content) copies.secure(before.id, present.content)
+  if (step.setAsideAs && present.content && copies.hasRoomFor(present.content.length)) {
+    mkdirSync(dirname(step.setAsideAs), { recursive: true, mode: 0o700 })
+    writeAtomic(step.setAsideAs, present.content, { mode: 0o600 })
+  }
   const assertUnchanged = () => {
     if (signatureOf(entryAt(path)) !== present.signature) throw new LeftAlone(CHANGED)
   }

@@ -1,8 +1,9 @@
 // Finding out what was changed by the commands, edits and writes that a crash cut off.
+import { relative } from 'node:path'
 import { messageOf } from '../../../protocol/errors'
-import type { RecordedChange } from '../../store/file-changes'
-import type { OpenChange } from '../../store/open-changes'
-import { recordable, withoutKnownWrites } from './attribution'
+import { listPaths } from '../../../protocol/text'
+import { type OpenChange, PULSE_MS } from '../../store/open-changes'
+import { type FoundChange, recordable, withoutKnownWrites } from './attribution'
 import { type ChangeParts, callGit, callWorkspace, copyScope } from './workspace'
 import { closeWrite } from './write-folder'
 
@@ -39,25 +40,39 @@ async function recover(parts: ChangeParts, change: OpenChange): Promise<void> {
     await closeWrite(parts, change, await callWorkspace(parts, 'surveyWrite', { ...scope, steps: change.steps }))
     return
   }
-  let found: RecordedChange[]
+  let found: FoundChange[]
   if (change.kind === 'edit') {
     const seen = await callWorkspace(parts, 'observeFiles', { ...scope, paths: change.found.map(([path]) => path) })
     found = change.found.map(([path, before], index) => ({ path, before, after: seen[index]?.version ?? null }))
   } else {
     const { log, logLength, lastChange } = change
     const files = await callGit(parts, 'scanSinceLog', { ...scope, root: author.root, since, log, logLength })
-    found = files.flatMap(({ path, before, seen, origin }) => {
+    found = files.flatMap(({ path, before, seen, origin, changedAt }) => {
       if (origin === 'unchanged' && !before) return []
       const recorded = store.fileChanges.latestTo(path, lastChange)
-      const own = { path, before, after: seen?.version ?? null, arrived: origin === 'elsewhere' || undefined }
+      const own = {
+        path,
+        before,
+        after: seen?.version ?? null,
+        changedAt,
+        arrived: origin === 'elsewhere' || undefined,
+      }
       return recorded
         ? { ...own, before: recorded.undone ? recorded.before : recorded.after }
         : withoutKnownWrites(store, own, since)
     })
   }
   const changes = await recordable(parts, author, found)
+  // Days of the person's work can lie between the crash and now.
+  const endedBy = change.kind === 'command' ? change.aliveAt + 3 * PULSE_MS : Number.POSITIVE_INFINITY
   await store.write((tx) => {
-    // Anyone may have changed the folder since the crash.
-    if (tx.openChanges.close(id)) for (const one of changes) tx.fileChanges.add(author, { ...one, unsure: true })
+    if (!tx.openChanges.close(id)) return
+    const later: string[] = []
+    for (const { changedAt = 0, ...one } of changes) {
+      if (changedAt > endedBy) later.push(relative(author.root, one.path))
+      else tx.fileChanges.add(author, { ...one, unsure: true })
+    }
+    const gap = `A command was cut off. Undo leaves alone what was changed after that: ${listPaths(later)}.`
+    if (later.length) tx.fileChanges.addGap(author, gap)
   })
 }

@@ -4,9 +4,10 @@ import { type Change, isSameVersion, type Version } from '../../../protocol/snap
 import { foldersAbove } from '../../../system/paths'
 import type { Seen } from '../../../workspace/interface'
 import type { Session } from '../../runtime/session'
-import type { Author, RecordedChange } from '../../store/file-changes'
+import type { Author } from '../../store/file-changes'
+import { PULSE_MS } from '../../store/open-changes'
 import type { NotAsync, Store, Tx } from '../../store/store'
-import { namesFile, recordable, withoutKnownWrites } from './attribution'
+import { type FoundChange, namesFile, recordable, surelyBy, withoutKnownWrites } from './attribution'
 import { type ChangeParts, callGit, callWorkspace, copyScope } from './workspace'
 
 // Who changed which file. The workspace reads the files; what was seen, and by whom it was changed, is known only here.
@@ -17,6 +18,7 @@ const RETRY_MS = 300_000
 interface Command {
   author: Author
   line: string
+  startedAt: number
   ended: boolean
 }
 
@@ -98,11 +100,12 @@ class Watch {
   }
 
   async command<T>(author: Author, line: string, action: () => Promise<T>): Promise<T> {
-    const [id, command] = [randomUUID(), { author, line, ended: false }]
+    const [id, command] = [randomUUID(), { author, line, startedAt: 0, ended: false }]
     this.logUsers++
     try {
       if (!(await this.scanFor(author))) return await action()
       const { log, logLength, scannedAt: since } = this
+      command.startedAt = Date.now()
       this.commands.add(command)
       this.writeInBackground((tx) =>
         tx.openChanges.open({
@@ -112,12 +115,15 @@ class Watch {
           since,
           log,
           logLength,
+          aliveAt: command.startedAt,
           lastChange: tx.fileChanges.lastId(),
         }),
       )
+      const pulse = setInterval(() => this.writeInBackground((tx) => tx.openChanges.noteAlive(id)), PULSE_MS)
       try {
         return await action()
       } finally {
+        clearInterval(pulse)
         command.ended = true
         await this.scanFor(author)
         this.commands.delete(command)
@@ -173,7 +179,7 @@ class Watch {
     this.observing.delete(done)
   }
 
-  private async changesSinceScan(): Promise<RecordedChange[]> {
+  private async changesSinceScan(): Promise<FoundChange[]> {
     const { parts, root, project, log, cachedAs: base, scannedAt: since } = this
     const record = { base, id: randomUUID(), updates: [...(base ? this.unsent : this.known)] }
     this.unsent.clear()
@@ -184,10 +190,12 @@ class Watch {
     this.cachedAs = record.id
     this.scannedAt = found.startedAt
     this.logLength = found.logLength
-    return found.files.flatMap(({ path, seen, origin }) => {
+    return found.files.flatMap(({ path, seen, origin, changedAt }) => {
       if (this.editing.has(path)) return []
       const change = this.update(path, seen)
-      return change.before || origin !== 'unchanged' ? { ...change, arrived: origin === 'elsewhere' || undefined } : []
+      return change.before || origin !== 'unchanged'
+        ? { ...change, changedAt, arrived: origin === 'elsewhere' || undefined }
+        : []
     })
   }
 
@@ -204,7 +212,7 @@ class Watch {
   }
 
   /** Among commands that ran side by side this is a guess: one that names the file, else one that has just ended. */
-  private async creditCommands(changes: RecordedChange[], since: number): Promise<void> {
+  private async creditCommands(changes: FoundChange[], since: number): Promise<void> {
     const commands = [...this.commands]
     if (!commands.length) return
     const credited = Map.groupBy(changes, ({ path }) => {
@@ -212,7 +220,7 @@ class Watch {
       const likely = naming.length ? naming : commands
       return (likely.find(({ ended }) => ended) ?? likely.at(-1)) as Command
     })
-    for (const [{ author, line }, found] of credited) {
+    for (const [{ author, line, startedAt }, found] of credited) {
       const own = await recordable(
         this.parts,
         author,
@@ -220,11 +228,12 @@ class Watch {
       )
       const foundAt = Date.now()
       if (!own.length) continue
+      const isSure = await surelyBy(line, startedAt)
       this.writeInBackground((tx) => {
-        for (const change of own) {
+        for (const { changedAt, ...change } of own) {
           // Another engine may have recorded its write only now.
           if (isSameVersion(withoutKnownWrites(tx, change, since).before, change.after)) continue
-          tx.fileChanges.add(author, { ...change, foundAt, unsure: !namesFile(line, change.path) || undefined })
+          tx.fileChanges.add(author, { ...change, foundAt, unsure: !isSure({ ...change, changedAt }) || undefined })
         }
       })
     }

@@ -1,5 +1,6 @@
 // Taking back, or bringing back, recorded changes.
 import { randomUUID } from 'node:crypto'
+import { join, relative } from 'node:path'
 import type { Direction, Restored, UndoPreview } from '../../../protocol/api/changes'
 import { Refusal } from '../../../protocol/errors'
 import type { Run } from '../../../protocol/runs'
@@ -90,6 +91,13 @@ export async function restoreMessage(
 ): Promise<Restored> {
   const items = await plan(parts, conversation, messageId, direction)
   for (const item of items) if (keep.includes(item.shown)) item.why = 'you chose to keep it'
+  // Redo cannot return a file once it has been changed again, and a save of the person's must outlast that.
+  const setAside = join(parts.config.home, 'discarded', `${conversation.tree}-undo-${Date.now()}`)
+  for (const { step, changes } of direction === 'undo' ? items : []) {
+    const doubtful = changes.find(({ unsure }) => unsure)
+    if (doubtful && isFile(step.before))
+      step.setAsideAs = join(setAside, relative(doubtful.root, step.path).replace(/^(\.\.[\\/])+/, ''))
+  }
   // A conversation in a worktree has changes there, and in the project that it was applied to.
   for (const [root, own] of Map.groupBy(
     items.filter(({ why }) => !why),
@@ -110,7 +118,8 @@ export async function restoreMessage(
   const result = outcomeOf(items)
   const news = `The person ${direction === 'undo' ? 'undid' : 'redid'} earlier changes to: ${listPaths(result.files)}.`
   if (result.files.length) await parts.store.write((tx) => tellAgent(tx, conversation, news))
-  return result
+  const [kept] = await callWorkspace(parts, 'existingPaths', { paths: [setAside] })
+  return { ...result, setAside: kept }
 }
 
 const rowsOf = (items: Item[]) => items.map(({ changes }) => changes.map(({ id }) => id))

@@ -3,11 +3,12 @@ import { useState } from 'react'
 import type { Restored, UndoPreview } from '../../../protocol/api/changes'
 import type { RunKey } from '../../../protocol/ids'
 import { plural, showInvisible } from '../../../protocol/text'
-import { engine } from '../../client/engine'
+import { desktop, engine } from '../../client/engine'
 import { useTree } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { useAction } from '../../ui/forms'
 import { ErrorText } from '../../ui/page'
+import { showFailure } from '../../ui/toast'
 import { UndoDialog } from './undo-dialog'
 import { useChangeSummary } from './use-changes'
 
@@ -15,14 +16,15 @@ import { useChangeSummary } from './use-changes'
 export function UndoMessage({ run, messageId }: { run: RunKey; messageId: number }) {
   const conversation = useTree(({ runs }) => runs.get(run)?.conversation)
   const changes = useChangeSummary(conversation)?.messages.find((message) => message.messageId === messageId)
-  const [leftAlone, setLeftAlone] = useState<Restored['leftAlone']>([])
+  const [restored, setRestored] = useState<Restored>()
   const [preview, setPreview] = useState<UndoPreview>()
   const message = { run, messageId }
   const undo = useAction(async () => setPreview(await engine.call('previewUndo', message)))
-  const redo = useAction(async () => setLeftAlone((await engine.call('redo', message)).leftAlone))
+  const redo = useAction(async () => setRestored(await engine.call('redo', message)))
   if (!changes) return null
 
   const { files, undone, problems } = changes
+  const { leftAlone = [], setAside } = restored ?? {}
   const counts = [files && `${plural(files, 'file')} changed`, undone && `${plural(undone, 'file')} put back`]
   const notes = [
     ...problems,
@@ -57,14 +59,19 @@ export function UndoMessage({ run, messageId }: { run: RunKey; messageId: number
           <p key={note}>{note}</p>
         ))}
       </div>
+      {setAside && (
+        <Button
+          variant="ghost"
+          className="px-1.5!"
+          title="They are kept for 7 days"
+          onClick={() => desktop.showInFolder(setAside).catch(showFailure)}
+        >
+          Show copies of the files that may be yours
+        </Button>
+      )}
       <ErrorText>{undo.error ?? redo.error}</ErrorText>
       {preview && (
-        <UndoDialog
-          {...message}
-          preview={preview}
-          onDone={(restored) => setLeftAlone(restored.leftAlone)}
-          onClose={() => setPreview(undefined)}
-        />
+        <UndoDialog {...message} preview={preview} onDone={setRestored} onClose={() => setPreview(undefined)} />
       )}
     </div>
   )
