@@ -83,3 +83,10 @@ export const KEEP_DISCARDED_MS = 7 * 86_400_000
 export function canBringBack({ state, discarded }: Worktree): boolean {
   return state === 'discarded' && discarded !== undefined && Date.now() - discarded.at < KEEP_DISCARDED_MS
 }
+
+/** Given what `git version` prints. Merging without touching a file came with 2.38. */
+export function oldGitProblem(printed: string): string | undefined {
+  const [version, major, minor] = /(\d+)\.(\d+)/.exec(printed) ?? []
+  const isOld = Number(major) * 1000 + Number(minor) < 2038
+  return isOld ? `Worktrees need git 2.38 or newer, and this is ${version}.` : undefined
+}

@@ -5,7 +5,8 @@ import { AFTER, holdsCredential, secretsOfFile } from './credentials'
 /** Folders in a project through which this or another agent is given rights: settings, hooks, agents. */
 export const RIGHTS_FOLDERS: readonly string[] = ['.offshoot', '.claude', '.opencode', '.codex', '.pi']
 export const SERVERS_FILE = '.mcp.json'
-export const RIGHTS_NAMES: readonly string[] = [...RIGHTS_FOLDERS, SERVERS_FILE]
+export const OPENCODE_FILES: readonly string[] = ['opencode.json', 'opencode.jsonc']
+export const RIGHTS_NAMES: readonly string[] = [...RIGHTS_FOLDERS, SERVERS_FILE, ...OPENCODE_FILES]
 
 /** Files and folders that hold credentials, relative to the user's home. */
 export const CREDENTIAL_PATHS: readonly string[] = [

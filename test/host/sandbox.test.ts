@@ -148,6 +148,8 @@ test.runIf(process.platform === 'linux')('a new .mcp.json is set aside, even aft
   put('.mcp.json', '{}')
   expect((await confined('echo >.mcp.json')).isError).toBe(true)
   expect(files()).toContain('.mcp.json')
+  put('opencode.json', '{}')
+  expect((await confined('echo >opencode.json')).isError).toBe(true)
 })
 
 test('a worktree can commit to a repository that is elsewhere', async (context) => {

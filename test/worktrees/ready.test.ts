@@ -169,3 +169,25 @@ test('MCP servers work in the folder of the run that calls them, and a worktree�
       await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow(), 10_000)
   }
 })
+
+test.runIf(process.platform === 'linux')(
+  'a set-up’s connection and a server that may run the worktree’s code both ask',
+  async () => {
+    const script = join(import.meta.dirname, 'folder-server.mjs')
+    const worktree = { setup: `curl -s --noproxy '' http://127.0.0.1:9/` }
+    const app = await scene(
+      { go: [isolated('#child')], child: [call('mcp__ours__where', {})] },
+      { config: { mode: 'auto', worktree, permission: { 'mcp__ours__*': 'allow' } } },
+    )
+    const ours = { command: 'env', args: ['ELECTRON_RUN_AS_NODE=1', process.execPath, script] }
+    app.put({ '.mcp.json': JSON.stringify({ ours }) })
+    await app.call('setTrust', { project: app.world.project, trusted: true, remember: true })
+    const key = await app.start('#go')
+    for (const kind of ['network', 'command']) {
+      const request = await app.untilTree(key, ({ requests }) => requests.find(({ ask }) => ask.access.kind === kind))
+      await app.answer(request, { kind: 'deny' })
+    }
+    const { runs } = await app.untilTree(key, (view) => view.runs[0].endedAt && view)
+    expect((await app.results(runs[1].key))[0].text).toContain('denied')
+  },
+)

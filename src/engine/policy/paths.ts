@@ -118,7 +118,7 @@ function guard(
 export function rightsName({ real, written }: ResolvedPath, project: string): string | undefined {
   return [real, written]
     .flatMap((path) => (isWithin(project, path) ? path.slice(project.length) : path).toLowerCase().split(sep))
-    .find((part) => part === '.git' || RIGHTS_NAMES.includes(part) || /^opencode\.jsonc?$/.test(part))
+    .find((part) => part === '.git' || RIGHTS_NAMES.includes(part))
 }
 
 /** If the place holds secrets, what a pattern must contain to allow it. */

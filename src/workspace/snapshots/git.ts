@@ -7,7 +7,6 @@ import { Refusal } from '../../protocol/errors'
 import { oneLine } from '../../protocol/text'
 import type { GitScope, Location, TreeChange } from './methods'
 
-const USAGE_ERROR = 129
 const ABSENT = '000000'
 export const LINK = '120000'
 export const SUBMODULE = '160000'
@@ -144,8 +143,7 @@ export function commit(git: Git, tree: string, parents: string[], message = 'Sna
 /** Touches no file. Where there are conflicts, the tree holds their markers. */
 export async function merge(git: Git, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
   const options = ['--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories']
-  const { output, code } = await git.run(['merge-tree', ...options, ours, theirs], { accept: [0, 1, USAGE_ERROR] })
-  if (code === USAGE_ERROR) throw new Refusal('Merging a worktree needs git 2.38 or newer. Update git and try again.')
+  const { output, code } = await git.run(['merge-tree', ...options, ours, theirs], { accept: [0, 1] })
   const [tree, ...conflicts] = fieldsOf(output)
   if (!tree) throw new Refusal('Git could not merge: the repository no longer holds the snapshots of this worktree.')
   return { tree, conflicts: code && !conflicts.length ? ['(a renamed folder)'] : conflicts }

@@ -3,7 +3,9 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { basename, join, relative } from 'node:path'
+import { Refusal } from '../../protocol/errors'
 import type { Checkout } from '../../protocol/worktrees'
+import { oldGitProblem } from '../../protocol/worktrees'
 import { entryAt, hashOf, INSTALLED, inSlices } from './files'
 import { commit, Git, gitIn, merge, SUBMODULE } from './git'
 import type { Params } from './methods'
@@ -19,6 +21,8 @@ export async function existingPaths({ paths }: Params<'existingPaths'>) {
 
 export async function locateCheckout({ folder, ...scope }: Params<'locateCheckout'>) {
   const git = Git.at(scope, folder)
+  const problem = oldGitProblem(await git.text(['version']))
+  if (problem) throw new Refusal(problem)
   const find = async (option: string) =>
     realpathSync.native(await git.text(['rev-parse', '--path-format=absolute', option]))
   const [path, gitDir, repository] = await Promise.all([

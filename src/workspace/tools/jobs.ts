@@ -13,8 +13,6 @@ const MAX_JOBS = 16
 /** Starting a job waits this long at most for its first lines, and only until they have paused. */
 const FIRST_OUTPUT_MS = 2000
 const PAUSE_MS = 400
-/** Far more than the run is shown, so that no secret in that part is cut before it is redacted. */
-const REPORTED_CHARS = 100_000
 
 type Input = HostToolInput<'bash'>
 
@@ -38,7 +36,8 @@ export async function startJob(line: string, { timeoutSeconds }: Input, context:
   void command.ended.then(() => {
     if (job.watchers > 0 || state.released) return
     job.last = endResult(command)
-    const text = [job.last.longOutput?.slice(-REPORTED_CHARS), job.last.text].filter(Boolean).join('\n')
+    // Whole, since the engine could not find half a secret.
+    const text = [job.last.longOutput, job.last.text].filter(Boolean).join('\n')
     const facts = { command: oneLine(line, 300), text, byPerson: job.stoppedByPerson ?? false }
     engine.notify('jobEnded', { run: request.run, id: command.pid, ...facts })
   })

@@ -6,6 +6,7 @@ import Sqlite from 'better-sqlite3'
 import type { Finding } from '../../../protocol/api/doctor'
 import { messageOf } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
+import { oldGitProblem } from '../../../protocol/worktrees'
 import { shellCommand } from '../../../system/processes'
 import type { Config } from '../../config/config'
 import type { HostPool } from '../../runtime/hosts/pool'
@@ -45,7 +46,10 @@ export function checkGit(config: Config): Exam {
     advice,
     look: () =>
       outputOf(config, ['git', '--version']).then(
-        (detail) => ({ status: 'ok', detail }),
+        (detail) => {
+          const problem = oldGitProblem(detail)
+          return problem ? { status: 'warning', detail: problem, advice: 'Update git.' } : { status: 'ok', detail }
+        },
         (error) => ({ status: 'warning', detail: `git does not run: ${oneLine(messageOf(error), 200)}`, advice }),
       ),
   }

@@ -6,6 +6,7 @@ import { oneLine, plural } from '../../../protocol/text'
 import { lineAt, parseJson } from '../../../system/documents'
 import { readText, statOf } from '../../../system/files'
 import { repositoryOf } from '../../../system/instructions'
+import { OPENCODE_FILES } from '../../../system/sensitive-paths'
 import type { Watched, WatchedFiles } from '../../../system/watched-files'
 import { type Rule, toRuleSet } from '../agents/rights'
 import { type Hook, readHooks } from '../hooks/definitions'
@@ -26,8 +27,6 @@ export interface OtherSettings {
 
 type Values = Record<string, unknown>
 type Format = (values: Values, file: string, anchor: Anchor) => OtherSettings
-
-const OPENCODE_FILES = ['opencode.json', 'opencode.jsonc']
 
 /** Keeps those files loaded, since every tool call is judged by them. */
 export class OtherTools {

@@ -8,6 +8,7 @@ import type { Worktree } from '../../../protocol/worktrees'
 import { clip } from '../../../system/clip'
 import { isWithin } from '../../../system/paths'
 import type { Filled, Location } from '../../../workspace/interface'
+import { openLocalPorts } from '../../policy/network'
 import { modeOf } from '../../policy/policy'
 import { append } from '../../runtime/history'
 import { escapeTags, fromApp } from '../../runtime/notices'
@@ -155,7 +156,16 @@ async function runSetup({ runtime, config, key, signal }: Session, run: Isolated
     input: { command, timeoutSeconds: SETUP_SECONDS },
     cwd: root,
     env: inWorktree(runtime, run, await (confined ? config.cleanEnvironment() : config.commandEnvironment())),
-    confinement: confined ? { project: root, writable: [root], visible, home: config.home, network: true } : undefined,
+    confinement: confined
+      ? {
+          project: root,
+          writable: [root],
+          visible,
+          home: config.home,
+          network: false,
+          localPorts: openLocalPorts(policy),
+        }
+      : undefined,
   } as const
   const { isError, text } = await runtime.hosts.hostOf(key).call('tool', request, { signal })
   if (!isError) return

@@ -1,14 +1,26 @@
 // A server works in the folder of the run that calls it. It has one set of roots and one working directory, so another
 // folder takes another instance.
-import { resolve } from 'node:path'
+import { basename, resolve } from 'node:path'
 import { isLive, type Run } from '../../../../protocol/runs'
 import { isWithin, replaceFolder } from '../../../../system/paths'
 import type { ServerSpec } from '../../../config/plugins/server-specs'
+import { judge } from '../../../policy/judge'
+import { authorize } from '../../../runtime/requests'
+import type { Call } from '../../../runtime/tool'
 import type { Records } from '../../../store/store'
 import type { ServerPool } from './pool'
 import type { McpServer } from './server'
 
 const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|sh|php|jar)$/
+/** Given a script first, these load nothing from the working directory. */
+const INTERPRETER = /^(node|electron|python[\d.]*|ruby|php|(ba|z)?sh)(\.exe)?$/i
+/** These find code, or settings that name code, in the working directory. */
+const LAUNCHER =
+  /^(p?np[mx]|yarn|bunx?|deno|tsx|ts-node|uvx?|pipx|poetry|bundle|go|cargo|make|java|dotnet|docker|env)(\.\w+)?$/i
+/** Options and variables that tell a program where else to look for code. */
+const CODE_OPTION =
+  /^(-[CIr]|--(directory|project|prefix|cwd|dir|from|with|package|require|import|manifest-path)[\w-]*)(=|$)/
+const CODE_VARIABLE = /^(|PYTHON|NODE_|CLASS|LD_LIBRARY_)PATH$|^(NODE_OPTIONS|RUBYLIB|VIRTUAL_ENV)$/
 
 /** The instance of a server that works in this run's root. Starts nothing. */
 export function instanceFor(pool: ServerPool, store: Records, server: McpServer, run: Run): McpServer {
@@ -17,6 +29,34 @@ export function instanceFor(pool: ServerPool, store: Records, server: McpServer,
   const isAtWork = (other: Run) => isLive(other) || (!other.parent && Boolean(other.worktree?.checkout))
   const isNeeded = () => store.runs.inTree(tree).some((other) => other.root === root && isAtWork(other))
   return pool.instance(server, movedSpec(server.spec, project, root), root, isNeeded)
+}
+
+/**
+ * A server runs outside the sandbox, and a worktree is edited unasked. So to start one that may take code from there is to run
+ * an unsandboxed command.
+ */
+export async function permitStart(call: Call, { spec, isStarted }: McpServer): Promise<void> {
+  const { project, root } = call.session.run()
+  if (isStarted || root === project || !mayRunCodeOf(root, spec)) return
+  const command = call.session.config.redact([spec.command, ...spec.args].join(' '))
+  const why = `This starts the MCP server "${spec.name}" outside the sandbox, where it may run code that was changed in this worktree.`
+  const access = { tool: 'bash', kind: 'command', command, cwd: root, unsandboxed: true } as const
+  await authorize(call, access, undefined, async (...asked) => {
+    const verdict = await judge(...asked)
+    return verdict.action === 'ask' ? { ...verdict, why } : verdict
+  })
+}
+
+function mayRunCodeOf(root: string, { command, args, env, folder, cwd }: ServerSpec): boolean {
+  if (!command) return false
+  const leadsThere = (text: string) => text.includes(root) || text.includes('CLAUDE_PROJECT_DIR')
+  const isPointedThere =
+    args.some((arg, at) => leadsThere(arg) && [arg, args[at - 1] ?? ''].some((word) => CODE_OPTION.test(word))) ||
+    Object.entries(env).some(([name, value]) => CODE_VARIABLE.test(name) && leadsThere(value))
+  if (isPointedThere) return true
+  if (!isWithin(root, resolve(folder, cwd ?? '.')) && !leadsThere(cwd ?? '')) return false
+  const name = basename(command)
+  return INTERPRETER.test(name) ? !SCRIPT.test(args[0] ?? '') : name === command || LAUNCHER.test(name)
 }
 
 /** Its program stays the project's: a server runs outside the sandbox, and a worktree's files are edited without asking. */

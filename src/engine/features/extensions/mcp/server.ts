@@ -80,6 +80,10 @@ export class McpServer {
     return this.#listing ?? NO_TOOLS
   }
 
+  get isStarted(): boolean {
+    return Boolean(this.#attempt)
+  }
+
   get isNew(): boolean {
     return !this.#listing
   }

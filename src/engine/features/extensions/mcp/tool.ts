@@ -10,7 +10,7 @@ import { parsedIfJson } from '../../../runtime/calls'
 import { authorize } from '../../../runtime/requests'
 import { type Call, memoOf, OUTCOME_UNKNOWN, startSideEffect, type Tool } from '../../../runtime/tool'
 import type { CallOptions } from './connection'
-import { instanceFor } from './instances'
+import { instanceFor, permitStart } from './instances'
 import { type McpTool, prefixOf } from './listing'
 import type { ServerPool } from './pool'
 import { askForServer } from './questions'
@@ -45,6 +45,7 @@ export function mcpTool(pool: ServerPool, alias: string): Tool<z.infer<typeof in
       call.input = mendArguments(call.input, tool.parameters) as Call['input']
       await permit(call, server, tool)
       const instance = instanceFor(pool, call.session.store, server, call.session.run())
+      await permitStart(call, instance)
       await orAbort(instance.start(), signal)
       // Starting may have taken long enough for the mode or the rules to change.
       await permit(call, server, tool)
@@ -91,7 +92,10 @@ async function perform(call: Call, server: McpServer, tool: McpTool): Promise<To
     askForServer({ ...call, signal: AbortSignal.any([signal, withdrawn]) }, server.spec.name, request)
   const attempt = () => orAbort(server.call(tool, call.input, { signal, progress, ask }), signal)
   let outcome = await attempt()
-  if (outcome.kind === 'unheard' || (outcome.kind === 'lost' && tool.readOnly)) outcome = await attempt()
+  if (outcome.kind === 'unheard' || (outcome.kind === 'lost' && tool.readOnly)) {
+    await permitStart(call, server)
+    outcome = await attempt()
+  }
   if (outcome.kind === 'answered') return toResult(outcome.result)
   const unsure = !tool.readOnly && (outcome.kind === 'lost' || outcome.kind === 'unclear')
   const text = `The call to the MCP server "${server.spec.name}" failed. ${outcome.reason}`
