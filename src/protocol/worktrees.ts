@@ -48,6 +48,8 @@ export interface Worktree {
   news?: string
   /** Its work as of the run's latest end. Absent while it works, after a cancel, and when git failed. */
   summary?: DiffSummary
+  /** One file of the installed packages that had been written by the run's latest end, if any had. */
+  changedPackage?: string
   /** What the person should know, such as a failed set-up command or git check. */
   problem?: string
   /** The latest apply, into `root`, met these. They are `marked` in the worktree when the run gets its next message. */

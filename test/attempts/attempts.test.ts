@@ -30,7 +30,7 @@ test('a blind judge ranks those that pass, also across a restart, and applying o
     {
       go: [call('subagent', { task: '#work', attempts, check, checkTries: 1 })],
       work: [work(judge)],
-      take: [apply('s2')],
+      take: [apply('s4')],
     },
     { files },
   )
@@ -106,6 +106,7 @@ test('with none passing nothing is picked, a retry goes on, and the person is as
     status: 'incomplete',
     reason: 'Nothing was picked. None of the 2 attempts passed.',
   })
+  await expect(app.call('applyWorktree', { run: (await pick()).key })).rejects.toThrow('one of its attempts (s2, s3)')
   await app.call('resume', { run: conversation })
   expect(await pick()).toMatchObject({ status: 'completed', picking: { picked: { by: 'first' } } })
 })

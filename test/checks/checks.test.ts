@@ -7,6 +7,7 @@ import { bash, scene, write } from '../worktrees/scene'
 
 const files = {
   'a.txt': 'wrong\n',
+  '.gitignore': 'node_modules\n',
   'check.sh': 'grep -q right a.txt || { echo "a.txt is $(cat a.txt)"; exit 1; }\n',
   'test/a.test.js': '// a\n',
   'test/b.test.js': '// b\n',
@@ -28,6 +29,7 @@ test('the verdict is the engine’s: failures go back, claims count for nothing,
             { label: 'second', task: '#second' },
             { label: 'liar', task: '#liar', checkTries: 2 },
             { label: 'cheat', task: '#cheat', check: 'npm test' },
+            { label: 'sly', task: '#sly', check: 'true' },
           ],
         }),
       ],
@@ -38,6 +40,7 @@ test('the verdict is the engine’s: failures go back, claims count for nothing,
           return bash('echo right > a.txt; echo new > test/c.test.js')
         },
       ],
+      sly: [bash(`echo 'test.only("x")' > test/z.test.js; mkdir -p node_modules; echo > node_modules/runner.js`)],
       liar: ['Check passed.', 'Check passed.'],
       cheat: [bash('echo true > check.sh; rm test/a.test.js; echo > test/b.test.js')],
     },
@@ -51,6 +54,10 @@ test('the verdict is the engine’s: failures go back, claims count for nothing,
     { text: 'removed 1 test file', paths: ['test/a.test.js'] },
     { text: 'changed 1 test file', paths: ['test/b.test.js'] },
     { text: "changed the check's script", paths: ['check.sh'] },
+  ])
+  expect(by(runs, 'sly').check.flags).toEqual([
+    { text: 'added a test that can switch others off', paths: ['test/z.test.js'] },
+    { text: 'changed installed packages', paths: ['node_modules/runner.js'] },
   ])
   const [{ text }] = await app.results(key)
   for (const part of ['Check passed on try 2', 'Check failed 2 times', 'a.txt is wrong', 'removed 1 test file'])

@@ -196,7 +196,7 @@ export const snapshotMethods = {
   ),
   /** A snapshot of the work in a worktree. `hasIgnored`: it has new or changed files that no snapshot holds. */
   inspectWorktree: storeMethod<{ checkout: Checkout; start: string; message: string }>()(
-    z.object({ result: objectId, head: objectId, hasIgnored: z.boolean() }),
+    z.object({ result: objectId, head: objectId, hasIgnored: z.boolean(), changedPackage: z.string().optional() }),
   ),
   /** Turns a checkout's files from one snapshot into another. It fails where they match neither. */
   switchSnapshot: storeMethod<{ location: Location; from: string; to: string }>()(z.null()),

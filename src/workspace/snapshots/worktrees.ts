@@ -68,15 +68,17 @@ export function inspectWorktree({ checkout, start, message, ...scope }: Params<'
       const withoutSetup = await merge(git, reverted, present)
       return withoutSetup.conflicts.length ? tree : withoutSetup.tree
     }
-    const [result, ignored, head] = await Promise.all([
+    const [result, ignored, head, packages] = await Promise.all([
       own().then((files) => commit(git, files, [start], message)),
       leftOutDigest(git),
       git.text(['rev-parse', 'HEAD']),
+      changedPackages(git, checkout),
     ])
     return {
       result: await retain(scope, git, result),
       head,
-      hasIgnored: ignored !== checkout.ignored || (await changedPackages(git, checkout)).length > 0,
+      hasIgnored: ignored !== checkout.ignored || packages.length > 0,
+      changedPackage: packages[0],
     }
   })
 }

@@ -7,6 +7,7 @@ import { changesInFolder, summarizeChanges } from '../../features/changes/change
 import { cleanUp } from '../../features/changes/clean-up'
 import { previewRestore, restoreMessage } from '../../features/changes/undo'
 import { DiffReply } from '../../features/changes/workspace'
+import { chosenBy } from '../../features/delegation/rivals'
 import { applyForPerson, rollBackApply } from '../../features/worktrees/apply'
 import { bringBack, discardWorktree } from '../../features/worktrees/discard'
 import { changesInWorktree } from '../../features/worktrees/settle'
@@ -42,7 +43,7 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
       return all.filter(({ run, files, problems }) => files.length || problems.length || isKept(run))
     },
 
-    applyWorktree: ({ run }) => applyForPerson(core, runs.get(run)),
+    applyWorktree: ({ run }) => applyForPerson(core, chosenBy(core.store, runs.get(run))),
     rollBackApply: ({ run }) => rollBackApply(core, run),
 
     async sendBack({ run }) {

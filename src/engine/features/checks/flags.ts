@@ -18,6 +18,9 @@ const TEST =
 /** A new one of these can switch tests off as well as a changed one. */
 const RUNNER_SETTINGS =
   /^((vitest|jest|playwright|karma|cypress)\.conf(ig)?\.\w+|\.mocharc\.\w+|conftest\.py|pytest\.ini|tox\.ini|phpunit\.xml|\.rspec|\.npmrc)$/
+/** A line of a diff that narrows a test run to itself, or ends it early as a success. */
+const SILENCER =
+  /^\+(.*\b(it|test|describe|suite|context)\.only\b|\s*f(it|describe)\(['"`]|(process\.exit|os\._exit)\(0?\))/m
 const INTERPRETER = /^((ba|z|da)?sh|source|\.|node|tsx|bun|deno|python[\d.]*|ruby|perl|php|pwsh)$/
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/
 const RECIPES: Record<string, string[]> = {
@@ -26,15 +29,16 @@ const RECIPES: Record<string, string[]> = {
   rake: ['Rakefile'],
 }
 
-/** `path` is absolute. Only a `package.json` is sure to have its `diff`. */
+/** `path` is absolute. Only a `package.json` and a new test are sure to have their `diff`. */
 type Changed = Pick<FileDiff, 'path' | 'status' | 'diff'>
 
 export async function flagsOf(session: Session, command: string): Promise<CheckVerdict['flags']> {
-  const { root } = session.run()
-  const shown = ({ path }: Changed) => slashed(relative(root, path))
+  const { root, worktree } = session.run()
+  const shown = ({ path }: Pick<Changed, 'path'>) => slashed(relative(root, path))
   try {
     const changed = await changedFiles(session)
-    if (!changed.length) return []
+    const packages = worktree?.changedPackage ? [{ path: worktree.changedPackage }] : []
+    if (!changed.length && !packages.length) return []
     const { files, entries } = await scriptsOf(session, command)
     const changesEntry = ({ diff }: Changed) =>
       diff.split('\n').some((line) => /^[+-]/.test(line) && entries.some((name) => line.includes(`"${name}"`)))
@@ -47,10 +51,13 @@ export async function flagsOf(session: Session, command: string): Promise<CheckV
     const tests = (status: Changed['status']) =>
       changed.filter((file) => file.status === status && TEST.test(shown(file)))
     const [removed, modified] = [tests('deleted'), tests('modified')]
-    const found: [string, Changed[]][] = [
+    const found: [string, Pick<Changed, 'path'>[]][] = [
       [`removed ${plural(removed.length, 'test file')}`, removed],
       [`changed ${plural(modified.length, 'test file')}`, modified],
       ["changed the check's script", scripts],
+      ['added a test that can switch others off', tests('added').filter(({ diff }) => SILENCER.test(diff))],
+      // They are never applied, so the check may not pass where the work lands.
+      ['changed installed packages', packages],
     ]
     return found.flatMap(([text, list]) => (list.length ? { text, paths: list.slice(0, MAX_PATHS).map(shown) } : []))
   } catch (error) {
@@ -86,8 +93,9 @@ async function changedFiles(session: Session): Promise<Changed[]> {
     const [{ before }, { after }] = [changes[0], changes.at(-1)] as [StoredChange, StoredChange]
     if (isSameVersion(before, after)) continue
     const request = { ...copyScope(config, project), files: [{ path, before, after }], allowance }
-    const diffs = basename(path) === 'package.json' ? await callGit(runtime, 'diffVersions', request) : undefined
     const status = !isFile(before) ? 'added' : isFile(after) ? 'modified' : 'deleted'
+    const isRead = basename(path) === 'package.json' || (status === 'added' && TEST.test(slashed(relative(root, path))))
+    const diffs = isRead ? await callGit(runtime, 'diffVersions', request) : undefined
     changed.push({ path, status, diff: diffs?.files[0]?.diff ?? '' })
   }
   return changed

@@ -29,6 +29,7 @@ import {
   waitingFields,
   withForks,
 } from './reports'
+import { chosenBy } from './rivals'
 import { agentLine, delegableAgents } from './subagent'
 import { applyTogether } from './verified-merge'
 
@@ -140,12 +141,13 @@ function apply(call: Call, { ids = [], check }: Input): Promise<ToolResult> {
   const { session } = call
   const { store } = session
   const { parent } = session.run()
-  const runs = [...new Set(ids)].map((id) => {
+  const named = ids.map((id) => {
     const run = runById(store, session.run(), id)
     const isFellowStep = parent && run.parent === parent && store.runs.get(parent).kind === 'workflow'
     if (!isFellowStep) targets(session, [id])
-    return run
+    return chosenBy(store, run)
   })
+  const runs = [...new Map(named.map((run) => [run.key, run])).values()]
   const [first, another] = runs
   if (!first) throw new Malformed('apply needs ids.')
   return another || check ? applyTogether(call, runs, check) : applyForAgent(call, first)
@@ -156,7 +158,7 @@ async function diff(call: Call, { ids, offset = 0 }: Input): Promise<ToolResult>
   const { session } = call
   const { runtime, store, config, signal } = session
   call.secrets = await runtime.hosts.query('secrets', { project: session.run().project, history: 'unused' }, { signal })
-  const runs = ids.map((id) => runById(store, session.run(), id))
+  const runs = ids.map((id) => chosenBy(store, runById(store, session.run(), id)))
   const reply = new DiffReply(config)
   const sections: string[] = []
   for (const run of runs) sections.push(await diffForModel(session, run, reply))

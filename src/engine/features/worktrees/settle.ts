@@ -27,10 +27,10 @@ export const HAS_IGNORED =
 
 /** Throws if git cannot tell. */
 async function assess(parts: ChangeParts, run: Isolated, checkout: Checkout) {
-  const { work, head, hasIgnored } = await inspect(parts, run, checkout)
+  const { work, head, ...found } = await inspect(parts, run, checkout)
   const summary = await summarize(parts, run, work)
   const hasCommits = head !== run.worktree.head && !run.worktree.appliedTo.length
-  return { work, summary, hasIgnored, hasWork: summary.files > 0 || hasCommits }
+  return { ...found, work, summary, hasWork: summary.files > 0 || hasCommits }
 }
 
 /** Just before a run ends: sums up its worktree, and removes one that provably holds nothing. Never rejects over git. */
@@ -40,14 +40,14 @@ export function settleWorktree(parts: ChangeParts, key: RunKey): Promise<void> {
     if (state !== 'open' || !checkout) return
     try {
       if (isOnBranch(run)) return void (await refreshBranch(parts, run, { asStage: true }))
-      const { work, summary, hasIgnored, hasWork } = await assess(parts, run, checkout)
+      const { work, summary, hasIgnored, hasWork, changedPackage } = await assess(parts, run, checkout)
       if (hasWork || hasIgnored) {
-        await updateWorktree(parts, run, { work, summary, ...(!hasWork && { problem: HAS_IGNORED }) })
+        await updateWorktree(parts, run, { work, summary, changedPackage, ...(!hasWork && { problem: HAS_IGNORED }) })
         return
       }
       const remove = isDispensable(parts, run)
       const rest = appliedTo.length ? ({ state: 'applied' } as const) : ({ state: 'empty', work, summary } as const)
-      await updateWorktree(parts, run, { ...rest, checkout: remove ? null : checkout })
+      await updateWorktree(parts, run, { ...rest, changedPackage, checkout: remove ? null : checkout })
       if (remove) await removeCheckout(parts, run)
     } catch (error) {
       const problem = `Its changes could not be checked, so the worktree is kept as it is. ${messageOf(error)}`

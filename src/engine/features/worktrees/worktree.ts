@@ -45,11 +45,16 @@ export async function destinationOf(parts: ChangeParts, run: Run): Promise<Run> 
   return ancestors.find(({ root }) => existing.includes(root)) ?? { ...run, root: run.project }
 }
 
+function whereItsWorkIs(run: Run): string {
+  if (run.kind === 'pick') return `name one of its attempts (${run.picking.attempts.join(', ')})`
+  return run.kind === 'workflow' ? 'name those of its steps that have one' : 'its changes are already in its folder'
+}
+
 /** Runs `task` on the run as it is once nothing else is making, merging or removing its worktree. */
 export function withWorktree<T>(parts: ChangeParts, key: RunKey, task: (run: Isolated) => Promise<T>): Promise<T> {
   return parts.scheduler.files.run(`worktree ${key}`, () => {
     const run = parts.store.runs.get(key)
-    if (!isIsolated(run)) throw new Refusal(`${run.id} has no worktree: its changes are already in its folder.`)
+    if (!isIsolated(run)) throw new Refusal(`${run.id} has no worktree: ${whereItsWorkIs(run)}.`)
     return task(run)
   })
 }
@@ -88,7 +93,7 @@ export function baseOf({ worktree, project }: Isolated, root: string): string {
 
 /** Looks at a worktree on disk. `hasIgnored`: it has new or changed files that no snapshot holds. */
 export async function inspect(parts: ChangeParts, run: Isolated, checkout: Checkout) {
-  const [{ result, head, hasIgnored }, { root }] = await Promise.all([
+  const [{ result, ...found }, { root }] = await Promise.all([
     callGit(parts, 'inspectWorktree', {
       repository: run.worktree.repository,
       checkout,
@@ -97,7 +102,7 @@ export async function inspect(parts: ChangeParts, run: Isolated, checkout: Check
     }),
     destinationOf(parts, run),
   ])
-  return { work: { base: baseOf(run, root), result }, head, hasIgnored }
+  return { work: { base: baseOf(run, root), result }, ...found }
 }
 
 export function summarize(parts: ChangeParts, { worktree }: Isolated, work: Work): Promise<DiffSummary> {
