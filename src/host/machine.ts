@@ -82,6 +82,7 @@ const handlers: Handlers<MachineMethods> = {
   openCopy: (params, context) => copies.openCopy(params, context),
   updateCopy: (params) => copies.updateCopy(params),
   collectCopy: (params) => copies.collectCopy(params),
+  leftInCopy: (params) => copies.leftInCopy(params),
   removeCopy: (params) => copies.removeCopy(params),
 }
 await removeUnused().catch(console.error)

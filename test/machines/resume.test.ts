@@ -6,13 +6,17 @@ import { call } from '../support/model-server'
 import { bash, scene, write } from '../worktrees/scene'
 import { eventually, nextDoor, processesWith } from './far-side'
 
-test('a child goes on there after a restart, hears of a failed set-up, and resolves a conflict', async () => {
+test('a child goes on there after a restart, hears of a failed set-up, keeps what git does not see, and resolves a conflict', async () => {
   const far = nextDoor()
   const app = await scene(
     {
       go: [call('subagent', { task: '#child' })],
-      child: [bash('echo child > a.txt; echo built > out'), bash('touch ~/asleep; sleep 7003'), bash('cat out')],
-      resolve: [call('read', { path: 'a.txt' }), write('a.txt', 'both\n')],
+      child: [
+        bash('echo child > a.txt; echo built > out'),
+        bash('touch ~/asleep; sleep 7003'),
+        bash('cat out; git init -q lib; echo new > lib/f'),
+      ],
+      resolve: [call('read', { path: 'a.txt' }), write('a.txt', 'both\n'), bash('rm -r out lib')],
     },
     {
       files: { 'app/a.txt': 'a\n', '.gitignore': 'out\n' },
@@ -33,10 +37,12 @@ test('a child goes on there after a restart, hears of a failed set-up, and resol
   const results = async () => (await next.history(run)).filter(({ role }) => role === 'result').map(({ text }) => text)
   expect((await results())[2]).toContain('built')
   expect(worktree.problem).toMatch(/set-up command failed on box: no registry/)
+  const [, kept] = /stay on box .* in (\S+): app.lib.\.git, app.lib.f, app.out/.exec(worktree.problem)
   expect(JSON.stringify(await next.history(run))).toContain('no registry')
 
   app.put({ 'app/a.txt': 'person\n' })
   expect((await next.call('applyWorktree', { run })).conflicts).toEqual(['app/a.txt'])
+  expect(existsSync(join(kept, 'app/lib/f'))).toBe(true)
   await next.call('send', { run, text: '#resolve' })
   await next.settled(key)
   expect((await results())[3]).toMatch(/<<<<<<<.*child.*person/s)

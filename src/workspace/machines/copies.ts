@@ -9,6 +9,7 @@ import type { CallContext } from '../../protocol/peer'
 import { removeAll } from '../snapshots/files'
 import { commit, Git } from '../snapshots/git'
 import { copyIndex, stageAll } from '../snapshots/snapshots'
+import { CACHE, leftOutSince } from '../snapshots/worktrees'
 import { freePorts } from '../worktrees/ports'
 import { type CopyName, type MachineParams, machineFolders } from './methods'
 import { bringPrepared, type RunSetup, touch } from './prepared'
@@ -122,8 +123,19 @@ export class Copies {
     throw new Error('They are over 90 MB. Delete the large files, or add them to .gitignore.')
   }
 
-  async removeCopy({ name }: CopyName): Promise<null> {
+  /** What the run made that never comes home: ignored and secret files, and nested repositories. */
+  async leftInCopy(copy: CopyName): Promise<string[]> {
+    const { mtimeMs } = await stat(this.beside(copy.name, 'brought'))
+    const made = await leftOutSince(this.gitOf(copy), mtimeMs)
+    const work = made.filter((path) => !path.split('/').some((part) => CACHE.test(`${part}/`)))
+    return [...new Set(work.map((path) => path.replace(/(?<=\/\.git)\/.*/s, '')))]
+  }
+
+  /** A copy stays if it holds files that are nowhere else. */
+  async removeCopy(copy: CopyName): Promise<null> {
+    const { name } = copy
     this.open.delete(name)
+    if ((await this.leftInCopy(copy)).length) return null
     // The run may be resumed at once, and must not find half a copy.
     const aside = `${dirname(this.folders.copy(name))}-${randomUUID()}`
     await rename(dirname(this.folders.copy(name)), aside)

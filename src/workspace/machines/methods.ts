@@ -76,6 +76,7 @@ export const machineMethods = {
     params: z.custom<CopyName & { from: string }>(),
     result: z.object({ tree: objectId, pack: z.string() }).nullable(),
   },
+  leftInCopy: { params: z.custom<CopyName>(), result: z.array(z.string()) },
   removeCopy: { params: z.custom<CopyName>(), result: z.null() },
 }
 

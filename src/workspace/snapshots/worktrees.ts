@@ -13,7 +13,7 @@ import { withStaged } from './snapshots'
 import { retain } from './store'
 
 /** Running Python's tools leaves these all over. */
-const CACHE = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache)\/$/
+export const CACHE = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache)\/$/
 
 export async function existingPaths({ paths }: Params<'existingPaths'>) {
   return paths.filter((path) => existsSync(path))
@@ -92,6 +92,19 @@ export async function submodulesOf(git: Git): Promise<string[]> {
 /** Whether this is git's own data or installed packages, neither of which is anyone's work. */
 export function isMachinery(path: string): boolean {
   return ['.git', ...INSTALLED].includes(basename(path))
+}
+
+/** The files that staging left out and that were written after `time`, but for installed packages. */
+export async function leftOutSince(git: Git, time: number): Promise<string[]> {
+  const names = await git.list(['ls-files', '-z', '--others', '--directory', '--no-empty-directory'])
+  const paths = names.map((name) => join(git.cwd, name))
+  const made: string[] = []
+  await inSlices(paths, (path) => {
+    const entry = isMachinery(path) && basename(path) !== '.git' ? undefined : entryAt(path)
+    if (entry?.isDirectory()) for (const name of readdirSync(path)) paths.push(join(path, name))
+    else if (entry && entry.ctimeMs > time) made.push(relative(git.cwd, path))
+  })
+  return made.sort()
 }
 
 /** The files of installed packages that were written since the worktree was ready. Tools' caches among them do not count. */

@@ -134,7 +134,7 @@ export class Placement {
     })
   }
 
-  /** Before a run ends: brings home what its jobs have written since its last call. */
+  /** Before a run ends: brings home what its jobs have written since its last call, and names what cannot come. */
   async finish(signal: AbortSignal): Promise<void> {
     if (!this.copy) return
     await unlessAborted(this.bringHome(this.copy), signal).catch((error) => {
@@ -143,6 +143,15 @@ export class Placement {
       return this.tell({
         problem: `Some changes on ${this.machine.name} did not come home. ${messageOf(error)}${kept}`,
       })
+    })
+    const { copy } = this
+    if (!copy || this.isAhead) return
+    const left = await unlessAborted(copy.connection.call('leftInCopy', copy.id), signal).catch(() => [])
+    if (!left.length) return
+    const folder = machineFolders(copy.about.base).copy(copy.id.name)
+    const names = clip(listPaths(left), 1000)
+    await this.tell({
+      problem: `Git does not see these files, so they stay on ${this.machine.name} for 14 days, in ${folder}: ${names}.`,
     })
   }
 
