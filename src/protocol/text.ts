@@ -45,3 +45,6 @@ export function listPaths(paths: string[], total = paths.length): string {
   const named = paths.slice(0, PATHS_NAMED).map((path) => oneLine(path, 200))
   return named.join(', ') + (total > named.length ? ` and ${total - named.length} more` : '')
 }
+
+/** As one word for a POSIX shell, in quotes only if it needs them. */
+export const shellWord = (word: string) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)

@@ -88,6 +88,8 @@ test('a name in use, a failed hook, a rejected push, no gh and no remote each sa
   Object.assign(world.env, { PATH: bin, SHELL: '/bin/false' })
   const app = await open(world)
   await expect(app.go('true', { name: 'main' })).rejects.toThrow('already exists')
+  await expect(app.go('true', { name: 'main/x' })).rejects.toThrow('main already exists')
+  await expect(app.go('true', { name: 'origin/main' })).rejects.toThrow('ambiguous')
   await expect(app.go('true', { name: '--force' })).rejects.toThrow('not a valid branch name')
   await expect(app.go('true', { name: 'x', base: 'nowhere' })).rejects.toThrow('no branch, tag or commit')
   const { key: run, cwd } = await app.go('echo two > a.txt; echo b > b.txt; echo K=1 > .env', { name: 'x' })
@@ -95,7 +97,10 @@ test('a name in use, a failed hook, a rejected push, no gh and no remote each sa
   hook(world.project, '.git/hooks/pre-commit', 'echo lint says no; exit 1')
   await expect(app.call('commit', { run, text: 'Two' })).rejects.toThrow('lint says no')
   rmSync(join(world.project, '.git/hooks/pre-commit'))
-  await app.call('commit', { run, text: 'Two', files: ['a.txt'] })
+  // What this hook starts outlives the commit, and ends with the hook's file.
+  hook(world.project, '.git/hooks/post-commit', 'while [ -e "$0" ]; do /bin/sleep 0.1; done &')
+  await app.call('commit', { run, text: 'Two', files: ['./a.txt'] })
+  rmSync(join(world.project, '.git/hooks/post-commit'))
   expect((await app.call('shipDraft', { run })).files).toEqual([{ path: 'b.txt', status: 'added', chosen: true }])
   await app.call('push', { run })
 
@@ -108,10 +113,13 @@ test('a name in use, a failed hook, a rejected push, no gh and no remote each sa
   const theirs = remote('commit-tree', '-p', 'x', '-m', 'Theirs', 'x^{tree}')
   remote('update-ref', 'refs/heads/x', theirs)
   await app.call('commit', { run, text: 'More' })
-  await expect(app.call('push', { run })).rejects.toThrow('rejected')
+  const { message } = await app.call('push', { run }).catch((error) => error)
+  expect([message, remote('rev-parse', 'x')]).toEqual([expect.stringContaining('rejected'), theirs])
+  execFileSync('bash', ['-c', /^ {2}(git pull .*)/m.exec(message)[1]], { cwd, env: world.env, stdio: 'pipe' })
+  await app.call('push', { run })
   git('remote', 'remove', 'origin')
   await expect(app.call('push', { run })).rejects.toThrow('no remote')
-  expect([remote('rev-parse', 'x'), git('show', 'x:b.txt'), read(cwd, '.env')]).toEqual([theirs, 'b', 'K=1\n'])
+  expect([remote('rev-parse', 'x^2'), git('show', 'x:b.txt'), read(cwd, '.env')]).toEqual([theirs, 'b', 'K=1\n'])
 })
 
 test("an agent's hooks run only once the person agrees, and its git settings never do", async () => {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import type { ContentBlock, ToolCallUpdate } from '@agentclientprotocol/sdk'
 import type { ExternalAction } from '../../protocol/host'
+import { shellWord } from '../../protocol/text'
 import { diffOf } from '../../system/diff'
 
 export function textIn(block: ContentBlock): string {
@@ -43,7 +44,6 @@ export function toAction(call: ToolCallUpdate, cwd: string): ExternalAction {
 
 /** Some agents give a command as a list of words. */
 function commandLine(command: unknown): string | undefined {
-  const quoted = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)
-  if (Array.isArray(command)) return command.map((word) => quoted(String(word))).join(' ')
+  if (Array.isArray(command)) return command.map((word) => shellWord(String(word))).join(' ')
   return typeof command === 'string' ? command : undefined
 }

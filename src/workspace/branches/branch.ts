@@ -1,15 +1,15 @@
 // A conversation's branch. It exists twice: in the worktree's repository, where the agent may commit, and in the person's,
 // which follows that one and is where the person's commits are made.
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { writeFile } from 'node:fs/promises'
-import { basename, join, relative } from 'node:path'
+import { join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { listPaths, oneLine } from '../../protocol/text'
-import { entryAt, inSlices } from '../snapshots/files'
+import { entryAt } from '../snapshots/files'
 import { commit, Git, gitIn, gitOn, merge } from '../snapshots/git'
 import { switchSnapshot, takeSnapshot, withStaged } from '../snapshots/snapshots'
 import { retain, type StoreScope, storeGit } from '../snapshots/store'
-import { isMachinery } from '../snapshots/worktrees'
+import { leftOutSince } from '../snapshots/worktrees'
 import { entryOf, moveWorktreeTo, register } from '../worktrees/repository'
 import type { BranchParams, OwnSite } from './methods'
 import { Person } from './person'
@@ -40,12 +40,20 @@ async function freeName(git: Git, wanted: string, orSimilar: boolean): Promise<s
   const isValid =
     !/^-|^(HEAD|@)$|\0/.test(wanted) && !(await git.run(['check-ref-format', `refs/heads/${wanted}`], ANSWERS)).code
   if (!isValid) throw new Refusal(`"${oneLine(wanted, 200)}" is not a valid branch name. Use one such as fix/retries.`)
+  // Git would take such a branch for the one that the person means by that name.
+  const remotes = (await git.text(['remote'])).split('\n')
+  const reserved = ['refs', 'heads', 'remotes', 'tags', ...remotes].find((name) => wanted.startsWith(`${name}/`))
+  if (reserved && !orSimilar)
+    throw new Refusal(`A branch name that begins with ${reserved}/ would be ambiguous to git. Leave that part out.`)
   const refs = await git.text(['for-each-ref', '--format=%(refname)', 'refs/heads', 'refs/remotes'])
   const taken = refs.split('\n').map((ref) => ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, ''))
-  const rivalOf = (name: string) => taken.find((other) => other === name || other.startsWith(`${name}/`))
+  const rivalOf = (name: string) =>
+    taken.find((other) => other === name || other.startsWith(`${name}/`) || name.startsWith(`${other}/`))
   const rival = rivalOf(wanted)
   if (!rival) return wanted
   if (!orSimilar) throw new Refusal(`The name ${wanted} is in use: the branch ${rival} already exists. Choose another.`)
+  // No number helps where a branch has the name of one of its folders.
+  if (taken.some((other) => wanted.startsWith(`${other}/`))) return freeName(git, wanted.replaceAll('/', '-'), true)
   let number = 2
   while (rivalOf(`${wanted}-${number}`)) number++
   return `${wanted}-${number}`
@@ -168,16 +176,6 @@ export async function mergeBase(site: BranchParams<'mergeBase'>) {
   return { commits, conflicts, moved: { baseCommit: latest, start } }
 }
 
-export async function madeLeftOut({ checkout, ...scope }: BranchParams<'madeLeftOut'>) {
-  const names = await withStaged(scope, checkout, ({ git }) =>
-    git.list(['ls-files', '-z', '--others', '--directory', '--no-empty-directory']),
-  )
-  const paths = names.map((name) => join(checkout.path, name))
-  const made: string[] = []
-  await inSlices(paths, (path) => {
-    const entry = isMachinery(path) && basename(path) !== '.git' ? undefined : entryAt(path)
-    if (entry?.isDirectory()) for (const name of readdirSync(path)) paths.push(join(path, name))
-    else if (entry && entry.ctimeMs > (checkout.readyAt ?? 0)) made.push(relative(checkout.path, path))
-  })
-  return made.sort()
+export function madeLeftOut({ checkout, ...scope }: BranchParams<'madeLeftOut'>) {
+  return withStaged(scope, checkout, ({ git }) => leftOutSince(git, checkout.readyAt ?? 0))
 }

@@ -1,5 +1,6 @@
 // Running git and gh as the person: with their settings, hooks, keys and network.
 import { spawn } from 'node:child_process'
+import type { Socket } from 'node:net'
 import { delimiter, isAbsolute } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { stripEscapes } from '../../protocol/text'
@@ -12,6 +13,7 @@ import type { Site } from './methods'
 
 const TIMEOUT_MS = 1_800_000
 const SHOWN_BYTES = 4000
+const LAST_OUTPUT_MS = 500
 
 export interface Ran {
   ok: boolean
@@ -59,9 +61,16 @@ export class Person {
       child.on('error', (error: NodeJS.ErrnoException) =>
         resolve({ ok: false, isMissing: error.code === 'ENOENT', stdout, said: error.message }),
       )
-      child.on('close', (code) => {
+      const finish = (code: number | null) => {
         const said = lastBytes(withoutCredentials(stripEscapes(all)).trim(), SHOWN_BYTES)
         resolve({ ok: code === 0, isMissing: false, stdout, said: child.killed ? `${said}\nIt took too long.` : said })
+      }
+      child.on('close', finish)
+      // A hook may leave a program running that holds the pipes. Git does not wait for it either.
+      child.on('exit', (code) => {
+        for (const pipe of [child.stdout, child.stderr]) (pipe as Socket).unref()
+        const timer = setTimeout(() => setImmediate(finish, code), LAST_OUTPUT_MS)
+        child.on('close', () => clearTimeout(timer))
       })
     })
   }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { copyFile, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { Refusal } from '../../protocol/errors'
-import { listPaths } from '../../protocol/text'
+import { listPaths, shellWord } from '../../protocol/text'
 import { isSecretFile } from '../../system/sensitive-paths'
 import { changesBetween, Git, gitIn, SUBMODULE, withScratch } from '../snapshots/git'
 import { filesWithMarkers, withStaged } from '../snapshots/snapshots'
@@ -133,8 +133,10 @@ export async function pushBranch(site: BranchParams<'pushBranch'>) {
   const args = [...settings, 'push', '--porcelain', '--recurse-submodules=no', ...track, '--', remote, `${ref}:${ref}`]
   const { ok, stdout, said } = await person.run('git', args)
   if (ok) return { branch, remote }
+  // The worktree's own repository knows no upstream for the branch.
+  const pull = `git pull --no-rebase ${[top ? resolve(top, url) : remote, branch].map(shellWord).join(' ')}`
   const why = stdout.includes('\t[rejected]')
-    ? `The push was rejected: ${remote} has commits on ${branch} that are not here, and Offshoot never forces. Pull them in ${site.location.path}, then push again.`
+    ? `The push was rejected: ${remote} has commits on ${branch} that are not here, and Offshoot never forces. Take them in with this, in ${site.location.path}, then push again:\n  ${pull}`
     : 'The push failed, and your commits are still here. Git, one of its hooks or the remote said:'
   throw new Refusal(`${why}\n${said}`)
 }

@@ -1,6 +1,6 @@
 // Committing and pushing a conversation's work, from its own branch or from the person's checkout.
 
-import { join } from 'node:path'
+import { join, posix } from 'node:path'
 import type { Pushed, ShipDraft } from '../../../protocol/api/ship'
 import type { UnlessAsked } from '../../../protocol/branches'
 import { Refusal } from '../../../protocol/errors'
@@ -67,7 +67,9 @@ export async function commitWork(
 ) {
   const guard = guardOf(parts, run, request.approved)
   const draft = await draftOf(parts, run)
-  const files = [...new Set(request.files ?? draft.files.flatMap(({ path, chosen }) => (chosen ? path : [])))]
+  const files = [
+    ...new Set(request.files?.map(posix.normalize) ?? draft.files.flatMap(({ path, chosen }) => (chosen ? path : []))),
+  ]
   const changed = new Set(draft.files.map(({ path }) => path))
   const unknown = files.filter((path) => !changed.has(path))
   if (unknown.length) throw new Refusal(`Nothing was committed. These have no change to commit: ${listPaths(unknown)}.`)

@@ -1,3 +1,4 @@
+import { shellWord } from '../../../protocol/text'
 import { mentionedPaths } from '../../../system/mentions'
 import type { Expansion } from './registry'
 
@@ -19,7 +20,7 @@ export function fillTemplate(template: string, argument: string): Expansion {
       const value = isWhole ? argument : words[index === undefined ? Number(digit) - first : Number(index)]
       if (value === undefined || !isCommand) return value ?? written
       const quote = openQuote(text.slice(0, at))
-      return quote ? quote + quoted(value) + quote : (isWhole ? words : [value]).map(quoted).join(' ')
+      return quote ? quote + shellWord(value) + quote : (isWhole ? words : [value]).map(shellWord).join(' ')
     })
 
   // Prose and commands take turns.
@@ -31,10 +32,6 @@ export function fillTemplate(template: string, argument: string): Expansion {
     text: argument && !placeholders.length ? `${text}\n\nARGUMENTS: ${argument}` : text,
     pending: commands.length || files.length ? { commands, files } : undefined,
   }
-}
-
-function quoted(word: string): string {
-  return /^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`
 }
 
 /** The quotation mark that is still open at the end of this much of a command line. */
