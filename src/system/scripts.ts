@@ -63,3 +63,7 @@ function digestOf(path: string, size: number): string {
     return 'unreadable'
   }
 }
+
+/** Tools that take their orders from the project's files, so that any change may be what they run. */
+export const RUNNER =
+  /^[^#\n]*?(?<![\w./-])(npm|npx|yarn|pnpm|bunx?|deno|make|just|task|cargo|go|gradle|mvn|bundle|rake|composer|pytest|tox|uv|poetry|eslint|prettier|lint-staged|lefthook|overcommit|pre_commit|pre-commit(?= run)|python3?(?= -m))(?= |$)/m

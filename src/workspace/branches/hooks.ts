@@ -1,9 +1,11 @@
 // Whether a commit or a push would run something that an agent wrote.
+
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { basename, dirname, join, relative, resolve } from 'node:path'
 import type { HookQuestion } from '../../protocol/branches'
 import { listPaths } from '../../protocol/text'
 import { isWithin } from '../../system/paths'
+import { RUNNER } from '../../system/scripts'
 import { isSecretFile } from '../../system/sensitive-paths'
 import { entryAt, hashOf } from '../snapshots/files'
 import { changesBetween } from '../snapshots/git'
@@ -26,9 +28,6 @@ const HOOKS = {
 /** Settings whose values are programs, which may be the project's own scripts. */
 const PROGRAMS =
   '^(filter\\..*\\.(clean|process)|gpg\\.(.*\\.)?program|credential\\.(.*\\.)?helper|core\\.(sshcommand|askpass))$'
-/** Tools that take their orders from the project's files, so that any change may be what they run. */
-const RUNNER =
-  /^[^#\n]*?(?<![\w./-])(npm|npx|yarn|pnpm|bunx?|deno|make|just|task|cargo|go|gradle|mvn|bundle|rake|composer|pytest|tox|uv|poetry|eslint|prettier|lint-staged|lefthook|overcommit|pre_commit|pre-commit(?= run)|python3?(?= -m))(?= |$)/m
 /** The times of files lag behind the clock by up to this. */
 const CLOCK_TICK_MS = 10
 const MAX_READ_BYTES = 1_000_000
