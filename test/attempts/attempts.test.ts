@@ -111,6 +111,22 @@ test('with none passing nothing is picked, a retry goes on, and the person is as
   expect(await pick()).toMatchObject({ status: 'completed', picking: { picked: { by: 'first' } } })
 })
 
+test('a pick that works on and then fails its check gives way to one that passes', async () => {
+  const app = await scene({ work: [work(() => rank('s2', 's3'))], spoil: [bash('echo no > a.txt')] }, { files })
+  const steps = [{ id: 'fix', task: '#work', attempts: ways('a', 'b'), check, checkTries: 1 }]
+  const { conversation } = await app.call('startWorkflow', {
+    project: app.world.project,
+    workflow: { name: 'w', steps },
+  })
+  const spoil = async (label) => {
+    await app.call('send', { run: by((await app.settled(conversation)).runs, label).key, text: '#spoil' })
+    const { runs } = await app.settled(conversation)
+    return [runs[1].status, by(runs, 'fix').picking.picked?.id]
+  }
+  expect(await spoil('a')).toEqual(['completed', 's3'])
+  expect(await spoil('b')).toEqual(['incomplete', undefined])
+})
+
 test('bad input starts nothing and says why', async () => {
   const bad = [
     [{ attempts: 3 }, 'maxPerMessage'],

@@ -2,7 +2,7 @@ import { PICKED_AS, passes } from '../../../protocol/attempts'
 import { checkNote } from '../../../protocol/checks'
 import { messageOf } from '../../../protocol/errors'
 import { runKey } from '../../../protocol/ids'
-import type { PickRun, Report, Run } from '../../../protocol/runs'
+import { isLive, type PickRun, type Report, type Run } from '../../../protocol/runs'
 import { revive } from '../../runtime/delivery'
 import type { Feature } from '../../runtime/features'
 import { cancelRuns } from '../../runtime/lifecycle'
@@ -32,14 +32,22 @@ function pickReport(store: Records, { key }: Run): Partial<Report> {
   }
 }
 
-/** A pick is no ancestor of its attempts, so it is told of their ends here. One that gave up gets another look. */
+/**
+ * A pick is no ancestor of its attempts, so it is told of their ends here. It gets another look if it gave up and one now
+ * passes, or if the one that it picked has worked on and now fails its check.
+ */
 function tellPick(tx: Tx, attempt: Run): void {
   if (!attempt.attemptOf) return
   const pick = tx.runs.ofKind('pick', runKey(attempt.tree, attempt.attemptOf))
   tx.after((signals) => signals.wake(pick.key))
-  if (pick.status !== 'incomplete' || pick.picking.picked || !passes(attempt)) return
-  updatePicking(tx, pick.key, { gaveUp: undefined })
-  revive(tx, pick.key, { pendingOutcome: null, messageId: attempt.messageId })
+  const { picked, applied } = pick.picking
+  const hasFallen =
+    picked?.id === attempt.id && !applied && attempt.status === 'incomplete' && attempt.check?.state === 'failed'
+  const hasRisen = pick.status === 'incomplete' && !picked && passes(attempt)
+  if (!hasFallen && !hasRisen) return
+  updatePicking(tx, pick.key, { gaveUp: undefined, picked: undefined })
+  if (isLive(pick)) tx.runs.update(pick.key, { pendingOutcome: null })
+  else revive(tx, pick.key, { pendingOutcome: null, messageId: attempt.messageId })
 }
 
 /** Their work can be brought back, and is then left alone. */

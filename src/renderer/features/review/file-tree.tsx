@@ -37,14 +37,17 @@ interface Props {
 /** The files under their folders. */
 export const FileTree = memo(({ files, current, onChoose }: Props) => {
   const scroller = useRef<HTMLElement>(null)
+  const startsInWorktree = useTree(({ runs }) => Boolean(files[0] && runs.get(files[0].place)?.parent))
   const rows = useMemo(
     () =>
       files.flatMap((file, index) => {
         const above = files[index - 1]
-        const opens = above ? above.place !== file.place || folderOf(above) !== folderOf(file) : folderOf(file)
+        const opens = above
+          ? above.place !== file.place || folderOf(above) !== folderOf(file)
+          : startsInWorktree || folderOf(file)
         return [...(opens ? [{ file, isFolder: true }] : []), { file, isFolder: false }]
       }),
-    [files],
+    [files, startsInWorktree],
   )
   const list = useVirtualizer({ count: rows.length, getScrollElement: () => scroller.current, estimateSize: () => ROW })
   const at = rows.findIndex(({ file, isFolder }) => !isFolder && file.key === current)
