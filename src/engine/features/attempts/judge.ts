@@ -29,8 +29,7 @@ async function brief({ session }: Requester, candidates: Run[]): Promise<string>
   const share = Math.floor(Math.min(bytesIn(pick, 0.4), MAX_BRIEF_BYTES) / candidates.length)
   const secrets = await runtime.hosts.query('secrets', { project: pick.project, history: 'unused' }, { signal })
   const [assignment] = store.messages.between(0, pick.head).map(({ message }) => message)
-  const sections = [`The task was:\n\n${assignment?.role === 'user' ? assignment.text : pick.task}`]
-  for (const run of candidates) {
+  const section = async (run: Run) => {
     const report = store.reports.of(run.key).at(-1)
     const work =
       run.worktree?.summary?.files === 0
@@ -38,9 +37,10 @@ async function brief({ session }: Requester, candidates: Run[]): Promise<string>
         : await diffForModel(session, run, new DiffReply(config))
     const warnings = run.check?.flags.map(({ text, paths }) => `Warning: it ${text} (${listPaths(paths)}).`) ?? []
     const shown = clip(config.redact(config.redactUnapproved(work, secrets)), share)
-    sections.push([`## Attempt ${run.id}`, ...warnings, shown].join('\n'))
+    return [`## Attempt ${run.id}`, ...warnings, shown].join('\n')
   }
-  return sections.join('\n\n')
+  const task = `The task was:\n\n${assignment?.role === 'user' ? assignment.text : pick.task}`
+  return [task, ...(await Promise.all(candidates.map(section)))].join('\n\n')
 }
 
 /** Returns what starts the judge. Its place within `maxPerMessage` was taken when the attempts started. */
