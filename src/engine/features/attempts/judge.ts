@@ -31,10 +31,11 @@ async function brief({ session }: Requester, candidates: Run[]): Promise<string>
   const [assignment] = store.messages.between(0, pick.head).map(({ message }) => message)
   const section = async (run: Run) => {
     const report = store.reports.of(run.key).at(-1)
+    // The snapshot from its end is what passed the check, and spares a second look at every file.
     const work =
       run.worktree?.summary?.files === 0
         ? `It changed no files. Its answer:\n${JSON.stringify(report?.result) ?? report?.answer}`
-        : await diffForModel(session, run, new DiffReply(config))
+        : await diffForModel(session, run, new DiffReply(config), run.worktree?.work)
     const warnings = run.check?.flags.map(({ text, paths }) => `Warning: it ${text} (${listPaths(paths)}).`) ?? []
     const shown = clip(config.redact(config.redactUnapproved(work, secrets)), share)
     return [`## Attempt ${run.id}`, ...warnings, shown].join('\n')

@@ -8,12 +8,12 @@ import type { Session } from '../../runtime/session'
 import { changesInFolder } from '../changes/changes'
 import type { DiffReply } from '../changes/workspace'
 import { changesInWorktree } from '../worktrees/settle'
-import { isIsolated } from '../worktrees/worktree'
+import { isIsolated, type Work } from '../worktrees/worktree'
 
 /** What a run changed, for a model that has the rights of `session`. The project's secrets are still to be redacted. */
-export async function diffForModel(session: Session, run: Run, reply: DiffReply): Promise<string> {
+export async function diffForModel(session: Session, run: Run, reply: DiffReply, known?: Work): Promise<string> {
   const { files, more, problems } = await (isIsolated(run)
-    ? changesInWorktree(session.runtime, run, reply)
+    ? changesInWorktree(session.runtime, run, reply, known)
     : changesInFolder(session.runtime, run, reply))
   // A diff shows what a file holds, so it is held back where reading the file would be.
   const shown: FileDiff[] = []

@@ -18,6 +18,7 @@ import {
   removeCheckout,
   summarize,
   updateWorktree,
+  type Work,
   withWorktree,
   workOf,
 } from './worktree'
@@ -111,11 +112,13 @@ export async function changesInWorktree(
   parts: ChangeParts,
   { key, worktree }: Isolated,
   reply: DiffReply,
+  known?: Work,
 ): Promise<RunChanges> {
   const none = { run: key, isolated: true, files: [], more: 0, problems: [] }
   try {
     // A pending worktree is locked for as long as its set-up takes.
-    const work = worktree.state === 'pending' ? undefined : await withWorktree(parts, key, (run) => workOf(parts, run))
+    const work =
+      known ?? (worktree.state === 'pending' ? undefined : await withWorktree(parts, key, (run) => workOf(parts, run)))
     if (!work || worktree.state === 'empty') return none
     const range = { repository: worktree.repository, from: work.base, to: work.result }
     const diffs = await callGit(parts, 'diffSnapshots', {
