@@ -10,7 +10,7 @@ import { fanOut } from './scene'
 
 const CHILD_MESSAGES = 10
 
-/** Records of a conversation and its child as the engine writes them today, for seeded ones to be cast from. */
+/** A conversation and its child, stored as the engine writes them today, for seeded ones to be cast from. */
 async function playPatterns(scene) {
   const engine = await engineIn(scene)
   const runs = await engine.play(await scene.cue(fanOut(1, await scene.cue())))
@@ -23,9 +23,10 @@ async function playPatterns(scene) {
  * conversation and resolves to its key. `messages` counts its own; each child has a dozen more.
  */
 export async function seed(scene, fill) {
-  const [rootPattern, childPattern] = await playPatterns(scene)
+  const played = await playPatterns(scene)
   const signals = new Signals()
   const store = await openStore(join(scene.home, STORE_FILE), signals, console.error)
+  const [rootPattern, childPattern] = played.map(({ key }) => store.runs.get(key))
   const writer = historyWriter()
   const [reportPattern] = store.reports.of(childPattern.key)
   const openings = new Map([rootPattern, childPattern].map((run) => [run, store.messages.firstOf(run.key, 2)]))
