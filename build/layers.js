@@ -1,4 +1,4 @@
-// The rules for what may import what, which `npm run lint` checks. docs/architecture.md draws them.
+// The rules for what may import what and who may ask for the platform, which `npm run lint` checks. docs/architecture.md draws them.
 import { readdirSync, readFileSync } from 'node:fs'
 import { isBuiltin } from 'node:module'
 import { join, posix, sep } from 'node:path'
@@ -24,8 +24,16 @@ const LAYERS = {
   renderer: ['client', 'ui', 'state', 'features', 'pages', 'app'],
 }
 
-function importsOf(src, file) {
-  const text = readFileSync(join(src, file), 'utf8')
+const PLATFORM_SEAM = 'system/platform/'
+/** The ways to find out which operating system this is. */
+const ASKS_FOR_PLATFORM = [
+  /\bprocess\??\.platform\b|\bprocess\[.platform.\]|\bos\.(platform|type)\(/,
+  /\{[^{}]*\bplatform\b[^{}]*\}\s*=\s*process\b/,
+  /\{[^{}]*\b(platform\b|type\s*(,|as\b|(?=\})))[^{}]*\}\s*from '(node:)?(os|process)'/,
+  /\bplatform\.name\s*[!=]==/,
+]
+
+function importsOf(file, text) {
   const { module } = parseSync(file, text)
   const written = [
     ...module.staticImports.map(({ moduleRequest, entries }) => ({
@@ -80,11 +88,20 @@ function circles(imports) {
     .map((edge) => ({ ...edge, why: `${edge.to} leads back to ${edge.from}, which makes a circle` }))
 }
 
-/** Each import under the folder `src` that breaks a rule, as `{file, target, why}`. */
+/** Each place under the folder `src` that breaks a rule, as `{file, problem}`. */
 export function layerFaults(src) {
-  const imports = readdirSync(src, { recursive: true })
+  const sources = readdirSync(src, { recursive: true })
     .filter((file) => /\.tsx?$/.test(file))
-    .flatMap((file) => importsOf(src, file.replaceAll(sep, '/')))
+    .map((file) => ({ file: file.replaceAll(sep, '/'), text: readFileSync(join(src, file), 'utf8') }))
+  const imports = sources
+    .flatMap(({ file, text }) => importsOf(file, text))
     .map((one) => ({ ...one, why: crossing(one) }))
-  return [...imports.filter(({ why }) => why), ...circles(imports.filter(({ why }) => !why))]
+  const badImports = [...imports.filter(({ why }) => why), ...circles(imports.filter(({ why }) => !why))]
+  const asking = sources.filter(
+    ({ file, text }) => !file.startsWith(PLATFORM_SEAM) && ASKS_FOR_PLATFORM.some((way) => way.test(text)),
+  )
+  return [
+    ...badImports.map(({ file, target, why }) => ({ file, problem: `imports ${target}, but ${why}` })),
+    ...asking.map(({ file }) => ({ file, problem: `asks which system it runs on, but only ${PLATFORM_SEAM} may` })),
+  ]
 }

@@ -56,8 +56,7 @@ const tasks = {
   async lint(args) {
     await must(foreground([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args]))
     const faults = (await import('./layers.js')).layerFaults(join(root, 'src'))
-    if (faults.length)
-      fail(faults.map(({ file, target, why }) => `src/${file} imports ${target}, but ${why}.`).join('\n'))
+    if (faults.length) fail(faults.map(({ file, problem }) => `src/${file} ${problem}.`).join('\n'))
   },
 
   typecheck: () => must(foreground([...tool('typescript', 'tsc'), '--build'])),

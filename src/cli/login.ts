@@ -3,6 +3,7 @@ import type { Client } from '../protocol/api'
 import type { Account } from '../protocol/api/sign-ins'
 import { Refusal } from '../protocol/errors'
 import { CHATGPT } from '../protocol/models'
+import { platform } from '../system/platform'
 import { note } from './output'
 import { enterProject, projectAt, withEngine } from './session'
 
@@ -51,11 +52,7 @@ export function logout(name: string, options: Options): Promise<void> {
 
 /** No shell sees the address. If this fails, the person still has it in print. */
 function openInBrowser(url: string, env: Record<string, string>): void {
-  const openers: Partial<Record<NodeJS.Platform, string[]>> = {
-    darwin: ['open'],
-    win32: ['rundll32', 'url.dll,FileProtocolHandler'],
-  }
-  const [program = 'xdg-open', ...args] = openers[process.platform] ?? []
+  const [program, ...args] = platform.browserOpener
   spawn(program, [...args, url], { env, stdio: 'ignore', detached: true })
     .on('error', () => {})
     .unref()

@@ -6,6 +6,7 @@ import { homedir, tmpdir } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
 import { type Handlers, Peer } from '../protocol/peer'
 import { statOf } from '../system/files'
+import { platform } from '../system/platform'
 import { type MachineCallbacks, type MachineMethods, machineFolders } from '../workspace/interface'
 import { Copies } from '../workspace/machines/copies'
 import { type RunSetup, touch } from '../workspace/machines/prepared'
@@ -58,7 +59,7 @@ async function describe() {
     base,
     userHome: realpathSync(homedir()),
     env: process.env as Record<string, string>,
-    summary: `${process.platform} ${process.arch}, Node ${process.versions.node}, ${git}`,
+    summary: `${platform.name} ${process.arch}, Node ${process.versions.node}, ${git}`,
     lacks: lacks.filter(Boolean),
   }
 }

@@ -4,9 +4,10 @@ import { join } from 'node:path'
 import { app, BrowserWindow, dialog, nativeImage, nativeTheme, screen } from 'electron'
 import { z } from 'zod'
 import png from '../../resources/icon.png?inline'
-import { CHANNELS, USER_HOME_ARGUMENT } from '../protocol/channels'
+import { CHANNELS, PLATFORM_ARGUMENT, USER_HOME_ARGUMENT } from '../protocol/channels'
 import type { Intent } from '../protocol/desktop'
 import { saveFile } from '../system/atomic-write'
+import { platform } from '../system/platform'
 import { PAGE_URL } from './lock-down'
 
 export const icon = nativeImage.createFromDataURL(png)
@@ -72,7 +73,7 @@ export class AppWindow {
         sandbox: true,
         contextIsolation: true,
         spellcheck: false,
-        additionalArguments: [USER_HOME_ARGUMENT + homedir()],
+        additionalArguments: [USER_HOME_ARGUMENT + homedir(), PLATFORM_ARGUMENT + platform.name],
       },
     })
     if (maximized) this.native.maximize()

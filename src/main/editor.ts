@@ -5,6 +5,7 @@ import { delimiter, isAbsolute, join } from 'node:path'
 import { shell } from 'electron'
 import { messageOf, Refusal } from '../protocol/errors'
 import { oneLine } from '../protocol/text'
+import { platform } from '../system/platform'
 
 type Environment = Record<string, string | undefined>
 type Arguments = (path: string, line: number) => string[]
@@ -20,17 +21,9 @@ const EDITORS: [program: string, args: Arguments][] = Object.entries({
   ...{ idea: option, webstorm: option, pycharm: option, kate: option },
 })
 
-/** Where installers put editors without adding them to the PATH. */
-function installFolders({ LOCALAPPDATA }: Environment): string[] {
-  if (process.platform === 'darwin') {
-    return ['Visual Studio Code', 'Cursor'].map((app) => `/Applications/${app}.app/Contents/Resources/app/bin`)
-  }
-  return LOCALAPPDATA ? ['Microsoft VS Code', 'cursor'].map((app) => join(LOCALAPPDATA, 'Programs', app)) : []
-}
-
 function programFolders(env: Environment): string[] {
   // A relative folder could lie in a project, and the `zed` in sbin belongs to ZFS.
-  return [...(env.PATH ?? env.Path ?? '').split(delimiter), ...installFolders(env)].filter(
+  return [...(env.PATH ?? '').split(delimiter), ...platform.editorFolders(env)].filter(
     (folder) => isAbsolute(folder) && !folder.endsWith('sbin'),
   )
 }
@@ -78,8 +71,6 @@ async function launch(file: string, args: string[], env: Environment, cwd?: stri
   })
 }
 
-const TERMINALS = ['x-terminal-emulator', 'gnome-terminal', 'konsole', 'xfce4-terminal', 'kitty', 'alacritty', 'xterm']
-
 /** For a folder that the person asks for by name, such as the worktree of a branch. */
 export async function openFolderIn(env: Environment, path: string, app: 'editor' | 'terminal'): Promise<void> {
   if (!isLocal(path) || !(await stat(path).catch(() => undefined))?.isDirectory())
@@ -88,12 +79,11 @@ export async function openFolderIn(env: Environment, path: string, app: 'editor'
     const editor = await findEditor(env)
     return editor ? launch(editor.file, [path], env) : shell.showItemInFolder(path)
   }
-  if (process.platform === 'darwin') return launch('/usr/bin/open', ['-a', 'Terminal', path], env)
   const { default: which } = await import('which')
   const folders = programFolders(env).join(delimiter)
-  for (const name of [env.TERMINAL ?? [], process.platform === 'win32' ? 'powershell' : TERMINALS].flat()) {
+  for (const [name, ...args] of platform.terminalOpeners(env, path)) {
     const file = await which(name, { nothrow: true, path: folders })
-    if (file) return launch(file, [], env, path)
+    if (file) return launch(file, args, env, path)
   }
   throw new Refusal(`No terminal was found. Name yours in the variable TERMINAL, or open one in ${path}.`)
 }

@@ -1,5 +1,6 @@
 import { app, type ContextMenuParams, type MenuItemConstructorOptions as Item, Menu } from 'electron'
 import { COMMANDS, type Command } from '../protocol/desktop'
+import { platform } from '../system/platform'
 import type { AppWindow } from './app-window'
 
 const SEPARATOR: Item = { type: 'separator' }
@@ -15,13 +16,13 @@ function applicationMenu(window: AppWindow, quit: () => void): Item[] {
       window.show()
     },
   })
-  const isMac = process.platform === 'darwin'
+  const { hasDock } = platform
   const settings = [item('settings'), SEPARATOR]
   const quitItem: Item = { label: 'Quit Offshoot', accelerator: 'CmdOrCtrl+Q', click: quit }
   const hiding: Item[] = [{ role: 'services' }, SEPARATOR, { role: 'hide' }, { role: 'hideOthers' }, SEPARATOR]
 
   return [
-    ...(isMac ? [{ label: app.name, submenu: [{ role: 'about' } as const, ...settings, ...hiding, quitItem] }] : []),
+    ...(hasDock ? [{ label: app.name, submenu: [{ role: 'about' } as const, ...settings, ...hiding, quitItem] }] : []),
     {
       label: '&File',
       submenu: [
@@ -31,9 +32,9 @@ function applicationMenu(window: AppWindow, quit: () => void): Item[] {
         item('import'),
         item('export'),
         SEPARATOR,
-        ...(isMac ? [] : settings),
+        ...(hasDock ? [] : settings),
         { role: 'close' },
-        ...(isMac ? [] : [quitItem]),
+        ...(hasDock ? [] : [quitItem]),
       ],
     },
     { role: 'editMenu' },
@@ -63,8 +64,8 @@ function applicationMenu(window: AppWindow, quit: () => void): Item[] {
         item('next-conversation'),
       ],
     },
-    ...(isMac ? [{ role: 'windowMenu' } as const] : []),
-    { role: 'help', submenu: [item('shortcuts'), ...(isMac ? [] : [{ role: 'about' } as const])] },
+    ...(hasDock ? [{ role: 'windowMenu' } as const] : []),
+    { role: 'help', submenu: [item('shortcuts'), ...(hasDock ? [] : [{ role: 'about' } as const])] },
   ]
 }
 

@@ -5,6 +5,7 @@ import { accessSubject } from '../protocol/format'
 import type { RunKey } from '../protocol/ids'
 import type { Request } from '../protocol/requests'
 import { oneLine, plural } from '../protocol/text'
+import { platform } from '../system/platform'
 import type { AppWindow } from './app-window'
 import { icon } from './app-window'
 
@@ -28,7 +29,7 @@ function describe({ label, ask }: Request): { title: string; body: string } {
 
 /** Linux notification servers read a body as markup. */
 function asPlainText(body: string): string {
-  return process.platform === 'linux' ? body.replaceAll('<', '‹').replaceAll('>', '›') : body
+  return platform.notificationsReadMarkup ? body.replaceAll('<', '‹').replaceAll('>', '›') : body
 }
 
 /**

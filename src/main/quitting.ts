@@ -1,5 +1,6 @@
 import { app, dialog, Menu, Tray } from 'electron'
 import type { Engine } from '../engine/app/engine'
+import { platform } from '../system/platform'
 import type { AppWindow } from './app-window'
 import { icon } from './app-window'
 
@@ -21,8 +22,7 @@ export class Quitting {
     app.on('before-quit', () => this.#quitting.abort())
     window.native.on('close', (event) => {
       if (this.#quitting.signal.aborted) return
-      // On macOS an app outlives its window, and the Dock brings it back.
-      if (process.platform === 'darwin') {
+      if (platform.hasDock) {
         event.preventDefault()
         window.native.hide()
       } else if (engine.busy()) {
@@ -57,7 +57,7 @@ export class Quitting {
 
   #goToTray(): void {
     const show = () => this.#window.show()
-    const tray = new Tray(icon.resize({ width: process.platform === 'darwin' ? 18 : 32 }))
+    const tray = new Tray(icon.resize({ width: platform.trayIconWidth }))
     tray.setToolTip('Offshoot')
     tray.setContextMenu(
       Menu.buildFromTemplate([

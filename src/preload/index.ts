@@ -1,5 +1,5 @@
 import { contextBridge, ipcRenderer } from 'electron'
-import { CHANNELS, USER_HOME_ARGUMENT } from '../protocol/channels'
+import { CHANNELS, PLATFORM_ARGUMENT, USER_HOME_ARGUMENT } from '../protocol/channels'
 import type { Bridge } from '../protocol/desktop'
 
 /** The listener gets the payload only: the event would hand the page `ipcRenderer` itself. */
@@ -9,9 +9,11 @@ function listen<Payload>(channel: string, listener: (payload: Payload) => void):
   return () => void ipcRenderer.off(channel, forward)
 }
 
+const argument = (start: string) => process.argv.find((arg) => arg.startsWith(start))?.slice(start.length) ?? ''
+
 const bridge: Bridge = {
-  userHome: process.argv.find((arg) => arg.startsWith(USER_HOME_ARGUMENT))?.slice(USER_HOME_ARGUMENT.length) ?? '',
-  platform: process.platform,
+  userHome: argument(USER_HOME_ARGUMENT),
+  platform: argument(PLATFORM_ARGUMENT),
   call: (name, input) => ipcRenderer.invoke(CHANNELS.call, name, input),
   onChanges: (listener) => listen(CHANNELS.changes, listener),
   onIntentsWaiting: (listener) => listen(CHANNELS.intents, listener),

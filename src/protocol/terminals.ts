@@ -2,8 +2,9 @@ import type { RunKey } from './ids'
 
 /** The terminal of a command that is running, or has lately ended. */
 export interface TerminalView {
-  /** The id of its first process. */
   id: number
+  /** Of its first process, once that has started. */
+  pid?: number
   /** The call that started it. */
   callId: string
   command: string
@@ -30,5 +31,4 @@ export interface JobView {
   ports: number[]
 }
 
-/** Unlike a counter, this cannot give a new job the name of one that the run had on an earlier host. */
 export const jobName = (terminal: number) => `job-${terminal}`

@@ -114,6 +114,7 @@ const toolResult: z.ZodType<ToolResult> = z.object({
 
 const terminal: z.ZodType<TerminalView> = z.object({
   id: z.int(),
+  pid: z.int().optional(),
   callId: z.string(),
   command: z.string(),
   background: z.boolean(),
@@ -233,8 +234,14 @@ export const workspaceCallbacks = {
     }),
     result: z.union([z.object({ addresses: z.array(z.string()) }), z.object({ refusal: z.string() })]),
   },
-  /** A command's process group began or ended, so that the engine can end it if the host dies. `job` is a job's line. */
-  process: { params: z.object({ run, pid: z.int().min(2), alive: z.boolean(), job: optionalText }), result: z.null() },
+  /**
+   * A command began or ended, so that the engine can end it if the host dies. If its pid is not known at first, it is
+   * told again with it. `job` is a job's line.
+   */
+  process: {
+    params: z.object({ run, id: z.int(), pid: z.int().min(2).optional(), alive: z.boolean(), job: optionalText }),
+    result: z.null(),
+  },
   /** A job ended, and no call of its run was there to see it. `text` is its unread output and how it ended. */
   jobEnded: {
     params: z.object({ run, id: z.int(), command: z.string(), text: z.string(), byPerson: z.boolean() }),

@@ -63,3 +63,18 @@ test('lint refuses a circle of value imports between folders, and allows one tha
   expect(closedBy(uses('../../a/one'))).toEqual([...Object.keys(chain), 'engine/features/c/deep/three.ts'])
   expect(closedBy("import type { One } from '../../a/one'")).toEqual([])
 })
+
+test('lint lets only the platform folder ask which system this is', () => {
+  const asking = {
+    'cli/by-import.ts': "import { homedir, platform } from 'node:os'",
+    'cli/by-type.ts': "import { type } from 'node:os'",
+    'host/by-name.ts': "if (platform.name === 'win32') stop()",
+    'main/plainly.ts': "const isMac = process.platform === 'darwin'",
+    'system/unpacked.ts': 'const { arch, platform } = process',
+  }
+  const others = {
+    'system/platform/index.ts': 'choose(process.platform)',
+    'main/by-ability.ts': "import { type UserInfo } from 'node:os'\nif (platform.hasDock) show(platform.name)",
+  }
+  expect(refused({ ...asking, ...others })).toEqual(Object.keys(asking))
+})

@@ -49,7 +49,10 @@ test.each([
   ['it is no frame', frame(null)],
   ['it is too long', `'x'.repeat(2 ** 27 + 1)`],
   ['it calls a method that does not exist', frame({ type: 'call', id: 1, method: 'constructor' })],
-  ['process.pid', frame({ type: 'call', id: 1, method: 'process', params: { run: 'a', pid: 'x', alive: false } })],
+  [
+    'process.pid',
+    frame({ type: 'call', id: 1, method: 'process', params: { run: 'a', id: 1, pid: 'x', alive: false } }),
+  ],
   ['tool.text', frame({ type: 'result', id: 1, value: { text: 5 } })],
   ['tool: ', frame({ type: 'progress', id: 1, value: {} })],
 ])('a host that sends a bad frame is ended: %s', async (reason, source) => {

@@ -6,7 +6,8 @@ import { createServer } from 'node:net'
 import { tmpdir, userInfo } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
-import { isAlive, killTree, processTree } from '../../src/system/processes'
+import { platform } from '../../src/system/platform'
+import { isAlive } from '../../src/system/processes'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/world'
 
@@ -45,7 +46,7 @@ export function startHidden(world, argv, { env = {}, flags = [], first = 'true' 
   })
   const started = { pid: daemon.pid, log: '' }
   daemon.stderr.on('data', (text) => (started.log += text))
-  onTestFinished(() => killTree(daemon.pid))
+  onTestFinished(() => platform.treeOf(daemon).kill())
   return started
 }
 
@@ -91,7 +92,7 @@ export async function startSshd(world, { variables = [] } = {}) {
     ...['-F', '/dev/null', '-p', String(port), '-i', at(key), '-o', 'IdentitiesOnly=yes', '-o', 'IdentityAgent=none'],
     ...['-o', `UserKnownHostsFile=${at(known)}`, `${userInfo().username}@127.0.0.1`],
   ]
-  const sessions = () => processTree([sshd.pid]).filter((pid) => pid !== sshd.pid && isAlive(pid))
+  const sessions = () => descendantsOf(sshd.pid).filter(isAlive)
   return {
     ...far,
     sshWith,
@@ -115,3 +116,8 @@ function commandOf(pid) {
 
 /** The processes that have this text in their command line. */
 export const processesWith = (text) => readdirSync('/proc').filter((pid) => commandOf(pid).includes(text))
+
+function descendantsOf(parent) {
+  const { stdout } = spawnSync('pgrep', ['-P', String(parent)], { encoding: 'utf8' })
+  return (stdout.match(/\d+/g) ?? []).flatMap((pid) => [Number(pid), ...descendantsOf(pid)])
+}

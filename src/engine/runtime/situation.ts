@@ -3,6 +3,7 @@ import { hash } from 'node:crypto'
 import type { RunKey } from '../../protocol/ids'
 import type { Mode } from '../../protocol/permissions'
 import type { Run } from '../../protocol/runs'
+import { platform } from '../../system/platform'
 import type { Records, Tx } from '../store/store'
 import { append } from './history'
 import { escapeTags, fromApp } from './notices'
@@ -56,7 +57,7 @@ export function tellSituation(tx: Tx, parts: SituationParts, key: RunKey, git: s
   const lines = [
     `Working directory: ${run.cwd}`,
     run.cwd === run.root ? '' : `Project: ${run.root}`,
-    `Platform: ${process.platform}`,
+    `Platform: ${platform.name}`,
     `Date: ${new Date().toDateString()}`,
     rights,
     git,

@@ -1,5 +1,6 @@
 import type { HostMethods } from '../../protocol/host'
 import type { RunKey } from '../../protocol/ids'
+import { newCommandId } from '../../workspace/commands/run-state'
 import type { ToolContext } from '../../workspace/tools/tool'
 import { ExternalAgent } from './agent'
 import { Program } from './program'
@@ -14,7 +15,8 @@ export function openExternal(
   let agent = agents.get(run)
   if (!agent?.usable) {
     const program = new Program(launch)
-    const tell = (alive: boolean) => program.pid && engine.notify('process', { run, pid: program.pid, alive })
+    const id = newCommandId()
+    const tell = (alive: boolean) => engine.notify('process', { run, id, pid: program.pid, alive })
     state.commands.add(program)
     tell(true)
     void program.ended.then(() => {

@@ -5,7 +5,8 @@ import { ndJsonStream, type Stream } from '@agentclientprotocol/sdk'
 import spawn from 'cross-spawn'
 import type { ExternalLaunch } from '../../protocol/host'
 import { stripEscapes } from '../../protocol/text'
-import { killTree, terminateTree } from '../../system/processes'
+import { platform } from '../../system/platform'
+import type { ProcessTree } from '../../system/platform/interface'
 
 const STOP_GRACE_MS = 1000
 /** Its last output can arrive after its exit, but a process that escaped the kill could hold the pipes open for ever. */
@@ -19,15 +20,16 @@ export class Program {
   readonly ended: Promise<string>
 
   private readonly child: ChildProcessWithoutNullStreams
+  private readonly tree: ProcessTree
   private stderr = ''
-  private stragglers: number[] = []
   private killTimer: NodeJS.Timeout | undefined
   private exited = false
 
   constructor({ file, args, cwd, env }: ExternalLaunch) {
     // A process group of its own is how its orphans are found.
-    const options = { cwd, env, detached: process.platform !== 'win32', windowsHide: true }
+    const options = { cwd, env, detached: platform.hasProcessGroups, windowsHide: true }
     this.child = spawn(file, args, options) as ChildProcessWithoutNullStreams
+    this.tree = platform.treeOf(this.child)
     const { stdin, stdout, stderr } = this.child
     stdin.on('error', () => {}) // Its exit tells why.
     stderr.setEncoding('utf8').on('data', (text: string) => {
@@ -49,7 +51,7 @@ export class Program {
   /** Gives it a moment to save its session, then kills it. */
   async stop(): Promise<void> {
     if (this.pid && !this.exited && !this.killTimer) {
-      this.stragglers = terminateTree(this.pid)
+      this.tree.terminate()
       this.child.stdin.end()
       this.killTimer = setTimeout(() => this.kill(), STOP_GRACE_MS)
     }
@@ -57,7 +59,7 @@ export class Program {
   }
 
   kill(): void {
-    if (this.pid && !this.exited) killTree(this.pid, ...this.stragglers)
+    if (!this.exited) this.tree.kill()
   }
 
   private async awaitEnd(): Promise<string> {

@@ -6,6 +6,7 @@ import { Refusal } from '../../protocol/errors'
 import { stripEscapes } from '../../protocol/text'
 import { lastBytes } from '../../system/clip'
 import { withoutCredentials } from '../../system/credentials'
+import { platform } from '../../system/platform'
 import { REDIRECTING } from '../snapshots/git'
 import type { GitScope } from '../snapshots/methods'
 import { entryOf } from '../worktrees/repository'
@@ -47,7 +48,7 @@ export class Person {
   run(program: 'git' | 'gh', args: string[], input = '', timeout = TIMEOUT_MS): Promise<Ran> {
     return new Promise((resolve) => {
       // Without a terminal, a question for a password fails at once, where nobody would see it wait.
-      const detached = process.platform !== 'win32'
+      const detached = platform.hasProcessGroups
       const child = spawn(program, args, { cwd: this.cwd, env: this.env, detached, timeout, windowsHide: true })
       let [stdout, all] = ['', '']
       child.stdout.setEncoding('utf8').on('data', (text) => {

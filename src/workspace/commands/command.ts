@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto'
-import { type IPty, spawn } from 'node-pty'
+import { spawn } from 'node-pty'
 import type { Confinement } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
-import { lookAndKillTree, terminateTree } from '../../system/processes'
+import { platform } from '../../system/platform'
+import type { CommandInput, Terminal } from '../../system/platform/interface'
 import type { Enclosure, Launch } from '../sandbox/policy'
 import { commandLines, markedLeftovers } from './leftovers'
 import { Output } from './output'
+import { newCommandId } from './run-state'
 import { Screen } from './screen'
 
 const STOP_GRACE_MS = 1000
@@ -31,20 +33,18 @@ const UNATTENDED = {
 }
 
 interface CommandOptions extends Launch {
-  /**
-   * `open`: its input is the terminal, since many watchers exit when their input ends. `offered`: likewise, but a read
-   * is ended after a long silence with nobody looking. `none`: its input is empty.
-   */
-  input: 'open' | 'offered' | 'none'
+  input: CommandInput
   confinement: Confinement | undefined
   sandbox: Enclosure | undefined
   onLines(text: string): void
+  onLatePid(): void
   /** Called once, synchronously, when all its processes have been killed. */
   onEnd(): void
 }
 
 /** A program in a terminal of its own. When it ends, so does everything that it started. */
 export class Command {
+  readonly id = newCommandId()
   readonly output = new Output()
   readonly screen = new Screen()
   readonly ended: Promise<void>
@@ -53,9 +53,8 @@ export class Command {
   /** The command lines of what was still running when it ended by itself, and was killed. */
   leftRunning: string[] = []
 
-  private readonly pty: IPty
+  private readonly terminal: Terminal
   private readonly markEnded: () => void
-  private stragglers: number[] = []
   private killTimer: NodeJS.Timeout | undefined
   private patience: NodeJS.Timeout | undefined
   private timeLimit: NodeJS.Timeout | undefined
@@ -66,12 +65,9 @@ export class Command {
     this.ended = promise
     this.markEnded = resolve
     const token = randomUUID()
-    const [file = '', ...args] = supervised(options, token)
-    this.pty = spawn(file, args, { cwd: options.cwd, env: { ...options.env, ...UNATTENDED }, cols: 200, rows: 50 })
-
     const endMark = new RegExp(`\x1b]${token};(\\d+)\x07`)
     let recent = ''
-    this.pty.onData((chunk) => {
+    const onData = (chunk: string) => {
       if (this.exitCode !== undefined) return
       recent = recent.slice(-64) + chunk
       const mark = endMark.exec(recent)
@@ -82,13 +78,21 @@ export class Command {
       options.sandbox?.watch(lines)
       if (lines) options.onLines(lines)
       if (mark) this.finish(Number(mark[1]), !this.killTimer)
+    }
+    this.terminal = platform.openTerminal(spawn, platform.supervised(options.argv, options.input, token), {
+      cwd: options.cwd,
+      env: { ...options.env, ...UNATTENDED },
+      cols: 200,
+      rows: 50,
+      onLatePid: options.onLatePid,
+      onData,
+      onExit: ({ exitCode, signal }) => this.finish(signal ? 128 + signal : exitCode),
     })
-    this.pty.onExit(({ exitCode, signal }) => this.finish(signal ? 128 + signal : exitCode))
     if (options.input === 'offered') this.patience = setInterval(() => this.endUnwatchedRead(), PATIENCE_MS)
   }
 
-  get pid(): number {
-    return this.pty.pid
+  get pid(): number | undefined {
+    return this.terminal.pid
   }
 
   get confinement(): Confinement | undefined {
@@ -121,14 +125,14 @@ export class Command {
   type(data: string): boolean {
     if (this.exitCode !== undefined) return false
     this.output.expectEcho(data)
-    this.pty.write(data)
+    this.terminal.write(data)
     return true
   }
 
   /** Gives it a moment to clean up, then kills it. */
   stop(): Promise<void> {
     if (this.exitCode === undefined && !this.killTimer) {
-      this.stragglers = terminateTree(this.pid)
+      this.terminal.terminate()
       this.killTimer = setTimeout(() => this.kill(), STOP_GRACE_MS)
     }
     return this.ended
@@ -139,13 +143,13 @@ export class Command {
   }
 
   private leftovers(members: number[]): string[] {
-    if (this.confinement && process.platform === 'linux') return markedLeftovers(this.screen.read(0).text)
+    if (this.confinement && platform.sandbox === 'bubblewrap') return markedLeftovers(this.screen.read(0).text)
     // Two are the shells that supervise it.
     return members.length > 2 ? commandLines(members, 'kill -STOP $$') : []
   }
 
   private endUnwatchedRead(): void {
-    if (!this.screen.isWatched) this.pty.write(END_OF_INPUT)
+    if (!this.screen.isWatched) this.terminal.write(END_OF_INPUT)
   }
 
   private finish(exitCode: number, byItself = false): void {
@@ -154,22 +158,10 @@ export class Command {
     clearTimeout(this.killTimer)
     clearTimeout(this.timeLimit)
     clearInterval(this.patience)
-    lookAndKillTree([this.pid, ...this.stragglers], (members) => {
+    this.terminal.kill((members) => {
       if (byItself) this.leftRunning = this.leftovers(members)
     })
     this.options.onEnd()
     this.markEnded()
   }
-}
-
-/**
- * When a terminal's last process exits, output that is still unread can be lost. So a small shell runs the program,
- * writes a mark with the exit code behind its output, and holds the terminal open until it is killed.
- */
-function supervised({ argv, input }: CommandOptions, token: string): string[] {
-  if (process.platform === 'win32') return argv
-  // Should this process die with the engine, the terminal hangs up, which wakes a stopped shell that kills the group.
-  const sentry = `/bin/sh -c 'trap "kill -KILL 0" HUP; trap "" TERM; kill -STOP $$' &`
-  const script = `${sentry} trap : INT TERM; "$@"${input === 'none' ? ' </dev/null' : ''}; printf '\\033]${token};%s\\007' $?; kill -STOP $$`
-  return ['/bin/sh', '-c', script, 'sh', ...argv]
 }

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process'
-import { killTree, shellCommand } from '../../system/processes'
+import { platform } from '../../system/platform'
 import { scriptsOf } from '../../system/scripts'
 import type { HookRequest, WorkspaceClient, WorkspaceMethods } from '../interface'
+import { newCommandId } from './run-state'
 
 const MAX_OUTPUT = 1_000_000
 /** A program that the hook left running may hold its output open for good. */
@@ -16,14 +17,15 @@ export function runHook(
   const changed =
     trusted && scriptsOf(command, { cwd, ...trusted }).find(({ digest }) => !trusted.digests.includes(digest))
   if (changed) return Promise.resolve({ changedScript: changed.path })
-  const [program, ...args] = shellCommand(command)
-  const child = spawn(program, args, { cwd, env, detached: process.platform !== 'win32', windowsHide: true })
+  const [program, ...args] = platform.shellCommand(command)
+  const child = spawn(program, args, { cwd, env, detached: platform.hasProcessGroups, windowsHide: true })
   const { pid } = child
+  const id = newCommandId()
   const output = { stdout: '', stderr: '' }
   return new Promise((resolve, reject) => {
     child.on('error', reject)
     if (pid === undefined) return
-    engine.notify('process', { run, pid, alive: true })
+    engine.notify('process', { run, id, pid, alive: true })
     for (const name of ['stdout', 'stderr'] as const) {
       child[name].setEncoding('utf8').on('data', (text: string) => {
         if (output[name].length < MAX_OUTPUT) output[name] += text
@@ -31,14 +33,14 @@ export function runHook(
     }
     // Many a hook never reads its input.
     child.stdin.on('error', () => {}).end(stdin)
-    const stop = () => killTree(pid)
+    const stop = () => platform.treeOf(child).kill()
     const timer = setTimeout(stop, timeoutSeconds * 1000)
     signal.addEventListener('abort', stop)
     if (signal.aborted) stop()
     child.on('exit', (exitCode) => {
       clearTimeout(timer)
       signal.removeEventListener('abort', stop)
-      engine.notify('process', { run, pid, alive: false })
+      engine.notify('process', { run, id, pid, alive: false })
       const finish = () => resolve({ exitCode, ...output })
       child.on('close', finish)
       setTimeout(() => setImmediate(finish), DRAIN_MS).unref()

@@ -1,6 +1,7 @@
 // What a command leaves running is killed with it. These find out what that is, so that the run can be told.
 import { spawnSync } from 'node:child_process'
 import { oneLine } from '../../protocol/text'
+import { platform } from '../../system/platform'
 
 const MARK = 'offshoot-left;'
 const MARKS = new RegExp(`\x1b]${MARK}([^\x07]+)\x07`, 'g')
@@ -14,7 +15,7 @@ exit $code`
 
 /** Bubblewrap's processes vanish with it, so they have to be listed from inside, in marks that no terminal shows. */
 export function namingLeftovers(argv: string[]): string[] {
-  return process.platform === 'linux' ? ['/bin/sh', '-c', LIST, 'sh', ...argv] : argv
+  return platform.sandbox === 'bubblewrap' ? ['/bin/sh', '-c', LIST, 'sh', ...argv] : argv
 }
 
 export function markedLeftovers(rawOutput: string): string[] {

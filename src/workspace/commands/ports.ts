@@ -1,49 +1,18 @@
 // The ports on which a run's commands listen, and connections to them that the engine reads and writes by calls.
-import { execFile } from 'node:child_process'
-import { readdir, readFile, readlink } from 'node:fs/promises'
 import type { Socket } from 'node:net'
 import { Refusal } from '../../protocol/errors'
-import { processTree } from '../../system/processes'
+import { platform } from '../../system/platform'
 import type { ListeningPort } from '../interface'
 import { machineLoopback } from '../sandbox/loopback'
 import type { RunState } from './run-state'
 
-const LISTEN = '0A'
-
 export async function listeningPorts({ terminals }: RunState): Promise<ListeningPort[]> {
-  if (process.platform === 'win32') return []
-  const found = terminals.running().map(async ({ pid, confinement }) => {
-    const ports = await (process.platform === 'linux' ? linuxPorts : bsdPorts)(processTree([pid]))
+  const found = terminals.running().map(async ({ id, pid, confinement }) => {
+    const ports = pid ? await platform.listeningPorts(pid) : []
     const sandboxed = confinement !== undefined && !confinement.network
-    return [...new Set(ports)].map((port) => ({ port, terminal: pid, sandboxed }))
+    return [...new Set(ports)].map((port) => ({ port, terminal: id, sandboxed }))
   })
   return (await Promise.all(found)).flat().sort((a, b) => a.port - b.port)
-}
-
-async function linuxPorts(pids: number[]): Promise<number[]> {
-  // Any of these processes may end while we look.
-  const ports = pids.map(async (pid) => {
-    const names = await readdir(`/proc/${pid}/fd`).catch(() => [])
-    const open = await Promise.all(names.map((name) => readlink(`/proc/${pid}/fd/${name}`).catch(() => '')))
-    if (!open.some((file) => file.startsWith('socket:'))) return []
-    const tables = ['tcp', 'tcp6'].map((name) => readFile(`/proc/${pid}/net/${name}`, 'utf8').catch(() => ''))
-    return (await Promise.all(tables))
-      .flatMap((table) => table.split('\n'))
-      .map((row) => row.trim().split(/\s+/))
-      .filter((fields) => fields[3] === LISTEN && open.includes(`socket:[${fields[9]}]`))
-      .map(([, address = '']) => Number.parseInt(address.slice(-4), 16))
-  })
-  return (await Promise.all(ports)).flat()
-}
-
-function bsdPorts(pids: number[]): Promise<number[]> {
-  const query = ['-nP', '-Fn', '-a', '-iTCP', '-sTCP:LISTEN', '-p', pids.join()]
-  // It exits with 1 when it finds nothing.
-  return new Promise((resolve) =>
-    execFile('/usr/sbin/lsof', query, (_, text) =>
-      resolve([...text.matchAll(/^n.*:(\d+)$/gm)].map(([, port]) => Number(port))),
-    ),
-  )
 }
 
 /** Reaches only the run's own servers. */

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process'
+import { randomInt } from 'node:crypto'
 import { rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import type { RunKey } from '../../protocol/ids'
@@ -6,6 +7,11 @@ import type { ToolResult } from '../../protocol/messages'
 import type { TerminalOutput, TerminalView } from '../../protocol/terminals'
 import type { RunSandbox } from '../sandbox/run-sandbox'
 import type { Command } from './command'
+
+/** Counted from a random start, so that a new job does not get the name of one that the run had on an earlier host. */
+let lastCommandId = randomInt(1_000_000, 9_000_000)
+
+export const newCommandId = () => ++lastCommandId
 
 export interface Job {
   readonly command: Command
@@ -84,12 +90,13 @@ export class Terminals {
   add(process: Command, origin: Origin): void {
     const ended = [...this.byId].filter(([, each]) => each.process.exitCode !== undefined)
     for (const [id] of ended.slice(0, -ENDED_KEPT)) this.byId.delete(id)
-    this.byId.set(process.pid, { process, origin })
+    this.byId.set(process.id, { process, origin })
   }
 
   list(): TerminalView[] {
     return [...this.byId].map(([id, { process, origin }]) => ({
       id,
+      pid: process.pid,
       ...origin,
       exitCode: process.exitCode,
       prompt: process.prompt,

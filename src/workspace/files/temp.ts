@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { isWithin } from '../../system/paths'
+import { platform } from '../../system/platform'
 import type { WorkspaceMethods } from '../interface'
 
 type Method = WorkspaceMethods['temp']
@@ -10,7 +11,7 @@ export function locateTemp(scratch: string, { path, sandboxed }: Method['params'
   mkdirSync(scratch, { recursive: true })
   const folder = realpathSync.native(scratch)
   const [, top, inner] = /^(\/tmp(?:\/[^/]+|$))(.*)$/s.exec(path) ?? []
-  if (process.platform !== 'linux' || !top || isWithin(folder, path)) return { folder, path }
+  if (platform.sandbox !== 'bubblewrap' || !top || isWithin(folder, path)) return { folder, path }
   const inside = join(folder, top.slice('/tmp'.length), inner ?? '')
   const entry = existsSync(inside) ? lstatSync(inside) : undefined
   // Folders and empty files may be only the places where the sandbox mounts the real ones.

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs'
 import { delimiter, isAbsolute, join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import type { Confinement } from '../../protocol/permissions'
+import { platform } from '../../system/platform'
 import type { Copy } from './scratch-copy'
 
 export interface Launch {
@@ -70,7 +71,7 @@ export function scratchEnvironment(temp: string): Record<string, string> {
 /** On our own PATH: the command's may lead into the project, where an earlier command could have planted one. */
 export function ownProgram(name: string): string | undefined {
   const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
-  return existing(folders.map((folder) => join(folder, name)))[0]
+  return existing(folders.map((folder) => join(folder, platform.programFile(name))))[0]
 }
 
 export function neededProgram(name: string, systemPackage: string): string {

@@ -5,6 +5,7 @@ import type { Confinement } from '../../protocol/permissions'
 import { isLoopback, plainHost, portOf } from '../../system/addresses'
 import { statOf } from '../../system/files'
 import { isWithin } from '../../system/paths'
+import { platform } from '../../system/platform'
 import { Gate, type JudgeConnection, proxyEnvironment } from './gate'
 import { furnishHome } from './home'
 import { type Loopback, machineLoopback, Namespace } from './loopback'
@@ -90,7 +91,7 @@ export class RunSandbox {
 
   loopback(): Promise<Loopback> {
     if (this.closed) return Promise.reject(new Error('Cancelled.'))
-    this.opened ??= process.platform === 'linux' ? Namespace.open() : Promise.resolve(machineLoopback)
+    this.opened ??= platform.sandbox === 'bubblewrap' ? Namespace.open() : Promise.resolve(machineLoopback)
     this.opened.catch(() => (this.opened = undefined))
     return this.opened
   }

@@ -6,12 +6,13 @@ import { promisify } from 'node:util'
 import { messageOf, Refusal } from '../../protocol/errors'
 import type { Confinement } from '../../protocol/permissions'
 import { oneLine } from '../../protocol/text'
+import { platform } from '../../system/platform'
 import { CREDENTIAL_PATHS } from '../../system/sensitive-paths'
 import { bubblewrap } from './bubblewrap'
 import type { Backend, ConfinedLaunch, Inside, Launch } from './policy'
 import { seatbelt } from './seatbelt'
 
-const BACKENDS: Partial<Record<NodeJS.Platform, Backend>> = { linux: bubblewrap, darwin: seatbelt }
+const BACKENDS = { bubblewrap, seatbelt } satisfies Record<string, Backend>
 const PROBE_MS = 10_000
 
 const userHomesOf = ({ env }: Launch) => [...new Set([env.HOME || homedir(), homedir()])]
@@ -22,7 +23,7 @@ export function hiddenPaths(launch: Launch, { home }: Confinement): string[] {
 
 /** The same launch inside the OS sandbox. */
 export async function confine(launch: Launch, confinement: Confinement, inside: Inside): Promise<ConfinedLaunch> {
-  const backend = BACKENDS[process.platform]
+  const backend = platform.sandbox && BACKENDS[platform.sandbox]
   if (!backend) throw new Refusal('Offshoot has no sandbox for this operating system.')
   await mkdir(inside.scratch, { recursive: true })
   return backend(launch, {
@@ -59,6 +60,7 @@ async function probe(): Promise<void> {
 }
 
 function explain(error: { stderr?: string }): string {
-  const advice = process.platform === 'linux' ? ' Check that this system lets bubblewrap make user namespaces.' : ''
+  const advice =
+    platform.sandbox === 'bubblewrap' ? ' Check that this system lets bubblewrap make user namespaces.' : ''
   return `The sandbox does not start (${oneLine(error.stderr || messageOf(error), 300)}).${advice}`
 }

@@ -81,7 +81,7 @@ export class RepositorySecrets {
    * filter or driver, and shuts the two other ways in which a repository's settings could make it run a program.
    */
   private git(args: string[], input: string | Readable = ''): Readable {
-    const git = ownProgram(process.platform === 'win32' ? 'git.exe' : 'git')
+    const git = ownProgram('git')
     const cwd = this.repository.top
     if (!git || !existsSync(join(cwd, '.git'))) return Readable.from([])
     const { HOME, USERPROFILE, XDG_CONFIG_HOME } = process.env

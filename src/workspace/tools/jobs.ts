@@ -29,7 +29,7 @@ export async function startJob(line: string, { timeoutSeconds }: Input, context:
   }
   const command = await startCommand(line, context, { background: true, onLines })
   const job: Job = { command, watchers: 0 }
-  const name = jobName(command.pid)
+  const name = jobName(command.id)
   state.jobs.set(name, job)
 
   if (timeoutSeconds) command.afterRunningFor(timeoutSeconds * 1000, () => command.stop())
@@ -39,7 +39,7 @@ export async function startJob(line: string, { timeoutSeconds }: Input, context:
     // Whole, since the engine could not find half a secret.
     const text = [job.last.longOutput, job.last.text].filter(Boolean).join('\n')
     const facts = { command: oneLine(line, 300), text, byPerson: job.stoppedByPerson ?? false }
-    engine.notify('jobEnded', { run: request.run, id: command.pid, ...facts })
+    engine.notify('jobEnded', { run: request.run, id: command.id, ...facts })
   })
 
   await watch(job, waitForEnd(job, FIRST_OUTPUT_MS, AbortSignal.any([signal, paused.signal])))

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { basename, isAbsolute, relative, resolve } from 'node:path'
+import { basename, isAbsolute, relative, resolve, sep } from 'node:path'
 import { rgPath } from '@vscode/ripgrep'
 import picomatch from 'picomatch'
 import { Refusal } from '../../protocol/errors'
@@ -110,7 +110,7 @@ function spellings(glob: string): string[] {
 /** Globs are matched here because ripgrep lets its own override `.gitignore`. One without a slash matches at any depth. */
 function globFilter(glob: string | undefined, root: string): (path: string) => boolean {
   if (!glob) return () => true
-  const matches = picomatch(spellings(glob), { dot: true, windows: process.platform === 'win32' })
+  const matches = picomatch(spellings(glob), { dot: true, windows: sep === '\\' })
   if (isAbsolute(glob)) return (path) => matches(path)
   return (path) => matches(glob.includes('/') ? relative(root, path) : basename(path))
 }

@@ -18,15 +18,10 @@ import { dirname, join, sep } from 'node:path'
 import { promisify } from 'node:util'
 import { oneLine } from '../../protocol/text'
 import { fingerprint } from '../../system/files'
+import { platform } from '../../system/platform'
 import { entryAt, inSlices } from '../snapshots/files'
 
 const execute = promisify(execFile)
-
-/** The system's `cp` clones where the disk can, which Node does not on macOS, and is several times faster elsewhere. */
-const CP_OPTIONS: Partial<Record<NodeJS.Platform, string[]>> = {
-  linux: ['-RP', '--preserve=mode,timestamps', '--reflink=auto'],
-  darwin: ['-RPpc'],
-}
 
 /** All that lies at and below a path, parents first, by what follows that path: '' and then such as '/lib/a.js'. */
 export interface Survey {
@@ -60,7 +55,7 @@ export async function survey(path: string): Promise<Survey> {
 /** `target` must not exist. Links are copied as they are written. */
 export async function copyTree(source: string, target: string, signal: AbortSignal): Promise<void> {
   await mkdir(dirname(target), { recursive: true })
-  const options = CP_OPTIONS[process.platform]
+  const options = platform.cpOptions
   if (!options) return copySome(source, target, signal, () => true)
   await execute('cp', [...options, '--', source, target], { signal }).catch((error) => {
     throw error.stderr ? new Error(oneLine(error.stderr, 300)) : error
@@ -126,7 +121,7 @@ export async function refreshCopy(source: Survey, target: string, earlier: CopyR
 /** The usual case, which `find` tells many times faster than a walk. The top itself has been moved, which changed its status. */
 async function isUntouched(target: string, stamp: string, copiedAt: number): Promise<boolean> {
   const top = entryAt(target)
-  if (process.platform === 'win32' || !top?.isDirectory() || top.mtimeMs > copiedAt) return false
+  if (!platform.hasFind || !top?.isDirectory() || top.mtimeMs > copiedAt) return false
   return execute('find', [target, '-mindepth', '1', '-cnewer', stamp, '-print', '-quit']).then(
     ({ stdout }) => !stdout,
     () => false,

@@ -4,23 +4,19 @@ import { randomUUID } from 'node:crypto'
 import { readdirSync, readFileSync, renameSync, statSync } from 'node:fs'
 import { cp, mkdir, readdir, rename, statfs, utimes, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { platform } from '../../system/platform'
 import { entryAt, hashOf, inSlices, removeAll } from '../snapshots/files'
 import type { Git } from '../snapshots/git'
 import type { CopyRecord } from './copy-tree'
 import { foldersAbove } from './dependencies'
 
-const DATA_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
-  darwin: 'Library/Application Support/Offshoot',
-  win32: 'AppData/Local/Offshoot',
-}
 const MAX_SPARES = 16
 const MAX_AGE_MS = 86_400_000
 const MIN_FREE_BYTES = 5_000_000_000
 
 type Records = Record<string, Omit<CopyRecord, 'stamp'>>
 
-export const dataFolder = (userHome: string) =>
-  join(userHome, DATA_FOLDERS[process.platform] ?? '.local/share/offshoot')
+export const dataFolder = (userHome: string) => join(userHome, platform.dataFolder)
 const sparesFolder = (userHome: string) => join(dataFolder(userHome), 'spares')
 const namesIn = (folder: string) => readdir(folder).catch(() => [])
 

@@ -7,7 +7,7 @@ import type { Finding } from '../../../protocol/api/doctor'
 import { messageOf } from '../../../protocol/errors'
 import { oneLine } from '../../../protocol/text'
 import { oldGitProblem } from '../../../protocol/worktrees'
-import { shellCommand } from '../../../system/processes'
+import { platform } from '../../../system/platform'
 import type { Config } from '../../config/config'
 import type { HostPool } from '../../runtime/hosts/pool'
 import { formatOf, MIGRATIONS } from '../../store/migrations'
@@ -25,7 +25,10 @@ async function outputOf(config: Config, [file, ...args]: [string, ...string[]]):
 export const checkShell = (config: Config): Exam => ({
   name: 'shell',
   advice: 'Install bash. Agents run every command with it.',
-  look: async () => ({ status: 'ok', detail: await outputOf(config, shellCommand('echo "$BASH $BASH_VERSION"')) }),
+  look: async () => ({
+    status: 'ok',
+    detail: await outputOf(config, platform.shellCommand('echo "$BASH $BASH_VERSION"')),
+  }),
 })
 
 export const checkSandbox = (hosts: HostPool): Exam => ({

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process'
 import { delimiter } from 'node:path'
+import { platform } from '../../../system/platform'
 
 const OF_ELECTRON = /^(ELECTRON_|NODE_ENV_ELECTRON_VITE$|CHROME_DESKTOP$|ORIGINAL_XDG_CURRENT_DESKTOP$)/
 const OF_OFFSHOOT = /^OFFSHOOT_(?!HOME$)/
@@ -20,13 +21,13 @@ export class CommandEnvironment {
     isWithheld: (name: string, value: string) => boolean,
     extra: Record<string, string>,
   ): Promise<Record<string, string>> {
-    const all = withoutLauncher(this.env)
+    const all = withoutLauncher(platform.copyEnvironment(this.env))
     const env = Object.fromEntries(Object.entries(all).filter(([name, value]) => !isWithheld(name, value)))
     // Git refuses to run if a setting that it was promised is missing.
     if (Object.keys(all).some((name) => GIT_SETTING.test(name) && !(name in env))) delete env.GIT_CONFIG_COUNT
     this.loginPath ??= loginPath(env, this.closing.signal)
     const login = await this.loginPath
-    return { ...env, ...(login && { PATH: joinPaths(env.PATH ?? '', login) }), ...extra }
+    return { ...env, ...(login && { PATH: joinPaths(env.PATH ?? '', login) }), ...platform.copyEnvironment(extra) }
   }
 
   close(): void {
@@ -73,7 +74,7 @@ const PRINTED = new RegExp(`${MARK}<(?!%s)(.*)>${MARK}`)
  * hangs, and on Windows, where every program gets the same one.
  */
 function loginPath(env: Record<string, string>, signal: AbortSignal): Promise<string> {
-  if (process.platform === 'win32' || signal.aborted) return Promise.resolve('')
+  if (!platform.hasLoginShell || signal.aborted) return Promise.resolve('')
   return new Promise((resolve) => {
     // In a session of its own, an interactive shell cannot take over our terminal.
     const shell = spawn(env.SHELL || '/bin/sh', ['-ilc', PRINT_PATH], {

@@ -4,6 +4,7 @@ import type { Job } from '../../../protocol/jobs'
 import { ANY_MACHINE, THIS_MACHINE } from '../../../protocol/machines'
 import type { Profile } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
+import { platform } from '../../../system/platform'
 import type { Config } from '../../config/config'
 import type { Caller } from '../../runtime/profile'
 import { authorize } from '../../runtime/requests'
@@ -24,7 +25,7 @@ export async function machinesFor(parts: ChangeParts, caller: Caller, job: Job, 
   }
   const obstacle =
     (own.external && 'An external agent runs only on this computer.') ||
-    (process.platform === 'win32' && 'Other machines cannot be used from Windows.')
+    (!platform.canUseMachines && 'Other machines cannot be used from Windows.')
   if (wanted === ANY_MACHINE) return obstacle || !names.length ? undefined : [THIS_MACHINE, ...names]
   if (obstacle) throw new Refusal(`${obstacle} Go without machine.`)
   return [wanted]

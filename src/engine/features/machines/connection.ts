@@ -6,7 +6,7 @@ import type { RunKey } from '../../../protocol/ids'
 import { type Handlers, Peer } from '../../../protocol/peer'
 import type { MachineSettings } from '../../../protocol/settings'
 import { oneLine, stripEscapes } from '../../../protocol/text'
-import { killTree } from '../../../system/processes'
+import { platform } from '../../../system/platform'
 import {
   type MachineCallbacks,
   type MachineMethods,
@@ -186,8 +186,10 @@ export class Connection {
     const { child } = this
     if (!child?.pid) return void this.ended.resolve()
     child.stdin.end()
-    const { pid } = child
-    const timer = setTimeout(() => child.exitCode === null && !child.signalCode && killTree(pid), EXIT_GRACE_MS)
+    const timer = setTimeout(
+      () => child.exitCode === null && !child.signalCode && platform.treeOf(child).kill(),
+      EXIT_GRACE_MS,
+    )
     void this.gone.then(() => clearTimeout(timer))
   }
 }

@@ -306,12 +306,12 @@ export class Placement {
   }
 
   private readonly callbacks: RunCallbacks = {
-    // The ids are those of another machine. They are only ever sent back to it, and no process here is ended by one.
-    process: ({ run, pid, alive, job }) => {
+    // The pid is one of another machine, so no process here may be ended by it.
+    process: ({ run, id, alive, job }) => {
       const commands = this.runs.get(run)
-      const wasJob = commands?.get(pid)
-      if (alive) commands?.set(pid, job)
-      else commands?.delete(pid)
+      const wasJob = commands?.get(id)
+      if (alive) commands?.set(id, job)
+      else commands?.delete(id)
       if (job || wasJob) this.parts.hosts.options.onJobs?.(run)
       return null
     },

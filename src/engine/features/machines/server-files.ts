@@ -8,6 +8,7 @@ import { gzip } from 'node:zlib'
 import pty from '../../../../resources/machine/pty.js?raw'
 import ripgrep from '../../../../resources/machine/ripgrep.js?raw'
 import search from '../../../../resources/machine/search.cjs?raw'
+import { platform } from '../../../system/platform'
 
 type Files = Record<string, string | Buffer>
 
@@ -41,9 +42,9 @@ export class ServerFiles {
   }
 
   /** As the one line that the boot script reads. `platform` is such as `linux-x64`. */
-  packedFor(platform: string): Promise<string> {
-    const line = this.packed.get(platform) ?? this.pack(platform)
-    this.packed.set(platform, line)
+  packedFor(target: string): Promise<string> {
+    const line = this.packed.get(target) ?? this.pack(target)
+    this.packed.set(target, line)
     return line
   }
 
@@ -56,8 +57,8 @@ export class ServerFiles {
     return this.bundle
   }
 
-  private async pack(platform: string): Promise<string> {
-    const files = { ...(await this.read()).files, ...(await this.natives(platform)) }
+  private async pack(target: string): Promise<string> {
+    const files = { ...(await this.read()).files, ...(await this.natives(target)) }
     const entries = Object.entries(files).map(async ([name, content]) => ({
       name,
       data: (await promisify(gzip)(content)).toString('base64'),
@@ -66,7 +67,7 @@ export class ServerFiles {
   }
 
   /** Those that this installation has. The stand-ins do without the rest. */
-  private async natives(platform: string): Promise<Files> {
+  private async natives(target: string): Promise<Files> {
     const { resolve } = createRequire(this.hostPath)
     const library = dirname(resolve('node-pty/package.json'))
     const inLibrary = (folder: string) =>
@@ -74,9 +75,9 @@ export class ServerFiles {
         (names) => names.filter((name) => /\.(js|node)$|^spawn-helper$/.test(name)).map((name) => `${folder}/${name}`),
         () => [],
       )
-    const names = [...(await inLibrary('lib')), ...(await inLibrary(`prebuilds/${platform}`))]
+    const names = [...(await inLibrary('lib')), ...(await inLibrary(`prebuilds/${target}`))]
     const files = await filesAt(library, names, 'node_modules/node-pty/real/')
-    if (platform === `${process.platform}-${process.arch}`)
+    if (target === `${platform.name}-${process.arch}`)
       files['node_modules/@vscode/ripgrep/rg'] = await readFile((await import('@vscode/ripgrep')).rgPath)
     return files
   }

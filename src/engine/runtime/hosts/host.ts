@@ -3,7 +3,7 @@ import { messageOf } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { Handlers } from '../../../protocol/peer'
 import type { JobView } from '../../../protocol/terminals'
-import { killTree } from '../../../system/processes'
+import { platform } from '../../../system/platform'
 import { removeFolder } from '../../../system/remove-folder'
 import type { WorkspaceCallbacks } from '../../../workspace/interface'
 import { type Launched, type LaunchOptions, launchHost, makeHostFolder } from './launch'
@@ -56,7 +56,7 @@ export class HostProcess implements Host {
       if (this.process) this.killTimer = setTimeout(() => this.kill(), EXIT_GRACE_MS)
     },
   })
-  private readonly commands = new Map<number, RunKey>()
+  private readonly commands = new Map<number, { run: RunKey; pid?: number; seenAt: number }>()
   private readonly running = new Map<number, RunningJob>()
   private readonly markGone: () => void
   private process: Launched | undefined
@@ -79,11 +79,11 @@ export class HostProcess implements Host {
     this.markGone = resolve
     this.transport.peer.serve({
       ...options.handlers,
-      process: ({ run, pid, alive, job }) => {
-        if (alive) this.commands.set(pid, run)
-        else this.commands.delete(pid)
-        if (job) this.running.set(pid, { run, id: pid, command: job })
-        if (job || this.running.delete(pid)) options.onJobs?.(run)
+      process: ({ run, id, pid, alive, job }) => {
+        if (alive) this.commands.set(id, { run, pid, seenAt: Date.now() })
+        else this.commands.delete(id)
+        if (job) this.running.set(id, { run, id, command: job })
+        if (job || this.running.delete(id)) options.onJobs?.(run)
         return null
       },
       heartbeat: (vitals) => {
@@ -118,8 +118,8 @@ export class HostProcess implements Host {
     return this.calls > 0 ? this.vitals.load : 0
   }
 
-  commandsOf(run: RunKey): number[] {
-    return [...this.commands].filter(([, owner]) => owner === run).map(([pid]) => pid)
+  commandsOf(run: RunKey): { pid?: number }[] {
+    return [...this.commands.values()].filter((command) => command.run === run)
   }
 
   get jobs(): RunningJob[] {
@@ -128,11 +128,11 @@ export class HostProcess implements Host {
 
   inspect(run: RunKey): ProcessView {
     return {
-      pid: this.process?.pid ?? 0,
+      pid: this.process?.terminal.pid ?? 0,
       rss: this.vitals.rss,
       runs: this.runs.size,
       console: this.process?.console() ?? '',
-      commands: this.commandsOf(run),
+      commands: this.commandsOf(run).flatMap(({ pid }) => pid ?? []),
     }
   }
 
@@ -178,13 +178,13 @@ export class HostProcess implements Host {
   }
 
   private kill(): void {
-    if (this.process) killTree(this.process.pid)
+    this.process?.terminal.kill()
   }
 
   private cleanUpAfterExit(reason: string): void {
     this.process = undefined
     clearTimeout(this.killTimer)
-    killTree(...this.commands.keys())
+    platform.killAbandoned([...this.commands.values()].flatMap(({ pid, seenAt }) => (pid ? { pid, seenAt } : [])))
     this.transport.close()
     if (this.folder) removeFolder(this.folder)
     this.fail(reason)

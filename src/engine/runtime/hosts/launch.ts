@@ -1,17 +1,16 @@
 // Starts a host's process on a terminal of its own. It knows nothing of frames or runs.
 
 import { mkdtempSync } from 'node:fs'
-import { tmpdir } from 'node:os'
 import { join, parse } from 'node:path'
 import { spawn } from 'node-pty'
 import { stripEscapes } from '../../../protocol/text'
+import { platform } from '../../../system/platform'
+import type { Terminal } from '../../../system/platform/interface'
 import { proxyVariables } from '../../../system/proxy'
 
 const CONSOLE_CHARS = 16_000
-/** Leaves room for our own names within the 104 bytes that macOS allows a socket's path. */
-const MAX_TEMP_BYTES = 70
 const NEEDED =
-  /^(PATH|HOME|TMPDIR|TEMP|TMP|TZ|LANG|LC_\w+|LD_LIBRARY_PATH|XDG_CONFIG_HOME|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_(EXTRA_CA_CERTS|USE_SYSTEM_CA)|USERPROFILE|SYSTEMROOT|PROGRAMFILES|LOCALAPPDATA)$/i
+  /^(PATH|HOME|TMPDIR|TEMP|TMP|TZ|LANG|LC_\w+|LD_LIBRARY_PATH|XDG_CONFIG_HOME|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_(EXTRA_CA_CERTS|USE_SYSTEM_CA)|USERPROFILE|SYSTEM(ROOT|DRIVE)|COMSPEC|PATHEXT|PROGRAMFILES(\(X86\))?|LOCALAPPDATA|SCOOP|OFFSHOOT_BASH)$/i
 
 export interface LaunchOptions {
   hostPath: string
@@ -20,15 +19,14 @@ export interface LaunchOptions {
 }
 
 export interface Launched {
-  pid: number
+  terminal: Terminal
   /** The end of what it has printed. */
   console(): string
 }
 
 /** A private folder for one host's socket and temp files. */
 export function makeHostFolder(): string {
-  const fits = process.platform === 'win32' || Buffer.byteLength(tmpdir()) <= MAX_TEMP_BYTES
-  return mkdtempSync(join(fits ? tmpdir() : '/tmp', 'offshoot-'))
+  return mkdtempSync(join(platform.socketsFolder(), 'offshoot-'))
 }
 
 /** `onExit` is told how the process ended, with its last words. */
@@ -37,20 +35,20 @@ export function launchHost(
   { address, folder }: { address: string; folder: string },
   onExit: (how: string) => void,
 ): Launched {
-  const pty = spawn(process.execPath, [hostPath, address, folder], {
+  let printed = ''
+  const terminal = platform.openTerminal(spawn, [process.execPath, hostPath, address, folder], {
     cwd: parse(folder).root,
     env: hostEnvironment(env),
     cols: 120,
+    onData(text) {
+      printed = (printed + text).slice(-CONSOLE_CHARS)
+    },
+    onExit({ exitCode, signal }) {
+      const lastWords = stripEscapes(printed.slice(-2000)).trim()
+      onExit(`(${signal ? `signal ${signal}` : `exit code ${exitCode}`})${lastWords && `:\n${lastWords}`}`)
+    },
   })
-  let printed = ''
-  pty.onData((text) => {
-    printed = (printed + text).slice(-CONSOLE_CHARS)
-  })
-  pty.onExit(({ exitCode, signal }) => {
-    const lastWords = stripEscapes(printed.slice(-2000)).trim()
-    onExit(`(${signal ? `signal ${signal}` : `exit code ${exitCode}`})${lastWords && `:\n${lastWords}`}`)
-  })
-  return { pid: pty.pid, console: () => stripEscapes(printed) }
+  return { terminal, console: () => stripEscapes(printed) }
 }
 
 /** What a host inherits. Keys reach it only inside the request that needs them. */

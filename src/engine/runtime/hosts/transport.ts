@@ -1,11 +1,10 @@
 // Carries frames between the engine and one host, and checks those that come in. It knows nothing of processes.
-import { randomUUID } from 'node:crypto'
 import { createServer, type Server } from 'node:net'
-import { join } from 'node:path'
 import type { Duplex } from 'node:stream'
 import { messageOf } from '../../../protocol/errors'
 import type { HostCallbacks, HostMethods } from '../../../protocol/host'
 import { Peer } from '../../../protocol/peer'
+import { platform } from '../../../system/platform'
 import type { WorkspaceCallbacks, WorkspaceMethods } from '../../../workspace/interface'
 
 export type HostPeer = Peer<HostMethods & WorkspaceMethods, HostCallbacks & WorkspaceCallbacks>
@@ -32,7 +31,7 @@ export class Transport {
 
   /** Takes the first connection to a socket in this folder, and returns the socket's address. */
   listen(folder: string): string {
-    const address = process.platform === 'win32' ? `\\\\.\\pipe\\offshoot-${randomUUID()}` : join(folder, 'host.sock')
+    const address = platform.socketAddress(folder, 'host')
     this.server = createServer((socket) => this.attach(socket))
     this.server.listen(address).on('error', (error) => this.events.onBroken(`could not start: ${error.message}`))
     return address

@@ -12,12 +12,10 @@ import {
 } from '@modelcontextprotocol/client'
 import spawn from 'cross-spawn'
 import { messageOf, Refusal } from '../../../../protocol/errors'
-import { killTree, terminateTree } from '../../../../system/processes'
+import { platform } from '../../../../system/platform'
 
 const GRACE_MS = 500
 const STDERR_TAIL = 2000
-/** On Windows the system itself ends our children with us, unless they are detached. */
-const HAS_GROUPS = process.platform !== 'win32'
 /** Its input ends when this process does, however that happens. */
 const WATCHDOG = 'read -r _; kill -s TERM -- "-$1"; sleep 1; kill -s KILL -- "-$1"'
 
@@ -47,7 +45,7 @@ export class ProcessTransport implements Transport {
 
   async start(): Promise<void> {
     const { command, args, cwd, env } = this.program
-    const child = spawn(command, args, { cwd, env, detached: HAS_GROUPS, windowsHide: true })
+    const child = spawn(command, args, { cwd, env, detached: platform.hasProcessGroups, windowsHide: true })
     this.#child = child
     this.#ended = new Promise((resolve) => child.on('close', resolve))
     child.on('error', (error: NodeJS.ErrnoException) => {
@@ -63,7 +61,7 @@ export class ProcessTransport implements Transport {
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       this.printed = (this.printed + text).slice(-STDERR_TAIL)
     })
-    if (child.pid && HAS_GROUPS) {
+    if (child.pid && platform.hasProcessGroups) {
       this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'offshoot-watchdog', String(child.pid)], {
         cwd: '/',
         env: { PATH: `/usr/bin:/bin:${env.PATH}` },
@@ -90,9 +88,10 @@ export class ProcessTransport implements Transport {
     if (child?.pid) {
       child.stdin?.end()
       await grace()
-      const members = terminateTree(child.pid)
+      const tree = platform.treeOf(child)
+      tree.terminate()
       await grace()
-      killTree(...members)
+      tree.kill()
       child.stdout?.destroy()
       child.stderr?.destroy()
     }

@@ -76,7 +76,7 @@ function Terminals({ run }: { run: RunKey }) {
             <span className="min-w-0 flex-1 truncate font-mono">{terminal.command}</span>
             {terminal.background && <Chip>background</Chip>}
             <span className="shrink-0 text-muted tabular-nums">
-              {isRunning(terminal) ? `pid ${terminal.id}` : `exit ${terminal.exitCode}`}
+              {isRunning(terminal) ? terminal.pid && `pid ${terminal.pid}` : `exit ${terminal.exitCode}`}
             </span>
           </button>
         ))}
