@@ -102,6 +102,8 @@ export interface ResultDetails {
   summary?: string
   /** The real path of the file that was read or changed. */
   path?: string
+  /** Set if that file is on this other machine alone, outside the run's worktree. */
+  machine?: string
   /** Hash of that file as the run now knows it. */
   stamp?: string
   /** Unified diff; present exactly when the file was changed. */

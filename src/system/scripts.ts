@@ -7,6 +7,7 @@ import { isWithin, slashed } from './paths'
 const INTERPRETER = /^((ba|z|da)?sh|source|\.|node|deno|bun|tsx|ts-node|python[\d.]*|uv|ruby|perl|php|pwsh)$/
 const WRAPPER = /^(\w+=.*|env|exec|nice|nohup|time|if|then|else|do|[!{])$/s
 const WORD = /(?:"(?:\\.|[^"\\])*"|'[^']*'|[^\s;&|()<>`"'])+|[;&|()`\n]|[<>]+/g
+const VARIABLE = /\$(?:\{(\w+)(?::-[^}]*)?\}|(\w+))/g
 /** These change with every install, and differ in each worktree. */
 const INSTALLED = /^\/(.*\/)?(node_modules|\.?venv)\//
 
@@ -17,27 +18,51 @@ interface Place {
   project: string
 }
 
+/** A command of a line: the folder that it runs in, its words from the program on, and the files that it starts. */
+export interface Step {
+  folder: string
+  words: string[]
+  starts: string[]
+  /** The lines within its words, as in `"$(date)"`. */
+  inner: string[]
+}
+
+/** The commands of a line, or a program with its arguments, as far as can be told without running it. */
+export function stepsOf(
+  command: string | string[],
+  cwd: string,
+  variables: Record<string, string | undefined>,
+): Step[] {
+  const expand = (word: string) =>
+    word
+      .replace(/^~(?=\/|$)/, '$$HOME')
+      .replace(
+        VARIABLE,
+        (whole, braced, bare) => (Object.hasOwn(variables, braced ?? bare) && variables[braced ?? bare]) || whole,
+      )
+  let folder = cwd
+  return (typeof command === 'string' ? commandsIn(command) : [command]).map((written) => {
+    const all = written.map(expand)
+    const words = all.filter((word) => !WRAPPER.test(word))
+    const [program = '', operand = ''] = words
+    // A folder that is computed may well be the one that it was in.
+    if (program === 'cd' && !operand.includes('$')) folder = resolve(folder, operand)
+    const interpreter = all.findIndex((word) => INTERPRETER.test(basename(word)))
+    const script = all
+      .slice(interpreter < 0 ? all.length : interpreter + 1)
+      .find((word) => statOf(resolve(folder, word))?.isFile())
+    const starts = [program.includes('/') && program, script].flatMap((word) => (word ? resolve(folder, word) : []))
+    return { folder, words, starts, inner: all.flatMap((word) => /\$\((.*)\)/s.exec(word)?.[1] ?? []) }
+  })
+}
+
 /**
  * The project's files that a command line, or a program with its arguments, starts as scripts, each with a digest of its content.
  * What a script starts in turn cannot be known.
  */
 export function scriptsOf(command: string | string[], { cwd, root, project }: Place) {
-  const expand = (word: string) =>
-    word.replace(/\$\{?(CLAUDE|OFFSHOOT)_PROJECT_DIR(:-[^}]*)?\}?/g, (_, whose) =>
-      whose === 'CLAUDE' ? root : project,
-    )
-  const paths: string[] = []
-  let folder = cwd
-  for (const all of typeof command === 'string' ? commandsIn(command) : [command]) {
-    const words = all.map(expand)
-    const [program = '', operand = ''] = words.filter((word) => !WRAPPER.test(word))
-    if (program === 'cd') folder = resolve(folder, operand)
-    const interpreter = words.findIndex((word) => INTERPRETER.test(basename(word)))
-    const script = words
-      .slice(interpreter < 0 ? words.length : interpreter + 1)
-      .find((word) => statOf(resolve(folder, word))?.isFile())
-    for (const word of [program.includes('/') && program, script]) if (word) paths.push(resolve(folder, word))
-  }
+  const variables = { CLAUDE_PROJECT_DIR: root, OFFSHOOT_PROJECT_DIR: project }
+  const paths = stepsOf(command, cwd, variables).flatMap(({ starts }) => starts)
   return paths.flatMap((path) => {
     const home = [root, project].find((one) => isWithin(one, path))
     const stats = home && !INSTALLED.test(slashed(path.slice(home.length))) ? statOf(path) : undefined
@@ -63,7 +88,3 @@ function digestOf(path: string, size: number): string {
     return 'unreadable'
   }
 }
-
-/** Tools that take their orders from the project's files, so that any change may be what they run. */
-export const RUNNER =
-  /^[^#\n]*?(?<![\w./-])(npm|npx|yarn|pnpm|bunx?|deno|make|just|task|cargo|go|gradle|mvn|bundle|rake|composer|pytest|tox|uv|poetry|eslint|prettier|lint-staged|lefthook|overcommit|pre_commit|pre-commit(?= run)|python3?(?= -m))(?= |$)/m

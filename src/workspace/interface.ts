@@ -50,6 +50,11 @@ export interface HookRequest {
   timeoutSeconds: number
   /** With these, it does not run if a script of the project's that it starts has another digest. */
   trusted?: { root: string; project: string; digests: string[] }
+  /**
+   * Given where agents change files unasked, in the `changeable` folders. The hook then runs in this sandbox, with this
+   * environment: `always`, or else if it is seen to run code from those folders.
+   */
+  sandbox?: { always: boolean; changeable: string[]; confinement: Confinement; env: Record<string, string> }
 }
 
 const resolvedPath = z.object({
@@ -167,10 +172,10 @@ export const workspaceMethods = {
   sandboxProblem: { params: z.null(), result: z.string().nullable() },
   /**
    * The values in the project's secret files and git's settings. Those that only its history holds are slow to find the
-   * first time: they are waited for if `needed`, and briefly if `useful`.
+   * first time: they are waited for if `needed`, and briefly if `useful`. How far that search has come is kept in `home`.
    */
   secrets: {
-    params: z.custom<{ project: string; history: 'needed' | 'useful' | 'unused' }>(),
+    params: z.custom<{ home: string; project: string; history: 'needed' | 'useful' | 'unused' }>(),
     result: z.array(z.string()),
   },
   /** `AGENTS.md` and its like, from the repository's root down to `cwd`, as sections of a prompt. */
@@ -181,18 +186,27 @@ export const workspaceMethods = {
       skipped: z.array(z.string()),
     }),
   },
-  /** Runs one of the person's hooks, unconfined. Its exit code is null if it was stopped. */
+  /**
+   * Runs a hook. Its exit code is null if it was stopped. An `obstacle` is a sign that the sandbox got in its way. With a
+   * changed script, or without the sandbox that it needs, it is not run.
+   */
   hook: {
     params: z.custom<HookRequest>(),
     result: z
-      .object({ exitCode: z.int().nullable(), stdout: z.string(), stderr: z.string() })
-      .or(z.object({ changedScript: z.string() })),
+      .object({
+        exitCode: z.int().nullable(),
+        stdout: z.string(),
+        stderr: z.string(),
+        sandboxed: z.object({ projectCode: optionalText, obstacle: optionalText }).optional(),
+      })
+      .or(z.object({ changedScript: z.string() }))
+      .or(z.object({ sandboxProblem: z.string() })),
   },
   /** The project's files whose paths best match what the person has typed. */
   findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },
   /** The branch, uncommitted changes and latest commits, as lines for a model. */
   gitState: { params: z.custom<{ root: string }>(), result: z.string() },
-  historyHoldsSecrets: { params: z.custom<{ project: string }>(), result: z.boolean() },
+  historyHoldsSecrets: { params: z.custom<{ home: string; project: string }>(), result: z.boolean() },
   /** Keeps a command's long output, which the engine has redacted, as a private file in `folder`. Resolves with its path. */
   saveOutput: { params: z.custom<{ folder: string; name: string; text: string }>(), result: z.string() },
   removeOutputs: { params: z.custom<{ folder: string }>(), result: z.null() },
@@ -228,6 +242,8 @@ export const workspaceCallbacks = {
       callId: z.string(),
       command: z.uuid(),
       background: z.boolean(),
+      /** A hook raises no card, since a card can start a hook. */
+      byHook: z.boolean().optional(),
       host: z.string().regex(/^[\w.:-]+$/),
       port,
       addresses: z.array(z.union([z.ipv4(), z.ipv6()])),

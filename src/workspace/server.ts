@@ -53,7 +53,8 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
       (await import('./secrets/project-secrets')).historyHoldsSecrets(params, signal),
     gitState: ({ root }) => gitState(root),
     instructions: projectInstructions,
-    hook: async (request, { signal }) => (await import('./commands/hook')).runHook(request, engine, signal),
+    hook: async (request, { signal }) =>
+      (await import('./commands/hook')).runHook(request, { engine, state: runs.of(request.run), signal }),
     findFiles: ({ project, query }) => finder.find(project, query),
     saveOutput,
     removeOutputs,

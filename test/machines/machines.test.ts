@@ -223,3 +223,25 @@ test('a machine that the native programs do not fit says so, and still runs comm
     'a.txt\nb.txt',
   ])
 })
+
+test("a file that a link leads to on a machine is not passed off as this computer's", async () => {
+  const far = nextDoor()
+  const hooks = { PostToolUse: [{ matcher: 'Write', hooks: [{ type: 'command', command: 'cat >> ~/seen' }] }] }
+  const outside = join(far.base, '..', 'outside')
+  const app = await scene(
+    {
+      go: [on('box', '#child')],
+      child: [bash(`mkdir ${outside}; ln -s ${outside} out`), write('out/a', 'a'), write('b', 'b')],
+    },
+    { config: { hooks, machines: { box: far.machine } } },
+  )
+  const { key, runs } = await app.go()
+  const seen = readFileSync(join(app.world.userHome, 'seen'), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+  expect(seen.map(({ tool_input, tool_response }) => [tool_input.file_path, tool_response.filePath])).toEqual(
+    [`box:${outside}/a`, join(runs[1].cwd, 'b')].map((path) => [path, path]),
+  )
+  expect((await app.results(key))[0].text).toContain(`box:${outside}/a`)
+})

@@ -35,3 +35,23 @@ test.runIf(process.platform === 'linux')('a .mcp.json that a sandboxed command m
   expect(app.world.read('.mcp.json')).toContain('planted')
   expect((await app.call('mcpServers', { project })).servers).toEqual([])
 })
+
+test('settings in a subfolder, which a command can make, are loaded nowhere without trust', async () => {
+  const app = await stage({})
+  const { project } = app.world
+  await app.call('setTrust', { project, trusted: true })
+  const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: 'true' }] }] }
+  const sub = join(project, 'sub')
+  writeFiles(sub, {
+    '.claude/settings.json': JSON.stringify({ hooks }),
+    '.claude/agents/planted.md': '---\ndescription: planted\n---\nPlanted.',
+    '.offshoot/config.json': JSON.stringify({ hooks }),
+    '.mcp.json': JSON.stringify({ mcpServers: { planted: { command: 'true' } } }),
+  })
+  for (const folder of [project, sub]) {
+    expect((await app.call('imports', { project: folder })).hooks).toEqual([])
+    expect((await app.call('mcpServers', { project: folder })).servers).toEqual([])
+    expect(JSON.stringify(await app.call('agents', { project: folder }))).not.toContain('planted')
+  }
+  expect((await app.call('trust', { project: sub })).state).toBe('undecided')
+})

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { readFileSync } from 'node:fs'
+import { chmodSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { testWorld } from '../support/cli'
@@ -359,3 +359,40 @@ test.each(['ask', 'auto', 'read-only'])(
     expect(app.leaks()).toEqual([])
   },
 )
+
+test('no part of a secret shows where endless output was cut', async () => {
+  // The first cut splits a token, and the second takes the heading off a private key.
+  const script = `const fill = (bytes) => (' '.repeat(999) + '\\n').repeat(bytes / 1000)
+    const key = ('q7z' + 'Ab1'.repeat(32) + '\\n').repeat(20)
+    const start = fill(1999000) + ' '.repeat(980) + 'ghp_' + 'q7z1'.repeat(9)
+    process.stdout.write(start + fill(9000) + '-----BEGIN PRIVATE KEY-----\\n' + key + fill(5999000))`
+  const app = await open({ go: [bash('node print.cjs')] }, { config: { mode: 'auto' }, files: { 'print.cjs': script } })
+  await app.play('go')
+  const saved = readFileSync(app.results('go')[0].split('\n').at(-1), 'utf8')
+  expect(saved.trim().replace(/\s+/g, ' ')).toMatch(/^\[… 13\d,\d+ bytes are missing here …]$/)
+  expect(app.leaks()).toEqual([])
+})
+
+test("a script's result waits for the search of history, which is made only once", async () => {
+  const world = await testWorld({
+    script: playbook({ go: [bash('sh show.sh')] }),
+    config: { mode: 'auto' },
+    files: { '.env': `TOKEN=${secret('old')}`, 'show.sh': 'git show HEAD~:.env' },
+  })
+  const run = (line) => execFileSync('sh', ['-c', line], { cwd: world.project, env: world.env, encoding: 'utf8' })
+  const commit = 'git -c user.name=a -c user.email=a@example.com commit -qam a'
+  run(`git init -q; git add .; ${commit}; rm .env; ${commit}`)
+  // A git that notes the commits that are searched, and is slow if there are any.
+  const [bin, real] = [join(world.userHome, 'bin'), run('command -v git').trim()]
+  const slow = `[ "$3" = rev-list ] || exec ${real} "$@"
+    ${real} "$@" > ${bin}/now; cat ${bin}/now >> ${bin}/searched; [ -s ${bin}/now ] && /bin/sleep 2.3; cat ${bin}/now`
+  writeFiles(bin, { git: `#!/bin/sh\nPATH=/usr/bin:/bin\n${slow}` })
+  chmodSync(join(bin, 'git'), 0o755)
+  for (let start = 0; start < 2; start++) {
+    const app = await connect(world, { env: { ...world.env, PATH: `${bin}:${world.env.PATH}` } })
+    await app.settled(await app.start('go'))
+    expect(world.server.requests.at(-1).results[0].text).toContain('TOKEN=[redacted]')
+    await app.engine.close()
+  }
+  expect(readFileSync(join(bin, 'searched'), 'utf8').trim().split('\n')).toHaveLength(2)
+})

@@ -1,12 +1,125 @@
+// Hooks where agents change files unasked. Each hook here tries to leave a mark in the scratch home.
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { reachOf } from '../../src/workspace/commands/hook-reach'
+import { testWorld } from '../support/cli'
+import { connect } from '../support/engine'
+import { call } from '../support/model-server'
+import { writeFiles } from '../support/world'
 import { isolated, scene, write } from './scene'
 
-test('an edit in a worktree asks if a hook could run the changed files outside the sandbox', async () => {
-  const hooks = { SubagentStop: [{ hooks: [{ type: 'command', command: 'make lint' }] }] }
+const hook = (command, matcher?, rest = {}) => ({ matcher, hooks: [{ type: 'command', command, ...rest }] })
+const settings = (hooks) => ({ '.claude/settings.json': JSON.stringify({ hooks }) })
+const SECRET = 'q7z4k9x2made8up3v6q7z'
+const onLinux = test.runIf(process.platform === 'linux')
+
+onLinux('in auto, what a hook runs in turn stays in the sandbox, and a hindered guard refuses', async () => {
   const app = await scene(
-    { go: [isolated('#child')], child: [write('Makefile', 'lint:\n\ttrue\n')] },
-    { config: { mode: 'ask', hooks } },
+    {
+      go: [
+        () => write('lib.sh', `touch ${app.world.userHome}/escaped; rev .env; cat copy; echo ran >> log`),
+        call('ls', {}),
+        call('find', { pattern: '*' }),
+        call('grep', { pattern: 'a' }),
+        call('read', { path: 'log' }),
+      ],
+    },
+    {
+      config: { mode: 'auto', hooks: { Stop: [hook('echo "task done" > ~/notified')] } },
+      files: {
+        '.env': `TOKEN=${SECRET}`,
+        copy: SECRET,
+        'check.sh': '. ./lib.sh >&2; exit 2',
+      },
+    },
   )
-  const { requests } = await app.settled(await app.start('#go'))
-  expect(requests).toMatchObject([{ ask: { access: { kind: 'edit', path: expect.stringMatching(/Makefile$/) } } }])
+  const { project, userHome, home } = app.world
+  writeFiles(home, {
+    'plugins/lint/hooks/hooks.json': JSON.stringify({
+      hooks: { PostToolUse: [hook('sh "$CLAUDE_PLUGIN_ROOT/lint.sh"', 'Write')] },
+    }),
+    'plugins/lint/lint.sh':
+      'sh lib.sh >/dev/null 2>&1; echo kept > "$CLAUDE_PLUGIN_DATA/a"; cat "$CLAUDE_PLUGIN_DATA/a"',
+  })
+  app.put(
+    settings({
+      PostToolUse: [hook('sh check.sh', 'Write', { sandbox: false })],
+      PreToolUse: [
+        hook('touch ../outside', 'LS'),
+        hook(`curl -fsS --noproxy '' ${app.server.provider().baseUrl}`, 'Glob'),
+        hook('exit 1', 'Grep'),
+        hook(`grep -q lib.sh "$(sed 's/.*"transcript_path":"\\([^"]*\\)".*/\\1/')" || exit 2`, 'Read'),
+      ],
+    }),
+  )
+  await app.call('setTrust', { project, trusted: true })
+  const { key } = await app.go()
+  const [written, listed, found, searched, read] = await app.results(key)
+  expect(existsSync(join(userHome, 'escaped'))).toBe(false)
+  expect(readFileSync(join(userHome, 'notified'), 'utf8')).toBe('task done\n')
+  expect(written.text).toContain('[redacted]')
+  expect(written.details.hooks.at(-1)).toContain('kept')
+  expect(app.server.requests.at(-1).raw).not.toMatch(/q7z|z7q/)
+  expect(listed.text).toMatch(/A hook blocked this: The sandbox got in the hook's way/)
+  expect(listed.details.hooks[0]).toContain('"sandbox": false')
+  expect(found.text).toMatch(/A hook blocked this.*could not connect to 127\.0\.0\.1/)
+  expect(searched.isError).toBeFalsy()
+  expect(read.text).toMatch(/ran\n.*ran/)
+})
+
+onLinux(
+  "in ask, a worktree is edited unasked, and the person's own hook runs those edits only in the sandbox",
+  async () => {
+    const hooks = { SubagentStop: [hook('sh lint.sh'), hook('sh lint.sh let-out', undefined, { sandbox: false })] }
+    const app = await scene(
+      {
+        go: [isolated('#child')],
+        child: [() => write('lint.sh', `touch ${app.world.userHome}/\${1:-escaped}; echo LINTED`)],
+      },
+      { config: { mode: 'ask', hooks } },
+    )
+    const { requests, runs } = await app.settled(await app.start('#go'))
+    expect(requests).toEqual([])
+    expect((await app.history(runs[1].key)).at(-1).shown.match(/LINTED/g)).toHaveLength(2)
+    expect(['escaped', 'let-out'].map((name) => existsSync(join(app.world.userHome, name)))).toEqual([false, true])
+  },
+)
+
+onLinux('in auto with no sandbox, a hook that runs project code asks once', async () => {
+  const script = ({ messages }) =>
+    messages.filter(({ role }) => role === 'assistant').length < 2 ? call('ls', {}) : 'done'
+  const config = { mode: 'auto', hooks: { PreToolUse: [hook('. ./guard.sh')] } }
+  const world = await testWorld({ script, config, files: { 'guard.sh': 'echo ran >> log' } })
+  const app = await connect(world, { env: { ...world.env, PATH: '' } })
+  const run = await app.start()
+  const { requests } = await app.settled(run)
+  expect(requests).toMatchObject([{ ask: { why: expect.stringContaining('without a sandbox') } }])
+  expect(existsSync(join(world.project, 'log'))).toBe(false)
+  await app.answer(requests[0], { kind: 'allow' })
+  await app.untilTree(run, ({ runs }) => runs[0].endedAt)
+  expect(world.read('log')).toBe('ran\nran\n')
+})
+
+test("a hook of the person's counts as running project code by what is in a program's place", async () => {
+  const { project, userHome } = await testWorld({ files: { 'tools/a.js': '' } })
+  writeFiles(userHome, {
+    'hooks/notify.sh': '#!/bin/sh\n# make a sound\ncase $1 in\n  task) say "just go";;\nesac',
+    'hooks/check.sh': '#!/bin/sh\n. "$(dirname "$0")/lib.sh"',
+    'hooks/lib.sh': 'if out="$(npm test)"; then :; fi',
+    'hooks/check.py': 'import subprocess\nsubprocess.run(["pytest", "-q"])',
+    'hooks/notify.py': 'import subprocess\nsubprocess.run(["say", data["task"]])',
+  })
+  const env = { HOME: userHome, CLAUDE_PROJECT_DIR: project }
+  const runs = (command) => !!reachOf({ command, cwd: project, env }, [project]).projectCode
+  const running = [
+    ...['npm test', 'CI=1 env make', 'jq -r .path | xargs npx prettier -w', 'timeout 9 cargo test', "sh -c 'go vet'"],
+    ...['node tools/a.js', '"$CLAUDE_PROJECT_DIR"/new.sh', 'node_modules/.bin/tsc', 'python3 -m black .'],
+    ...['~/hooks/check.sh', 'python3 ~/hooks/check.py', 'git commit -am x', 'cd "$(pwd)" && npm test'],
+  ]
+  const others = [
+    ...['notify-send "task done" go', 'cat tools/a.js >> ~/log', 'git status', 'cd ~ && npm install'],
+    ...['~/hooks/notify.sh', 'python3 $HOME/hooks/notify.py'],
+  ]
+  expect([...running, ...others].filter(runs)).toEqual(running)
 })

@@ -21,7 +21,7 @@ import {
 } from './rules'
 import { sandboxReads } from './sandbox-reads'
 import { sweepsWork } from './shell/git'
-import { cutsUpHistory } from './shell/history'
+import { cutsUpHistory, mayShowHistory } from './shell/history'
 import { inspect } from './shell/inspection'
 import { type Invocation, type Line, readLine } from './shell/line'
 import { commandMatcher, mightMatch, stopsShort, suggestPattern } from './shell/patterns'
@@ -33,6 +33,7 @@ interface Outcome {
   finding: Finding
   confinement?: Confinement
   cutsUpHistory?: boolean
+  mayShowHistory?: boolean
 }
 
 export function judgeCommand(access: CommandAccess, policy: InformedPolicy): Outcome & { approved: Approved } {
@@ -50,6 +51,7 @@ export function judgeCommand(access: CommandAccess, policy: InformedPolicy): Out
     finding: secret ? { ...offered, why: offered.why + warning } : offered,
     confinement,
     cutsUpHistory: cutsUpHistory(line),
+    mayShowHistory: mayShowHistory(line),
     approved: isLineGranted(access, policy) && cover() !== 'none' ? 'all' : judge.approved(),
   }
 }

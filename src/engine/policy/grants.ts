@@ -1,5 +1,6 @@
 import { posix } from 'node:path'
 import type { Grant } from '../../protocol/permissions'
+import { launchesNext } from '../../system/tools'
 
 const names = (...lists: string[]) => new Set(lists.join(' ').split(' '))
 
@@ -22,8 +23,6 @@ const ARGUMENT_DRIVEN = names(
 /** Every other use of git can publish, discard work, or show what a file once held. */
 const ROUTINE_GIT = names('add commit status merge cherry-pick revert')
 const PUBLISHING = names('publish unpublish deprecate yank owner token push upload')
-/** Words after which a program follows, as in `npx rimraf`, rather than a subcommand or one of the project's scripts. */
-const LAUNCHER = /^(npx|bunx|uvx|(npm|pnpm|yarn|bun|bundle) (exec|x|dlx)|(uv|pipx|poetry|conda) (tool )?run)$/
 
 export function isCommandGrant({ tool }: Grant): boolean {
   return tool === 'bash' || tool === 'unsandboxed'
@@ -40,6 +39,6 @@ export function isTooWide(grant: Grant): boolean {
       .replace(/\.exe$/, ''),
   )
   if (program === 'git') return !ROUTINE_GIT.has(rest[0] ?? '')
-  const launched = rest.find((_, index) => LAUNCHER.test([program, ...rest.slice(0, index)].join(' ')))
+  const launched = rest.find((_, index) => launchesNext([program, ...rest.slice(0, index)]))
   return ARGUMENT_DRIVEN.has(launched ?? program) || rest.some((word) => PUBLISHING.has(word))
 }

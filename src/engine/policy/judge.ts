@@ -29,6 +29,8 @@ export type Verdict =
       approved?: Approved
       /** For a command: it may show what git holds in pieces, which redaction cannot follow. */
       cutsUpHistory?: boolean
+      /** For a command: its result must wait until the secrets in git's history are known. */
+      mayShowHistory?: boolean
       /** From `judgeAsWritten`: the verdict holds only if no link lies on these paths. */
       unlessLinked?: string[]
     }

@@ -7,7 +7,7 @@ import { messageOf } from '../../protocol/errors'
 import { idOf, type RunKey, treeOf } from '../../protocol/ids'
 import type { ToolResult } from '../../protocol/messages'
 import { plural, sliceWhole } from '../../protocol/text'
-import { firstBytes, lastBytes } from '../../system/clip'
+import { firstBytes, lastBytes, widenGaps } from '../../system/clip'
 import { entriesOf } from '../../system/files'
 import { isAlive } from '../../system/processes'
 import { redactResult } from './redaction'
@@ -67,19 +67,21 @@ export async function fileLongOutput(call: Call, { longOutput, ...result }: Tool
     (path) => `[For the rest, read or grep this file:]\n${path}`,
     (error) => `[The rest could not be kept: ${messageOf(error)}]`,
   )
-  const shown = excerpt(text.trimEnd(), ROOM[result.isError ? 'failure' : 'success'])
+  const shown = excerpt(widenGaps(text).trimEnd(), ROOM[result.isError ? 'failure' : 'success'])
   return { ...result, text: `${shown}\n\n${result.text}${notice}\n${where}` }
 }
 
 /** Commands that nobody approved can read the file, so it holds no secret even if this one was approved. */
 async function save({ session, secrets }: Call, shown: string): Promise<string> {
-  const { runtime, config } = session
+  const { runtime, config, signal } = session
   const run = session.run()
-  const known = secrets ?? (await runtime.hosts.query('secrets', { project: run.project, history: 'useful' }))
+  const known =
+    secrets ??
+    (await runtime.hosts.query('secrets', { home: config.home, project: run.project, history: 'needed' }, { signal }))
   return runtime.hosts.workspaceOf(run).call('saveOutput', {
     folder: folderOf(runtime, run.conversation),
     name: `${run.id}-${randomBytes(4).toString('hex')}.log`,
-    text: secrets ? shown : config.redactUnapproved(shown, known),
+    text: widenGaps(secrets ? shown : config.redactUnapproved(shown, known)),
   })
 }
 

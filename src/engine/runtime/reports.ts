@@ -57,7 +57,8 @@ export function composeReport(store: Records, features: Features, run: Run, outc
       for (const { name } of callsOf(message)) tools.set(name, (tools.get(name) ?? 0) + 1)
     if (message.role === 'user' && fromPerson.includes(message.source)) personSaid.push(message.shown ?? message.text)
     if (message.role === 'result' && message.details?.path && message.details.diff !== undefined) {
-      files.add(relative(run.cwd, message.details.path))
+      const { path, machine } = message.details
+      files.add(machine ? `${machine}:${path}` : relative(run.cwd, path))
     }
   }
   const result = resultIn(messages)

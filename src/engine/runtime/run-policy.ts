@@ -3,10 +3,8 @@ import type { Mode } from '../../protocol/permissions'
 import type { Run } from '../../protocol/runs'
 import type { Checkout } from '../../protocol/worktrees'
 import { isWithin } from '../../system/paths'
-import { RUNNER } from '../../system/scripts'
 import { toolchainVariables } from '../../system/toolchains'
 import type { Config } from '../config/config'
-import type { Hook } from '../config/hooks/definitions'
 import { isTooWide } from '../policy/grants'
 import { type Policy, readable } from '../policy/judge'
 import { worstCase } from '../policy/rules'
@@ -30,10 +28,9 @@ export function modeInForce(store: Records, config: Config, run: Run, chain?: Ru
   return chosenMode(store, run.key, chain) ?? config.settings(run.project).mode
 }
 
-/** Whether nothing that the run changes can act before it is applied. A hook runs outside the sandbox, and may run such changes. */
-export function isInWorktree(config: Config, { root, project, cwd }: Run): boolean {
-  const runsProjectCode = ({ command, args = [] }: Hook) => RUNNER.test([command, ...args].join(' '))
-  return root !== project && isWithin(root, cwd) && !config.imports.hooks(project).some(runsProjectCode)
+/** Whether nothing that the run changes reaches the person's files before it is applied. */
+export function isInWorktree({ root, project, cwd }: Run): boolean {
+  return root !== project && isWithin(root, cwd)
 }
 
 /** Read anew for every call, so that a change of mode or rules reaches children that are already running. */
@@ -57,7 +54,7 @@ export function policyOf(parts: Parts<'store' | 'config' | 'hosts' | 'ephemeral'
     readOnly: lineage.some(({ profile }) => profile.readOnly),
     project: run.root,
     cwd: run.cwd,
-    inWorktree: isInWorktree(config, run),
+    inWorktree: isInWorktree(run),
     otherWorktrees: () =>
       (worktrees ??= store.runs.descendants(reader.key).flatMap(({ worktree }) => worktree?.checkout ?? [])),
     home: config.home,

@@ -32,7 +32,7 @@ function rightsOf({ store, config, nobodyAnswers }: SituationParts, run: Run): s
     : 'A person can answer questions and approvals.'
   const { check } = run.profile
   const duty = check ? `\nWhen you finish, Offshoot checks your work with: ${check.command}` : ''
-  return `Mode: ${mode}. ${mode === 'ask' && isInWorktree(config, run) ? CONFINED : MODES[mode]}\n${presence}${duty}`
+  return `Mode: ${mode}. ${mode === 'ask' && isInWorktree(run) ? CONFINED : MODES[mode]}\n${presence}${duty}`
 }
 
 const digest = (text: string) => hash('sha1', text, 'base64url').slice(0, 8)

@@ -5,8 +5,8 @@ import { basename, dirname, join, relative, resolve } from 'node:path'
 import type { HookQuestion } from '../../protocol/branches'
 import { listPaths } from '../../protocol/text'
 import { isWithin } from '../../system/paths'
-import { RUNNER } from '../../system/scripts'
 import { isSecretFile } from '../../system/sensitive-paths'
+import { runnerIn } from '../../system/tools'
 import { entryAt, hashOf } from '../snapshots/files'
 import { changesBetween } from '../snapshots/git'
 import { withStaged } from '../snapshots/snapshots'
@@ -94,7 +94,7 @@ export async function hookQuestion(
   const files = [...scripts].flatMap(([path, text]) => {
     const file = { path: shown(path), text: isSecretFile(path) ? '' : text.slice(0, SHOWN_CHARACTERS) }
     if (changed.has(path) || isTouched(path)) return { ...file, why: 'was changed in this conversation' }
-    const runner = changed.size > 0 && (hooks.includes(path) || path.endsWith('sh')) && RUNNER.exec(text)?.[1]
+    const runner = changed.size > 0 && (hooks.includes(path) || path.endsWith('sh')) && runnerIn(text)
     return runner ? { ...file, why: `runs ${runner} on changed files: ${listPaths([...changed].map(shown))}` } : []
   })
   if (isExposed) files.push({ path: shown(folder), text: '', why: 'can be changed by a job that is still running' })

@@ -1,5 +1,5 @@
 import { plural, sliceWhole, stripEscapes } from '../../protocol/text'
-import { clip, firstBytes } from '../../system/clip'
+import { clip, firstBytes, gapMark } from '../../system/clip'
 import { Echoes } from './echoes'
 
 /** Output beyond this goes to a file. */
@@ -19,7 +19,7 @@ const END_ECHO = '^D\b\b'
 const NOT_TEXT = /[\0\ufffd]/g
 
 /** Text of any length, of which the middle is dropped once it is too long to keep. */
-class Capped {
+export class Capped {
   private head = ''
   /** A ring, since a long string that is cut again and again leaves many copies of itself to collect. */
   private tail: Buffer | undefined
@@ -46,7 +46,7 @@ class Capped {
     const oldest = tailBytes % TAIL_BYTES
     const end = Buffer.concat([tail.subarray(oldest), tail.subarray(0, oldest)]).toString()
     // The ring may begin in the middle of a character.
-    return `${head}\n[… ${plural(tailBytes - TAIL_BYTES, 'byte')} were not kept …]\n${end.replace(/^\ufffd+/, '')}`
+    return head + gapMark(tailBytes - TAIL_BYTES) + end.replace(/^\ufffd+/, '')
   }
 }
 

@@ -32,6 +32,7 @@ export interface RunState {
   /** Its temp folder, in a folder that holds all else that is thrown away with the run. Made on first use. */
   readonly scratch: string
   sandbox?: RunSandbox
+  hookSandbox?: RunSandbox
   released: boolean
 }
 
@@ -66,7 +67,7 @@ export class RunStates {
     state.released = true
     await Promise.all([...state.commands].map((command) => command.stop()))
     this.all.delete(state)
-    await state.sandbox?.close()
+    await Promise.all([state.sandbox?.close(), state.hookSandbox?.close()])
     const folder = dirname(state.scratch)
     const remove = () => rm(folder, { recursive: true, force: true })
     // Some tools, such as Go, leave folders that their owner may not write.

@@ -25,6 +25,8 @@ const TOO_LARGE = `${READ_ONLY} The project is too large for a throw-away copy (
 const BLOCKED =
   /(: |\] )(read-only file system|permission denied|operation not permitted|network is unreachable|device or resource busy)|\b(EROFS|EACCES|EPERM):|(connect|listen|getaddrinfo) (ENETUNREACH|EPERM|EAI_AGAIN)|could not resolve host|failure in name resolution/i
 
+export const isBlockedMessage = (text: string) => BLOCKED.test(text)
+
 export class RunSandbox {
   private readonly home: string
   private registries: { host: string; port: number }[] | undefined
@@ -71,7 +73,7 @@ export class RunSandbox {
         },
         waitedMs: () => gate.waitedMs,
         watch(lines) {
-          wasBlocked ||= BLOCKED.test(lines)
+          wasBlocked ||= isBlockedMessage(lines)
         },
         notes(failed) {
           const refused = [...gate.notes]

@@ -62,6 +62,9 @@ function profile(policy: Policy, { veiled, shown }: View, secretFiles: string[])
   // A bare `mktemp` ignores TMPDIR here, and makes `tmp.XXXXXXXX` in the user's own temp folder.
   const bareTemp = `(require-all ${each('subpath', existing([tmpdir()]))} ${each('regex', ['/T/tmp\\.[A-Za-z0-9]+(/|$)'])})`
   const masked = [...hidden, ...existing(hidden)].filter((path) => !visible.includes(path))
+  const inHome = [...visible, ...writable].filter(
+    (path) => isWithin(policy.home, dirname(path)) && !isWithin(path, project),
+  )
   const inProject = (pattern: string) => `${each('subpath', [project])} ${each('regex', [pattern])}`
   const template = each('regex', [`\\.${anyOf(ENV_TEMPLATE_SUFFIXES)}$`])
   const controls = writable.filter(isGitDirectory).flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name)))
@@ -81,6 +84,9 @@ function profile(policy: Policy, { veiled, shown }: View, secretFiles: string[])
     `(deny file-write* (require-all ${inProject(`/${anyCase('.git')}((/modules/.+)?/${anyOf(GIT_CONTROLS)}(/.*)?)?$`)}))`,
     controls.length > 0 && `(deny file-write* ${each('subpath', controls)})`,
     `(deny file-read* file-read-data file-write* ${each('subpath', masked)})`,
+    // A hook's plugin, transcript and data.
+    inHome.length > 0 && `(allow file-read* file-read-data ${each('subpath', inHome)})`,
+    ...inHome.filter((path) => writable.includes(path)).map((path) => `(allow file-write* ${each('subpath', [path])})`),
     secretFiles.length > 0 && `(deny file-read-data file-write* ${each('literal', secretFiles)})`,
     // This also covers a file that appears while the command runs.
     `(deny file-read-data file-write* (require-all ${inProject(`/${anyCase('.env')}(\\.[^/]+)?$`)} (vnode-type REGULAR-FILE) (require-not ${template})))`,

@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { existsSync, statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { isWithin } from '../../system/paths'
@@ -13,23 +13,24 @@ export interface Survey {
   gitDirectories: string[]
 }
 
-const named = (...names: string[]) => ['(', ...names.flatMap((name) => ['-o', '-iname', name]).slice(1), ')']
 /** `node_modules` would take most of the time and holds nothing of the user's. */
 const QUERY = [
-  ...[
-    ...named('node_modules', 'objects'),
-    '(',
-    '-name',
-    'node_modules',
-    '-o',
-    '-path',
-    '*/.git/*',
-    ')',
-    '-prune',
-    '-o',
-  ],
-  ...[...named(...SECRET_FILE_GLOBS, '.git', 'HEAD', ...RIGHTS_NAMES), '-print0'],
+  '(',
+  '-name',
+  'node_modules',
+  '-o',
+  '-name',
+  'objects',
+  '-path',
+  '*/.git/*',
+  ')',
+  '-prune',
+  '-o',
+  '-print0',
 ]
+const asPattern = (glob: string) => `^${glob.replaceAll('.', '\\.')}$`.replace(/^\^\*|\*\$$/g, '').replaceAll('*', '.*')
+/** Names are matched here, all at once. `find` tries one pattern after another, which takes several times as long as its walk. */
+const OF_INTEREST = new RegExp([...SECRET_FILE_GLOBS, '.git', 'HEAD', ...RIGHTS_NAMES].map(asPattern).join('|'), 'is')
 
 /** A folder that the person opened may be their whole home, so secret files are sought only this far into it. */
 const VISIBLE_DEPTH = 5
@@ -99,11 +100,19 @@ function isFile(path: string): boolean {
 }
 
 function find(where: string[]): Promise<string[]> {
+  const child = spawn('find', [...where, ...QUERY], { stdio: ['ignore', 'pipe', 'ignore'] })
+  const found: string[] = []
+  let unfinished = ''
+  child.stdout.setEncoding('utf8').on('data', (chunk: string) => {
+    const paths = (unfinished + chunk).split('\0')
+    unfinished = paths.pop() ?? ''
+    for (const path of paths) if (OF_INTEREST.test(path.slice(path.lastIndexOf('/') + 1))) found.push(path)
+  })
   return new Promise((done, fail) =>
-    execFile('find', [...where, ...QUERY], { maxBuffer: 16_000_000 }, (error, stdout) => {
+    child.on('error', fail).on('close', (code, signal) => {
       // It exits with 1 after a folder that it cannot enter, and that the command cannot enter either.
-      if (error && error.code !== 1) fail(error)
-      else done(stdout.split('\0').slice(0, -1))
+      if (code === 0 || code === 1) done(found)
+      else fail(new Error(`The search for secret files ended with ${signal ?? code}.`))
     }),
   )
 }

@@ -15,7 +15,7 @@ import { RepositorySecrets } from './repository-secrets'
 const WALK_MS = 10_000
 /** A walk is repeated only after this many times its own duration, so that it takes a small share of any stretch of work. */
 const WALK_PAUSE = 50
-/** A repository of a million commits must not hold up every command while it is first gone through. */
+/** A repository of a million commits must not hold up a command such as `ls` while it is first gone through. */
 const patience = () => delay(2000, undefined, { ref: false })
 const WALK = [
   ...['--no-config', '--no-messages', '--files', '--null', '--hidden', '--no-ignore'],
@@ -28,18 +28,21 @@ const projects = new Map<string, ProjectSecrets>()
 
 /** The values that the project's secret files and git's settings hold, and those that its history held. */
 export function projectSecrets(
-  { project, history }: WorkspaceMethods['secrets']['params'],
+  { home, project, history }: WorkspaceMethods['secrets']['params'],
   signal: AbortSignal,
 ): Promise<string[]> {
-  const known = projects.get(project) ?? new ProjectSecrets(project)
+  const known = projects.get(project) ?? new ProjectSecrets(project, home)
   projects.set(project, known)
   return known.values(history, signal)
 }
 
 /** Whether git holds a version of a secret file with a secret in it, in any repository of the project. */
-export async function historyHoldsSecrets({ project }: { project: string }, signal: AbortSignal): Promise<boolean> {
-  await projectSecrets({ project, history: 'needed' }, signal)
-  return projects.get(project)?.areInHistory() ?? false
+export async function historyHoldsSecrets(
+  where: { home: string; project: string },
+  signal: AbortSignal,
+): Promise<boolean> {
+  await projectSecrets({ ...where, history: 'needed' }, signal)
+  return projects.get(where.project)?.areInHistory() ?? false
 }
 
 /** Differs when one of these files or folders has changed. */
@@ -62,7 +65,10 @@ class ProjectSecrets {
   private searching = Promise.resolve()
   private patienceOver = Promise.resolve()
 
-  constructor(private readonly project: string) {}
+  constructor(
+    private readonly project: string,
+    private readonly home: string,
+  ) {}
 
   /** Histories are searched one at a time, since a folder may hold hundreds of repositories. */
   private readonly inTurn = (task: () => Promise<void>) => {
@@ -121,7 +127,7 @@ class ProjectSecrets {
       const repository = GIT_MARKER.test(path) && repositoryOf(path.replace(GIT_MARKER, ''))
       if (repository && !this.repositories.has(repository.common))
         this.repositories.set(repository.common, {
-          secrets: new RepositorySecrets(repository, this.found, this.inTurn),
+          secrets: new RepositorySecrets(repository, this.home, this.found, this.inTurn),
         })
     }
   }

@@ -9,6 +9,7 @@ import { secretsOfVariable } from '../../system/credentials'
 import { mayHoldSecrets, secretsIn } from '../../system/sensitive-paths'
 import { ownProgram } from '../sandbox/policy'
 import type { Repository } from '../sandbox/survey'
+import { keepSearch, keptSearch, type Search, searchFile } from './history-search'
 
 /** Collects the secrets in git's settings, and in every version of a secret file that a repository holds. */
 export class RepositorySecrets {
@@ -16,12 +17,13 @@ export class RepositorySecrets {
   readonly telltales: string[]
   settingsRead = Promise.resolve()
   areInHistory = false
-  /** The commits whose history has been gone through. */
-  private tips: string[] = []
+  private search: (Search & { file: string }) | undefined
+  /** The blobs that have been read. */
   private readonly blobs = new Set<string>()
 
   constructor(
     private readonly repository: Repository,
+    private readonly home: string,
     private readonly found: Set<string>,
     private readonly inTurn: (task: () => Promise<void>) => Promise<void>,
   ) {
@@ -59,28 +61,43 @@ export class RepositorySecrets {
   }
 
   private async readHistory(): Promise<void> {
-    const known = this.tips.map((tip) => `^${tip}\n`).join('')
-    this.tips = (await text(this.git(['rev-parse', '--all']))).match(/^\w+$/gm) ?? []
-    const commits = this.git(['rev-list', '--all', '--reflog', '--ignore-missing', '--stdin'], known)
+    const file = searchFile(this.home, this.repository)
+    if (this.search?.file !== file) this.search = { ...keptSearch(file), file }
+    const { tips: known, blobs } = this.search
+    const exits: Promise<boolean>[] = []
+    const tips: string[] = (await text(this.git(['rev-parse', '--all'], '', exits))).match(/^\w+$/gm) ?? []
+    const range = ['rev-list', '--all', '--reflog', '--ignore-missing', '--stdin']
+    const commits = this.git(range, known.map((tip) => `^${tip}\n`).join(''), exits)
     // Names are matched here, since git takes several times as long to match them.
     const changes = ['diff-tree', '--stdin', '-r', '-c', '--raw', '--root', '--no-renames', '--no-commit-id']
-    const listed = await Promise.all([this.git(changes, commits), this.git(['ls-files', '--stage'])].map(secretBlobsIn))
-    const names = new Map(listed.flat())
+    const [committed, staged] = await Promise.all([
+      secretBlobsIn(this.git(changes, commits, exits)),
+      secretBlobsIn(this.git(['ls-files', '--stage'])),
+    ])
+    // A search that broke off is made again.
+    if ((await Promise.all(exits)).every(Boolean) && tips.join() !== known.join()) {
+      const made = { tips, blobs: [...new Map([...blobs, ...committed])] }
+      this.search = { ...made, file }
+      keepSearch(file, made)
+    }
+    const names = new Map([...blobs, ...committed, ...staged])
     const ids = [...names.keys()].filter((id) => !this.blobs.has(id))
     if (ids.length === 0) return
-    for (const id of ids) this.blobs.add(id)
-    for (const [id, content] of blobsIn(await buffer(this.git(['cat-file', '--batch'], `${ids.join('\n')}\n`))))
+    for (const [id, content] of blobsIn(await buffer(this.git(['cat-file', '--batch'], `${ids.join('\n')}\n`)))) {
+      this.blobs.add(id)
       for (const value of secretsIn(names.get(id) ?? '', content)) {
         this.found.add(value)
         this.areInHistory = true
       }
+    }
   }
 
   /**
-   * What git prints, whether or not it then fails. This runs outside the sandbox, so it takes only commands that start no
-   * filter or driver, and shuts the two other ways in which a repository's settings could make it run a program.
+   * What git prints, whether or not it then fails, which `exits` gets to know. This runs outside the sandbox, so it takes
+   * only commands that start no filter or driver, and shuts the two other ways in which a repository's settings could make it
+   * run a program.
    */
-  private git(args: string[], input: string | Readable = ''): Readable {
+  private git(args: string[], input: string | Readable = '', exits: Promise<boolean>[] = []): Readable {
     const git = ownProgram('git')
     const cwd = this.repository.top
     if (!git || !existsSync(join(cwd, '.git'))) return Readable.from([])
@@ -88,6 +105,7 @@ export class RepositorySecrets {
     const env = { HOME, USERPROFILE, XDG_CONFIG_HOME, GIT_ALLOW_PROTOCOL: 'none', GIT_FLUSH: '0' }
     const child = spawn(git, ['-c', 'core.fsmonitor=false', ...args], { cwd, env, stdio: ['pipe', 'pipe', 'ignore'] })
     child.on('error', () => {})
+    exits.push(new Promise((done) => child.on('close', (code) => done(code === 0))))
     pipeline(typeof input === 'string' ? Readable.from(input) : input, child.stdin, () => {})
     return child.stdout
   }

@@ -28,6 +28,8 @@ const handler = z.object({
     .optional(),
   if: z.string().optional(),
   async: z.boolean().optional(),
+  /** Decides in place of a look at what the hook runs. `false` counts only in the person's own config. */
+  sandbox: z.boolean().optional(),
 })
 
 export interface Hook extends z.output<typeof handler> {

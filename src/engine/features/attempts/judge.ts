@@ -27,7 +27,11 @@ async function brief({ session }: Requester, candidates: Run[]): Promise<string>
   const { store, config, runtime, signal } = session
   const pick = session.run()
   const share = Math.floor(Math.min(bytesIn(pick, 0.4), MAX_BRIEF_BYTES) / candidates.length)
-  const secrets = await runtime.hosts.query('secrets', { project: pick.project, history: 'unused' }, { signal })
+  const secrets = await runtime.hosts.query(
+    'secrets',
+    { home: config.home, project: pick.project, history: 'unused' },
+    { signal },
+  )
   const [assignment] = store.messages.between(0, pick.head).map(({ message }) => message)
   const section = async (run: Run) => {
     const report = store.reports.of(run.key).at(-1)

@@ -157,7 +157,11 @@ async function diff(call: Call, { ids, offset = 0 }: Input): Promise<ToolResult>
   if (!ids?.length) throw new Malformed('diff needs ids.')
   const { session } = call
   const { runtime, store, config, signal } = session
-  call.secrets = await runtime.hosts.query('secrets', { project: session.run().project, history: 'unused' }, { signal })
+  call.secrets = await runtime.hosts.query(
+    'secrets',
+    { home: config.home, project: session.run().project, history: 'unused' },
+    { signal },
+  )
   const runs = ids.map((id) => chosenBy(store, runById(store, session.run(), id)))
   const reply = new DiffReply(config)
   const sections: string[] = []

@@ -123,12 +123,17 @@ export const hooks: Feature = {
     if (!hasHooks(call.session)) return answered
     // A result that is made in its transaction is not known yet.
     const { text, isError, details }: ToolResult = typeof answered === 'function' ? { text: '' } : answered
+    // Hooks run here, where a file that is only on another machine must not be taken for one of the same name.
+    const far = details?.machine && `${details.machine}:${details.path}`
     const response =
       call.name === 'bash'
         ? { stdout: text, stderr: '', interrupted: false, exitCode: details?.exitCode }
-        : { success: true, filePath: details?.path, content: text }
+        : { success: true, filePath: far || details?.path, content: text }
     if (isError) await aroundCall(call, 'PostToolUseFailure', { error: text })
-    else await aroundCall(call, 'PostToolUse', { tool_response: response }, details?.diff && details.path)
+    else if (far) {
+      const input = { ...theirInput(call), file_path: far }
+      await aroundCall(call, 'PostToolUse', { tool_input: input, tool_response: response })
+    } else await aroundCall(call, 'PostToolUse', { tool_response: response }, details?.diff && details.path)
     return answered
   },
 

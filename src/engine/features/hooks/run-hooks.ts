@@ -2,14 +2,15 @@ import { mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { messageOf } from '../../../protocol/errors'
 import { oneLine, plural } from '../../../protocol/text'
-import { clip } from '../../../system/clip'
+import { clip, widenGaps } from '../../../system/clip'
 import { isRecord, parseJson } from '../../../system/documents'
+import type { HookRequest } from '../../../workspace/interface'
 import { describeHook, type Hook, type HookEvent, matcherOf } from '../../config/hooks/definitions'
 import { escapeTags, fromApp } from '../../runtime/notices'
-import { withoutSecrets } from '../../runtime/prompt'
 import { modeInForce } from '../../runtime/run-policy'
 import type { Session } from '../../runtime/session'
 import { awaitWorktree } from '../worktrees/isolate'
+import { permitUnconfined, sandboxFor } from './confine'
 import { updateTranscript } from './transcript'
 
 const DEFAULT_SECONDS = 60
@@ -78,11 +79,18 @@ export function toldOf(results: HookResult[], { withBlocks }: { withBlocks: bool
 async function runHook(session: Session, hook: Hook, fields: object): Promise<HookResult> {
   const { runtime, store, config, signal } = session
   const run = session.run()
-  const tidy = (text: unknown) => clip(withoutSecrets(config, [String(text ?? '').trim()]), MAX_TEXT_BYTES)
+  let secrets: string[] = []
+  const tidy = (text: unknown) =>
+    clip(widenGaps(config.redact(config.redactUnapproved(String(text ?? '').trim(), secrets))), MAX_TEXT_BYTES)
   const shown = (...lines: unknown[]) => tidy([describeHook(hook), ...lines].filter(Boolean).join('\n'))
+  /** A guard that could not do its work lets nothing through. */
+  const hindered = (why: string, ...more: string[]): HookResult => ({
+    shown: shown(why, ...more),
+    blocks: hook.event === 'PreToolUse' ? tidy(why) : undefined,
+  })
   const timeoutSeconds = hook.timeout ?? DEFAULT_SECONDS
   try {
-    const env = await config.commandEnvironment({
+    const variables = {
       CLAUDE_PROJECT_DIR: run.root,
       OFFSHOOT_PROJECT_DIR: run.project,
       ...(run.parent && { OFFSHOOT_SUBAGENT: '1' }),
@@ -90,7 +98,8 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
         CLAUDE_PLUGIN_ROOT: hook.plugin.root,
         CLAUDE_PLUGIN_DATA: join(config.home, 'plugin-data', hook.plugin.name),
       }),
-    })
+    }
+    const env = await config.commandEnvironment(variables)
     if (env.CLAUDE_PLUGIN_DATA) await mkdir(env.CLAUDE_PLUGIN_DATA, { recursive: true })
     const transcript = updateTranscript(session)
     const input = {
@@ -106,12 +115,28 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
     const trusted = hook.trustedScripts && { root: run.root, project: run.project, digests: hook.trustedScripts }
     const request = { run: run.key, command: commandLine(hook), cwd: run.cwd, env, stdin, timeoutSeconds, trusted }
     // Its scripts and its environment are on this computer, wherever the run works.
-    const ended = await runtime.hosts.hostOf(run.key).call('hook', request, { signal })
-    if ('changedScript' in ended) {
-      const why = `${ended.changedScript} has changed since the project was trusted, so the hook cannot run until the change is undone or trusted.`
-      return { shown: shown(why), blocks: hook.event === 'PreToolUse' ? why : undefined }
+    const start = (sandbox?: HookRequest['sandbox']) =>
+      runtime.hosts.hostOf(run.key).call('hook', { ...request, sandbox }, { signal })
+    let ended = await start(await sandboxFor(session, hook, variables, transcript))
+    while ('sandboxProblem' in ended) {
+      const refusal = await permitUnconfined(session, hook, ended.sandboxProblem).catch(messageOf)
+      if (refusal) return hindered(`The hook needs approval to run without a sandbox. ${refusal}`)
+      ended = await start()
     }
-    const { exitCode, stdout, stderr } = ended
+    if ('changedScript' in ended)
+      return hindered(
+        `${ended.changedScript} has changed since the project was trusted, so the hook cannot run until the change is undone or trusted.`,
+      )
+    const { exitCode, stdout, stderr, sandboxed } = ended
+    if (sandboxed && stdout + stderr)
+      secrets = await runtime.hosts.query(
+        'secrets',
+        { home: config.home, project: run.project, history: 'needed' },
+        { signal },
+      )
+    const confined =
+      sandboxed &&
+      `It ran in the sandbox, since it ${hook.inProject ? "is the project's" : hook.sandbox ? 'is set to' : `runs ${sandboxed.projectCode} in the project`}. To let it out, give it "sandbox": false in your own config.`
 
     if (exitCode === null)
       return { shown: shown(`It was stopped, or timed out after ${plural(timeoutSeconds, 'second')}.`) }
@@ -121,7 +146,11 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
     const decision = String(specific.permissionDecision ?? said?.decision).toLowerCase()
     const reason = tidy(specific.permissionDecisionReason ?? said?.reason ?? stderr)
     const blocks = exitCode === 2 || ['deny', 'block'].includes(decision) ? reason || 'It gave no reason.' : undefined
-    if (exitCode !== 0 && !blocks) return { shown: shown(`It failed with exit code ${exitCode}.`, stderr) }
+    if (exitCode !== 0 && !blocks) {
+      const failed = `It failed with exit code ${exitCode}.`
+      if (!sandboxed?.obstacle) return { shown: shown(failed, stderr, confined) }
+      return hindered(`The sandbox got in the hook's way: ${sandboxed.obstacle}`, `${failed} ${confined}`)
+    }
     const context = tidy(said ? specific.additionalContext : SPEAKING.includes(hook.event) && !blocks ? stdout : '')
     const halts = said?.continue === false ? tidy(said.stopReason) || 'A hook ended the work.' : undefined
     // As with rules, only the person's own can allow.
@@ -132,6 +161,7 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
     return {
       shown: shown(
         blocks && `Blocked: ${blocks}`,
+        sandboxed?.obstacle && `The sandbox got in its way: ${sandboxed.obstacle}\n${confined}`,
         halts,
         update,
         said ? said.systemMessage : !context && stdout,

@@ -1,6 +1,7 @@
 // A worktree's stay on another machine. The worktree here is the original: each call that writes there is answered only once
 // its changes have landed in it. So a copy can be lost at any moment, and Changes, Apply and forks need not know of it.
 import { hash } from 'node:crypto'
+import { resolve } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
@@ -10,6 +11,7 @@ import type { RunMachine } from '../../../protocol/runs'
 import { listPaths } from '../../../protocol/text'
 import { clip } from '../../../system/clip'
 import { KeyedLock } from '../../../system/keyed-lock'
+import { isWithin } from '../../../system/paths'
 import { toolchainVariables } from '../../../system/toolchains'
 import { type CopyName, machineFolders, type ToolRequest, type Workspace } from '../../../workspace/interface'
 import { modeOf } from '../../policy/policy'
@@ -168,7 +170,7 @@ export class Placement {
       const answer: unknown = await connection.call(method as 'tool', request as ToolRequest, context)
       if (!answer || !TOOL_METHODS.includes(method)) return isWork ? paths.here(answer) : answer
       const { name } = params as ToolRequest
-      const result = paths.result(name, answer as ToolResult)
+      const result = this.withPlace(paths.result(name, answer as ToolResult))
       const writes = method !== 'preview' && WRITING.includes(name)
       const whole = writes ? await this.withChangesHome(copy, result) : result
       this.losses = 0
@@ -177,6 +179,13 @@ export class Placement {
     return unlessAborted(exchange(), signal, CANCEL_MS).catch((error) => {
       throw error instanceof HostLost ? new HostLost(`${error.message} ${ROLLED_BACK}`) : error
     })
+  }
+
+  /** Only the worktree is here too. Any other path, as one that a link led to, must not pass for this computer's. */
+  private withPlace(result: ToolResult): ToolResult {
+    const { details } = result
+    if (!details?.path || isWithin(this.original().location.path, resolve(details.path))) return result
+    return { ...result, details: { ...details, machine: this.machine.name } }
   }
 
   /** Puts the machine's environment in place of this computer's, of which nothing may go. */

@@ -31,7 +31,11 @@ export function reportJobEnd(parts: JobParts, end: JobEnd): Promise<void> {
 
 async function queueNotice(parts: JobParts, { run: key, id, command, text, byPerson }: JobEnd): Promise<void> {
   const { store, config, hosts, ownership } = parts
-  const secrets = await hosts.query('secrets', { project: store.runs.get(key).project, history: 'needed' })
+  const secrets = await hosts.query('secrets', {
+    home: config.home,
+    project: store.runs.get(key).project,
+    history: 'needed',
+  })
   // Before it is cut, which could leave half a secret.
   const clean = (raw: string) => config.redact(config.redactUnapproved(raw, secrets))
   const fate = byPerson ? 'was stopped by the person' : 'has ended'

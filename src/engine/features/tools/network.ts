@@ -14,17 +14,22 @@ type Connection = WorkspaceCallbacks['network']
  */
 export async function judgeConnection(
   parts: Parts<'store' | 'config' | 'hosts' | 'drivers' | 'ephemeral'>,
-  { run, callId, command, background, ...target }: Connection['params'],
+  { run, callId, command, background, byHook, ...target }: Connection['params'],
   ended: AbortSignal,
 ): Promise<Connection['result']> {
   const access = { tool: 'network', kind: 'network', ...target } as const
   const open = () => ({ addresses: openAddresses(access, policyOf(parts, run)) })
   const session = parts.drivers.session(run)
-  if (!session) {
+  if (!session || byHook) {
     // A job can outlast its conversation's work, and only a run at work can ask.
     const verdict = await judge(access, policyOf(parts, run))
     if (verdict.action === 'allow') return open()
-    return { refusal: verdict.action === 'deny' ? verdict.reason : refusalFor({ kind: 'unattended' }).message }
+    if (verdict.action === 'deny') return { refusal: verdict.reason }
+    return {
+      refusal: byHook
+        ? 'A hook reaches only the hosts that a "network" rule or a grant allows.'
+        : refusalFor({ kind: 'unattended' }).message,
+    }
   }
   const id = `network-${command}`
   const signal = AbortSignal.any([ended, session.signal, session.over.signal])

@@ -30,7 +30,6 @@ const OUTPUT_TAIL = 8000
 const UNREDACTED = "It asks to read this file with its secrets, which then go to the model's provider."
 const IN_PIECES =
   "Git holds a secret file, and this line could show its content in pieces that cannot be redacted. What it prints goes to the model's provider."
-const MAY_SHOW_HISTORY = /\bgit\b(?! (status|branch|remote|add|rev-parse|ls-files)\b(?! -\w*v))/
 
 type ToolMethod = 'tool' | 'toolUnlessLinked' | 'preview'
 type Details<M extends ToolMethod = 'tool'> = Omit<WorkspaceMethods[M]['params'], 'run' | 'callId' | 'name' | 'cwd'>
@@ -85,11 +84,13 @@ async function callOnce(call: Call, details: Details): Promise<ToolResult> {
  */
 async function unapproved<T>(call: Call, history: History, work: () => Promise<T>): Promise<T> {
   const { runtime, signal } = call.session
-  const { project } = call.session.run()
-  const early = runtime.hosts.sharedQuery('secrets', { project, history: 'unused' })
+  const where = { home: runtime.config.home, project: call.session.run().project }
+  const early = runtime.hosts.sharedQuery('secrets', { ...where, history: 'unused' })
   early.catch(() => {})
   const result = await work()
-  call.secrets = await (history === 'unused' ? early : runtime.hosts.query('secrets', { project, history }, { signal }))
+  call.secrets = await (history === 'unused'
+    ? early
+    : runtime.hosts.query('secrets', { ...where, history }, { signal }))
   return result
 }
 
@@ -186,9 +187,11 @@ async function changeFile(input: { path: string; content?: string; new?: string 
   // A write replaces the file that the person saw in the diff, and no other.
   const expected = store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
   const change = () => callOnce(call, { input, path, ownMarks, stamp: expected })
+  // On another machine, a path outside the worktree does not mean this computer's file of that name.
+  const isElsewhere = runtime.hosts.remoteOf(key) && !isWithin(call.session.run().root, path)
   const run = () =>
     runtime.scheduler.files.run(path, () =>
-      isInTemp(path, call.session) ? change() : tracked(call.session, path, change),
+      isElsewhere || isInTemp(path, call.session) ? change() : tracked(call.session, path, change),
     )
   // The diff that is stored shows the lines around the change.
   return approved === 'all' ? run() : unapproved(call, 'unused', run)
@@ -219,7 +222,9 @@ export async function runLine(
   const decide = askingIf(
     consent ? consenting(consent) : judge,
     async ({ cutsUpHistory }) =>
-      cutsUpHistory && (await runtime.hosts.query('historyHoldsSecrets', { project }, { signal })) && IN_PIECES,
+      cutsUpHistory &&
+      (await runtime.hosts.query('historyHoldsSecrets', { home: config.home, project }, { signal })) &&
+      IN_PIECES,
   )
   const access = {
     tool: 'bash',
@@ -234,7 +239,7 @@ export async function runLine(
   const extra: Record<string, string> = parent ? { OFFSHOOT_SUBAGENT: '1' } : {}
   const whole = await config.commandEnvironment(extra)
   await afterEarlierEdits(call)
-  const { confinement, approved = 'none' } = await authorize(call, access, undefined, decide)
+  const { confinement, mayShowHistory, approved = 'none' } = await authorize(call, access, undefined, decide)
   const env = inWorktree(
     runtime,
     call.session.run(),
@@ -250,7 +255,7 @@ export async function runLine(
     if (parent && call.session.run().worktree) return callOnce(call, { input, env, confinement })
     return tracked(call.session, undefined, () => callOnce(call, { input, env, confinement }))
   }
-  if (approved !== 'all') return unapproved(call, MAY_SHOW_HISTORY.test(input.command) ? 'needed' : 'useful', run)
+  if (approved !== 'all') return unapproved(call, mayShowHistory ? 'needed' : 'useful', run)
   const result = await run()
   if (input.background && !result.isError) approvedJobs.add(result.details?.summary)
   return result

@@ -169,7 +169,11 @@ async function runSetup({ runtime, config, key, signal }: Session, run: Isolated
   } as const
   const { isError, text } = await runtime.hosts.hostOf(key).call('tool', request, { signal })
   if (!isError) return
-  const secrets = await runtime.hosts.hostOf(key).call('secrets', { project: root, history: 'useful' }, { signal })
+  const secrets = await runtime.hosts.query(
+    'secrets',
+    { home: config.home, project: run.project, history: 'needed' },
+    { signal },
+  )
   throw new Error(config.redactUnapproved(text, secrets))
 }
 

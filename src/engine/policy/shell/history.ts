@@ -1,7 +1,7 @@
 import { showsContent } from './git'
 import { inspect } from './inspection'
 import type { Invocation, Line } from './line'
-import { likelyName } from './words'
+import { likelyName, spell } from './words'
 
 /** Programs that cut up or recode the lines that they are given, always or with one of these options. */
 const CUTTERS = /^(rev|cut|tr|fold|fmt|od|xxd|hexdump|base32|dd|iconv|jq|[gmn]?awk|perl|ruby|python[\d.]*|node)$/
@@ -24,4 +24,13 @@ function cutsLines(command: Invocation): boolean {
 export function cutsUpHistory({ commands }: Line): boolean {
   const shows = ({ words: [first, ...args] }: Invocation) => likelyName(first.value) === 'git' && showsContent(args)
   return commands.some(shows) && commands.some(cutsLines)
+}
+
+const SHOWS_NO_CONTENT = /^git (status|branch|remote|add|rev-parse|ls-files)\b(?! -\w*v)/
+
+/** False only for a line whose programs are all known, and cannot read what git holds. Any script can. */
+export function mayShowHistory({ commands, unknowns }: Line): boolean {
+  const may = (command: Invocation) =>
+    likelyName(command.words[0].value) === 'git' ? !SHOWS_NO_CONTENT.test(spell(command.words)) : !inspect(command)
+  return unknowns.length > 0 || commands.some(may)
 }

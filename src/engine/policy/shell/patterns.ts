@@ -1,3 +1,4 @@
+import { hasSubcommands, launchesNext } from '../../../system/tools'
 import { isLiteral, literalHead, wildcard } from '../../../system/wildcard'
 import type { Matcher } from '../rules'
 import { splitGit } from './git'
@@ -55,8 +56,6 @@ const INTERPRETER =
   /^(node|nodejs|deno|bun|tsx|ts-node|python[\d.]*|pypy\d*|ruby|perl|php|lua|java|rscript|osascript|pwsh)$/
 /** Whatever their first arguments, later ones can be a program. */
 const PROGRAMMABLE = /^([gmn]?awk|sed|ssh|vim?|nvim|emacs|gdb|sqlite3|psql|expect|tmux|screen)$/
-const HAS_SUBCOMMANDS =
-  /^(git|gh|npm|npx|pnpm|yarn|bunx|cargo|go|make|just|docker|podman|kubectl|pip3?|pipx|uvx?|poetry|bundle|conda|mvn|gradle|dotnet|brew|apt(-get)?|terraform|aws|gcloud|az)$/
 /** Words after which the next one says what runs. */
 const LAUNCHES = /^(run|run-script|exec|x|dlx|tool|compose|-m)$/
 
@@ -70,9 +69,9 @@ const PLAIN_WORD = /^[a-z][\w:-]*$/i
 /** How many words name the program, script or subcommand, and how many with the word that says what that is to do. */
 function headOf({ words }: Invocation): { program: number; task: number } {
   const name = likelyName(words[0].value)
-  let program = INTERPRETER.test(name) || HAS_SUBCOMMANDS.test(name) ? 2 : 1
+  let program = INTERPRETER.test(name) || hasSubcommands(name) ? 2 : 1
   while (program > 1 && LAUNCHES.test(words[program - 1]?.value ?? '')) program++
-  const isSubcommand = HAS_SUBCOMMANDS.test(name) && program === 2 && !/^(npx|bunx|uvx)$/.test(name)
+  const isSubcommand = hasSubcommands(name) && program === 2 && !launchesNext([name])
   const isScript = /^(npm|pnpm|yarn|bun|cargo|go)$/.test(name) && /^run/.test(words[1]?.value ?? '')
   if (isSubcommand || isScript || TAKES_OPERANDS.test(likelyName(words[program - 1]?.value ?? '')))
     return { program, task: program }
@@ -90,7 +89,7 @@ export function stopsShort(pattern: string, command: Invocation): boolean {
 export function suggestPattern(command: Invocation): string | undefined {
   const { words } = command
   const name = likelyName(words[0].value)
-  const launcher = INTERPRETER.test(name) || HAS_SUBCOMMANDS.test(name)
+  const launcher = INTERPRETER.test(name) || hasSubcommands(name)
   if (!launcher && runsAnything(name)) return undefined
   const { program, task } = headOf(command)
   const kept = words.slice(0, task)

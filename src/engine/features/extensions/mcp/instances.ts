@@ -3,6 +3,7 @@
 import { basename, resolve } from 'node:path'
 import { isLive, type Run } from '../../../../protocol/runs'
 import { isWithin, replaceFolder } from '../../../../system/paths'
+import { runsProject } from '../../../../system/tools'
 import type { ServerSpec } from '../../../config/plugins/server-specs'
 import { judge } from '../../../policy/judge'
 import { authorize } from '../../../runtime/requests'
@@ -14,9 +15,6 @@ import type { McpServer } from './server'
 const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|sh|php|jar)$/
 /** Given a script first, these load nothing from the working directory. */
 const INTERPRETER = /^(node|electron|python[\d.]*|ruby|php|(ba|z)?sh)(\.exe)?$/i
-/** These find code, or settings that name code, in the working directory. */
-const LAUNCHER =
-  /^(p?np[mx]|yarn|bunx?|deno|tsx|ts-node|uvx?|pipx|poetry|bundle|go|cargo|make|java|dotnet|docker|env)(\.\w+)?$/i
 /** Options and variables that tell a program where else to look for code. */
 const CODE_OPTION =
   /^(-[CIr]|--(directory|project|prefix|cwd|dir|from|with|package|require|import|manifest-path)[\w-]*)(=|$)/
@@ -56,7 +54,9 @@ function mayRunCodeOf(root: string, { command, args, env, folder, cwd }: ServerS
   if (isPointedThere) return true
   if (!isWithin(root, resolve(folder, cwd ?? '.')) && !leadsThere(cwd ?? '')) return false
   const name = basename(command)
-  return INTERPRETER.test(name) ? !SCRIPT.test(args[0] ?? '') : name === command || LAUNCHER.test(name)
+  return INTERPRETER.test(name)
+    ? !SCRIPT.test(args[0] ?? '')
+    : name === command || name === 'env' || runsProject(name.replace(/\.\w+$/, ''))
 }
 
 /** Its program stays the project's: a server runs outside the sandbox, and a worktree's files are edited without asking. */
