@@ -125,7 +125,7 @@ onLinux('200 commands, some failing and some cancelled, leave no descriptor open
 onLinux('a daemon that is killed with its command is named, in the sandbox too', async () => {
   const { bash, project, home } = openWorkshop()
   for (const confinement of [undefined, { project, home, writable: [project], network: false }]) {
-    const line = 'nohup sleep 612 >/dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done'
+    const line = 'nohup sleep 612 >/dev/null 2>&1 & until head -c5 /proc/$!/cmdline | grep -q sleep; do :; done'
     expect((await bash(line, { confinement })).text).toMatch(/Killed when the command ended.*: `sleep 612`\./)
     expect((await bash('echo a | cat', { confinement })).text).toBe('a\n\n[Exit code 0]')
   }

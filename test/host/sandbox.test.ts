@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { existsSync, readdirSync, symlinkSync } from 'node:fs'
+import { existsSync, readdirSync, realpathSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import { isQuarantined } from '../../src/system/quarantine'
@@ -180,7 +180,7 @@ test("a planted .git does not open another project's history", async (context) =
 
 test('secrets cannot be read, and templates can', async (context) => {
   const secrets = ['.env', 'a/b/c/d/e/.env.local', '../home/.ssh/id', '../home/.netrc', '../home/.offshoot/config.json']
-  secrets.push('.envrc', 'deploy/Prod.env', 'a/.npmrc')
+  secrets.push('.envrc', 'deploy/Prod.env', 'a/.npmrc', '.flaskenv', '.dev.vars', '.env~', 'prod.env.bak')
   const open = ['.env.example', 'example.env', 'python/.env/activate', '.npmrc']
   const { succeeding, put } = await openSandbox(
     context,
@@ -212,4 +212,19 @@ test.runIf(process.platform === 'linux')('has its own loopback, and never reache
   const pipes = node('child_process.execSync("true")')
   expect(await succeeding([tcp, unix, own, pipes])).toEqual([own, pipes])
   expect(await succeeding([tcp, unix], { network: true })).toEqual([tcp])
+})
+
+test('in a folder that the person opened, secret files are hidden five levels deep', async (context) => {
+  const [open, secret] = ['../other/a/b/c/d/notes', '../other/a/b/c/d/.env']
+  const { succeeding, at } = await openSandbox(context, { [open]: 'text', [secret]: 'text' })
+  const reading = [open, secret].map((path) => `grep text ${path}`)
+  expect(await succeeding(reading, { visible: [realpathSync(at('../other'))] })).toEqual([reading[0]])
+})
+
+test.runIf(process.platform === 'linux')('two runs can listen on the same port', async (context) => {
+  const { begin, confined, confinement } = await openSandbox(context)
+  const listen = (then) => `ELECTRON_RUN_AS_NODE=1 '${process.execPath}' -e 'net.createServer().listen(4711, ${then})'`
+  await begin(listen('() => console.log("up")'), { confinement })
+  expect((await confined(listen('process.exit'), {}, 'b')).isError).toBe(false)
+  expect((await confined(listen('process.exit'))).text).toContain('EADDRINUSE')
 })
