@@ -24,7 +24,8 @@ export function attempt([program, ...args], options) {
 export async function foreground([program, ...args], options) {
   const child = spawn(program, args, { stdio: 'inherit', ...options })
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP']
-  const forward = (signal) => child.kill(signal)
+  // On Windows the console tells the child itself, and `kill` would end it with no time to clean up.
+  const forward = (signal) => process.platform !== 'win32' && child.kill(signal)
   for (const signal of signals) process.on(signal, forward)
   const [code, killedBy] = await once(child, 'exit').catch((error) => fail(`could not start ${program}: ${error.code}`))
   for (const signal of signals) process.off(signal, forward)

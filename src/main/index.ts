@@ -19,6 +19,8 @@ async function start(): Promise<void> {
   const userData = join(homeOf(process.env), 'window')
   mkdirSync(userData, { recursive: true, mode: 0o700 })
   app.setName('Offshoot')
+  // Only Windows has this. It matches notifications to the installer's shortcut by the `appId` of the package.
+  app.setAppUserModelId?.('app.offshoot.desktop')
   app.setPath('userData', userData)
 
   const folder = folderArgument(process.argv, process.defaultApp)

@@ -44,6 +44,24 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
 
   let limited: RunKey[] = []
 
+  let hasFailed = false
+
+  /** The Dock's bounce or the taskbar's flash, which every announcement starts, is then all that the person gets. */
+  function onRefused(error: string) {
+    if (window.native.isDestroyed()) return
+    // A window that is in the tray has no button to flash.
+    if (!platform.hasDock && !window.native.isVisible()) {
+      window.native.showInactive()
+      window.native.flashFrame(true)
+    }
+    if (hasFailed) return
+    hasFailed = true
+    const message = `A notification could not be shown (${oneLine(error, 160)}). ${platform.notificationAdvice} Until then, Offshoot's icon calls for your attention when an agent needs you.`
+    const explain = () => window.tell({ kind: 'problem', message })
+    if (window.native.isFocused()) explain()
+    else window.native.once('focus', explain)
+  }
+
   function announce(conversation: RunKey, { title, body }: ReturnType<typeof describe>, others = 0) {
     notification?.close()
     notification = new Notification({
@@ -55,6 +73,7 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
       window.tell({ kind: 'conversation', run: conversation })
       window.show()
     })
+    notification.on('failed', (_event, error) => onRefused(error))
     notification.show()
     window.native.flashFrame(true)
   }

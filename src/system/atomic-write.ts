@@ -4,6 +4,7 @@ import fs, { type Stats } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { realPathOf, statOf } from './files'
+import { platform } from './platform'
 
 type Content = string | Buffer
 
@@ -26,8 +27,7 @@ export function writeAtomic(path: string, content: Content, options: Options = {
   try {
     draft.write(content, options)
     if (options.flush && draft.fd !== undefined) fs.fdatasyncSync(draft.fd)
-    options.check?.()
-    draft.commit()
+    draft.commit(options.check)
   } finally {
     draft.discard()
   }
@@ -92,9 +92,13 @@ class Draft {
     }
   }
 
-  commit(): void {
+  commit(check?: () => void): void {
     this.close()
-    fs.renameSync(this.path, this.target)
+    // Whoever has the file open may be changing it, so each try is checked.
+    platform.whenNotBusy(() => {
+      check?.()
+      fs.renameSync(this.path, this.target)
+    })
   }
 
   discard(): void {

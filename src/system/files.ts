@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { Refusal } from '../protocol/errors'
+import { platform } from './platform'
 
 export const MAX_FILE_BYTES = 1024 * 1024
 const MAX_TEXT_BYTES = 512 * 1024
@@ -17,7 +18,7 @@ export function statOf(path: string): Stats | undefined {
 /** With links followed, if it exists. */
 export function realPathOf(path: string): string {
   try {
-    return realpathSync.native(path)
+    return platform.usualPath(realpathSync.native(path))
   } catch {
     return resolve(path)
   }

@@ -1,4 +1,5 @@
-import { dirname, isAbsolute, sep } from 'node:path'
+import { dirname, isAbsolute, resolve, sep } from 'node:path'
+import { platform } from './platform'
 
 /** Whether `path` is `folder` or lies below it. Both are absolute and normalised. */
 export function isWithin(folder: string, path: string): boolean {
@@ -7,7 +8,13 @@ export function isWithin(folder: string, path: string): boolean {
 
 /** Does not normalise, because `link/..` is the parent of the link's target. */
 export function pathFrom(folder: string, path: string): string {
-  return isAbsolute(path) ? path : folder + sep + path
+  const usual = platform.usualPath(path)
+  return isAbsolute(usual) ? usual : folder + sep + path
+}
+
+/** A path as a person, a model or a command writes it, made absolute and normal. */
+export function resolveFrom(folder: string, path: string): string {
+  return resolve(folder, platform.usualPath(path))
 }
 
 /** Patterns use `/` on every system. */

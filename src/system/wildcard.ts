@@ -20,8 +20,9 @@ export function wildcard(pattern: string, text: string): boolean {
   return at === pattern.length
 }
 
+/** As the disks of macOS and Windows compare names. To that of macOS, `é` is also `e` with an accent after it. */
 export function wildcardAnyCase(pattern: string, text: string): boolean {
-  return wildcard(pattern.toLowerCase(), text.toLowerCase())
+  return wildcard(pattern.toLowerCase().normalize(), text.toLowerCase().normalize())
 }
 
 /** What comes before the first wildcard. */

@@ -49,6 +49,19 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
   await app.evaluate(() => globalThis.announced.emit('click'))
   await expect(page.getByRole('heading', { name: 'Decorate the shed' })).toBeVisible()
 
+  // The system refuses two notifications while the window is in the tray. Then the person comes back.
+  const afterRefusal = await app.evaluate(({ app, BrowserWindow }) => {
+    const [window] = BrowserWindow.getAllWindows()
+    const flashes = []
+    Object.assign(window, { isVisible: () => false, flashFrame: (on) => flashes.push(on) })
+    for (const error of ['not signed', 'still not signed']) globalThis.announced.emit('failed', {}, error)
+    delete window.isVisible
+    window.emit('focus')
+    return { isAlerted: Boolean(app.dock) || flashes.includes(true) }
+  })
+  expect(afterRefusal).toEqual({ isAlerted: true })
+  await expect(page.getByText(/A notification could not be shown/)).toHaveText(/\(not signed\)/)
+
   await page.keyboard.press('ControlOrMeta+J')
   const items = page.getByRole('main').getByRole('listitem')
   await expect(items.first()).toBeFocused()

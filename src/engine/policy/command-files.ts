@@ -1,5 +1,5 @@
-import { basename, dirname, isAbsolute, resolve } from 'node:path'
-import { pathFrom } from '../../system/paths'
+import { basename, dirname, isAbsolute } from 'node:path'
+import { pathFrom, resolveFrom } from '../../system/paths'
 import { isEnvFile } from '../../system/sensitive-paths'
 import type { ResolvedPath } from '../../workspace/interface'
 import type { InformedPolicy } from './facts'
@@ -32,7 +32,7 @@ export class CommandFiles {
     // Any `cd` may fail or be skipped, so each doubles the possibilities.
     if (!moves || moves.length > MAX_MOVES) return
     this.folders = [cwd]
-    for (const move of moves) this.folders.push(...this.folders.map((folder) => resolve(folder, move)))
+    for (const move of moves) this.folders.push(...this.folders.map((folder) => resolveFrom(folder, move)))
   }
 
   /** Whether it is known where this path leads. */

@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute, resolve, sep } from 'node:path'
 import type { Grant } from '../../protocol/permissions'
-import { isWithin, slashed } from '../../system/paths'
+import { isWithin, resolveFrom, slashed } from '../../system/paths'
 import { CREDENTIAL_PATHS, isEnvFile, RIGHTS_NAMES } from '../../system/sensitive-paths'
 import { isLiteral, literalHead, wildcard, wildcardAnyCase } from '../../system/wildcard'
 import type { ResolvedPath } from '../../workspace/interface'
@@ -168,13 +168,13 @@ const HOME_PREFIX = /^(~|\$HOME)(?=\/|$)/
 
 /** Whether the pattern spells out where it applies, rather than applying within the project. */
 export function isAnchored(pattern: string): boolean {
-  return isAbsolute(pattern) || HOME_PREFIX.test(pattern) || pattern.startsWith('../')
+  return isAbsolute(pattern) || HOME_PREFIX.test(slashed(pattern)) || slashed(pattern).startsWith('../')
 }
 
 /** An anchored pattern, made absolute, and the same with the links in its fixed part resolved. */
 export function anchor(pattern: string, policy: InformedPolicy): string[] {
-  const expanded = pattern.replace(HOME_PREFIX, () => policy.userHome)
-  const absolute = slashed(resolve(policy.project, expanded))
+  const expanded = slashed(pattern).replace(HOME_PREFIX, () => policy.userHome)
+  const absolute = slashed(resolveFrom(policy.project, expanded))
   const head = literalHead(absolute)
   const fixed = head === absolute ? head : head.slice(0, head.lastIndexOf('/'))
   // A run can make links in the project, and so could point a pattern there at anything.
@@ -199,7 +199,8 @@ export function pathMatchers(policy: InformedPolicy): (resolved: ResolvedPath) =
   return (resolved) => (pattern, action) => {
     if (pattern === '*') return true
     const anchored = isAnchored(pattern)
-    const patterns = prepared.get(pattern) ?? (anchored ? anchor(pattern, policy) : [pattern]).flatMap(variants)
+    const patterns =
+      prepared.get(pattern) ?? (anchored ? anchor(pattern, policy) : [slashed(pattern)]).flatMap(variants)
     prepared.set(pattern, patterns)
     const spell = (path: string) => slashed(anchored ? path : relative(path))
     const matches = (test: typeof wildcard, text: string) =>

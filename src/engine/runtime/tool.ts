@@ -1,8 +1,9 @@
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { z } from 'zod'
 import { Refusal } from '../../protocol/errors'
 import type { ToolCall, ToolDefinition, ToolResult } from '../../protocol/messages'
 import type { Profile } from '../../protocol/runs'
+import { resolveFrom, slashed } from '../../system/paths'
 import type { Config } from '../config/config'
 import { resource } from '../config/resources'
 import type { NotAsync, Tx } from '../store/store'
@@ -81,7 +82,7 @@ export const OUTCOME_UNKNOWN =
 /** A path as a model writes it, made absolute. */
 export function absolutePath(session: Session, path = '.'): string {
   const home = session.runtime.hosts.remoteOf(session.key)?.userHome() ?? session.config.userHome
-  return /^~(\/|$)/.test(path) ? join(home, path.slice(1)) : resolve(session.run().cwd, path)
+  return /^~(\/|$)/.test(slashed(path)) ? join(home, path.slice(1)) : resolveFrom(session.run().cwd, path)
 }
 
 export function toolNames(profile: Profile): string[] {

@@ -91,8 +91,8 @@ interface Files {
   /** For a `cp` that keeps modes, times and links. It clones where the disk can, and is several times faster than Node. */
   cpOptions: string[] | undefined
   hasFind: boolean
-  /** What git needs in order to handle every file here, as `name=value`. */
-  gitSettings: string[]
+  /** What git needs in order to handle every file here. */
+  gitSettings: Record<string, string>
 }
 
 interface Desktop {

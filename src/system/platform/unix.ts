@@ -75,7 +75,7 @@ export function unix(system: SystemCalls, name: string, table = bsdTable(system)
     whenNotBusy: (step) => step(),
     cpOptions: undefined,
     hasFind: true,
-    gitSettings: [],
+    gitSettings: {},
 
     browserOpener: ['xdg-open'],
     editorFolders: () => [],

@@ -71,7 +71,7 @@ export function windows(system: SystemCalls): Platform {
     cpOptions: undefined,
     hasFind: false,
     // Without it git fails on paths of more than 260 characters, which a worktree's longer root makes likely.
-    gitSettings: ['core.longpaths=true'],
+    gitSettings: { 'core.longpaths': 'true' },
 
     browserOpener: [systemProgram('rundll32.exe'), 'url.dll,FileProtocolHandler'],
     editorFolders: ({ LOCALAPPDATA }) =>

@@ -5,6 +5,7 @@ import { devNull, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Refusal } from '../../protocol/errors'
 import { oneLine } from '../../protocol/text'
+import { platform } from '../../system/platform'
 import type { GitScope, Location, TreeChange } from './methods'
 
 const ABSENT = '000000'
@@ -30,6 +31,7 @@ const SETTINGS = {
   'core.sparseCheckout': 'false',
   'core.safecrlf': 'false',
   'submodule.recurse': 'false',
+  ...platform.gitSettings,
 }
 
 interface Options {

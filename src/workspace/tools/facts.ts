@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { statOf } from '../../system/files'
 import { pathFrom } from '../../system/paths'
+import { platform } from '../../system/platform'
 import { isSecretFile } from '../../system/sensitive-paths'
 import { toolchainPaths } from '../../system/toolchains'
 import { isLiteral, wildcardAnyCase } from '../../system/wildcard'
@@ -41,7 +42,7 @@ export function resolvePath(path: string): ResolvedPath | null {
 /** Where a write would land, even if the file is yet to be made or a link dangles. Undefined for a loop of links. */
 export function followLinks(path: string, budget = { links: MAX_LINKS }): string | undefined {
   try {
-    return realpathSync.native(path)
+    return platform.usualPath(realpathSync.native(path))
   } catch {
     if (dirname(path) === path) return undefined
   }

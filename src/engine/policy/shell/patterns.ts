@@ -3,7 +3,7 @@ import { isLiteral, literalHead, wildcard } from '../../../system/wildcard'
 import type { Matcher } from '../rules'
 import { splitGit } from './git'
 import type { Invocation } from './line'
-import { type Arg, fixedArg, likelyName, spell, trustedName } from './words'
+import { type Arg, fixedArg, likelyFile, likelyName, spell, trustedName } from './words'
 import { isWrapper } from './wrappers'
 
 /** `rm *` also matches `rm` alone. */
@@ -11,11 +11,12 @@ function matchesText(pattern: string, text: string): boolean {
   return wildcard(pattern, text) || (pattern.endsWith(' *') && wildcard(pattern.slice(0, -2), text))
 }
 
-/** The command as written, then without its folder, and git without the options before its subcommand. */
+/** The command as written, then without its folder or extension, and git without the options before its subcommand. */
 function spellings([first, ...args]: Invocation['words']): Arg[][] {
   const name = fixedArg(likelyName(first.value))
   const all = [
     [first, ...args],
+    [fixedArg(likelyFile(first.value)), ...args],
     [name, ...args],
   ]
   return name.value === 'git' ? [...all, [name, ...splitGit(args).rest]] : all

@@ -1,4 +1,4 @@
-import { posix } from 'node:path'
+import { win32 } from 'node:path'
 import type { Word, WordPart } from 'unbash'
 
 /** A word of a command, as far as it is known before the line runs. */
@@ -44,9 +44,14 @@ export function trustedName(name: string): string {
   return name.replace(/^(\/usr)?\/bin\/(?=[^/]+$)/, '')
 }
 
-/** The name of the program that a word may mean, wherever it lies and on a disk that ignores letter case. */
+/** The name of the file that a word may mean, wherever it lies and on a disk that ignores letter case. */
+export function likelyFile(name: string): string {
+  return win32.basename(name).toLowerCase()
+}
+
+/** The program that a word may mean. On Windows `git.exe` is `git`, and `npm.cmd` is `npm`. */
 export function likelyName(name: string): string {
-  return posix.basename(name).toLowerCase()
+  return likelyFile(name).replace(/\.(exe|cmd|bat)$/, '')
 }
 
 export function spell(args: Arg[]): string {
