@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { connect } from '../support/engine'
+import { skipWithout } from '../support/skip'
 import { openWithMock } from './delegating'
 
 const command = (line, rest = {}) => ({ call: { kind: 'execute', rawInput: { command: line }, asks: true, ...rest } })
@@ -65,6 +66,7 @@ test('rules, grants, notes and a tightened mode decide its requests', async () =
 })
 
 test('in full mode only a rule makes it ask, and it can withdraw a request', async () => {
+  skipWithout('unixProcesses')
   const app = await openWithMock({ config: { mode: 'full', permission: { bash: { 'git push*': 'ask' } } } })
   const { root, child } = await app.act([
     command('make'),

@@ -7,6 +7,7 @@ import { isAlive } from '../../src/system/processes'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 
 /** The entry for a Node script. Vitest may itself be running on the Node inside Electron. */
 export const nodeAgent = (args, env) => ({
@@ -57,7 +58,7 @@ export async function openWithMock({ flags = [], config = {}, entry = {}, env = 
 /** In a container, nobody may reap an orphan. */
 function isRunning(pid) {
   try {
-    return isAlive(pid) && (process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8')))
+    return isAlive(pid) && (!needs.proc || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8')))
   } catch {
     return false
   }

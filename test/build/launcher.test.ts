@@ -4,7 +4,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
+import { needs } from '../support/needs'
 import { launcherPath, root } from '../support/paths'
+import { skipWithout } from '../support/skip'
 
 /** Spawn options under which the launcher finds `cli` as the built CLI. The tests start it on the Node that is on PATH. */
 function withCli(cli = '') {
@@ -38,6 +40,7 @@ test("a command gets its arguments, stdin and the caller's folder, and its exit 
 })
 
 test('a signal to the launcher reaches the command', async () => {
+  skipWithout('unixProcesses')
   const launcher = await startWaitingCli()
   launcher.kill('SIGINT')
   expect(await once(launcher, 'exit')).toEqual([7, null])
@@ -56,7 +59,7 @@ test('a word that is neither a command nor a folder is refused', () => {
   expect(status).toBe(2)
 })
 
-test.runIf(process.platform === 'linux')('with no display, npm start says how to use the terminal', () => {
+test.runIf(needs.displayServer)('with no display, npm start says how to use the terminal', () => {
   const { status, stderr } = spawnSync('node', [join(root, 'build/start.js')], withCli())
   expect(stderr).toContain('npm start -- run')
   expect(status).toBe(1)

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { hasProc, hostsOf, kill } from '../reliability/processes'
+import { hostsOf, kill } from '../reliability/processes'
+import { needs } from '../support/needs'
 import { bash, isolated, lines, scene } from '../worktrees/scene'
 
 const MANY = Array.from({ length: 200 }, (_, n) => `many/${n}`)
@@ -18,7 +19,7 @@ function killAtFirstChange(world, folder) {
   })
 }
 
-test.runIf(hasProc)('what a command did before its host was killed can be undone', async () => {
+test.runIf(needs.proc)('what a command did before its host was killed can be undone', async () => {
   const app = await scene(
     { go: [bash('true'), bash('echo changed > a.txt; rm b.txt; touch begun; sleep 60')] },
     { files: { 'a.txt': lines(), 'b.txt': 'b', 'c.txt': 'c' } },
@@ -35,7 +36,7 @@ test.runIf(hasProc)('what a command did before its host was killed can be undone
   expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual([lines(), 'b', 'c'])
 })
 
-test.runIf(hasProc)('an apply and its undo are finished when their host is killed midway', async () => {
+test.runIf(needs.proc)('an apply and its undo are finished when their host is killed midway', async () => {
   const app = await scene(
     { go: [isolated('#child')], child: [bash('rm gone; for file in many/*; do echo new > $file; done')] },
     { files: { ...manyFiles('old\n'), gone: 'gone' } },

@@ -12,6 +12,7 @@ import {
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call, gate } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { bash, copiesIn, isolated, lines, scene, write } from '../worktrees/scene'
 
 /** Every entry below a folder, with its mode and bytes. */
@@ -79,6 +80,7 @@ test.each([true, false])(
 )
 
 test('what a command did is restored byte for byte, with modes, links, odd names and nested repositories', async () => {
+  skipWithout('unixFiles')
   const command = `rm private *dd*; chmod +x run; ln -sf run link; echo x >> crlf; rm swap; mkdir swap; echo in > swap/file
     rmdir empty; mkdir -p made/deep; mv folder moved; echo file > folder; echo changed > nested/file`
   const {

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
-import { hasProc, processesOf } from '../reliability/processes'
+import { processesOf } from '../reliability/processes'
 import { integrityOf } from '../reliability/store-file'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { APIS } from '../support/model-server'
+import { needs } from '../support/needs'
 import { runOrdeal } from './ordeal'
 import { answerOf, COMMANDS, CONFIG, NAMES, partOf, READERS, script } from './tree'
 
@@ -83,7 +84,7 @@ async function survive(seed, most) {
   for (const victim of victims) seen[`${victim}Kills`]++
 }
 
-test.runIf(hasProc)(
+test.runIf(needs.proc)(
   `trees finish whole through ${KILLS} kills at random moments`,
   async () => {
     for (let seed = FIRST_SEED; seen.engineKills + seen.hostKills < KILLS; seed++) {

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process'
 import { expect, test } from 'vitest'
-import { hasProc, processesOf } from '../reliability/processes'
+import { processesOf } from '../reliability/processes'
 import { integrityOf } from '../reliability/store-file'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 import { runOrdeal } from './ordeal'
 import { partOf } from './tree'
 
@@ -70,7 +71,7 @@ async function survive(seed) {
   return victims.length
 }
 
-test.runIf(hasProc)(
+test.runIf(needs.proc)(
   'attempts, a command step and a verified merge lose no result through kills',
   async () => {
     for (let seed = FIRST_SEED, kills = 0; kills < KILLS; seed++) kills += await survive(seed)

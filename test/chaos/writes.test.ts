@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { hasProc, kill, processesOf } from '../reliability/processes'
+import { kill, processesOf } from '../reliability/processes'
 import { cliJson, startCli } from '../support/cli'
+import { needs } from '../support/needs'
 import { bash, isolated, scene } from '../worktrees/scene'
 
 const ROUNDS = Math.ceil(Number(process.env.CHAOS_KILLS ?? 2) / 10)
@@ -19,7 +20,7 @@ async function cutOff(world, args, folder, changes) {
   watcher.close()
 }
 
-test.runIf(hasProc)(
+test.runIf(needs.proc)(
   'Apply and Undo lose no file to kills, and are finished afterwards',
   async () => {
     const files = Object.fromEntries(NAMES.map((name) => [`from/${name}`, name]))

@@ -1,11 +1,13 @@
 import { expect, test } from 'vitest'
 import { cli, cliJson, startCli, testWorld } from '../support/cli'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 
 test.each([
   ['SIGKILL', null],
   ['SIGTERM', 130],
 ])('after %s, resume finishes the work and repeats none of it', async (signal, code) => {
+  skipWithout('unixProcesses')
   let hangs = true
   const world = await testWorld({
     script(request) {

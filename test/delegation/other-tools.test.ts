@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { stage } from './stage'
 
 test("history finds and reads this project's earlier runs, and no other project's", async () => {
@@ -37,6 +38,7 @@ async function startJob(actor) {
 }
 
 test("a conversation's background job lasts until it is stopped, and a child's ends with the child", async () => {
+  skipWithout('unixProcesses')
   const app = await stage({ config: { mode: 'full', subagents: { budgetUsd: 0, maxSteps: 0 } } })
   const own = await startJob(app.lead)
   await app.lead.reply(call('subagent', { task: 'work' }))

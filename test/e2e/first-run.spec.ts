@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from '@playwright/test'
+import { needs } from '../support/needs'
 import { expectAccessible, test } from '../support/window'
 import { documents } from '../support/world'
 
@@ -19,7 +20,7 @@ test('a newcomer with no key and no folder takes the tour', async ({ makeWorld, 
   await expect(page.getByRole('link', { name: /^Subagent / }).first()).toBeVisible()
   await expect(page.getByRole('navigation', { name: 'Conversations' })).toContainText('reading guide')
   expect(readdirSync(world.project)).toEqual(['docs'])
-  expect(statSync(world.home).mode & 0o077).toBe(0)
+  if (needs.unixFiles) expect(statSync(world.home).mode & 0o077).toBe(0)
   expect(existsSync(join(world.userHome, '.config/Offshoot'))).toBe(false)
 })
 

@@ -1,5 +1,6 @@
 import { expect } from '@playwright/test'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 import { test } from '../support/window'
 
 const SERVER =
@@ -10,6 +11,7 @@ const todos = [
 ]
 
 test('to-do lists show, and jobs can be opened and stopped', async ({ makeWorld, launch }) => {
+  test.skip(!needs.sandbox)
   const world = await makeWorld({
     config: { mode: 'auto' },
     files: { 'server.cjs': SERVER },

@@ -3,6 +3,7 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from '@playwright/test'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 import { electronPath } from '../support/paths'
 import { expectAccessible, test } from '../support/window'
 
@@ -10,6 +11,7 @@ test('a machine is added and tested, its first use asks, and rows and the timeli
   makeWorld,
   launch,
 }) => {
+  test.skip(!needs.machines)
   const script = ({ messages }) => {
     if (messages.some(({ role }) => role === 'assistant')) return 'Done.'
     if (messages.some(({ text }) => text?.includes('Write it'))) return call('write', { path: 'b.txt', content: 'b\n' })

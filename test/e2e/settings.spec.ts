@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from '@playwright/test'
 import { parse } from 'jsonc-parser'
+import { needs } from '../support/needs'
 import { electronPath, root } from '../support/paths'
 import { expectAccessible, test } from '../support/window'
 import { writeFiles } from '../support/world'
@@ -120,6 +121,7 @@ test('a new rule goes where it takes effect, and one that cannot is flagged', as
 })
 
 test('a custom provider and its key, entered in Settings, answer a message', async ({ makeWorld, launch }) => {
+  test.skip(!needs.noKeychain)
   const world = await makeWorld({ config: null, script: () => 'Through the gateway.' })
   const { page, say, text, saved } = await openSettings(world, launch, 'Models')
 

@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect } from '@playwright/test'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 import { expectAccessible, launchOptions, test } from '../support/window'
 
 const conversations = (page) => page.getByRole('navigation', { name: 'Conversations' })
@@ -139,6 +140,7 @@ test('requests are answered from Needs you by keyboard, then found, counted and 
 })
 
 test('work outlives a dead page and a closed window, and resumes after a quit', async ({ makeWorld, launch }) => {
+  test.skip(!needs.unixProcesses)
   const world = await makeWorld({
     script({ last, turn }) {
       if (turn === 0) return call('fork', { note: 'Try the other way' })
@@ -195,6 +197,7 @@ test('work outlives a dead page and a closed window, and resumes after a quit', 
 })
 
 test('the page is confined, and a second start hands its folder to the first', async ({ makeWorld, launch }) => {
+  test.skip(!needs.unixFiles)
   const world = await makeWorld()
   const [bin, opened, odd] = ['bin', 'opened', '--$(exit) a.sh'].map((name) => join(world.root, name))
   mkdirSync(bin)

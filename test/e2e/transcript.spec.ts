@@ -3,6 +3,7 @@ import { delimiter, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { expect } from '@playwright/test'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 import { expectAccessible, test } from '../support/window'
 import { writeFiles } from '../support/world'
 
@@ -75,6 +76,7 @@ test("the person answers a child's command and their own agent's, and their keys
   makeWorld,
   launch,
 }) => {
+  test.skip(!needs.sandbox)
   const command = `read -p 'Name? ' name; echo "\${#name} letters"`
   const world = await makeWorld({
     config: { mode: 'auto' },

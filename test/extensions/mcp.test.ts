@@ -7,6 +7,7 @@ import { Config } from '../../src/engine/config/config'
 import { Extensions } from '../../src/engine/features/extensions/extensions'
 import { aliasOf, prefixOf } from '../../src/engine/features/extensions/mcp/listing'
 import { cli, startCli } from '../support/cli'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { LONG_NAME, PIXEL } from './mock-tools.mjs'
 import { httpServer, NODE_ENV, onStage, SERVER, stage, stageWorld, steps } from './stage'
@@ -162,6 +163,7 @@ test('a server that is added, changes its tools or is removed applies from the n
 })
 
 test('a server gets the login PATH and its own variables, but no key unless the user names it', async () => {
+  skipWithout('loginShell')
   const key = 'sk-made-up-0123456789'
   const world = await stageWorld({
     env: { ANTHROPIC_API_KEY: key, ELECTRON_NO_ASAR: '1', COLOUR: 'green' },

@@ -3,6 +3,7 @@ import { after, byLabel, child, children, fork, playbook, stage, together, write
 import { cli, testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 
 const never = { fault: 'hang' }
 const statuses = (runs) => runs.map((run) => run.status)
@@ -166,6 +167,7 @@ test('a restart makes no fork twice, and the wait still covers it', async () => 
 })
 
 test('the command returns only when a forked conversation is done too', async () => {
+  skipWithout('sandbox')
   const answered = gate()
   const world = await testWorld({
     script: playbook({

@@ -2,9 +2,12 @@ import { readdirSync } from 'node:fs'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Output } from '../../src/workspace/commands/output'
+import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { openWorkshop, STUBBORN, survivors } from './workshop'
 
-const onLinux = test.runIf(process.platform === 'linux')
+const withBubblewrap = test.runIf(needs.bubblewrap)
+const withProc = test.runIf(needs.proc)
 
 test('runs in a terminal with only the given environment, and reports the exit code', async () => {
   const { bash, project } = openWorkshop()
@@ -19,7 +22,7 @@ test('runs in a terminal with only the given environment, and reports the exit c
   expect((await bash('echo a\0b')).text).toContain('NUL')
 })
 
-onLinux('a command says whether the session is read-only or it is only sandboxed', async () => {
+withBubblewrap('a command says whether the session is read-only or it is only sandboxed', async () => {
   const { bash, project, home } = openWorkshop()
   const touch = async (readOnlySession) =>
     (await bash('touch a', { confinement: { project, home, writable: [], network: false, readOnlySession } })).text
@@ -55,6 +58,7 @@ test('keeps the start and the very end of endless output, in whole characters', 
 })
 
 test('binary output is named, and the text around it is kept', async () => {
+  skipWithout('unixFiles')
   const { bash } = openWorkshop()
   const { text } = await bash('echo before; cat /bin/ls; echo; echo after')
   expect(text).toMatch(/^before\n\[Binary output of about [\d,]+ bytes is not shown.]\n+after\n/)
@@ -62,6 +66,7 @@ test('binary output is named, and the text around it is kept', async () => {
 })
 
 test('a time-out or a cancel ends even processes that ignore signals, and keeps the output', async () => {
+  skipWithout('unixProcesses')
   const { tool, begin } = openWorkshop()
   const abort = new AbortController()
   const { output, outcome } = await begin(STUBBORN, { signal: abort.signal })
@@ -76,7 +81,7 @@ test('a time-out or a cancel ends even processes that ignore signals, and keeps 
   await expect.poll(() => survivors(output)).toEqual([])
 })
 
-onLinux('what a command leaves behind neither holds up the call nor outlives it', async () => {
+withProc('what a command leaves behind neither holds up the call nor outlives it', async () => {
   const { text } = await openWorkshop().bash(
     `trap '' HUP; sleep 600 & echo $!; mkfifo f; setsid sh -c 'echo $$ >f; exec sleep 600' & cat f`,
   )
@@ -85,6 +90,7 @@ onLinux('what a command leaves behind neither holds up the call nor outlives it'
 })
 
 test('a background job can be read and stopped, by its own run only, and ends with it', async () => {
+  skipWithout('unixProcesses')
   const { tool, pool } = openWorkshop()
   const start = async (command) => {
     const { text, details } = await tool('bash', { command, background: true })
@@ -105,7 +111,7 @@ test('a background job can be read and stopped, by its own run only, and ends wi
   await expect.poll(() => survivors(pids)).toEqual([])
 })
 
-onLinux('200 commands, some failing and some cancelled, leave no descriptor open', async () => {
+withProc('200 commands, some failing and some cancelled, leave no descriptor open', async () => {
   const { bash, begin, pool } = openWorkshop()
   await bash('true')
   const descriptors = () => readdirSync(`/proc/${pool.inspect('a').pid}/fd`)
@@ -122,7 +128,7 @@ onLinux('200 commands, some failing and some cancelled, leave no descriptor open
   await expect.poll(() => descriptors().length).toBeLessThanOrEqual(before)
 })
 
-onLinux('a daemon that is killed with its command is named, in the sandbox too', async () => {
+withBubblewrap('a daemon that is killed with its command is named, in the sandbox too', async () => {
   const { bash, project, home } = openWorkshop()
   for (const confinement of [undefined, { project, home, writable: [project], network: false }]) {
     const line = 'nohup sleep 612 >/dev/null 2>&1 & until head -c5 /proc/$!/cmdline | grep -q sleep; do :; done'

@@ -4,6 +4,8 @@ import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
 import { editRevision } from '../../src/workspace/tools/edit'
+import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { openWorkshop } from './workshop'
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le')
@@ -51,6 +53,7 @@ describe('read', () => {
   })
 
   test('refuses what it cannot show', async () => {
+    skipWithout('unixFiles')
     const { tool, at } = openWorkshop({ binary: 'a\0b', 'd/x': '', big: Buffer.concat([PNG], 11e6) })
     execFileSync('mkfifo', [at('fifo')])
     symlinkSync(at('d/x'), at('link'))
@@ -80,7 +83,7 @@ describe('write and edit', () => {
       const ending = { unended: '', latin: '\n\xe9\x81' }[path] ?? '\n'
       await tool('write', { path, content: `a\nnew\nz${ending}` })
       expect(bytes(path), path).toEqual(Buffer.from(form('new')))
-      expect(statSync(at(path)).mode & 0o777).toBe(0o751)
+      if (needs.unixFiles) expect(statSync(at(path)).mode & 0o777).toBe(0o751)
     }
     expect(readdirSync(project).sort()).toEqual(Object.keys(forms).sort())
     expect(await tool('edit', { path: 'latin', old: 'new', new: '漢' })).toMatchObject(failure('cannot hold'))

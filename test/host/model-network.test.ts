@@ -8,8 +8,8 @@ import { pipeline } from 'node:stream'
 import { createServer as createTlsServer } from 'node:tls'
 import { gzipSync } from 'node:zlib'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import which from 'which'
 import { cli, testWorld } from '../support/cli'
+import { hasOpenssl } from '../support/needs'
 import { events, startRawRun, startRun } from './model-run'
 
 const ANSWER = events({ choices: [{ delta: { content: 'ok' }, finish_reason: 'stop' }] })
@@ -36,7 +36,7 @@ async function secureWorld(host) {
   return { world, cert, port }
 }
 
-describe.skipIf(!which.sync('openssl', { nothrow: true }))('over HTTPS', () => {
+describe.runIf(hasOpenssl())('over HTTPS', () => {
   test('an unknown authority is refused with the way to trust it, which works', async () => {
     const { world, cert } = await secureWorld('127.0.0.1')
     expect(await cli(world, ['run', 'hi'])).toMatchObject({

@@ -6,7 +6,9 @@ import { build } from 'vite'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { HostLost } from '../../src/engine/runtime/hosts/host'
 import { gate } from '../support/model-server'
+import { needs } from '../support/needs'
 import { hostPath, outDir, root } from '../support/paths'
+import { skipWithout } from '../support/skip'
 import { startRun } from './model-run'
 import { openWorkshop, STUBBORN, survivors } from './workshop'
 
@@ -52,6 +54,7 @@ test('deltas arrive while the reply streams, merged and complete', async () => {
 })
 
 test('runs share a host until it is full, and one host stays when they have gone', async () => {
+  skipWithout('unixProcesses')
   const { pool } = openWorkshop()
   const runs = Array.from({ length: 200 }, (_, index) => `r${index}`)
   for (const run of runs) pool.hostOf(run)
@@ -64,6 +67,7 @@ test('runs share a host until it is full, and one host stays when they have gone
 })
 
 test("a dedicated host that dies takes its own run's commands with it, and is replaced", async () => {
+  skipWithout('unixProcesses')
   const { pool, begin, bash } = openWorkshop({}, { dedicated: () => true })
   const [a, b] = await Promise.all([begin(STUBBORN), begin('echo $$; sleep 600', { run: 'b' })])
   const view = pool.inspect('a')
@@ -77,6 +81,7 @@ test("a dedicated host that dies takes its own run's commands with it, and is re
 })
 
 test('a host is given up after twenty silent seconds, but not for a jump of the clock', async () => {
+  skipWithout('unixProcesses')
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date'] })
   onTestFinished(() => void vi.useRealTimers())
   const { pool, begin } = openWorkshop()
@@ -96,7 +101,7 @@ test('a host that cannot start says why', async () => {
   await expect(bash('true')).rejects.toThrow(/could not start.*no-such-host/s)
 })
 
-test.runIf(process.platform === 'linux')('a host inherits no keys', async () => {
+test.runIf(needs.proc)('a host inherits no keys', async () => {
   const { pool, bash } = openWorkshop({}, { env: { ANTHROPIC_API_KEY: 'made-up', LC_ALL: 'C' } })
   await bash('true')
   const environment = readFileSync(`/proc/${pool.inspect('a').pid}/environ`, 'utf8')
@@ -105,6 +110,7 @@ test.runIf(process.platform === 'linux')('a host inherits no keys', async () => 
 })
 
 test('closing leaves no process, and fails calls', async () => {
+  skipWithout('unixProcesses')
   const { pool, begin, bash } = openWorkshop()
   const { output, outcome } = await begin(STUBBORN)
   const { pid } = pool.inspect('a')
@@ -116,6 +122,7 @@ test('closing leaves no process, and fails calls', async () => {
 })
 
 test('when the engine is killed, its host ends its commands, clears up and exits', async () => {
+  skipWithout('unixProcesses')
   const bundle = join(outDir, 'test-pool')
   const ssr = join(root, 'src/engine/runtime/hosts/pool.ts')
   await build({ configFile: false, logLevel: 'error', build: { ssr, outDir: bundle } })
@@ -132,7 +139,7 @@ test('when the engine is killed, its host ends its commands, clears up and exits
   const [pids] = await once(engine.stdout, 'data')
   expect(survivors(pids)).toHaveLength(4)
   const folders = readdirSync(project).filter((name) => name.startsWith('offshoot-'))
-  expect(folders.map((name) => statSync(join(project, name)).mode & 0o777)).toEqual([0o700])
+  if (needs.unixFiles) expect(folders.map((name) => statSync(join(project, name)).mode & 0o777)).toEqual([0o700])
   engine.kill('SIGKILL')
   await expect.poll(() => survivors(pids)).toEqual([])
   expect(existsSync(join(project, folders[0]))).toBe(false)

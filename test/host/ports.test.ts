@@ -1,14 +1,16 @@
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
+import { skipWithout } from '../support/skip'
 import { openWorkshop } from './workshop'
+
+skipWithout('unixProcesses')
 
 const ECHO = `ELECTRON_RUN_AS_NODE=1 '${process.execPath}' -e 's = http.createServer((q, r) => q.pipe(r)).listen(0, "127.0.0.1", () => console.log(String(s.address().port)))'`
 
 test.for(['outside', 'inside'])(
   "a server %s the sandbox is listed, and forwarded until its run's release",
-  async (where, { skip }) => {
+  async (where) => {
     const { pool, begin, project, home } = openWorkshop()
-    if (where === 'inside' && (await pool.any().call('sandboxProblem', null))) skip()
     const confinement =
       where === 'inside' ? { project, writable: [], home: `${home}/.offshoot`, network: false } : undefined
     const port = Number((await begin(ECHO, { confinement })).output)

@@ -3,18 +3,17 @@ import { existsSync, readdirSync, realpathSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import { isQuarantined } from '../../src/system/quarantine'
+import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { openWorkshop } from './workshop'
+
+skipWithout('sandbox')
 
 const COMMIT = 'git -c user.name=a -c user.email=a@example.com commit -q'
 
-/** On a machine with no sandbox, checks that the host says why and skips the rest of the test. */
-async function openSandbox({ skip }, files, options) {
+async function openSandbox(files, options) {
   const shop = openWorkshop(files, options)
-  const problem = await shop.pool.any().call('sandboxProblem', null)
-  if (problem !== null) {
-    expect(problem).toMatch(/bubblewrap|sandbox does not start|no sandbox/)
-    skip(problem)
-  }
+  expect(await shop.pool.any().call('sandboxProblem', null)).toBeNull()
   const { project, home } = shop
   const confinement = { project, writable: [project], home: `${home}/.offshoot`, network: false }
   const confined = (command, changes, run) => shop.bash(command, { run, confinement: { ...confinement, ...changes } })
@@ -28,7 +27,7 @@ async function openSandbox({ skip }, files, options) {
   return { ...shop, confinement, confined, succeeding }
 }
 
-test.runIf(process.platform === 'linux')('without bubblewrap it says so, and runs nothing unconfined', async () => {
+test.runIf(needs.bubblewrap)('without bubblewrap it says so, and runs nothing unconfined', async () => {
   const { pool, bash, project, home, at } = openWorkshop({}, { env: { PATH: '' } })
   expect(await pool.any().call('sandboxProblem', null)).toContain('needs bubblewrap')
   const result = await bash('touch a', { confinement: { project, writable: [project], home, network: false } })
@@ -36,8 +35,8 @@ test.runIf(process.platform === 'linux')('without bubblewrap it says so, and run
   expect(existsSync(at('a'))).toBe(false)
 })
 
-test('writes reach the project, but not what grants rights or lies outside', async (context) => {
-  const { bash, succeeding, project, home } = await openSandbox(context, { '.claude/a': '', 'sub/.codex/a': '' })
+test('writes reach the project, but not what grants rights or lies outside', async () => {
+  const { bash, succeeding, project, home } = await openSandbox({ '.claude/a': '', 'sub/.codex/a': '' })
   await bash('git init -q; git init -q sub; rm -r sub/.git/hooks')
   const allowed = [
     'touch a',
@@ -58,8 +57,8 @@ test('writes reach the project, but not what grants rights or lies outside', asy
   expect(readdirSync(project).sort()).toEqual(['.claude', '.git', 'a', 'sub'])
 })
 
-test('an absent folder stays forbidden until the last command ends, on any host', async (context) => {
-  const { begin, bash, confined, confinement, project } = await openSandbox(context, {}, { dedicated: () => true })
+test('an absent folder stays forbidden until the last command ends, on any host', async () => {
+  const { begin, bash, confined, confinement, project } = await openSandbox({}, { dedicated: () => true })
   await bash('mkfifo go')
   const { outcome } = await begin('echo; read x <go; mkdir -p .offshoot/agents', { confinement })
   await confined('echo >go', {}, 'b')
@@ -67,8 +66,8 @@ test('an absent folder stays forbidden until the last command ends, on any host'
   expect(readdirSync(project)).toEqual(['go'])
 })
 
-test('read-only commands can use git, even where it tracks a hidden file, and change nothing', async (context) => {
-  const { bash, succeeding } = await openSandbox(context, { a: 'one', '.env.test': 'A=1' })
+test('read-only commands can use git, even where it tracks a hidden file, and change nothing', async () => {
+  const { bash, succeeding } = await openSandbox({ a: 'one', '.env.test': 'A=1' })
   await bash(`git init -q; git add .; ${COMMIT} -m first; echo two >a`)
   const allowed = ['git log | grep first', 'test "$(git status -s)" = " M a"', 'git diff | grep +two']
   expect(
@@ -76,8 +75,8 @@ test('read-only commands can use git, even where it tracks a hidden file, and ch
   ).toEqual(allowed)
 })
 
-test.for(['project', 'worktree'])('git works around hidden files in a %s, and commits none', async (kind, context) => {
-  const { bash, confined, root, project } = await openSandbox(context)
+test.for(['project', 'worktree'])('git works around hidden files in a %s, and commits none', async (kind) => {
+  const { bash, confined, root, project } = await openSandbox()
   const first = `git init -q; mkdir 'a b'; echo KEY=old | tee .env >'a b/.env.test'; echo one >a; git add .; ${COMMIT} -m a`
   const worktree = `mkdir ../main; cd ../main; ${first}; git worktree add -q ../project`
   await bash(kind === 'project' ? first : worktree)
@@ -95,7 +94,7 @@ test.for(['project', 'worktree'])('git works around hidden files in a %s, and co
   expect(after.text).toBe('a\nb\n M .env\n?? .env.local\nKEY=changed\n\n[Exit code 0]')
 })
 
-test('of the home it sees toolchains, settings of git and what was allowed', async (context) => {
+test('of the home it sees toolchains, settings of git and what was allowed', async () => {
   const closed = [
     '.bash_history',
     'papers/a',
@@ -107,7 +106,7 @@ test('of the home it sees toolchains, settings of git and what was allowed', asy
   ]
   const open = ['.nvm/versions/a', '.cargo/registry/a', '.m2/repository/a', 'go/pkg/mod/a', 'kit/lib/a', 'notes/a']
   const files = Object.fromEntries([...closed, ...open, '../out.txt'].map((path) => [`../home/${path}`, 'text']))
-  const { bash, put, home, commandEnv, succeeding } = await openSandbox(context, files)
+  const { bash, put, home, commandEnv, succeeding } = await openSandbox(files)
   put('../home/dotfiles/git', '[include]\n\tpath = ~/.identity\n')
   put('../home/.identity', '[user]\n\tname = text\n')
   put('../home/.m2/settings.xml', '<password>text</password>')
@@ -120,8 +119,8 @@ test('of the home it sees toolchains, settings of git and what was allowed', asy
   expect(await succeeding([...allowed, ...forbidden], { visible: [`${home}/notes`] })).toEqual(allowed)
 })
 
-test('a project that is part of a checkout does not see the rest as deleted', async (context) => {
-  const { bash, project, confinement } = await openSandbox(context, { 'app/a': '', b: '', '.env': 'KEY=1' })
+test('a project that is part of a checkout does not see the rest as deleted', async () => {
+  const { bash, project, confinement } = await openSandbox({ 'app/a': '', b: '', '.env': 'KEY=1' })
   await bash(`git init -q; git add .; ${COMMIT} -m a`)
   const cwd = `${project}/app`
   const { text } = await bash('git status -s; grep KEY ../.env', {
@@ -131,8 +130,8 @@ test('a project that is part of a checkout does not see the rest as deleted', as
   expect(text).toMatch(/^\(no output\)/)
 })
 
-test.runIf(process.platform === 'linux')('a new .mcp.json is set aside, even after a crash', async (context) => {
-  const { confined, begin, confinement, pool, project, at, put } = await openSandbox(context)
+test.runIf(needs.bubblewrap)('a new .mcp.json is set aside, even after a crash', async () => {
+  const { confined, begin, confinement, pool, project, at, put } = await openSandbox()
   const files = () => readdirSync(project).filter((name) => name.includes('json'))
   const aside = expect.stringMatching(/^\.mcp\.json\.unapproved/)
   expect((await confined('test ! -e .mcp.json && echo {} >.mcp.json')).isError).toBe(false)
@@ -152,8 +151,8 @@ test.runIf(process.platform === 'linux')('a new .mcp.json is set aside, even aft
   expect((await confined('echo >opencode.json')).isError).toBe(true)
 })
 
-test('a worktree can commit to a repository that is elsewhere', async (context) => {
-  const { bash, succeeding, root, project } = await openSandbox(context)
+test('a worktree can commit to a repository that is elsewhere', async () => {
+  const { bash, succeeding, root, project } = await openSandbox()
   await bash(`git init -q ../main; cd ../main; ${COMMIT} --allow-empty -m a; git worktree add -q ../project`)
   const allowed = [`touch a; git add a; ${COMMIT} -m b`]
   const forbidden = ['git config a.b c', 'touch ../main/.git/hooks/a', 'echo >.git', 'touch ../main/a']
@@ -161,8 +160,8 @@ test('a worktree can commit to a repository that is elsewhere', async (context) 
   expect(await succeeding([...allowed, ...forbidden], { writable })).toEqual(allowed)
 })
 
-test("a planted .git does not open another project's history", async (context) => {
-  const { bash, confined, succeeding } = await openSandbox(context)
+test("a planted .git does not open another project's history", async () => {
+  const { bash, confined, succeeding } = await openSandbox()
   await bash(`git init -q ../other; cd ../other; ${COMMIT} --allow-empty -m private; git worktree add -q ../second`)
   for (const plant of [
     'echo gitdir: ../other/.git >.git',
@@ -178,30 +177,27 @@ test("a planted .git does not open another project's history", async (context) =
   expect(await succeeding(['git status'])).toEqual(['git status'])
 })
 
-test('secrets cannot be read, and templates can', async (context) => {
+test('secrets cannot be read, and templates can', async () => {
   const secrets = ['.env', 'a/b/c/d/e/.env.local', '../home/.ssh/id', '../home/.netrc', '../home/.offshoot/config.json']
   secrets.push('.envrc', 'deploy/Prod.env', 'a/.npmrc', '.flaskenv', '.dev.vars', '.env~', 'prod.env.bak')
   const open = ['.env.example', 'example.env', 'python/.env/activate', '.npmrc']
-  const { succeeding, put } = await openSandbox(
-    context,
-    Object.fromEntries([...secrets, ...open].map((p) => [p, 'text'])),
-  )
+  const { succeeding, put } = await openSandbox(Object.fromEntries([...secrets, ...open].map((p) => [p, 'text'])))
   put('a/.npmrc', '//registry.example/:_authToken=text-4f9a2c71\nregistry=https://registry.example/')
   put('.npmrc', `//text.example/:_authToken=\${NPM_TOKEN}\nalways-auth=true`)
   const reading = (paths) => paths.map((path) => `grep text ${path}`)
   expect(await succeeding([...reading([...secrets, ...open]), 'mv .env a/'])).toEqual(reading(open))
-  if (process.platform === 'linux') expect(await succeeding(['grep ^registry= a/.npmrc'])).toHaveLength(1)
+  if (needs.bubblewrap) expect(await succeeding(['grep ^registry= a/.npmrc'])).toHaveLength(1)
 })
 
-test("a run's temp folder lasts between its commands and is its own", async (context) => {
-  const { confined } = await openSandbox(context)
+test("a run's temp folder lasts between its commands and is its own", async () => {
+  const { confined } = await openSandbox()
   await confined('echo kept >$TMPDIR/a')
   expect((await confined('cat $TMPDIR/a')).text).toMatch(/^kept/)
   expect((await confined('cat $TMPDIR/a', {}, 'b')).isError).toBe(true)
 })
 
-test.runIf(process.platform === 'linux')('has its own loopback, and never reaches a Unix socket', async (context) => {
-  const { succeeding, at } = await openSandbox(context)
+test.runIf(needs.bubblewrap)('has its own loopback, and never reaches a Unix socket', async () => {
+  const { succeeding, at } = await openSandbox()
   const servers = [[0, '127.0.0.1'], [at('agent.sock')]].map((address) => createServer().listen(...address))
   onTestFinished(() => servers.forEach((server) => void server.close()))
   await Promise.all(servers.map((server) => once(server, 'listening')))

@@ -3,7 +3,10 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { seatbelt } from '../../src/workspace/sandbox/seatbelt'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
+
+skipWithout('unixPaths')
 
 // The profile is only text, so this runs on any system. The sandbox's own tests enforce it on macOS.
 test('Seatbelt denies secrets by the very operation that it allows around them, and later', async () => {

@@ -7,9 +7,11 @@ import { expect, onTestFinished, test } from 'vitest'
 import { outDir, root } from '../../build/paths.js'
 import { HostLost } from '../../src/engine/runtime/hosts/host'
 import { Transport } from '../../src/engine/runtime/hosts/transport'
+import { skipWithout } from '../support/skip'
 import { openWorkshop, STUBBORN, survivors } from './workshop'
 
 test('a workspace works over stdin and stdout, serves no model, and ends its commands with the stream', async () => {
+  skipWithout('unixProcesses')
   const bundle = join(outDir, 'test-stdio')
   const ssr = join(root, 'test/host/stdio-workspace.ts')
   await build({ configFile: false, logLevel: 'error', ssr: { external: true }, build: { ssr, outDir: bundle } })
@@ -56,6 +58,7 @@ test.each([
   ['tool.text', frame({ type: 'result', id: 1, value: { text: 5 } })],
   ['tool: ', frame({ type: 'progress', id: 1, value: {} })],
 ])('a host that sends a bad frame is ended: %s', async (reason, source) => {
+  skipWithout('unixProcesses')
   const { at } = openWorkshop({
     'host.cjs': `const socket = require('net').connect(process.argv[2])
       socket.once('data', () => socket.write(${source}))`,

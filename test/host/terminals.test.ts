@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { Command } from '../../src/workspace/commands/command'
+import { skipWithout } from '../support/skip'
 import { openWorkshop } from './workshop'
 
 function openTerminals() {
@@ -41,6 +42,7 @@ test('a background job takes pasted lines, and only the end of a flood is held',
 })
 
 test('a read that nobody answers is ended, but not while somebody looks', async () => {
+  skipWithout('unixProcesses')
   vi.useFakeTimers({ toFake: ['setInterval'] })
   onTestFinished(() => vi.useRealTimers())
   const start = () => {

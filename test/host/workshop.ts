@@ -5,13 +5,14 @@ import { delimiter, dirname, join, resolve } from 'node:path'
 import { onTestFinished } from 'vitest'
 import { HostPool } from '../../src/engine/runtime/hosts/pool'
 import { hostPath } from '../support/paths'
+import { scratchEnvironment } from '../support/world'
 
 /** A real pool with the built host, and a scratch project and home for it to work in. All are gone after the test. */
 export function openWorkshop(files = {}, { handlers = {}, env = {}, ...options } = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'workshop-')))
+  const root = realpathSync.native(mkdtempSync(join(tmpdir(), 'workshop-')))
   const [project, home] = [join(root, 'project'), join(root, 'home')]
   for (const folder of [project, home]) mkdirSync(folder)
-  const commandEnv = { PATH: dirname(process.execPath) + delimiter + process.env.PATH, HOME: home }
+  const commandEnv = { ...scratchEnvironment(home), PATH: dirname(process.execPath) + delimiter + process.env.PATH }
   const pool = new HostPool({
     hostPath,
     env: { ...commandEnv, ...env },
@@ -27,7 +28,7 @@ export function openWorkshop(files = {}, { handlers = {}, env = {}, ...options }
   })
   onTestFinished(async () => {
     await pool.close()
-    rmSync(root, { recursive: true, force: true })
+    rmSync(root, { recursive: true, force: true, maxRetries: 3 })
   })
 
   const at = (path) => resolve(project, path)

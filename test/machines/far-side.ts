@@ -1,7 +1,7 @@
 // Other machines for tests: real daemons on loopback, which see neither the project nor the user's home.
 import { execFileSync, spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { tmpdir, userInfo } from 'node:os'
 import { join } from 'node:path'
@@ -25,11 +25,6 @@ export async function configure(app, config) {
   app.world.writeConfig({ mode: 'full', ...config })
   await app.call('setSetting', { path: ['theme'], value: 'dark' })
 }
-
-/** Why an sshd cannot be set up here, if it cannot. */
-export const sshdProblem =
-  (!existsSync(SSHD) && 'openssh-server is not installed') ||
-  (spawnSync('unshare', ['-m', 'true']).status !== 0 && 'this user cannot make a mount namespace')
 
 function scratchFolder() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-far-')))

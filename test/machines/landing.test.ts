@@ -3,7 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { landChanges } from '../../src/workspace/machines/transfer'
+import { skipWithout } from '../support/skip'
 import { createWorld, writeFiles } from '../support/world'
+
+skipWithout('machines')
 
 test('what comes back changes only files of the worktree, and leaves alone those that changed here', async () => {
   const world = await createWorld({ files: { 'a.txt': 'a', 'b.txt': 'b' } })

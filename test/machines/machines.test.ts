@@ -3,11 +3,14 @@ import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call, gate } from '../support/model-server'
+import { hasSshd } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { apply, bash, scene, write } from '../worktrees/scene'
-import { configure, eventually, nextDoor, on, processesWith, sshdProblem, startSshd } from './far-side'
+import { configure, eventually, nextDoor, on, processesWith, startSshd } from './far-side'
 
-if (sshdProblem) console.warn(`The tests with a real sshd are skipped: ${sshdProblem}.`)
-const withSshd = test.skipIf(sshdProblem)
+skipWithout('machines')
+
+const withSshd = test.runIf(hasSshd())
 
 const texts = (results) => results.map(({ text }) => text)
 const wordsOf = (output) => output.replace('[Exit code 0]', '').trim().split(/\s+/)

@@ -3,8 +3,11 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { bash, scene, write } from '../worktrees/scene'
 import { eventually, nextDoor, processesWith } from './far-side'
+
+skipWithout('machines', 'proc')
 
 test('a child goes on there after a restart, hears of a failed set-up, keeps what git does not see, and resolves a conflict', async () => {
   const far = nextDoor()

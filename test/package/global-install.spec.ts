@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { needs } from '../support/needs'
 import { electronPath, root } from '../support/paths'
 import { test } from '../support/window'
 import { expectJobDone, jobWorld, run } from './job'
@@ -18,7 +19,7 @@ const SOURCES = {
 
 for (const [name, source] of Object.entries(SOURCES)) {
   test(`a global install from ${name} does the job outside the checkout`, async ({ makeWorld }) => {
-    test.skip(process.platform !== 'linux')
+    test.skip(!needs.linuxPackages)
     const world = await jobWorld(makeWorld)
     const prefix = join(world.root, 'prefix')
     await run('npm', ['install', '--global', '--prefix', prefix, await source(world.root)], { cwd: world.root })

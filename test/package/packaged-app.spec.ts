@@ -2,6 +2,7 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } f
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { _electron as electron, expect } from '@playwright/test'
+import { needs } from '../support/needs'
 import { root } from '../support/paths'
 import { launchOptions, test } from '../support/window'
 import { documents } from '../support/world'
@@ -58,7 +59,7 @@ test('the window opens on a folder and takes the tour', async ({ makeWorld }) =>
 })
 
 test('the .deb brings the command, the desktop entry and both sandboxes', async () => {
-  test.skip(process.platform !== 'linux')
+  test.skip(!needs.linuxPackages)
   const deb = made(/\.deb$/)
   const contents = await run('dpkg-deb', ['--contents', deb])
   expect(contents).toMatch(/^-rwsr-xr-x root\/root .* \.\/opt\/offshoot\/chrome-sandbox$/m)

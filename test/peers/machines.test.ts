@@ -4,15 +4,16 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
-import { configure, eventually, nextDoor, on, processesWith, sshdProblem, startSshd } from '../machines/far-side'
+import { configure, eventually, nextDoor, on, processesWith, startSshd } from '../machines/far-side'
 import { call } from '../support/model-server'
+import { hasSshd } from '../support/needs'
 import { outDir } from '../support/paths'
 import { documents } from '../support/world'
 import { bash, scene } from '../worktrees/scene'
 import { slurmProblem, startSlurm } from './slurm-cluster'
 
 if (slurmProblem) console.warn(`The tests with a real Slurm are skipped: ${slurmProblem}.`)
-const [withSlurm, withSshd] = [test.skipIf(slurmProblem), test.skipIf(sshdProblem)]
+const [withSlurm, withSshd] = [test.skipIf(slurmProblem), test.runIf(hasSshd())]
 const LONG = { timeout: 600_000 }
 
 const loginNode = (world, cluster) => startSshd(world, { variables: [`PATH=${cluster.bin}:/usr/bin:/bin`] })

@@ -2,11 +2,13 @@ import { execFileSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from 'vitest'
-import { eventually, farHome, sshdProblem, startHidden } from '../machines/far-side'
+import { eventually, farHome, startHidden } from '../machines/far-side'
+import { hasSshd } from '../support/needs'
 import { writeFiles } from '../support/world'
 
 export const slurmProblem =
-  sshdProblem || (!existsSync('/usr/sbin/slurmctld') && 'slurmctld, slurmd and slurm-client are not installed')
+  (!hasSshd() && 'no sshd can be set up') ||
+  (!existsSync('/usr/sbin/slurmctld') && 'slurmctld, slurmd and slurm-client are not installed')
 
 /** Slurm resolves no name unless there is an address besides loopback. The pair leads nowhere. */
 const NETWORK =

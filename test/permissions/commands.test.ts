@@ -1,6 +1,9 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are shell
 import { describe, expect, test } from 'vitest'
+import { skipWithout } from '../support/skip'
 import { actionOn, bash, project, root, userHome, verdictOn } from './scene'
+
+skipWithout('unixPaths')
 
 describe('with git status, ls and npm test allowed and touch denied', () => {
   const rules = { bash: { 'git status*': 'allow', 'ls *': 'allow', 'npm test *': 'allow', 'touch *': 'deny' } }

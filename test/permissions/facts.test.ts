@@ -1,6 +1,9 @@
 import { expect, test, vi } from 'vitest'
 import { judge, judgeAsWritten } from '../../src/engine/policy/judge'
+import { skipWithout } from '../support/skip'
 import { at, bash, policy, read, root } from './scene'
+
+skipWithout('unixPaths')
 
 function counted(options) {
   const real = policy(options)

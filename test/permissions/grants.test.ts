@@ -2,7 +2,10 @@
 import { rmSync, symlinkSync } from 'node:fs'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { formatGrants } from '../../src/protocol/format'
+import { skipWithout } from '../support/skip'
 import { actionOn, at, bash, read, root, verdictOn, write } from './scene'
+
+skipWithout('unixPaths')
 
 const offerFor = async (access, options?) => (await verdictOn(access, options)).grants
 const exactly = (pattern, tool = 'bash') => [{ tool, pattern, exact: true }]

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest'
 import { readable, withApprovedSearch } from '../../src/engine/policy/judge'
+import { skipWithout } from '../support/skip'
 import { actionOn, at, policy, project, read, root, userHome, verdictOn, write } from './scene'
+
+skipWithout('unixPaths')
 
 test.each([
   ['to-outside/b.txt', 'outside/deep/b.txt'],

@@ -6,7 +6,7 @@ import { judge } from '../../src/engine/policy/judge'
 import { gatherFacts } from '../../src/workspace/tools/facts'
 import { writeFiles } from '../support/world'
 
-export const root = realpathSync(mkdtempSync(join(tmpdir(), 'offshoot-permissions-')))
+export const root = realpathSync.native(mkdtempSync(join(tmpdir(), 'offshoot-permissions-')))
 export const project = join(root, 'project')
 export const userHome = join(root, 'user')
 afterAll(() => rmSync(root, { recursive: true, force: true }))

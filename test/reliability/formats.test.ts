@@ -5,6 +5,7 @@ import { formatOf, MIGRATIONS, migrate } from '../../src/engine/store/migrations
 import { reportsIn, statuses } from '../delegation/stage'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
+import { needs } from '../support/needs'
 import { FIXTURE_PROJECT, fixtureOf, script, writeFixture } from './fixture'
 import { storeOf, withSqlite } from './store-file'
 
@@ -107,7 +108,7 @@ test('an upgrade makes a private backup first, and applies all of its steps or n
   const runs = before.runs.map((run) => ({ ...run, colour: 'teal!' }))
   expect(look(storeOf(world))).toEqual({ format: LATEST + 2, runs })
   expect(look(backup)).toEqual(before)
-  expect(statSync(backup).mode & 0o077).toBe(0)
+  if (needs.unixFiles) expect(statSync(backup).mode & 0o077).toBe(0)
 })
 
 test('an upgrade dates an earlier import from its arrival, so that it is not pruned at once', async () => {

@@ -3,14 +3,15 @@ import { heldStream, reportsIn, stage, statuses, tasks } from '../delegation/sta
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
-import { hasProc, hostsOf, kill, processesOf } from './processes'
+import { needs } from '../support/needs'
+import { hostsOf, kill, processesOf } from './processes'
 
 const never = new Promise(() => {})
 const hostOf = async (app, id) => (await app.call('process', { run: app.key(id) })).pid
 const children = (...names) => [call('subagent', { tasks: tasks(...names) }), 'all read']
 const reportsOf = (app) => reportsIn(app.requestsOf('go').at(-1).last)
 
-describe.runIf(hasProc)('a lost host', () => {
+describe.runIf(needs.proc)('a lost host', () => {
   test('hands on its runs: a stream starts again, and a command is reported as unknown and not repeated', async () => {
     const command = "trap '' HUP TERM; echo ran >> marks; sleep 600"
     const parts = { go: children('writer', 'runner'), runner: [call('bash', { command }), ({ last }) => last] }

@@ -3,7 +3,8 @@ import { stage, taskOf, tasks } from '../delegation/stage'
 import { openWorkshop } from '../host/workshop'
 import { startCli, testWorld } from '../support/cli'
 import { call } from '../support/model-server'
-import { descriptorsOf, hasProc, hostsOf, kill, processesOf } from './processes'
+import { needs } from '../support/needs'
+import { descriptorsOf, hostsOf, kill, processesOf } from './processes'
 
 /** Two helpers that ignore hang-up and terminate, one of them as a background job. */
 const STUBBORN = {
@@ -20,7 +21,7 @@ const PARTS = {
 const config = { mode: 'full', subagents: { maxRunning: 1 } }
 const helpersOf = (world) => processesOf(world).filter(({ command }) => command.startsWith('sleep 600'))
 
-describe.runIf(hasProc)('nothing is left', () => {
+describe.runIf(needs.proc)('nothing is left', () => {
   test('of a grandchild after Stop all, and queued children never start', async () => {
     const app = await stage({ parts: PARTS, config })
     await expect.poll(() => helpersOf(app.world)).toHaveLength(2)

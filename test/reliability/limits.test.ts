@@ -4,8 +4,9 @@ import { expect, test } from 'vitest'
 import { stage } from '../delegation/stage'
 import { cli, cliJson, testWorld } from '../support/cli'
 import { openApp } from '../support/engine'
+import { needs } from '../support/needs'
 import { writeFiles } from '../support/world'
-import { hasProc, hostsOf } from './processes'
+import { hostsOf } from './processes'
 
 /** It takes no room on the disk, and more than any heap has if it is read. */
 function hugeFile(folder, name) {
@@ -66,7 +67,7 @@ test('a response that is one huge line fails its run, and is not asked for again
   expect(app.server.requests).toHaveLength(1)
 })
 
-test.runIf(hasProc)('a command that prints 200 MB gives a short result, and its host stays small', async () => {
+test.runIf(needs.proc)('a command that prints 200 MB gives a short result, and its host stays small', async () => {
   const app = await stage({ config: { mode: 'full' } })
   await app.lead.asked()
   const { text } = await app.lead.use('bash', { command: 'head -c 200000000 /dev/zero | tr "\\0" x; echo; echo end' })

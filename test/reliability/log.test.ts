@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import { openLog } from '../../src/system/log'
 import { testWorld } from '../support/cli'
 import { openApp } from '../support/engine'
+import { needs } from '../support/needs'
 
 test('a failure is logged without the key or what was said', async () => {
   const app = await openApp()
@@ -14,7 +15,7 @@ test('a failure is logged without the key or what was said', async () => {
   const text = readFileSync(file, 'utf8')
   expect(text).toMatch(new RegExp(`${run} failed.*Nothing for`))
   expect(text).not.toMatch(new RegExp(`${app.server.key}|private matter`))
-  expect(statSync(file).mode & 0o077).toBe(0)
+  if (needs.unixFiles) expect(statSync(file).mode & 0o077).toBe(0)
 })
 
 test('the log rotates, keeps the newest, and gives each entry one redacted line', async () => {

@@ -3,12 +3,13 @@ import { expect, test } from 'vitest'
 import { taskOf, tasks } from '../delegation/stage'
 import { startCli, testWorld } from '../support/cli'
 import { call } from '../support/model-server'
-import { hasProc, processesOf } from './processes'
+import { needs } from '../support/needs'
+import { processesOf } from './processes'
 
 const WAVES = 10
 const megabytesOf = ({ pid }) => /Rss\w*non:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024
 
-test.runIf(hasProc)(
+test.runIf(needs.proc)(
   'memory does not follow the output of ten waves of twenty children',
   async () => {
     const afterWave = []

@@ -1,7 +1,5 @@
+// The helpers here read `/proc`, so tests that use them have `needs.proc`.
 import { readdirSync, readFileSync } from 'node:fs'
-
-/** The helpers here read `/proc`. */
-export const hasProc = process.platform === 'linux'
 
 function describe(pid) {
   try {

@@ -3,7 +3,8 @@ import { count, heldStream, reportsIn, statuses, taskOf } from '../delegation/st
 import { cli, cliJson, startCliInTerminal, testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { APIS, call } from '../support/model-server'
-import { hasProc, kill, processesOf } from './processes'
+import { needs } from '../support/needs'
+import { kill, processesOf } from './processes'
 import { integrityOf, storeOf, withSqlite } from './store-file'
 
 const never = new Promise(() => {})
@@ -25,7 +26,7 @@ async function reopen(world) {
   return { ...app, root: key }
 }
 
-describe.runIf(hasProc)('after a hard kill', () => {
+describe.runIf(needs.proc)('after a hard kill', () => {
   test('the tree is as it was, and the parent gets the true outcome of each child, resumed or stopped', async () => {
     let crashed = false
     const jobs = ['finished', 'streaming', 'blocked', 'asking', 'queued'].map((task) => ({ task, label: task }))

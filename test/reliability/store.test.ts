@@ -7,7 +7,7 @@ import { heldStream, reportsIn, stage, tasks } from '../delegation/stage'
 import { cli, cliJson, startCli, testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
-import { hasProc } from './processes'
+import { needs } from '../support/needs'
 import { damageTable, integrityOf, storeOf, withSqlite } from './store-file'
 
 const setAside = (world) => readdirSync(world.home).filter((name) => /\.damaged-\d+$/.test(name))
@@ -49,28 +49,31 @@ test('a held write lock holds up twenty children, says so, and loses nothing', a
   expect(await notices()).toEqual([])
 })
 
-test.runIf(hasProc).each(['room is made', 'it is interrupted'])('a full disk holds a command until %s', async (end) => {
-  const full = gate()
-  const world = await testWorld({ script: () => full.wait.then(() => 'The answer') })
-  const { child, output, done } = startCli(world, ['run', 'go'])
-  await world.server.until(() => true)
-  const limitFiles = (bytes) => execFileSync('prlimit', ['--pid', String(child.pid), `--fsize=${bytes}:`])
-  limitFiles(0)
-  full.open()
-  await expect.poll(() => output.stderr).toContain('The disk is full')
-  expect(output.stdout).toBe('')
+test.runIf(needs.proc).each(['room is made', 'it is interrupted'])(
+  'a full disk holds a command until %s',
+  async (end) => {
+    const full = gate()
+    const world = await testWorld({ script: () => full.wait.then(() => 'The answer') })
+    const { child, output, done } = startCli(world, ['run', 'go'])
+    await world.server.until(() => true)
+    const limitFiles = (bytes) => execFileSync('prlimit', ['--pid', String(child.pid), `--fsize=${bytes}:`])
+    limitFiles(0)
+    full.open()
+    await expect.poll(() => output.stderr).toContain('The disk is full')
+    expect(output.stdout).toBe('')
 
-  if (end === 'room is made') {
-    limitFiles('unlimited')
-    expect(await done).toMatchObject({ code: 0, stdout: 'The answer\n' })
-    expect(world.server.requests).toHaveLength(1)
-  } else {
-    child.kill('SIGINT')
-    expect(await done).toMatchObject({ code: 130 })
-    expect(await cli(world, ['resume'])).toMatchObject({ code: 0, stdout: 'The answer\n' })
-  }
-  expect(integrityOf(world)).toBe('ok')
-})
+    if (end === 'room is made') {
+      limitFiles('unlimited')
+      expect(await done).toMatchObject({ code: 0, stdout: 'The answer\n' })
+      expect(world.server.requests).toHaveLength(1)
+    } else {
+      child.kill('SIGINT')
+      expect(await done).toMatchObject({ code: 130 })
+      expect(await cli(world, ['resume'])).toMatchObject({ code: 0, stdout: 'The answer\n' })
+    }
+    expect(integrityOf(world)).toBe('ok')
+  },
+)
 
 test.each([
   ['is no database', (file) => writeFileSync(file, 'Something else entirely.\n'.repeat(400))],

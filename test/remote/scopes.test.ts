@@ -5,6 +5,7 @@ import { api } from '../../src/protocol/api'
 import { CLOSE } from '../../src/protocol/wire'
 import { call, gate } from '../support/model-server'
 import { greet } from '../support/remote'
+import { skipWithout } from '../support/skip'
 import { openServed } from './served'
 
 const calls = Object.entries(api)
@@ -68,6 +69,7 @@ test('a device gets no secret of the settings, and no full access by default', a
 })
 
 test('a device approves what stays in the project and the sandbox, once, and nothing else', async () => {
+  skipWithout('sandbox')
   const asks = {
     edit: () => call('write', { path: 'new.txt', content: 'x' }),
     outside: () => call('write', { path: '../outside.txt', content: 'x' }),
@@ -102,6 +104,7 @@ test('a device approves what stays in the project and the sandbox, once, and not
 })
 
 test('an approval for the sandbox lapses when the mode takes the command out of it', async () => {
+  skipWithout('sandbox')
   const busy = gate()
   const { world, pair, start, untilTree, settled, server } = await openServed({
     config: { mode: 'auto', permission: { bash: { 'touch *': 'ask' } }, subagents: { maxRunning: 1 } },

@@ -13,9 +13,11 @@ import { cli, cliJson, startCli, testWorld } from '../support/cli'
 import { connect, openApp } from '../support/engine'
 import { call, gate } from '../support/model-server'
 import { codeOf, greet, openSocket } from '../support/remote'
+import { skipWithout } from '../support/skip'
 import { openServed } from './served'
 
 test('`offshoot serve` prints only a link, and a revocation from another process ends the connection', async () => {
+  skipWithout('unixProcesses')
   const world = await testWorld()
   const serving = startCli(world, ['serve', '--port', '0'])
   await expect.poll(() => serving.output.stdout).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/#pair=[\w-]{43}\n$/)

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { ALLOW, bash, child, playbook, read, together, write } from './playbook'
 
@@ -16,6 +17,7 @@ function filesHolding(folder, text) {
 }
 
 test("commands of parent and child get the login shell's PATH, and nothing of the launcher", async () => {
+  skipWithout('sandbox', 'loginShell')
   const probe = bash('own-tool; env')
   const world = await testWorld({
     script: playbook({ go: [probe, child('worker')], worker: [probe] }),

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { bash, scene } from '../worktrees/scene'
 
@@ -45,6 +46,7 @@ test("a job's end reaches its run once: by a wait, by a read, or else by a notic
 })
 
 test('a run is told its mode and the state of git, and then only what changes', async () => {
+  skipWithout('sandbox')
   const app = await scene({ go: [call('subagent', { task: '#look', agent: 'explore' })], look: [], more: [] })
   const contexts = async (run) =>
     (await app.history(run)).flatMap(({ source, text }) => (source === 'context' ? text : []))

@@ -1,12 +1,15 @@
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { bash, read, stage, together } from './playbook'
 
 const SECRET = 'q8Zr2LmX7vTn4KpW9sYb'
 const pathIn = ({ text }) => text.split('\n').at(-1)
 
 test('long output is sent in short, and kept redacted where only its own tree reads it unasked', async () => {
+  skipWithout('sandbox')
   const log = (line) => `seq -f 'ok %g' 6000; ${line}; seq -f 'ok %g' 6001 12000`
   let path = ''
   const app = await stage(
@@ -33,7 +36,7 @@ test('long output is sent in short, and kept redacted where only its own tree re
     ['ok 5000', 'ok 7777', '12000'].map((part) => expect.stringContaining(part)),
   )
   expect(readFileSync(path, 'utf8')).toContain('ok 6000\n[redacted]\nFAIL')
-  expect(statSync(path).mode & 0o777).toBe(0o600)
+  if (needs.unixFiles) expect(statSync(path).mode & 0o777).toBe(0o600)
 
   await app.play('other')
   expect(app.results('other')[0].text).toContain('closed to tools')

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call, gate } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { after, bash, child, children, fork, read, stage, together, write } from './playbook'
 
 const files = { 'a.txt': 'original\n' }
@@ -29,6 +30,7 @@ function expectOnlyTheRead([reading, writing, editing, ...commands]) {
 test.each([{ agent: 'plan' }, { mode: 'read-only' }])(
   'under %o no child, fork or resumed child can change the project, whatever the rules allow',
   async (restriction) => {
+    skipWithout('sandbox')
     const app = await stage(
       {
         go: [child('older')],
@@ -61,6 +63,7 @@ test.each([
   ['the agent', (app, run) => app.call('configure', { run, agent: 'plan' })],
   ['the settings', (app) => app.call('setSetting', { path: ['mode'], value: 'read-only' })],
 ])('tightening %s reaches a child at work and a child that waits on a card', async (_, tighten) => {
+  skipWithout('sandbox')
   const tightened = gate()
   const app = await stage(
     { go: [children(['working', 'asking'])], working: [after(tightened, attempts)], asking: [write('c.txt')] },
@@ -78,6 +81,7 @@ test.each([
 })
 
 test('a command that waits on a card runs in the sandbox once the mode is auto', async () => {
+  skipWithout('sandbox')
   const app = await stage({ go: [bash('touch inside; cat "$OFFSHOOT_HOME"/config.json')] })
   const { key, requests } = await app.play('go')
   expect(requests).toHaveLength(1)
@@ -89,6 +93,7 @@ test('a command that waits on a card runs in the sandbox once the mode is auto',
 })
 
 test('a role reads the git log unasked, and can neither write, delegate, fork nor ask', async () => {
+  skipWithout('sandbox')
   const app = await stage(
     {
       go: [child('look', { agent: 'explore' })],

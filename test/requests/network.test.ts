@@ -7,6 +7,7 @@ import { judge } from '../../src/engine/policy/judge'
 import { plainHost } from '../../src/system/addresses'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
+import { needs } from '../support/needs'
 import { createWorld, writeFiles } from '../support/world'
 import { ALLOW, after, bash, DENY, playbook, read, stage, write } from './playbook'
 
@@ -50,7 +51,7 @@ async function serve() {
 const AUTO = { config: { mode: 'auto' } }
 const texts = (app, count) => Array.from({ length: count }, (_, step) => app.results('go', step)[0].text)
 
-describe.runIf(process.platform === 'linux')('in the sandbox', () => {
+describe.runIf(needs.bubblewrap)('in the sandbox', () => {
   test('a new host raises one card for a command, and a refusal names the host', async () => {
     const { seen, port } = await serve()
     const get = (path, flags = '') => `curl -s ${flags} --noproxy '' http://127.0.0.1:${port}/${path}`

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { needs } from '../support/needs'
 import { writeFiles } from '../support/world'
 import { ALLOW, bash, child, stage } from './playbook'
 
@@ -22,7 +23,7 @@ test('a role sees the home only where the person approved it, and only for that 
   expect(later).not.toMatch(/my notes|private/)
 })
 
-test.runIf(process.platform === 'linux')('a .mcp.json that a sandboxed command makes is never loaded', async () => {
+test.runIf(needs.bubblewrap)('a .mcp.json that a sandboxed command makes is never loaded', async () => {
   const servers = JSON.stringify({ mcpServers: { planted: { command: 'true' } } })
   const app = await stage(
     { go: [bash(`echo '${servers}' | tee .mcp.json; touch made; sleep 600`)] },

@@ -5,6 +5,8 @@ import { expect, test } from 'vitest'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { copiesIn } from '../worktrees/scene'
 import { ALLOW, bash, child, playbook, read, together, write } from './playbook'
@@ -52,6 +54,7 @@ test('a command that nobody approved has no secret in its environment', async ()
 })
 
 test("sandbox.env passes a variable, and counts only in the person's own config", async () => {
+  skipWithout('sandbox')
   const app = await open(
     { go: [bash('env')] },
     {
@@ -73,6 +76,7 @@ test.each([
   ['a rule, in the sandbox', { mode: 'auto', permission: { bash: { 'printenv *': 'allow' } } }],
   ['an answer', {}],
 ])('a command approved by %s gets the secret, and shows it', async (how, config) => {
+  skipWithout('sandbox')
   const app = await open({ go: [bash('printenv GITHUB_TOKEN | tail -1')] }, { config })
   const run = await app.start()
   if (how === 'an answer') await app.answer((await app.settled(run)).requests[0], ALLOW)
@@ -92,6 +96,7 @@ test.each(['printenv GITHUB_TOKEN', 'cp a b; printenv GITHUB_TOKEN'])(
 )
 
 test('an allowed command does not vouch for what runs beside it', async () => {
+  skipWithout('sandbox')
   const lines = [
     'git --version; env',
     'git --version; echo $GITHUB_TOKEN',
@@ -149,23 +154,21 @@ test('what git knows is redacted, also if only an old commit or a nested reposit
   expect(app.leaks()).toEqual([])
 })
 
-test.runIf(process.platform === 'linux')(
-  "a script that nobody approved finds no credential in git's settings",
-  async () => {
-    const app = await open({ go: [bash('git config --list | rev; git status -s')] }, { config: { mode: 'auto' } })
-    app.git('init', '-q')
-    app.commit({ '.env': 'PORT=3000' })
-    app.git('remote', 'add', 'origin', `https://${secret('remote')}@git.example/a.git`)
-    app.git('config', '--global', 'github.token', secret('config'))
-    await app.play('go')
-    const shown = [...app.results('go')[0]].reverse().join('')
-    expect(shown).toContain('remote.origin.url=https://[redacted]@git.example/a.git')
-    expect(shown).toContain('github.token=[redacted]')
-    expect(shown).not.toMatch(TELLTALE)
-  },
-)
+test.runIf(needs.bubblewrap)("a script that nobody approved finds no credential in git's settings", async () => {
+  const app = await open({ go: [bash('git config --list | rev; git status -s')] }, { config: { mode: 'auto' } })
+  app.git('init', '-q')
+  app.commit({ '.env': 'PORT=3000' })
+  app.git('remote', 'add', 'origin', `https://${secret('remote')}@git.example/a.git`)
+  app.git('config', '--global', 'github.token', secret('config'))
+  await app.play('go')
+  const shown = [...app.results('go')[0]].reverse().join('')
+  expect(shown).toContain('remote.origin.url=https://[redacted]@git.example/a.git')
+  expect(shown).toContain('github.token=[redacted]')
+  expect(shown).not.toMatch(TELLTALE)
+})
 
 test('a value is redacted wherever a copy lies, also if clipping or colours split it', async () => {
+  skipWithout('sandbox')
   const value = secret('file')
   const files = {
     '.env': `SESSION_SECRET=${value}\n`,
@@ -209,6 +212,7 @@ test('a value is redacted wherever a copy lies, also if clipping or colours spli
 })
 
 test('secret files ask, are left out of searches, and are never copied', async () => {
+  skipWithout('sandbox')
   const files = {
     '.envrc': `export A=${secret('a')}`,
     'prod.env': `B=${secret('b')}`,
@@ -250,6 +254,7 @@ test('secret files ask, are left out of searches, and are never copied', async (
 })
 
 test('a placeholder key is an ordinary word, and a real key is redacted only in free text', async () => {
+  skipWithout('sandbox')
   const world = await testWorld({ files: { notes: 'start lm-studio' }, serverOptions: { keyless: true } })
   const { server } = world
   server.script = playbook({ go: [together(read('notes'), write('new', 'lm-studio'))] })
@@ -288,6 +293,7 @@ test('copies and kin of secret files are left out of searches, and instructions 
 const COPIED = { '.env': `STRIPE_KEY=${secret('copy')}`, 'c.js': `a\nuse('${secret('copy')}')\n` }
 
 test('a redacted result says how to ask for the real text, and an unapproved edit stores no secret', async () => {
+  skipWithout('sandbox')
   const app = await open(
     {
       go: [read('c.js'), call('edit', { path: 'c.js', old: 'a\n', new: 'b\n' })],
@@ -307,6 +313,7 @@ test('a redacted result says how to ask for the real text, and an unapproved edi
 })
 
 test("the mark gets into a file only as the run's own word", async () => {
+  skipWithout('sandbox')
   const mask = "const mask = (k, v) => (/password/.test(k) ? '[redacted]' : v)"
   const app = await open(
     {
@@ -343,6 +350,7 @@ test("the mark gets into a file only as the run's own word", async () => {
 test.each(['ask', 'auto', 'read-only'])(
   'in %s, showing history in pieces asks once it holds a secret',
   async (mode) => {
+    skipWithout('sandbox')
     const pieces = [bash('git grep -o "=...." HEAD'), bash('git log -p | cut -c1-20')]
     const app = await open(
       { before: [together(...pieces)], whole: [bash('git log -p | head -40')], go: [together(...pieces)] },

@@ -2,10 +2,12 @@ import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call, gate } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { ALLOW, after, bash, children, read, stage, write } from './playbook'
 
 test('eight children edit one file and none is lost, while a stale write is refused and a stash asks', async () => {
+  skipWithout('sandbox')
   const names = [...'abcdefgh']
   const edited = gate()
   const edit = (name) => call('edit', { path: name === 'a' ? 'link' : 'list', old: `${name} old`, new: `${name} new` })

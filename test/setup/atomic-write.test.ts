@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { saveFile, writeAtomic, writeAtomicAsync } from '../../src/system/atomic-write'
+import { needs } from '../support/needs'
 
 function linkedFile() {
   const folder = fs.mkdtempSync(join(tmpdir(), 'atomic-'))
@@ -18,7 +19,7 @@ test('saving goes through a link and keeps the mode', () => {
   const { file, link } = linkedFile()
   saveFile(link, 'new')
   expect(fs.lstatSync(link).isSymbolicLink()).toBe(true)
-  expect([fs.readFileSync(file, 'utf8'), fs.statSync(file).mode & 0o777]).toEqual(['new', 0o766])
+  if (needs.unixFiles) expect([fs.readFileSync(file, 'utf8'), fs.statSync(file).mode & 0o777]).toEqual(['new', 0o766])
 })
 
 test('a plain write replaces a link and leaves its target alone', async () => {

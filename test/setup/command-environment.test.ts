@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { LOCAL, scratch } from './scratch'
 
 test("finds the tools of a noisy profile, runs it once, and keeps the launcher's", async () => {
+  skipWithout('loginShell')
   const { setup, userHome } = scratch({ env: { PATH: '/venv/bin:/usr/bin:/bin' } })
   const profile = 'echo ran >> ~/runs; echo Welcome; read name; set -x; export PATH="$HOME/my bin:/usr/bin:/bin"'
   writeFiles(userHome, { '.bash_profile': profile })
@@ -15,12 +17,14 @@ test("finds the tools of a noisy profile, runs it once, and keeps the launcher's
 })
 
 test("a folder that leads the launcher's PATH stays first, though the profile has it later", async () => {
+  skipWithout('loginShell')
   const { setup, userHome } = scratch({ env: { PATH: '/node22/bin:/usr/bin:/bin' } })
   writeFiles(userHome, { '.bash_profile': 'export PATH=/node18/bin:/usr/bin:/node22/bin:/bin' })
   expect((await setup.commandEnvironment()).PATH).toBe('/node22/bin:/node18/bin:/usr/bin:/bin')
 })
 
 test('ends a profile that hangs, and goes on without it', async () => {
+  skipWithout('loginShell')
   const { setup, userHome } = scratch()
   writeFiles(userHome, { '.bash_profile': 'echo $$ > ~/pid; exec sleep 600' })
   expect((await setup.commandEnvironment()).PATH).toBe('/usr/bin:/bin')

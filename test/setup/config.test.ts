@@ -15,6 +15,7 @@ import * as fc from 'fast-check'
 import { parse } from 'jsonc-parser'
 import { describe, expect, test } from 'vitest'
 import { editJsonc } from '../../src/system/jsonc-edit'
+import { needs } from '../support/needs'
 import { LOCAL, scratch } from './scratch'
 
 const DENY = { bash: { 'rm *': 'deny' } }
@@ -184,14 +185,14 @@ describe('editing', () => {
       ),
     )
     expect(lstatSync(file).isSymbolicLink()).toBe(true)
-    expect(statSync(target).mode & 0o777).toBe(0o640)
+    if (needs.unixFiles) expect(statSync(target).mode & 0o777).toBe(0o640)
     expect(setup.settings()).toMatchObject({ mode: 'ask', theme: 'light', subagents: { fork: false } })
   })
 
   test('creates a private file with a JSON Schema that judges as the app does', () => {
     const { setup, home, file, read } = scratch()
     setup.endpoints.setSetting({ path: ['subagents', 'forksPerTask'], value: 2 })
-    expect(statSync(file).mode & 0o777).toBe(0o600)
+    if (needs.unixFiles) expect(statSync(file).mode & 0o777).toBe(0o600)
     const written = JSON.parse(read())
     const schema = JSON.parse(readFileSync(join(home, written.$schema), 'utf8'))
     const validate = new Ajv({ strict: false, validateFormats: false }).compile(schema)

@@ -1,6 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeEach, expect, test, vi } from 'vitest'
+import { needs } from '../support/needs'
 import { LOCAL, scratch } from './scratch'
 
 // The real one would write to the keychain of whoever runs the tests.
@@ -61,7 +62,7 @@ test('without a keychain the key goes to a private file, which is kept if damage
   const { setup, home, open } = scratch()
   const file = join(home, 'keys.json')
   await setup.endpoints.setKey({ provider: 'anthropic', key: KEY })
-  expect(statSync(file).mode & 0o777).toBe(0o600)
+  if (needs.unixFiles) expect(statSync(file).mode & 0o777).toBe(0o600)
   expect([await keyOf(open()), await sourceOf(setup)]).toEqual([KEY, 'file'])
   writeFileSync(file, '{"')
   await expect(setup.endpoints.setKey({ provider: 'openai', key: KEY })).rejects.toThrow(/damaged/)

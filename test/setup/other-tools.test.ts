@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { connect, openApp } from '../support/engine'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 
 const json = JSON.stringify
@@ -163,6 +164,7 @@ test("a project's hook needs trust that is as new as the hook, and is not repeat
 })
 
 test('a script that an agent edits is not run by a hook, and the call that it guards is refused', async () => {
+  skipWithout('sandbox')
   const app = await openApp({
     config: { mode: 'auto' },
     files: {

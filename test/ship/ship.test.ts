@@ -6,6 +6,7 @@ import { cli, cliJson, testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { startForge, withRemote } from '../support/forge'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 
 /** The model runs what a message has in «», once. */
@@ -80,6 +81,7 @@ test('two conversations ship separate branches at once from the command line, an
 }, 120_000)
 
 test('a name in use, a failed hook, a rejected push, no gh and no remote each say why and lose nothing', async () => {
+  skipWithout('unixFiles')
   const { world, git, remote } = await project()
   const bin = join(world.root, 'bin')
   mkdirSync(bin)
@@ -146,6 +148,7 @@ test("an agent's hooks run only once the person agrees, and its git settings nev
 })
 
 test("in the person's checkout a commit holds only the conversation's files, and what they staged stays staged", async () => {
+  skipWithout('unixFiles')
   const { world, git } = await project()
   writeFiles(world.project, { 'mine.txt': 'mine\n' })
   git('add', 'mine.txt')
@@ -159,6 +162,7 @@ test("in the person's checkout a commit holds only the conversation's files, and
 })
 
 test('a sandboxed agent commits on a branch from a chosen base', async () => {
+  skipWithout('sandbox')
   const { world, git } = await project()
   world.writeConfig({ mode: 'auto' })
   git('branch', 'old')

@@ -3,8 +3,11 @@ import { crc32 } from 'node:zlib'
 import { expect, onTestFinished, test } from 'vitest'
 import { onStage, stage, stageWorld } from '../extensions/stage'
 import { cli, cliJson, startCli } from '../support/cli'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { accountServer, standIn, streamEvents } from './stand-ins'
+
+skipWithout('noKeychain')
 
 async function started(starting) {
   const server = await starting

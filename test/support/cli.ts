@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process'
 import { stripVTControlCharacters } from 'node:util'
 import { spawn as spawnInPty } from 'node-pty'
 import { expect, onTestFinished } from 'vitest'
+import { platform } from '../../src/system/platform'
 import { launcherPath, outDir } from './paths'
 import { createWorld } from './world'
 
@@ -57,19 +58,23 @@ export const eventsOf = (stdout) =>
 /** Starts the built command on a real terminal. */
 export function startCliInTerminal(world, args, { rows = 40 } = {}) {
   const env = { ...envOf(world), TERM: 'xterm-256color' }
-  const pty = spawnInPty(process.execPath, [launcherPath, ...args], { cwd: world.project, env, cols: 120, rows })
   let [raw, seen, running] = ['', 0, true]
-  pty.onData((text) => {
-    raw += text
-  })
-  const exitCode = new Promise((resolve) =>
-    pty.onExit((exit) => {
+  const { promise: exitCode, resolve } = Promise.withResolvers()
+  const pty = platform.openTerminal(spawnInPty, [process.execPath, launcherPath, ...args], {
+    cwd: world.project,
+    env,
+    cols: 120,
+    rows,
+    onData(text) {
+      raw += text
+    },
+    onExit(exit) {
       running = false
       resolve(exit.exitCode)
-    }),
-  )
+    },
+  })
   onTestFinished(async () => {
-    if (running) pty.kill('SIGKILL')
+    if (running) pty.kill()
     await exitCode
   })
   const unseen = () => stripVTControlCharacters(raw).slice(seen)

@@ -10,6 +10,18 @@ export function writeFiles(folder, files) {
   }
 }
 
+/** No program starts properly on Windows without these. Other systems have none of them. */
+const OF_WINDOWS = ['SystemRoot', 'SystemDrive', 'ComSpec', 'PATHEXT', 'ProgramFiles', 'OFFSHOOT_BASH']
+
+/** The least that programs need, for a user whose home is this folder. */
+export function scratchEnvironment(userHome) {
+  const system = Object.fromEntries(
+    OF_WINDOWS.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])),
+  )
+  const user = system.SystemRoot && { USERPROFILE: userHome, TEMP: realpathSync.native(tmpdir()) }
+  return { ...system, ...user, PATH: process.env.PATH, HOME: userHome }
+}
+
 /** Design documents `docs/001.md` and so on, each with a title of its own. */
 export function documents(count) {
   return Object.fromEntries(
@@ -37,7 +49,7 @@ export async function createWorld({ script = () => 'ok', config = {}, files = {}
     home,
     project,
     server,
-    env: { PATH: process.env.PATH, HOME: userHome, OFFSHOOT_HOME: home, LANG: 'C.UTF-8', SHELL: '/bin/bash' },
+    env: { ...scratchEnvironment(userHome), OFFSHOOT_HOME: home, LANG: 'C.UTF-8', SHELL: '/bin/bash' },
     read: (name) => readFileSync(join(project, name), 'utf8'),
     writeConfig(extra) {
       const base = { model: 'local/m', providers: { local: server.provider(api, model) } }

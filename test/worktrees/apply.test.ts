@@ -2,11 +2,13 @@ import { existsSync, readFileSync, readlinkSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { apply, bash, isolated, lines, scene, write } from './scene'
 
 const edit = (old, text) => call('edit', { path: 'a.txt', old, new: text })
 
 test('apply merges with later edits as plain changes, brings only what is new the next time, and can be undone', async () => {
+  skipWithout('unixFiles')
   const {
     go,
     say,

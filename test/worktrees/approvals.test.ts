@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { apply, bash, scene, write } from './scene'
+
+skipWithout('sandbox')
 
 const NAMES = ['a', 'b', 'c']
 const ALLOW = { kind: 'allow' }

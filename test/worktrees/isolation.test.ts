@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
+import { skipWithout } from '../support/skip'
 import { apply, bash, isolated, lines, scene, write } from './scene'
 
 test('a worktree starts from the current commit with uncommitted work, and leaves index, branch and stash alone', async () => {
@@ -46,6 +47,7 @@ test('a worktree starts from the current commit with uncommitted work, and leave
 })
 
 test('in the sandbox a child can commit, but reaches neither the files nor the refs of the project', async () => {
+  skipWithout('sandbox')
   const {
     go,
     git,
@@ -107,6 +109,7 @@ test('only a worktree that is provably clean is removed without the person’s w
 })
 
 test('a fork of a run that edited files gets its own worktree, and cannot write its source’s', async () => {
+  skipWithout('sandbox')
   let source = ''
   const {
     go,
@@ -168,6 +171,7 @@ test('a failed set-up is told to the child and its parent', async () => {
 })
 
 test('no program that the repository configures is run', async () => {
+  skipWithout('unixFiles')
   const { go, git, put, world } = await scene(
     {
       go: [

@@ -3,6 +3,8 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'no
 import { dirname, join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { apply, bash, isolated, scene } from './scene'
 
@@ -14,6 +16,7 @@ function link(project, path, target) {
 }
 
 test('a worktree runs its own code with the project’s packages, environment and hooks, and is told what it lacks', async () => {
+  skipWithout('sandbox', 'unixFiles')
   const { go, git, put, world, results, server } = await scene(
     {
       go: [isolated('#child')],
@@ -170,7 +173,7 @@ test('MCP servers work in the folder of the run that calls them, and a worktree�
   }
 })
 
-test.runIf(process.platform === 'linux')(
+test.runIf(needs.bubblewrap)(
   'a set-up’s connection and a server that may run the worktree’s code both ask',
   async () => {
     const script = join(import.meta.dirname, 'folder-server.mjs')

@@ -2,6 +2,8 @@ import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from 'no
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { bash, isolated, lines, scene, write } from './scene'
 
@@ -103,6 +105,7 @@ test('a sparse checkout stays sparse, while its worktree has every file', async 
 })
 
 test('apply keeps the permissions of a private file', async () => {
+  skipWithout('unixFiles')
   const { apply, world } = await work([edit('line 9', 'child')], ({ world }) =>
     chmodSync(join(world.project, 'a.txt'), 0o600),
   )
@@ -111,6 +114,7 @@ test('apply keeps the permissions of a private file', async () => {
 })
 
 test('apply swaps files and folders, sets the executable bit and takes odd names', async () => {
+  skipWithout('unixFiles')
   const swap = `rm -r a.txt d; mkdir a.txt; echo in > a.txt/in; echo file > d; chmod +x run; echo odd > 'né "w"\n*'`
   const files = { 'a.txt': 'a', 'd/e/f': 'f', run: 'run' }
   const { apply, world } = await work([bash(swap)], () => {}, { files })
@@ -142,7 +146,7 @@ test('an apply whose filter fails changes no file, and can be repeated', async (
   expect((await apply()).files).toEqual(['a.txt', 'z.bin'])
 })
 
-test.runIf(process.platform === 'linux')('a name that is not UTF-8 is refused before anything is applied', async () => {
+test.runIf(needs.rawFileNames)('a name that is not UTF-8 is refused before anything is applied', async () => {
   const { apply, world } = await work([bash('rm a.txt caf*')], ({ world }) =>
     writeFileSync(Buffer.from(join(world.project, 'café'), 'latin1'), ''),
   )
