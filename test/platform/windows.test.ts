@@ -31,10 +31,10 @@ test("with only WSL's bash or a project's, a command is refused with what to do"
   expect(() => bashFor({ OFFSHOOT_BASH: 'C:\\gone.exe' }, [])).toThrow('not the full path of a file')
 })
 
-test('a line reaches a real bash unchanged, in a form that no splitting of arguments can alter', () => {
+test('a line reaches a real bash unchanged, in a form that no splitting of arguments can alter', async () => {
   const [bash] = platform.shellCommand('')
   const pieces = fc.constantFrom('\\', '\\\\', '"', "'", '\n', '\t', ' ', '*', '$x', '`', 'é', 'x5c', '!', 'a')
-  const texts = fc.sample(fc.string({ unit: pieces, maxLength: 12 }), { numRuns: 100, seed: 1 })
+  const texts = await fc.sample(fc.string({ unit: pieces, maxLength: 12 }), { numRuns: 100, seed: 1 })
   const line = `printf '%s|' ${texts.map((text) => `'${text.replaceAll("'", `'\\''`)}'`).join(' ')}`
   const [, ...args] = bashCommand(bash, line)
   expect(args.at(-1)).not.toMatch(/["\n]|\\\\/)
