@@ -18,10 +18,10 @@ export async function generateFor(
   { run, reset, prompt, append, extra, ...settings }: HostMethods['generate']['params'],
   { signal, progress }: CallContext<Delta>,
 ): Promise<ModelReply> {
-  if (reset && prompt) histories.set(run, { prompt, messages: [] })
-  tuneForRuns(histories.size)
-  const history = histories.get(run)
+  const history = reset && prompt ? { prompt, messages: [] as Message[] } : run && histories.get(run)
   if (!history) throw new Error(`This host has no history of ${run} to add to`)
+  if (run) histories.set(run, history)
+  tuneForRuns(histories.size)
   history.messages = history.messages.concat(append)
   const request = { ...settings, prompt: history.prompt, messages: withoutRefused(history.messages.concat(extra)) }
 

@@ -120,7 +120,8 @@ export interface HostMethods {
    */
   generate: {
     params: Omit<ModelRequest, 'prompt' | 'messages'> & {
-      run: RunKey
+      /** Null for a request that stands alone, of which nothing is kept. */
+      run: RunKey | null
       reset: boolean
       prompt?: Prompt
       append: Message[]

@@ -79,6 +79,9 @@ export interface RunMachine {
   queuedMs?: number
 }
 
+/** Of a title or label that the person did not write. */
+export const TITLE_LENGTH = 60
+
 interface RunBase {
   key: RunKey
   /** `s0`, `s1`, …: what the model and the person call it. */
@@ -160,6 +163,8 @@ interface RunBase {
   told?: { rights: string; git: string; after: number }
   /** What its request in flight has cost so far, by estimate. It is charged only if the engine dies before the request ends. */
   inFlight?: { model: string; spend: Spend }
+  /** The same for a request beside its work, which can outlast the run. */
+  onTheSide?: RunBase['inFlight']
   /** No report starts its next turn, only a new message. So it is once it was stopped, or as a child that failed. */
   ignoresReports: boolean
 }
@@ -167,6 +172,8 @@ interface RunBase {
 export interface Conversation extends RunBase {
   kind: 'conversation'
   parent: null
+  /** `due` until its first model request, which sets off the one for its title. Absent if its title is to stay. */
+  titling?: 'due' | 'begun'
   pinned?: boolean
   archived?: boolean
   /** As it stood when last looked at. */

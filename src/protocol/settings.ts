@@ -154,6 +154,15 @@ const workflows = z.strictObject({
   maxSteps: about(count(200), 'Steps per workflow', 'Each item of a repeated step counts. 0 lifts the limit.'),
 })
 
+const titles = z.strictObject({
+  enabled: about(
+    z.boolean().default(true),
+    'Write titles',
+    "One small request to a cheap model of the conversation's provider. Otherwise its first words are its title.",
+  ),
+  model: about(text.optional(), 'Title model', 'Used for the conversations of its own provider. Unset, the cheapest.'),
+})
+
 const history = z.strictObject({
   keepDays: about(
     count(0),
@@ -283,6 +292,7 @@ export const settingsSchema = z.strictObject({
       'Takes over a run whose own model has been out of service for 45 seconds.',
     ),
   ),
+  titles: personal(about(titles.prefault({}), 'Titles', 'How conversations and forks are named.')),
   providers: personal(about(named(provider), 'Providers', 'Your own servers, and changes to built-in providers.')),
   mode: about(z.enum(MODES).default('ask'), 'Mode', 'What agents may do where no rule matches.'),
   permission: about(

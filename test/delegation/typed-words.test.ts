@@ -15,8 +15,8 @@ test('mentions, attachments and notes reach the model, and what was spent outlas
   const last = () => app.server.requests.at(-1).last
   const text = 'Ask @Explore about @lib/x.js, not @nothing\n\n<attached-file name="a">\n@other.txt\n</attached-file>'
   const run = await app.start(text)
-  const expectUnderstood = async (key) => {
-    expect((await app.settled(key)).runs[0].label).toBe('Ask @Explore about @lib/x.js, not @nothing')
+  const expectUnderstood = async (key, number = '') => {
+    expect((await app.settled(key)).runs[0].label).toBe(`Ask @Explore about @lib/x.js, not @nothing${number}`)
     expect(last()).toMatch(/agent "explore".*CONTENT-X/s)
     expect(last()).not.toContain('OTHER')
   }
@@ -25,7 +25,7 @@ test('mentions, attachments and notes reach the model, and what was spent outlas
   const { messages } = await app.call('transcript', { run })
   const at = messages.find(({ message }) => message.source === 'person').id
   const fork = await app.call('fork', { run, at, replace: true, note: text, images })
-  await expectUnderstood(fork)
+  await expectUnderstood(fork, ' (2)')
   expect((await app.history(fork)).find(({ source }) => source === 'person')).toMatchObject({ shown: text, images })
 
   await app.call('compact', { run, note: 'Keep the file names' })

@@ -37,6 +37,7 @@ test('an earlier message is edited into a fork, which folds its history and link
 
 test("the agent's fork of a conversation asks in its source, and starts on its note", async ({ makeWorld, launch }) => {
   const world = await makeWorld({
+    serverOptions: { title: ({ first }) => (first.includes('keys') ? 'Use <i>keys</i>' : 'Repair the queue') },
     script({ turn, last }) {
       if (turn === 0) return call('fork', { note: 'Try keys' })
       if (last.endsWith('Try keys')) return call('ask_user', { question: 'Which key?', options: ['Order id'] })
@@ -46,10 +47,13 @@ test("the agent's fork of a conversation asks in its source, and starts on its n
   const { page, say } = await launch(world)
   await say('Fix the queue')
   const question = page.getByRole('group', { name: 'Question from build' })
-  await expect(question).toContainText('in the fork Try keys')
+  await expect(question).toContainText('in the fork Use <i>keys</i>')
   await question.getByRole('button', { name: 'Order id' }).click()
-  await transcriptOf(page).getByRole('link', { name: 'Try keys' }).click()
-  await expect(transcriptOf(page)).toContainText(/The agent forked this from Fix the queue.*Try keys.*Keyed by order/)
+  await transcriptOf(page).getByRole('link', { name: 'Use <i>keys</i>' }).click()
+  await expect(transcriptOf(page)).toContainText(
+    /The agent forked this from Repair the queue.*Try keys.*Keyed by order/,
+  )
+  await expect(page.getByRole('navigation', { name: 'Conversations' })).toContainText(/Repair the queue.*Use <i>keys/)
 })
 
 test('a child forked by itself and by the person is compared with its forks side by side', async ({

@@ -41,7 +41,7 @@ test('two conversations ship branches of their own from the window', async ({ ma
     await expect(page.getByRole('heading', { name: `Write ${name}` })).toBeVisible()
     if (!(await review.isVisible())) await button(page, 'Changes').click()
     await button(review, 'Commit').click()
-    await expect(dialog.getByRole('textbox', { name: 'Commit message' })).toHaveValue(`Write ${name}`)
+    await expect(dialog.getByRole('textbox', { name: 'Commit message' })).toHaveValue(`Write ${name}\n\nWrote ${name}.`)
     await button(dialog, 'Commit').click()
     await expect(page.getByRole('textbox', { name: 'Commit message' })).toBeHidden()
     await button(review, 'Open pull request').click()

@@ -44,7 +44,7 @@ test('a fork without a note asks the model nothing until the person writes', asy
   const { app, key } = await twoTurns()
   const asked = app.server.requests.length
   const forked = await app.call('fork', { run: key })
-  expect((await app.settled(forked)).runs[0]).toMatchObject({ label: 'first', turns: 0 })
+  expect((await app.settled(forked)).runs[0]).toMatchObject({ label: 'Fork of first', turns: 0 })
   expect(app.server.requests).toHaveLength(asked)
 
   await app.call('send', { run: forked, text: 'instead' })

@@ -143,3 +143,18 @@ test('agents may pick only the listed models', async () => {
   expect(await models.pick(`${haiku}:low`)).toMatchObject({ model: { ref: haiku }, thinking: 'low' })
   for (const other of ['sonnet', 'tour']) await expect(models.pick(other)).rejects.toThrow(`pick one of ${haiku}`)
 })
+
+test('small jobs go to a cheap model of the same provider, and at a reseller of the same maker', async () => {
+  const cost = (output) => ({ input: 1, output })
+  const providers = {
+    free: LOCAL,
+    dear: { ...LOCAL, models: [{ id: 'm', cost: cost(15) }] },
+    modest: { ...LOCAL, models: [{ id: 'm', cost: cost(2) }] },
+  }
+  const env = { ...ANTHROPIC, OPENROUTER_API_KEY: 'sk-made-up-router' }
+  const { models } = scratch({ config: { providers }, env }).setup
+  const cheapBeside = async (reference) => (await models.cheapBeside(reference))?.ref
+  expect(await Promise.all([sonnet, haiku, 'modest/m'].map(cheapBeside))).toEqual([haiku, haiku, 'modest/m'])
+  expect(await cheapBeside('openrouter/anthropic/claude-opus-5.6')).toBe('openrouter/anthropic/claude-haiku-5.5')
+  for (const reference of ['free/m', 'dear/m', 'tour']) expect(await cheapBeside(reference), reference).toBeUndefined()
+})

@@ -35,6 +35,7 @@ export function documents(count) {
 /**
  * A scratch user with a project, a clean environment and a config that points at a scripted model server, whose models are
  * `local/m` and `local/cheap`. `config: null` writes no config. `close` fails if the server saw an invalid request.
+ * Titles are switched off unless `serverOptions.title` answers them.
  */
 export async function createWorld({ script = () => 'ok', config = {}, files = {}, api, model, serverOptions } = {}) {
   const root = realpathSync.native(mkdtempSync(join(tmpdir(), 'offshoot-test-')))
@@ -52,7 +53,8 @@ export async function createWorld({ script = () => 'ok', config = {}, files = {}
     env: { ...scratchEnvironment(userHome), OFFSHOOT_HOME: home, LANG: 'C.UTF-8', SHELL: '/bin/bash' },
     read: (name) => readFileSync(join(project, name), 'utf8'),
     writeConfig(extra) {
-      const base = { model: 'local/m', providers: { local: server.provider(api, model) } }
+      const titles = serverOptions?.title ? undefined : { enabled: false }
+      const base = { model: 'local/m', providers: { local: server.provider(api, model) }, titles }
       writeFiles(home, { 'config.json': JSON.stringify({ ...base, ...extra }, null, 2) })
     },
     async close() {

@@ -21,6 +21,7 @@ import { Machines } from '../features/machines/machines'
 import { commandFiles, skillCommands } from '../features/slash-commands/files'
 import { inlineContent } from '../features/slash-commands/inline'
 import { SlashCommands } from '../features/slash-commands/registry'
+import { titles } from '../features/titles/titles'
 import { askUser } from '../features/tools/ask-user'
 import { history } from '../features/tools/history'
 import { todo } from '../features/tools/todo'
@@ -89,6 +90,7 @@ export async function assembleCore(
     hooks,
     inlineContent,
     nestedInstructions,
+    titles,
     // Last, since it reads a message only once the run is ready for its turn.
     attempts,
   ])

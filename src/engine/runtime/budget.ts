@@ -56,11 +56,11 @@ export function charge(tx: Tx, key: RunKey, model: string, used: Spend, caching?
   tx.usage.add(run, model, { ...spend, ...caching })
 }
 
-/** For a run whose engine died: the provider bills the request that was in flight all the same. */
-export function chargeLostRequest(tx: Tx, { key, inFlight }: Run): void {
-  if (!inFlight) return
-  tx.runs.update(key, { inFlight: undefined })
-  charge(tx, key, inFlight.model, inFlight.spend)
+/** For a run whose engine died: the provider bills the requests that were in flight all the same. */
+export function chargeLostRequests(tx: Tx, { key, inFlight, onTheSide }: Run): void {
+  if (!inFlight && !onTheSide) return
+  tx.runs.update(key, { inFlight: undefined, onTheSide: undefined })
+  for (const lost of [inFlight, onTheSide]) if (lost) charge(tx, key, lost.model, lost.spend)
 }
 
 /** Resolves once the limit is above what is spent. The person is asked once, however many runs wait. */

@@ -3,10 +3,10 @@ import type { Caching } from '../../protocol/api/views'
 import { type Model, promptTokens, type Spend, spendOf, type Usage } from '../../protocol/models'
 import type { Run } from '../../protocol/runs'
 import { BUILT_IN_PROVIDERS } from '../config/models/built-in-providers'
-import { budgetOf, charge } from './budget'
+import { charge } from './budget'
 import { estimateTokens } from './history'
-import { releasedIn } from './scheduler/reservations'
 import type { Session } from './session'
+import { admitAtOnce } from './side-requests'
 
 /** The shortest time for which providers keep a prompt, counted from the start of the request that last used it. */
 const CACHE_MS = 5 * 60_000
@@ -99,19 +99,14 @@ export class CachedPrompt {
     this.timer = setTimeout(renew, Math.max(0, this.usedAt + RENEW_AFTER_MS - Date.now())).unref()
   }
 
-  /** Unlike a turn it never waits for the gate or the budget: it is made now, or not at all. */
   private isDue(run: Run): boolean {
-    const { runtime, store, config, key, sent } = this.session
-    const { reservations, usageLimits } = runtime.scheduler
+    const { runtime, config, key, sent } = this.session
     return (
       config.settings(run.project).renewCache &&
       Date.now() - this.usedAt < CACHE_MS &&
       this.renewals < MOST_RENEWALS[run.status === 'blocked' ? 'blocked' : 'waiting'] &&
       !run.profileChanged &&
-      sent?.host === runtime.hosts.hostOf(key) &&
-      !usageLimits.of(run.tree) &&
-      !runtime.scheduler.gate(this.model.provider).shut &&
-      reservations.hasRoom(run.tree, budgetOf(store, config, run))
+      sent?.host === runtime.hosts.hostOf(key)
     )
   }
 
@@ -122,16 +117,11 @@ export class CachedPrompt {
     const run = session.run()
     if (!this.most || !this.isDue(run)) return
     const epoch = store.messages.epoch(run.epoch)
-    const reservation = runtime.scheduler.reservations.reserve(
-      run.tree,
-      {
-        model: { ...model, maxTokens: 0 },
-        thinking: 'off',
-        promptTokens: promptTokens(this.usage),
-        needsFullOutput: true,
-      },
-      { budget: budgetOf(store, config, run), longestReply: 0, concurrency: 1 },
-    )
+    const release = admitAtOnce(runtime, run, {
+      model: { ...model, maxTokens: 0 },
+      promptTokens: promptTokens(this.usage),
+    })
+    if (!release) return
     const sentAt = Date.now()
     try {
       // The host still has the history as it was last sent.
@@ -148,8 +138,7 @@ export class CachedPrompt {
       this.renewals++
       this.schedule()
     } finally {
-      reservation.release()
-      session.signals.wake(releasedIn(run.tree))
+      release()
     }
   }
 }

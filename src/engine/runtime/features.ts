@@ -43,6 +43,8 @@ export interface Feature {
   beforeTurn?(session: Session): Promise<void>
   /** Before a `pending` message is read. What it journals under `ID:…` is cleared with it. A `Refusal` sets it aside. */
   prepareMessage?(requester: Requester, message: UserMessage): Promise<UserMessage>
+  /** One of a run's model requests has been sent. */
+  onSent?(session: Session): void
   /** Before the open calls of a reply are carried out. If it throws, the run fails. */
   beforeCalls?(session: Session): Promise<void>
   /** Once a call's input is valid. It may change that input, set the call's `ruling`, or throw to refuse it. */

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { type RunKey, runKey, treeOf } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
 import { NO_SPEND } from '../../protocol/models'
-import { isLive, type Outcome, type Report, type Run, type RunPatch } from '../../protocol/runs'
+import { isLive, type Outcome, type Report, type Run, type RunPatch, TITLE_LENGTH } from '../../protocol/runs'
 import { oneLine, plural } from '../../protocol/text'
 import type { Config } from '../config/config'
 import type { Records, Tx } from '../store/store'
@@ -64,7 +64,7 @@ export function insertRun(tx: Tx, parent: Run | null, fields: NewRun): Run {
     steps: 0,
     ignoresReports: false,
     ...fields,
-    label: oneLine(fields.label, 60) || id,
+    label: oneLine(fields.label, TITLE_LENGTH) || id,
     task: oneLine(fields.task, 200),
   } as Run)
 }

@@ -87,7 +87,7 @@ interface Driver {
 /** The runs that this engine is driving. Starting, resuming and recovering are all the same: drive from the store. */
 export class Drivers {
   private readonly active = new Map<RunKey, Driver>()
-  private closed = false
+  private readonly closing = new AbortController()
 
   constructor(
     private readonly runtime: () => Runtime,
@@ -109,7 +109,7 @@ export class Drivers {
   /** Drives the run, if it is queued and nobody does yet. */
   start(key: RunKey): void {
     const runtime = this.runtime()
-    if (this.closed || this.active.has(key) || runtime.store.runs.find(key)?.status !== 'queued') return
+    if (this.closing.signal.aborted || this.active.has(key) || runtime.store.runs.find(key)?.status !== 'queued') return
     const controller = new AbortController()
     const forget = runtime.store.runs.keepInMemory(key)
     const session = new Session(runtime, key, controller.signal)
@@ -137,6 +137,14 @@ export class Drivers {
     this.active.set(key, { session, controller, done })
   }
 
+  /** Work that no run waits for. It keeps the tree with this engine, and is aborted when that closes. */
+  inBackground({ key, tree }: Run, work: (signal: AbortSignal) => Promise<void>): void {
+    const release = this.ownership.hold(tree)
+    void work(this.closing.signal)
+      .catch((error) => this.runtime().log(`Work beside ${key} was given up: ${detailOf(error)}`))
+      .finally(release)
+  }
+
   /** Resolves once these runs have stopped acting. They are still live in the store: ending them is up to the caller. */
   async halt(keys: RunKey[], reason?: Error): Promise<void> {
     const drivers = keys.flatMap((key) => this.active.get(key) ?? [])
@@ -145,7 +153,7 @@ export class Drivers {
   }
 
   close(): Promise<void> {
-    this.closed = true
+    this.closing.abort(CLOSING)
     return this.halt([...this.active.keys()], CLOSING)
   }
 }

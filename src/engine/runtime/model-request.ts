@@ -231,13 +231,14 @@ async function generate(
   const host = runtime.hosts.hostOf(key)
   if (instead) session.sent = undefined
   const history = instead ? { reset: true, prompt: instead, append: [] } : unsent(session, run, host)
-  const reply = await host
+  const replying = host
     .call('generate', { run: key, idleMs, ...request, ...history }, { signal, progress })
     .catch((error): ModelReply => {
       if (!(error instanceof HostLost)) throw error
       return { blocks: [], stop: 'interrupted', usage: null, failure: { kind: 'host-lost', message: error.message } }
     })
-  return { ...reply, ...heard }
+  for (const feature of runtime.features.all) feature.onSent?.(session)
+  return { ...(await replying), ...heard }
 }
 
 interface Sent {

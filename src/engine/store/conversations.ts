@@ -22,6 +22,15 @@ export class Conversations extends Table {
     return runs.map((run) => this.summarize(run))
   }
 
+  recentTitles(project: string, except: RunKey | null = null): string[] {
+    return this.db.column(
+      `SELECT data ->> 'label' FROM runs INDEXED BY conversations_in_order WHERE parent IS NULL AND project = ? AND key IS NOT ?
+       ORDER BY data ->> 'pinned' IS TRUE DESC, updated_at DESC, rowid DESC LIMIT 100`,
+      project,
+      except,
+    )
+  }
+
   count(): number {
     return this.db.value('SELECT count(*) FROM runs WHERE parent IS NULL') as number
   }

@@ -11,6 +11,8 @@ export interface ShipDraft {
   files: { path: string; status: 'added' | 'modified' | 'deleted'; chosen: boolean }[]
   title: string
   body: string
+  /** For a commit: the title, and the opening of the body. */
+  message: string
 }
 
 export interface Pushed {

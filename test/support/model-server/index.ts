@@ -48,6 +48,8 @@ export class ModelServer {
   readonly key = `test-key-${randomUUID()}`
   /** Every readable request in order of arrival, refused ones included. */
   readonly requests: Request[] = []
+  /** Those for titles, which come at no fixed place among the others and are answered by `options.title`. */
+  readonly titleRequests: Request[] = []
   /** Each 400 that the test did not ask for, and each error that the script threw. */
   readonly violations: string[] = []
   inFlight = 0
@@ -84,7 +86,7 @@ export class ModelServer {
   /** The usage reported so far, by model. */
   ledger() {
     const ledger: Record<string, Usage> = {}
-    for (const { model, usage } of this.requests) {
+    for (const { model, usage } of [...this.requests, ...this.titleRequests]) {
       if (!usage) continue
       ledger[model] ??= { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
       for (const kind of Object.keys(usage) as (keyof Usage)[]) ledger[model][kind] += usage[kind]
@@ -148,8 +150,9 @@ export class ModelServer {
     const body = parseBody(raw)
     const prompt = dialect.read(body, url)
     const request = toRequest({ api: dialect.api, body, raw, headers, closed }, prompt)
-    const serial = this.requests.push(request)
-    for (const waiter of this.#waiters) waiter(request)
+    const isForTitle = request.system.startsWith('You write the title')
+    const serial = (isForTitle ? this.titleRequests : this.requests).push(request)
+    if (!isForTitle) for (const waiter of this.#waiters) waiter(request)
 
     if (!this.#options.keyless && dialect.key(headers) !== this.key) {
       return sendError(response, dialect, {
@@ -170,7 +173,7 @@ export class ModelServer {
       const usage = { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite }
       return sendJson(response, 200, { content: [], stop_reason: 'max_tokens', usage })
     }
-    const reply = await this.script(request)
+    const reply = await (isForTitle ? (this.#options.title?.(request) ?? { status: 503 }) : this.script(request))
     if (reply === undefined) throw new Error(`The script has no reply to: ${request.last.slice(0, 200)}`)
     const answer = typeof reply === 'string' ? { text: reply } : reply
     if ('status' in answer) sendError(response, dialect, answer)

@@ -87,6 +87,8 @@ export type Reply = string | Answer | HttpError
 export type Script = (request: Request) => Reply | Promise<Reply>
 
 export interface Options {
+  /** Answers the requests for titles. Without it they fail. */
+  title?: Script
   /** Longer prompts get the API's overflow error. One number for all models, or one for each. */
   contextWindow?: number | Record<string, number>
   /** Like a local server: any key or none is accepted, and `provider()` has no `apiKey`. */

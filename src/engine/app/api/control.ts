@@ -176,6 +176,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         tx.runs.update(key, ({ label }) => ({
           ...changes,
           label: oneLine(changes.label ?? label, 200),
+          ...(changes.label !== undefined && { titling: undefined }),
           keptFrom: Date.now(),
         })),
       )

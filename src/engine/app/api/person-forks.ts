@@ -5,6 +5,7 @@ import type { Isolation } from '../../../protocol/jobs'
 import type { Image } from '../../../protocol/messages'
 import type { Run } from '../../../protocol/runs'
 import { forkBeside, forkRun, worktreeForFork } from '../../features/forks/forks'
+import { titleOfFork } from '../../features/titles/titles'
 import { forkBranch, isOnBranch } from '../../features/worktrees/branch'
 import { admitMessage } from '../../runtime/budget'
 import { openWith } from '../../runtime/delivery'
@@ -63,7 +64,7 @@ export async function forkForPerson(core: Core, source: Run, options: ForkOption
     const fields = {
       tree,
       id: 's0',
-      label: branch.note || source.label,
+      ...titleOfFork(tx, source, branch.note),
       messageId: admitMessage(tx, tree),
       mode,
       worktree,

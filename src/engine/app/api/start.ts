@@ -90,6 +90,7 @@ export function serveStart(core: Core): Served<typeof startApi> {
       const worktree = branch && (await startBranch(core, context.project, branch, splitFiles(text).words))
       return core.ownership.create((tx, tree) => {
         const { key, messageId } = create(tx, tree, splitFiles(text).words, worktree)
+        tx.runs.update(key, { titling: 'due' })
         if (attempt) attempt(tx, key)
         else openWith(tx, key, { ...message, messageId })
         return key

@@ -81,6 +81,11 @@ function describe(provider: Provider, own: ModelSettings, { entry, relative, typ
   }
 }
 
+/** Its thinking cannot be switched off, and counts toward its reply. */
+export function alwaysThinks({ reasoning, native }: Model): boolean {
+  return reasoning && (native as CatalogueEntry | undefined)?.thinkingLevelMap?.off === null
+}
+
 /** The library also writes 0 where it has no price, as for routers and subscriptions. */
 function listedCost(entry: CatalogueEntry | undefined): Price | undefined {
   return entry && (entry.cost.input > 0 || /\bfree$/.test(entry.id)) ? entry.cost : undefined

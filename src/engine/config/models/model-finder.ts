@@ -10,6 +10,9 @@ export interface ModelChoice {
   thinking?: Thinking
 }
 
+/** Dollars per million output tokens, up to which a model is cheap even if its provider has none that costs less. */
+const CHEAP_OUTPUT = 5
+
 /** Turns references into models, for one state of the config and the keys. */
 export class ModelFinder {
   private readonly catalogues = new Map<Provider, Promise<Catalogue>>()
@@ -34,6 +37,23 @@ export class ModelFinder {
   isFeatured({ provider, id }: Model): boolean {
     const { own, builtIn } = this.provider(provider) ?? {}
     return !!(own?.models.some((model) => model.id === id) || builtIn?.featured.includes(id))
+  }
+
+  /**
+   * The cheapest current model of the same provider, and at a reseller of the same maker if there is one. A server without
+   * prices has none: it is often a local one, where another request would hold up the work and empty its cache.
+   */
+  async cheapBeside(own: Model): Promise<Model | undefined> {
+    const provider = this.provider(own.provider)
+    if (!provider) return undefined
+    const current = (await this.catalogue(provider)).models.filter((model) => this.isFeatured(model))
+    if (provider.signIn === 'plan') return current.find(({ id }) => id === provider.builtIn?.featured[1])
+    const rate = ({ price }: Model) => (price ? price.input + price.output : Number.NaN)
+    const isCheap = (model: Model) =>
+      rate(model) < rate(own) || (rate(model) > 0 && Number(model.price?.output) <= CHEAP_OUTPUT)
+    const cheap = [...current, own].filter(isCheap).sort((a, b) => rate(a) - rate(b))
+    const makerOf = ({ id }: Model) => id.slice(0, id.indexOf('/') + 1)
+    return cheap.find((model) => makerOf(model) === makerOf(own)) ?? cheap[0]
   }
 
   async resolve(reference: string): Promise<ModelChoice> {

@@ -41,6 +41,13 @@ export class Models {
     throw new Refusal(`${choice.model.ref} is not offered to subagents: ${others}leave the model out.`)
   }
 
+  /** A model for small jobs, of the same provider as `reference`: the `preferred` one if it is that provider's. */
+  async cheapBeside(reference: string, preferred?: string): Promise<Model | undefined> {
+    const { model: own } = await this.resolve(reference)
+    const named = preferred ? await this.resolve(preferred).catch(() => undefined) : undefined
+    return named?.model.provider === own.provider && own.api !== TOUR ? named.model : this.finder().cheapBeside(own)
+  }
+
   /** Ask again for each request: a token is renewed when it is about to end. */
   async access(model: Model): Promise<ModelAccess> {
     if (model.api === TOUR) return { apiKey: '' }

@@ -14,6 +14,7 @@ import { authorize } from '../../runtime/requests'
 import { type Call, memoOf, startOnce, type Tool } from '../../runtime/tool'
 import type { Records, Tx } from '../../store/store'
 import type { ChangeParts } from '../changes/workspace'
+import { titleOfFork } from '../titles/titles'
 import { isolate, isRepository } from '../worktrees/isolate'
 import { whenMade } from '../worktrees/worktree'
 
@@ -93,8 +94,8 @@ export function forkBeside(
           duty: 'Report to the same caller when you are done.',
         }
       : { identity: `a fork of this conversation ${maker}`, duty: 'You answer to the person.' }
-  const label = parent ? nextSiblingLabel(tx, source) : branch.note
-  return forkRun(tx, config, source, parent, { ...branch, introduce }, { label, callId: source.callId, ...fields })
+  const name = parent ? { label: nextSiblingLabel(tx, source) } : titleOfFork(tx, source, branch.note)
+  return forkRun(tx, config, source, parent, { ...branch, introduce }, { ...name, callId: source.callId, ...fields })
 }
 
 function nextSiblingLabel(store: Records, source: Run): string {

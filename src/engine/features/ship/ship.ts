@@ -16,6 +16,7 @@ import { ownSiteOf } from '../worktrees/worktree'
 
 const TITLE_LENGTH = 72
 const BODY_LENGTH = 10_000
+const COMMIT_PARAGRAPH_LENGTH = 1000
 
 async function personsSite(parts: ChangeParts, { project }: Run): Promise<Omit<Site, keyof GitScope>> {
   const { repository, path, gitDir } = await callGit(parts, 'locateCheckout', { folder: project })
@@ -52,12 +53,28 @@ export function wordsFor({ store }: ChangeParts, { label, status, head }: Run): 
   return { title: oneLine(label, TITLE_LENGTH).replace(/\.$/, ''), body }
 }
 
+/** An answer begins with what was done. Its later parts, its code and its questions are for the person alone. */
+function commitMessage({ config }: ChangeParts, { title, body }: Pick<ShipDraft, 'title' | 'body'>): string {
+  const prose = config.redactUnapproved(body, []).replace(/^```.*?(^```|(?!.))/gms, '')
+  const paragraphs = prose
+    .replace(/^#+ .*$|\*\*/gm, '')
+    .trim()
+    .split(/\n\s*\n/)
+  const [opening = '', next = ''] = paragraphs.filter((text) => /\S\s+\S/.test(text) && !text.endsWith('?'))
+  const kept = [opening, /^([-*]|\d+\.) /.test(next) ? next : ''].filter(
+    (text) => text && text.length <= COMMIT_PARAGRAPH_LENGTH,
+  )
+  return [title, ...kept.map((text) => text.replace(/(?=.{73})(.{1,72}) +/g, '$1\n'))].join('\n\n')
+}
+
 export async function draftOf(parts: ChangeParts, run: Run): Promise<ShipDraft> {
   const site = await siteOf(parts, run)
   const { branch, files } = await callGit(parts, 'uncommitted', site)
   const written = new Set(writtenBy(parts, run))
   const isChosen = (path: string) => Boolean(site.own) || written.has(join(site.location.path, path))
-  return { branch, files: files.map((file) => ({ ...file, chosen: isChosen(file.path) })), ...wordsFor(parts, run) }
+  const words = wordsFor(parts, run)
+  const listed = files.map((file) => ({ ...file, chosen: isChosen(file.path) }))
+  return { branch, files: listed, ...words, message: commitMessage(parts, words) }
 }
 
 export async function commitWork(

@@ -2,11 +2,12 @@ import { randomUUID } from 'node:crypto'
 import { mkdirSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
+import { isLive } from '../../../protocol/runs'
 import type { Log } from '../../../system/log'
 import type { Signals } from '../../store/signals'
 import type { NotAsync, Store, Tx } from '../../store/store'
 import { newTreeId } from '../../store/trees'
-import { chargeLostRequest } from '../budget'
+import { chargeLostRequests } from '../budget'
 import type { Release } from '../scheduler/semaphore'
 
 const ALL_RELEASED = 'all trees released'
@@ -90,9 +91,9 @@ export class Ownership {
     const died = trees.ownerOf(tree) !== this.engine
     // The time for which no engine ran is not work.
     const at = died ? runs.lastActive(tree) : Date.now()
-    for (const run of runs.liveInTree(tree)) {
-      chargeLostRequest(tx, run)
-      if (run.pause !== 'restart') runs.update(run.key, { status: 'paused', pause: 'restart' }, at)
+    for (const run of died ? runs.inTree(tree) : runs.liveInTree(tree)) {
+      chargeLostRequests(tx, run)
+      if (isLive(run) && run.pause !== 'restart') runs.update(run.key, { status: 'paused', pause: 'restart' }, at)
     }
     if (died) tx.after(() => this.log(`Paused ${tree}: its engine had died.`))
     commands.dropWaiting(tree)

@@ -28,6 +28,11 @@ export class ProviderGate {
     return this.timer !== undefined
   }
 
+  /** It has refused a request lately, so one more may take another's place. */
+  get rationed(): boolean {
+    return this.capacity() !== Infinity
+  }
+
   /** `release` gives up the refused request's slot, so that only those which the provider accepted are counted. */
   refused(reason: string, waitMs: number, release: Release): void {
     const width = this.capacity() || this.width

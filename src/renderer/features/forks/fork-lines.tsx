@@ -2,7 +2,7 @@ import { GitBranch } from 'lucide-react'
 import { useState } from 'react'
 import type { RunKey } from '../../../protocol/ids'
 import { oneLine } from '../../../protocol/text'
-import { useQuery } from '../../client/use-query'
+import { useQuery, whenTreesChange } from '../../client/use-query'
 import { useTree } from '../../state/tree'
 import { type FoldId, useUnfolded } from '../../ui/fold'
 import { Divider } from '../../ui/page'
@@ -18,7 +18,7 @@ const ACTION = 'shrink-0 rounded-sm underline decoration-line-strong underline-o
 /** In a fork: where it branched off, with the history before that folded away. */
 export function OriginLine({ run }: { run: RunKey }) {
   const fork = useTree(({ runs }) => ({ ...runs.get(run)?.fork }))
-  const source = useQuery('find', fork.source ? { id: fork.source } : null, () => false)
+  const source = useQuery('find', fork.source ? { id: fork.source } : null, whenTreesChange)
   const [open, toggle] = useUnfolded(inheritedKey(run))
   return (
     <Divider>

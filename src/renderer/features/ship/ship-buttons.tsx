@@ -19,7 +19,7 @@ interface Props {
 const TEXT_BOX = 'field field-sizing-content h-auto! max-h-[30vh] min-h-20 shrink-0 resize-none py-2'
 
 function CommitDialog({ run, draft, onClose }: Props) {
-  const { form, bind } = useForm({ text: draft.title })
+  const { form, bind } = useForm({ text: draft.message })
   const [chosen, setChosen] = useState(() => new Set(draft.files.flatMap(({ path, chosen }) => (chosen ? path : []))))
   const { guarded, question } = useHookQuestion()
   const commit = useAction(async () => {

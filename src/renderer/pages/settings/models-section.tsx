@@ -3,7 +3,7 @@ import type { ModelsView, ProviderView } from '../../../protocol/api/setup'
 import { Refusal } from '../../../protocol/errors'
 import { formatModel } from '../../../protocol/format'
 import { MODEL_APIS } from '../../../protocol/models'
-import type { Settings } from '../../../protocol/settings'
+import { type Settings, settingsSchema } from '../../../protocol/settings'
 import { plural } from '../../../protocol/text'
 import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
@@ -18,10 +18,12 @@ import { Select } from '../../ui/inputs'
 import { ErrorText } from '../../ui/page'
 import { ActionsRow, EmptyRow, Group, Labelled, Row } from '../../ui/rows'
 import { readNewName, saveChangedFields, saveSetting } from './save'
-import { ModelRow, NumberRow, splitList } from './setting-rows'
+import { ModelRow, NumberRow, SchemaRow, splitList } from './setting-rows'
 
 /** Below this, the system prompt, the tools and a file or two leave an agent no room to work. */
 const CRAMPED_TOKENS = 16_000
+
+const TITLES = settingsSchema.shape.titles.unwrap().shape
 
 const problemWith = (tokens: number) =>
   Number.isSafeInteger(tokens) && tokens > 0 ? undefined : 'Enter a whole number of tokens above 0.'
@@ -168,8 +170,9 @@ function ProviderRow({ provider, models, settings }: { provider: ProviderView; m
     if (isStored(provider)) await engine.call('setKey', { provider: id, key: null })
     if (!isEntry) return
     await saveSetting(['providers', id])
-    const { model, fallbackModel, subagents } = settings
-    for (const [path, chosen] of Object.entries({ model, fallbackModel, 'subagents.model': subagents.model }))
+    const { model, fallbackModel, subagents, titles } = settings
+    const choices = { model, fallbackModel, 'subagents.model': subagents.model, 'titles.model': titles.model }
+    for (const [path, chosen] of Object.entries(choices))
       if (chosen?.startsWith(`${id}/`)) await saveSetting(path.split('.'))
   }
 
@@ -232,6 +235,18 @@ export function ModelsSection({ settings }: { settings: Settings }) {
           value={settings.fallbackModel ?? null}
           none="None"
         />
+      </Group>
+      <Group title="Titles">
+        <SchemaRow path={['titles', 'enabled']} schema={TITLES.enabled} value={settings.titles.enabled} />
+        {settings.titles.enabled && (
+          <ModelRow
+            path={['titles', 'model']}
+            title="Title model"
+            description="Used for the conversations of its own provider."
+            value={settings.titles.model ?? null}
+            none="The cheapest"
+          />
+        )}
       </Group>
       <Group title="Providers">
         {inUse.length === 0 && <EmptyRow>None has a key yet.</EmptyRow>}
