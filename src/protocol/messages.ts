@@ -126,6 +126,8 @@ export interface ToolResult {
   details?: ResultDetails
   /** Output that is too long to send, of which `text` has only the closing notes. It goes to a file and is never stored. */
   longOutput?: string
+  /** A change has parted the file from `count` other names. Those in `names` can be linked to it again. Never stored. */
+  hardLinks?: { count: number; names?: string[]; identity?: string }
 }
 
 /** Results of parallel calls are stored one by one, in the order in which they finished. */

@@ -79,6 +79,22 @@ export interface RunMachine {
   queuedMs?: number
 }
 
+interface Fork {
+  source: RunKey
+  /** The run that the line of forks began with. */
+  origin: RunKey
+  /** Once its source is deleted: the nearest one before that which is left. */
+  listedUnder?: RunKey
+  /** The last inherited message. */
+  at: number
+  by: 'agent' | 'person'
+  note: string
+  /** It was started as a child. */
+  briefed?: boolean
+  /** It is a forked conversation's copy of a subagent from before the branch. */
+  inherited?: boolean
+}
+
 /** Of a title or label that the person did not write. */
 export const TITLE_LENGTH = 60
 
@@ -99,8 +115,7 @@ interface RunBase {
   task: string
   /** The parent's tool call that it belongs under. */
   callId: string | null
-  /** `origin` is the run that the line of forks began with. `at` is the last inherited message. A `briefed` one was started as a child. */
-  fork: { source: RunKey; origin: RunKey; at: number; by: 'agent' | 'person'; note: string; briefed?: boolean } | null
+  fork: Fork | null
   /** The folder that the person chose. */
   project: string
   /** Its project as permissions and the sandbox see it: `project`, or that folder in its own or an ancestor's worktree. */

@@ -32,6 +32,8 @@ export interface ToolRequest {
   stamp?: string
   /** For `write` and `edit`: a redaction mark in the new text is the run's own word, and hides no secret. */
   ownMarks?: boolean
+  /** For `write` and `edit`: where to look for the other names of a hard link. */
+  linksWithin?: string
   /** For a command: its whole environment, and its sandbox if any. */
   env?: Record<string, string>
   confinement?: Confinement
@@ -104,6 +106,7 @@ const toolResult: z.ZodType<ToolResult> = z.object({
   text: z.string(),
   isError: z.boolean().optional(),
   longOutput: optionalText,
+  hardLinks: z.object({ count: z.int(), names: z.array(z.string()).optional(), identity: optionalText }).optional(),
   images: z.array(z.object({ mediaType: z.string(), data: z.string() })).optional(),
   details: z
     .object({
@@ -204,6 +207,8 @@ export const workspaceMethods = {
   },
   /** The project's files whose paths best match what the person has typed. */
   findFiles: { params: z.custom<{ project: string; query: string }>(), result: z.array(z.string()) },
+  /** Makes `path` a hard link to `target`, unless it has changed since it had this `identity`. */
+  relink: { params: z.custom<{ path: string; target: string; identity: string }>(), result: z.boolean() },
   /** The branch, uncommitted changes and latest commits, as lines for a model. */
   gitState: { params: z.custom<{ root: string }>(), result: z.string() },
   historyHoldsSecrets: { params: z.custom<{ home: string; project: string }>(), result: z.boolean() },

@@ -56,6 +56,7 @@ export function createWorkspace(folder: string, engine: WorkspaceClient) {
     hook: async (request, { signal }) =>
       (await import('./commands/hook')).runHook(request, { engine, state: runs.of(request.run), signal }),
     findFiles: ({ project, query }) => finder.find(project, query),
+    relink: async (params) => (await import('./files/hard-links')).relink(params),
     saveOutput,
     removeOutputs,
     release: ({ run }) => runs.release(run).then(() => null),

@@ -29,6 +29,7 @@ test('a tree exported by the CLI is imported whole into another store, and goes 
   const markdown = async (world, run) => (await cli(world, ['export', run])).stdout
   expect(await markdown(there, copy)).toBe(await markdown(here, id))
   expect(await markdown(there, copy)).toMatch(/The guide\..*## a \(s1\).*Found \*\*one\*\*.*## a~1 \(s3\)/s)
+  expect(await cliJson(there, 'usage')).toMatchObject({ runs: 0, costUsd: 0 })
   expect(await cliJson(there, 'search', 'guide')).toMatchObject([{ run: copy }])
 
   expect(await cli(there, ['run', '--conversation', copy, 'more'])).toMatchObject({ code: 0, stdout: 'more done\n' })

@@ -1,6 +1,9 @@
+import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { openApp } from '../support/engine'
 import { call } from '../support/model-server'
+import { writeFiles } from '../support/world'
+import { scene } from '../worktrees/scene'
 import { stage } from './stage'
 
 const images = [
@@ -39,6 +42,17 @@ test('mentions, attachments and notes reach the model, and what was spent outlas
   expect(byOutcome).toMatchObject([{ name: 'deleted', runs: 2, costUsd: expect.closeTo(costUsd, 9) }])
 })
 
+test('a file that is named reaches attempts, and a subagent whose worktree is yet to be made', async () => {
+  const app = await scene({ go: ['Tried.'] }, { files: { 'x.js': 'CONTENT-X', 'y.js': 'CONTENT-Y' } })
+  const { key, runs } = await app.go('#go by @x.js', { attempts: { count: 2, pick: 'person' } })
+  expect(app.server.requests.map(({ first }) => first)).toEqual(Array(2).fill(expect.stringContaining('CONTENT-X')))
+  const attempt = runs.find(({ attemptOf }) => attemptOf).key
+  await app.call('send', { run: attempt, text: 'And @y.js?' })
+  await app.settled(key)
+  const message = (await app.history(attempt)).findLast(({ source }) => source === 'person')
+  expect(message).toMatchObject({ shown: 'And @y.js?', text: expect.stringContaining('CONTENT-Y') })
+})
+
 test('search finds results, questions, answers and words in a script without spaces', async () => {
   const submit = call('submit', { result: { findings: [{ text: 'a wombat' }] } })
   const app = await stage({ parts: { judge: [submit, 'Submitted.'] } })
@@ -62,6 +76,31 @@ test('a report to an agent that has stopped is listed as held until that gets a 
   await app.send('s0', 'Well?')
   await app.lead.reply('Done.')
   expect((await app.settled(app.root)).heldReports).toEqual([])
+})
+
+test('the report of a finished child is held for its parent, a subagent that was stopped', async () => {
+  const app = await stage({ parts: { leaf: 'Found it.' } })
+  await app.lead.reply(call('subagent', { task: 'middle', tools: ['subagent'] }))
+  await app.actor('middle').use('subagent', { task: 'leaf' })
+  await app.call('stop', { run: app.key('s1') })
+  await app.lead.reply('Done.')
+  await app.settled(app.root)
+  await app.send('s2', 'Look again')
+  expect((await app.settled(app.root)).heldReports).toEqual([app.key('s2')])
+  await app.send('s1', 'Well?')
+  expect((await app.actor('middle').asked()).last).toMatch(/Found it.*Well\?/s)
+})
+
+test('a workflow that an agent started with an input is saved with its placeholder, and shadows no other', async () => {
+  const steps = [{ id: 'look', task: 'say seen {{input}}' }]
+  const app = await stage({
+    config: { workflows: { approve: false } },
+    prepare: ({ home }) => writeFiles(home, { 'workflows/first.json': JSON.stringify({ name: 'Audit', steps }) }),
+  })
+  expect((await app.lead.use('workflow', { name: 'Audit', input: 'src' })).text).toContain('seen src')
+  const save = (name) => app.call('saveWorkflow', { run: app.key('s1'), name, overwrite: false })
+  await expect(save('audit')).rejects.toThrow('is named "Audit" already')
+  expect(readFileSync(await save('Copy'), 'utf8')).toContain('seen {{input}}')
 })
 
 test('agents that are saved, copied or deleted leave conversations working and rights as shown', async () => {

@@ -94,7 +94,7 @@ test("undo and redo cover a message's commands and children, and name a file tha
   await expect(preview).toContainText(/c\.txt.*May be yours.*a\.txt.*note\.md.*Delete.*b\.txt stays/)
   await expectAccessible(page)
   await button(preview, 'Leave them out').click()
-  await button(preview, 'Undo').click()
+  await button(preview, 'Undo').dblclick()
   await expect(transcript).toContainText('b.txt was left alone because it has been changed since.')
   expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual(['old\n', 'mine\n', 'new\n'])
   expect(existsSync(join(world.project, 'note.md'))).toBe(false)

@@ -74,6 +74,7 @@ test('the person steers a child, interrupts the parent alone, cancels from the l
   await expect(rowOf(page, 'queue').getByRole('img', { name: 'Cancelled' })).toBeVisible()
   await expect.poll(() => world.server.inFlight).toBe(0)
   await expect(transcriptOf(page)).not.toContainText('Unexpected turn.')
+  await expect(page.getByText('1 report waits for your next message')).toBeVisible()
 })
 
 test('reviews read as verdicts with merged findings, and a plan as its steps', async ({ makeWorld, launch }) => {

@@ -63,12 +63,14 @@ test('a child forked by itself and by the person is compared with its forks side
   const world = await makeWorld({
     config: { mode: 'full' },
     script({ first, turn, text, last }) {
+      if (first.includes('Count the doubles')) return { text: 'Two.', usage: { output: 100_000 } }
       if (!first.includes('Stop double charges')) {
         return turn === 0 ? call('subagent', { label: 'fix', task: 'Stop double charges' }) : 'The attempts are in.'
       }
       if (last.includes('Try a lock')) return call('write', { path: 'lock.ts', content: 'takeLock()\n' })
       if (text.includes('Try a lock')) return 'A lock works.'
-      if (last.endsWith('Try deduplicating')) return 'Deduplicating works.'
+      if (last.endsWith('Try deduplicating')) return call('subagent', { task: 'Count the doubles' })
+      if (last.includes('<report>')) return 'Deduplicating works.'
       return turn === 0 ? call('fork', { note: 'Try deduplicating' }) : 'A key works.'
     },
   })
@@ -88,7 +90,9 @@ test('a child forked by itself and by the person is compared with its forks side
   await page.getByRole('button', { name: 'Compare' }).first().click()
   const column = (name) => page.getByRole('dialog').getByRole('region', { name, exact: true })
   await expect(column('fix')).toContainText('A key works.')
-  await expect(column('fix~1')).toContainText(/Try deduplicating.*Deduplicating works\..*% cached · \$0\.\d+/)
+  await expect(column('fix~1')).toContainText(
+    /Try deduplicating.*Deduplicating works\..*% cached · \$1\.5\d.*with its subagents/,
+  )
   await expect(column('fix~2')).toContainText(/A lock works\..*lock\.ts.*takeLock\(\)/)
   await expectAccessible(page)
 
@@ -97,4 +101,15 @@ test('a child forked by itself and by the person is compared with its forks side
   await transcriptOf(page).getByRole('button', { name: 'Show inherited history' }).click()
   await page.getByRole('link', { name: 'Subagent fix~1', exact: true }).click()
   await expect(page.getByRole('tabpanel')).toContainText('Deduplicating works.')
+
+  const panel = page.getByRole('navigation', { name: 'Conversations' })
+  await panel.getByRole('link', { name: /^Fix the queue/ }).click({ button: 'right' })
+  await page.getByRole('menuitem', { name: /^Delete/ }).click()
+  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click()
+  await expect(panel.getByRole('link', { name: /^Fix the queue/ })).toBeHidden()
+  await panel.getByRole('link', { name: /^Fork of Fix the queue/ }).click()
+  await expect(transcriptOf(page)).toContainText('a deleted conversation')
+  await page.getByRole('link', { name: 'Subagent fix', exact: true }).click()
+  await page.getByRole('tabpanel').getByRole('button', { name: 'Show inherited history' }).click()
+  await expect(page.getByRole('tabpanel')).toContainText('A key works.')
 })

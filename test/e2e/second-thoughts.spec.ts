@@ -40,6 +40,7 @@ test('a workflow that is refused leaves the mode as it was', async ({ makeWorld,
   await expect(button(page, 'Stop all')).toBeDisabled()
   await say('/workflow audit')
   const dialog = page.getByRole('dialog')
+  await expect(dialog.getByLabel('Input', { exact: true })).toBeVisible()
   await dialog.getByLabel('Mode').selectOption('full')
   await button(dialog, 'Start').click()
   await expect(dialog.getByRole('alert')).toContainText('needs an input')
@@ -56,7 +57,7 @@ test('edits and answers outlast the page, and no second click or key undoes them
     call('workflow', { name: 'port', steps }),
     call('ask_user', { question: 'Which branch?' }),
     call('ask_user', { question: 'And why?' }),
-    'Compare HEAD~1 with HEAD~2, ~~not main~~.',
+    'Compare HEAD~1 with HEAD~2, fix~1 with fix~2, ~~not main~~.',
   ]
   const world = await makeWorld({ script: ({ first, turn }) => (first.includes('Move on') ? turns[turn] : 'Ported.') })
   const { page, say } = await launch(world)

@@ -38,9 +38,17 @@ test('limits and the theme follow the config file both ways, which keeps its com
   await expectAccessible(page)
   await forks.fill('0')
   await page.getByRole('switch', { name: 'Let agents fork' }).click()
-  await page.getByRole('spinbutton', { name: 'Budget per message' }).fill('2.5')
+  const budget = page.getByRole('spinbutton', { name: 'Budget per message' })
+  await budget.fill('')
+  await budget.pressSequentially('0.0')
+  // A pause in the typing, which lasts until the file has been changed from outside and read again.
+  await expect.poll(() => saved().subagents.fork).toBe(false)
+  writeFileSync(file, text().replace('{', '{ "renewCache": false,'))
+  await expect(page.getByRole('switch', { name: 'Keep prompt caches warm' })).not.toBeChecked()
+  expect(saved().subagents.budgetUsd).toBeUndefined()
+  await page.keyboard.type('5')
   await page.keyboard.press('Enter')
-  await expect.poll(() => saved().subagents).toEqual({ forksPerTask: 0, fork: false, budgetUsd: 2.5 })
+  await expect.poll(() => saved().subagents).toEqual({ forksPerTask: 0, fork: false, budgetUsd: 0.05 })
   await expect(page.getByRole('alert')).toBeHidden()
 
   await page.getByRole('switch', { name: 'Ask before a workflow starts' }).click()
@@ -123,7 +131,7 @@ test('a new rule goes where it takes effect, and one that cannot is flagged', as
 test('a custom provider and its key, entered in Settings, answer a message', async ({ makeWorld, launch }) => {
   test.skip(!needs.noKeychain)
   const world = await makeWorld({ config: null, script: () => 'Through the gateway.' })
-  const { page, say, text, saved } = await openSettings(world, launch, 'Models')
+  const { page, say, show, text, saved } = await openSettings(world, launch, 'Models')
 
   await page.getByRole('button', { name: 'Add a custom provider' }).click()
   const dialog = page.getByRole('dialog')
@@ -133,6 +141,11 @@ test('a custom provider and its key, entered in Settings, answer a message', asy
   await dialog.getByRole('button', { name: 'Add' }).click()
   await expect(dialog.getByRole('alert')).toHaveText('Name at least one model.')
   await dialog.getByLabel('Models').fill('m, cheap')
+  await dialog.getByLabel('API key').fill('not a key')
+  await dialog.getByRole('button', { name: 'Add' }).click()
+  await expect(dialog.getByRole('alert')).toContainText('A key has no spaces')
+  expect(saved().providers?.work).toBeUndefined()
+  await dialog.getByLabel('API key').fill(world.server.key)
   await dialog.getByRole('button', { name: 'Add' }).click()
 
   await expect(page.getByRole('region', { name: 'Providers' })).toContainText(/Key in .*keychain.* · 2 models/)
@@ -142,16 +155,31 @@ test('a custom provider and its key, entered in Settings, answer a message', asy
   await expect.poll(() => saved().providers.work.models).toEqual([{ id: 'm' }, { id: 'cheap', contextWindow: 32768 }])
   await page.getByLabel('Default model').selectOption('work/cheap')
   await expect(page.getByText('Conversations start with work/cheap.')).toBeVisible()
+  await page.getByLabel('Title model').selectOption('work/m')
   await expectAccessible(page)
 
   await page.keyboard.press('ControlOrMeta+N')
   await say('Hello')
   await expect(page.getByRole('main').getByText('Through the gateway.')).toBeVisible()
   expect(world.server.requests[0].model).toBe('cheap')
+  await expect.poll(() => world.server.titleRequests[0]?.model).toBe('m')
+
+  await page.getByRole('button', { name: 'Settings' }).click()
+  await show('Models')
+  await page.getByRole('button', { name: 'Edit work' }).click()
+  await dialog.getByLabel('Models').fill('cheap, m')
+  await dialog.getByRole('button', { name: 'Save' }).click()
+  await expect.poll(() => saved().providers.work.models).toEqual([{ id: 'cheap', contextWindow: 32768 }, { id: 'm' }])
+  await page.getByRole('button', { name: 'Remove work' }).click()
+  await dialog.getByRole('button', { name: 'Remove' }).click()
+  await expect.poll(text).not.toContain('work')
 })
 
 test('plugins, MCP servers and external agents are added, tried and removed', async ({ makeWorld, launch }) => {
-  const world = await makeWorld({ files: { '.offshoot/config.json': '{ "mode": "full" }' } })
+  const world = await makeWorld({
+    config: { mcp: { spare: { url: 'http://127.0.0.1:9/mcp', disabled: true } } },
+    files: { '.offshoot/config.json': '{ "mode": "full", "subagents": { "maxDepth": 1 } }' },
+  })
   writeFiles(join(world.root, 'kit'), {
     'agents/tester.md': '---\ndescription: Writes tests\n---\nTest.\n',
     'skills/release/SKILL.md': '---\nname: release\ndescription: Cuts a release\n---\nTag it.\n',
@@ -162,6 +190,7 @@ test('plugins, MCP servers and external agents are added, tried and removed', as
   const main = page.getByRole('main')
   await press('Trust this project')
   await expect(main).toContainText('Ignored in project/.offshoot/config.json: mode')
+  await expect(main).toContainText('It sets subagents.maxDepth to 1')
 
   await show('Plugins')
   await press('Install a plugin…')
@@ -179,6 +208,14 @@ test('plugins, MCP servers and external agents are added, tried and removed', as
   await expect.poll(() => existsSync(join(world.home, 'plugins/kit'))).toBe(false)
 
   await show('MCP servers')
+  await expect(main).toContainText(/spare.*Disabled/)
+  await press('Edit spare')
+  const address = ['$', '{DOCS_URL}/mcp'].join('')
+  await fill('Address', address)
+  await press('Save')
+  await expect.poll(() => saved().mcp.spare).toEqual({ url: address, disabled: true })
+  await press('Remove spare')
+  await press('Remove')
   await press('Add a server…')
   await fill('Name', 'docs')
   await fill('Command', 'no-such-server --root "my docs"')

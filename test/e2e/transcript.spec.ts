@@ -141,4 +141,12 @@ test('a draft with a named file, a dropped file and an image outlasts the page a
   await transcriptOf(page).getByRole('button', { name: 'Attached night.log' }).click()
   await expect(transcriptOf(page)).toContainText('charged twice')
   await expect.poll(() => world.server.requests[0]?.last).toMatch(/@src\/worker\.ts.*"night\.log">\ncharged twice/s)
+
+  await page.getByRole('button', { name: 'Edit into a fork' }).click()
+  await expect(page.getByRole('textbox', { name: 'Note' })).toHaveValue(/^Look at @src\/worker\.ts ?$/)
+  await page.getByRole('textbox', { name: 'Note' }).fill('Look closer')
+  await page.keyboard.press('Enter')
+  await expect(page.getByRole('heading', { name: 'Look closer', exact: true })).toBeVisible()
+  await expect(transcriptOf(page).getByRole('img', { name: 'Attachment 1' })).toBeVisible()
+  await expect(transcriptOf(page).getByRole('button', { name: 'Attached night.log' })).toBeVisible()
 })

@@ -86,7 +86,10 @@ test('a plan is edited and approved, a step is forked, and the timeline leads to
   expect(requestFor(world, 'Join the ports').first).toMatch(/Orders use the client.*Orders use an adapter/s)
   expect(requestFor(world, 'Polish the names')).toBeUndefined()
 
+  await step(card, 'billing').click()
+  await page.getByRole('tab', { name: 'Process' }).click()
   await timeline.getByRole('button', { name: /^billing: waiting for you/ }).click()
+  await expect(page.getByRole('tab', { name: 'Conversation', selected: true })).toBeVisible()
   await expect(page.getByRole('tabpanel')).toContainText('Billing is ported.')
   await step(card, 'orders~1').click()
   await expect(page.getByRole('tabpanel')).toContainText('Orders use an adapter.')
@@ -110,10 +113,10 @@ test('a saved workflow takes its input, pauses, retries a failed step and is sav
   let broken = true
   const world = await makeWorld({
     async script({ first, turn }) {
-      if (first.includes('Read b.ts closely') && broken) return { status: 400, message: 'The model is switched off.' }
+      if (/Read [bc].ts closely/.test(first) && broken) return { status: 400, message: 'The model is switched off.' }
       if (!first.includes('List the files of src/queue') || turn > 0) return 'Fine.'
       await listing.wait
-      return call('submit', { result: { files: ['a.ts', 'b.ts'] } })
+      return call('submit', { result: { files: ['a.ts', 'b.ts', 'c.ts'] } })
     },
   })
   writeFiles(world.home, {
@@ -137,11 +140,12 @@ test('a saved workflow takes its input, pauses, retries a failed step and is sav
   await expect(card).toContainText('1 of 3 steps done')
   await expect(step(card, 'read a.ts')).toBeHidden()
   await button(card, 'Continue').click()
-  await expect(card.getByRole('list', { name: 'Failed steps' })).toContainText(/read b\.ts.*switched off/)
+  await expect(card.getByRole('list', { name: 'Failed steps' })).toContainText(/read b\.ts.*switched off.*read c\.ts/)
   await expect(card).toContainText('Held: read failed')
   broken = false
-  await button(card, 'Retry read').click()
+  await button(card, 'Retry read').dblclick()
   await expect(card).toContainText('3 of 3 steps done')
+  await expect(page.getByRole('alert')).toBeHidden()
 
   await button(card, 'Save as a file').click()
   await button(dialog, 'Save').click()
@@ -149,7 +153,9 @@ test('a saved workflow takes its input, pauses, retries a failed step and is sav
   await dialog.getByLabel('Name', { exact: true }).fill('Queue audit')
   await button(dialog, 'Save').click()
   await button(dialog, 'Done').click()
-  expect(readFileSync(join(world.home, 'workflows/queue-audit.yaml'), 'utf8')).toContain('forEach: list.files')
+  expect(readFileSync(join(world.home, 'workflows/queue-audit.yaml'), 'utf8')).toMatch(
+    /of \{\{input\}\}.*forEach: list.files/s,
+  )
 
   await button(card, 'Larger view').click()
   await step(dialog, 'read b.ts').click()

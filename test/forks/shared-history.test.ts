@@ -2,7 +2,8 @@ import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { expect, test } from 'vitest'
 import { PIXEL } from '../extensions/mock-tools.mjs'
-import { child, fork, stage } from '../requests/playbook'
+import { child, children, fork, stage } from '../requests/playbook'
+import { call } from '../support/model-server'
 
 function fromStore({ home }, query) {
   const store = new Sqlite(join(home, 'offshoot.db'), { readonly: true })
@@ -44,10 +45,48 @@ test('deleting a source leaves its forks whole, and deleting the last of them le
 
   for (const run of survivors) {
     await app.call('send', { run, text: 'And then?' })
-    expect((await app.settled(run)).runs).toMatchObject([{ status: 'completed' }])
+    expect((await app.settled(run)).runs[0]).toMatchObject({ status: 'completed' })
     expect(app.server.requests.at(-1).text).toMatch(/quokka.*And then\?$/s)
     await app.call('delete', { run })
   }
+  expect(fromStore(app.world, 'SELECT count(*) FROM messages')).toBe(0)
+})
+
+test("a fork's agent messages its own copies of inherited subagents, also once their source is deleted", async () => {
+  const ask = (id) => [call('subagents', { action: 'message', ids: [id], message: 'again' })]
+  const app = await stage({
+    go: [children(['one', 'two'])],
+    one: [],
+    two: [],
+    again: [],
+    later: [],
+    s1: ask('s1'),
+    s2: ask('s2'),
+  })
+  const { key, runs } = await app.play('go')
+  const first = await app.call('fork', { run: key })
+  const second = await app.call('fork', { run: first })
+  const third = await app.call('fork', { run: second })
+  const tell = async (run, text) => {
+    await app.call('send', { run, text })
+    await app.settled(run)
+  }
+  await tell(runs[1].key, 'later')
+  const original = await app.history(runs[1].key)
+
+  await tell(first, 's1')
+  expect(app.results('s1')[0].text).toMatch(/\[one\] s1 completed.*again done/s)
+  expect(app.sent('again').text).toMatch(/one done.*again/s)
+  expect(app.sent('again').text).not.toContain('later')
+  expect(await app.history(runs[1].key)).toEqual(original)
+  expect(await app.call('usage', { conversation: first })).toMatchObject({ runs: 2 })
+
+  await app.call('delete', { run: second })
+  expect((await app.call('find', { id: third })).fork.listedUnder).toBe(first)
+  for (const run of [key, first]) await app.call('delete', { run })
+  await tell(third, 's2')
+  expect(app.sent('again').text).toMatch(/two done.*again/s)
+  await app.call('delete', { run: third })
   expect(fromStore(app.world, 'SELECT count(*) FROM messages')).toBe(0)
 })
 

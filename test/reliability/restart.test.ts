@@ -85,7 +85,12 @@ describe.runIf(needs.proc)('after a hard kill', () => {
       await expect.poll(() => withSqlite(storeOf(world), storedOutput)).toBe(5000)
     }, ['--budget', '0.05'])
 
+    const diedBy = Date.now()
     const charged = await cliJson(world, 'usage')
+    const app = await reopen(world)
+    const [{ spans }] = await app.call('timeline', { run: app.root })
+    expect(spans.at(-1).kind, 'the time after the kill is not work').toBe('paused')
+    expect(spans.at(-1).from).toBeLessThanOrEqual(diedBy)
     expect(charged).toMatchObject({ estimated: 1, output: 5000 })
     expect(charged.input / (world.server.requests[0].raw.length / 4)).toBeCloseTo(1, 0)
     expect(await cli(world, ['resume'])).toMatchObject({ code: 3 })

@@ -54,11 +54,13 @@ test.each([
   }
 })
 
-test('reading a server again keeps a window that the person set and the server does not tell', async () => {
+test('reading a server again keeps a window that the person set and the server does not tell, and their comments', async () => {
   const baseUrl = await serve(OLLAMA)
   const ollama = { api: 'openai-completions', baseUrl, models: [{ id: 'idle:1b', contextWindow: 64000 }] }
-  const { setup } = scratch({ config: { providers: { ollama } } })
+  const config = JSON.stringify({ providers: { ollama } }, null, 2).replace('64000', '64000 // raised')
+  const { setup, read } = scratch({ config })
   await setup.endpoints.addLocalServer({ id: 'ollama', baseUrl })
+  expect(read()).toMatch(/64000,? \/\/ raised/)
   expect((await setup.models.resolve('idle')).model.contextWindow).toBe(64000)
 })
 

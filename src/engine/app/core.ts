@@ -15,6 +15,7 @@ import { Extensions } from '../features/extensions/extensions'
 import { promptCommands } from '../features/extensions/mcp/prompts'
 import { externalAgentRuns } from '../features/external/turn'
 import { fork } from '../features/forks/forks'
+import { inheritedSubagents } from '../features/forks/inherited'
 import { hooks } from '../features/hooks/feature'
 import { nestedInstructions } from '../features/instructions/nested'
 import { Machines } from '../features/machines/machines'
@@ -90,6 +91,7 @@ export async function assembleCore(
     hooks,
     inlineContent,
     nestedInstructions,
+    inheritedSubagents,
     titles,
     // Last, since it reads a message only once the run is ready for its turn.
     attempts,

@@ -61,6 +61,15 @@ export class Messages extends Table {
     )
   }
 
+  /** The runs that calls started or dealt with, up to and with `from`. */
+  runsInResults(from: number): RunKey[] {
+    return this.db.column(
+      `${walkBack('TRUE')} SELECT named.value FROM chain JOIN messages USING (id), json_each(data, '$.details.runs') AS named
+       WHERE chain.role = 'result' ORDER BY chain.id`,
+      { from },
+    )
+  }
+
   /** What the model sees: everything from the latest compaction on. */
   context(from: number | null): Message[] {
     const compacted = "(SELECT data ->> 'reason' FROM messages WHERE id = chain.id) = 'compaction'"

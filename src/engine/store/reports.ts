@@ -18,6 +18,17 @@ export class Reports extends Table {
     return this.db.records('SELECT data FROM reports WHERE run = ? ORDER BY id', run)
   }
 
+  /** Those that it had made when `head` was its newest message, oldest first. */
+  upTo(run: RunKey, head: number): { head: number; report: Report }[] {
+    return this.db
+      .all<{ head: number; data: string }>(
+        'SELECT head, data FROM reports WHERE run = ? AND head <= ? ORDER BY id',
+        run,
+        head,
+      )
+      .map(({ head, data }) => ({ head, report: JSON.parse(data) }))
+  }
+
   /** The run's newest message when it last reported. */
   reportedUpTo(run: RunKey): number | null {
     return this.db.value<number | null>('SELECT max(head) FROM reports WHERE run = ?', run) ?? null

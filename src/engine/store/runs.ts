@@ -127,6 +127,12 @@ export class Runs extends Table {
     return this.db.records(sql, tree, origin)
   }
 
+  /** The conversations, in any tree, whose line of forks began with `origin`. */
+  conversationsForkedFrom(origin: RunKey): Run[] {
+    const sql = "SELECT data FROM runs WHERE parent IS NULL AND source IS NOT NULL AND data ->> '$.fork.origin' = ?"
+    return this.db.records(sql, origin)
+  }
+
   /** By run in launch order, then oldest first. */
   phasesIn(conversation: RunKey): Phase[] {
     return this.db.all(

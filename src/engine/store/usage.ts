@@ -52,9 +52,10 @@ export class Usage extends Table {
          FROM usage WHERE ${inScope('usage')} GROUP BY name ORDER BY ${order}`,
       )
     // A run that has spent but is not in the ledger was imported. One that is only in the ledger was deleted.
+    // A fork's copy of a subagent counts once it works.
     const existing = await rows<UsageView['byOutcome'][number]>(
       `SELECT status AS name, count(DISTINCT key) AS runs, ${SUMS} FROM runs LEFT JOIN usage ON run = key
-       WHERE kind != 'workflow' AND ${inScope('runs')} AND (run IS NOT NULL OR data ->> '$.spend.output' = 0)
+       WHERE kind != 'workflow' AND ${inScope('runs')} AND (run IS NOT NULL OR data ->> '$.spend.output' = 0 AND data ->> '$.fork.inherited' IS NULL)
        GROUP BY name ORDER BY runs DESC`,
     )
     const deleted = await rows<UsageView['byOutcome'][number]>(

@@ -59,7 +59,8 @@ export function groupByProject(conversations: ConversationSummary[]): { project:
   const listed = new Set(conversations.map(({ key }) => key))
   const bySource = Map.groupBy(
     conversations,
-    ({ fork, pinned }) => (fork && !pinned && [fork.source, fork.origin].find((key) => listed.has(key))) || null,
+    ({ fork, pinned }) =>
+      (fork && !pinned && [fork.listedUnder ?? fork.source, fork.origin].find((key) => listed.has(key))) || null,
   )
   const withForks = (conversation: ConversationSummary, depth: number): Row[] => [
     { conversation, depth },

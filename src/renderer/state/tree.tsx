@@ -9,6 +9,7 @@ import { type RunKey, treeOf } from '../../protocol/ids'
 import { NO_SPEND } from '../../protocol/models'
 import { askersOf, type Request } from '../../protocol/requests'
 import { engine } from '../client/engine'
+import { useQuery } from '../client/use-query'
 
 export interface Tree extends Omit<TreeView, 'runs'> {
   /** In launch order. A run keeps its identity until it changes. */
@@ -111,4 +112,9 @@ function askerIds(request: Request): string {
   return askersOf(request)
     .map(({ id }) => id)
     .join()
+}
+
+/** One run, which need not be of the open tree. It has an `error` once it is deleted. */
+export function useRunOfAnyTree(id: RunKey | undefined) {
+  return useQuery('find', id ? { id } : null, ({ trees }) => Boolean(id && trees.includes(treeOf(id))))
 }

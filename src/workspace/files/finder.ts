@@ -41,18 +41,19 @@ export class FileFinder {
   }
 }
 
-/** Of a folder past the limits, what was listed by then. */
-async function walk(cwd: string): Promise<Entry[]> {
+/** The files that are not ignored. Of a folder past the limits, what was listed by then. */
+export async function listFiles(cwd: string): Promise<string[]> {
   const { rgPath } = await import('@vscode/ripgrep')
   const listed = await new Promise<string>((resolve, reject) =>
     execFile(rgPath, [...LIST, ...SKIPPED], { cwd, ...LIMITS }, (error, text) =>
       error?.syscall ? reject(error) : resolve(text),
     ),
   )
-  return listed
-    .split('\0')
-    .slice(0, -1)
-    .map((path) => ({ path, folded: path.toLowerCase(), nameAt: path.lastIndexOf('/') + 1 }))
+  return listed.split('\0').slice(0, -1)
+}
+
+async function walk(cwd: string): Promise<Entry[]> {
+  return (await listFiles(cwd)).map((path) => ({ path, folded: path.toLowerCase(), nameAt: path.lastIndexOf('/') + 1 }))
 }
 
 /** Lower is better: the start of the name, within the name, within the path, then scattered. A shorter path breaks ties. */

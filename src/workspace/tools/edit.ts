@@ -19,7 +19,7 @@ import {
   restoreEndings,
 } from '../files/text'
 import type { ToolRequest } from '../interface'
-import { type Tool, targetOf, withNotes } from './tool'
+import { type Tool, targetOf } from './tool'
 
 const LISTED_LINES = 10
 
@@ -106,26 +106,30 @@ const MAX_REVIEWED_DIFF = 500_000
 /** Works out a file's new text from its present state, or throws a refusal. */
 export type Revision = (file: { path: string; shown: string; stamp: string; exists: boolean; text: string }) => string
 
+async function hardLinksOf(request: ToolRequest) {
+  const { path, shown } = targetOf(request)
+  const count = (statFile(path, shown)?.nlink ?? 1) - 1
+  const folder = count > 0 && request.linksWithin
+  return { count, others: folder ? await (await import('../files/hard-links')).otherNamesOf(path, folder) : undefined }
+}
+
 /** Changes the file. Its new stamp is returned only if the run `knowsResult`, given the stamp from before the change. */
 async function applyChange(
   request: ToolRequest,
   revise: Revision,
   knowsResult: (stamp: string) => boolean,
 ): Promise<ToolResult> {
+  const { count, others } = await hardLinksOf(request)
   const { path, shown, stats, stamp, before, after, bytes, isSame } = await plan(request, revise)
   const known = { path, stamp: knowsResult(stamp) ? stampOf(bytes) : undefined }
   if (isSame) return { text: `${shown} already has this content.`, details: { ...known, summary: 'no change' } }
   // Written first: the shorter the time since the file was read, the less can change under us.
   await replaceFile(path, bytes, stats)
   const { diff, summary } = (await import('../../system/diff')).diffOf(before, after)
-  // Its other names were not judged, and may be another project's, as in a package store. So they are left as they were.
-  const others = (stats?.nlink ?? 1) - 1
-  const unlinked =
-    others > 0 &&
-    `It was a hard link, and is now a file of its own. The old content stays under ${plural(others, 'other name')}. If they must stay one file, link them again with \`ln -f\`.`
   return {
-    text: withNotes(`${stats ? 'Changed' : 'Created'} ${shown} (${summary}).`, unlinked),
+    text: `${stats ? 'Changed' : 'Created'} ${shown} (${summary}).`,
     details: { ...known, summary, diff: shorten(diff) },
+    ...(count > 0 && { hardLinks: { count, ...others } }),
   }
 }
 

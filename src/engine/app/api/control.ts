@@ -6,6 +6,7 @@ import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
 import { prepareAttempts } from '../../features/attempts/for-message'
 import { cleanUp } from '../../features/changes/clean-up'
+import { provideForForks } from '../../features/forks/inherited'
 import { checkSteps } from '../../features/workflows/check'
 import { retrySteps } from '../../features/workflows/retry'
 import { assertNoUnappliedWork, releaseWorktrees } from '../../features/worktrees/settle'
@@ -63,7 +64,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
     async send({ run: key, text, images, attempts, budgetUsd, budgetTokens, delivery, setup: options = {} }) {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
-      const message = await typedMessage(core, target, text, images, Boolean(attempts))
+      const message = await typedMessage(core, target, text, images)
       const attempt = attempts && (await prepareAttempts(core, target, message, attempts, true))
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write((tx) => {
@@ -197,6 +198,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
         for (const fork of runs.forksOf([key])) {
           if (fork.fork?.source === key && !fork.parent) tx.runs.update(fork.key, { mode: chosenMode(tx, fork.key) })
         }
+        provideForForks(tx, core, deleted)
         tx.runs.deleteConversation(deleted)
         tx.messages.collect(heads)
       })

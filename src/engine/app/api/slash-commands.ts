@@ -17,6 +17,8 @@ export function serveSlashCommands({ commands }: Core): Served<typeof slashComma
   }
 }
 
+type Addressee = Pick<Run, 'project' | 'profile' | 'parent'> & Partial<Pick<Run, 'kind'>>
+
 const MAX_MENTIONED_FILES = 20
 
 /** What the person's own words name with `@`, other than agents. Those that exist are read before the message is. */
@@ -27,21 +29,22 @@ async function mentionedFiles({ agents }: Core['config'], project: string, text:
   return paths.filter((path) => !names.has(path.toLowerCase())).slice(0, MAX_MENTIONED_FILES)
 }
 
+const readsFiles = ({ kind, profile }: Addressee) => kind === 'subagent' && profile.tools.includes('read')
+
 /** What the person typed, as the run is to get it: in a conversation, a command gives way to its text. */
 export async function typedMessage(
   { config, commands }: Core,
-  to: Pick<Run, 'project' | 'profile' | 'parent'>,
+  to: Addressee,
   text: string,
   images?: Image[],
-  /** Attempts start at once, and read for themselves the files that it names. */
-  forAttempts = false,
 ): Promise<UserMessage> {
   const found = to.parent ? undefined : await commands.expand(to.project, text)
   const pending =
     !to.parent && config.imports.hooks(to.project).some(({ event }) => event === 'UserPromptSubmit') ? {} : undefined
   if (!found) {
     const message = await personMessage(config, to, text, images)
-    const files = to.parent || forAttempts ? [] : await mentionedFiles(config, to.project, text)
+    // Files are read with the run's own tool, so one without our tools gets only their names.
+    const files = to.parent && !readsFiles(to) ? [] : await mentionedFiles(config, to.project, text)
     return files.length ? { ...message, shown: text, pending: { files } } : { ...message, pending }
   }
   const expansion = config.redactAll(found)

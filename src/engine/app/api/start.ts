@@ -84,7 +84,7 @@ export function serveStart(core: Core): Served<typeof startApi> {
     async start({ text, images, attempts, branch, ...options }) {
       if (attempts && branch) throw new Refusal('A branch starts with one agent. Ask for attempts in a later message.')
       const { context, create } = await prepareConversation(core, options)
-      const message = await typedMessage(core, { ...context, parent: null }, text, images, Boolean(attempts))
+      const message = await typedMessage(core, { ...context, parent: null }, text, images)
       const attempt = attempts && (await prepareAttempts(core, { ...context, depth: 0 }, message, attempts, false))
       // Last, so that no refusal leaves a branch behind.
       const worktree = branch && (await startBranch(core, context.project, branch, splitFiles(text).words))

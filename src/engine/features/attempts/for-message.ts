@@ -34,7 +34,7 @@ export async function prepareAttempts(
   }
 }
 
-/** Before a turn: starts the attempts of a message that hooks or inline commands had to prepare first. */
+/** Before a turn: starts the attempts of a message that hooks, inline commands or named files had to prepare first. */
 export async function startPrepared(session: Session): Promise<void> {
   const { store, config, key } = session
   const waiting = () => store.inbox.of(key).find(({ message }) => message.attempts)
@@ -52,7 +52,8 @@ function start(tx: Tx, config: Config, key: RunKey, message: UserMessage, step: 
   // Forks should know all that came before the message, such as how earlier attempts did.
   deliverQueued(tx, key)
   const conversation = tx.runs.update(key, { pendingOutcome: COMPLETED, ignoresReports: true })
-  const steps = [{ ...step, task: message.text }]
+  // A file that the message names may have turned out to be an image.
+  const steps = [{ ...step, fork: step.fork ?? (message.images?.length ? true : undefined), task: message.text }]
   const workflow = createWorkflow(tx, config, conversation, 'Attempts', steps, { callId: null, at: 0 })
   const { head } = append(tx, key, { ...message, runs: [workflow.key] })
   updateWorkflow(tx, workflow.key, { forksAt: head ?? 0, forMessage: true })

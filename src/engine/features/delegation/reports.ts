@@ -118,7 +118,7 @@ export function runById(store: Records, caller: Run, id: string): Run {
   const { fork } = store.runs.get(caller.conversation)
   if (!run && fork?.by === 'person')
     throw new Refusal(
-      `There is no subagent "${id}" here. Those from before this fork stay with its source: start a new one.`,
+      `There is no subagent "${id}" here. Workflows, attempts and subagents with a worktree stay with the source of this fork: start a new one.`,
     )
   if (!run?.parent)
     throw new Refusal(`There is no subagent "${id}". Ids look like s3; subagents {"action":"list"} shows them.`)

@@ -30,6 +30,7 @@ interface Branch {
   note: string
   /** It is started as a child, with a task, and cannot fork again. */
   briefed?: boolean
+  inherited?: boolean
   /** Reports that follow the note. */
   passedOn?: string
   /** Tells the fork who it is. Without that it has no message of its own, and waits for the person. */
@@ -48,7 +49,7 @@ export function forkRun(
   fields: Partial<NewRun>,
 ): Run {
   const { messages, stamps } = tx
-  const { at, by, note, briefed, passedOn, introduce } = branch
+  const { at, by, note, briefed, inherited, passedOn, introduce } = branch
   const { tree, label, project, root, cwd, profile, messageId, contextWindow } = source
   const epoch = source.epoch !== null && at >= source.epoch ? source.epoch : messages.epochAt(at)
   const { model, agent } = messages.epoch(epoch)
@@ -58,7 +59,7 @@ export function forkRun(
     ...{ tree, label, project, root, cwd, profile, messageId, contextWindow },
     badge: 'fork',
     task: note,
-    fork: { source: source.key, origin: originOf(source), at, by, note, briefed },
+    fork: { source: source.key, origin: originOf(source), at, by, note, briefed, inherited },
     head: at,
     epoch,
     profileChanged: source.profileChanged || model !== profile.model || agent !== profile.agent,

@@ -95,7 +95,7 @@ export const hooks: Feature = {
   },
 
   async prepareMessage({ session, id }, message) {
-    const hooks = hooksFor(session, 'UserPromptSubmit')
+    const hooks = session.run().parent ? [] : hooksFor(session, 'UserPromptSubmit')
     const refusal = (results: HookResult[]) => results.some(({ blocks, halts, cutOff }) => blocks || halts || cutOff)
     const event = { id: `${id}:prompt`, hooks, fields: { prompt: message.shown ?? message.text } }
     const results = await betweenTurns(session, event, () => ({ text: '' }))

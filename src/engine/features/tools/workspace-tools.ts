@@ -23,6 +23,7 @@ import {
 } from '../../runtime/tool'
 import { tracked } from '../changes/tracking'
 import { borrowedObjects, inWorktree, ownGitFolder } from '../worktrees/environment'
+import { keepHardLinks } from './hard-links'
 import { inPlaceOfNotice } from './job-ends'
 import { areOwnMarks, assertNoMarkInCommand } from './marks'
 
@@ -179,20 +180,21 @@ async function changeFile(input: { path: string; content?: string; new?: string 
     if (isError) throw new Refusal(text)
     return { diff: config.redact(details?.diff ?? ''), stamp: details?.stamp }
   }
-  const {
-    path = written,
-    stamp,
-    approved,
-  } = await authorize(call, { tool: call.name, kind: 'edit', path: await pathFor(call, written) }, preview)
+  const permit = await authorize(call, { tool: call.name, kind: 'edit', path: await pathFor(call, written) }, preview)
+  const { path = written, stamp, approved } = permit
   // A write replaces the file that the person saw in the diff, and no other.
   const expected = store.stamps.get(key, path) ?? (call.name === 'write' ? stamp : undefined)
-  const change = () => callOnce(call, { input, path, ownMarks, stamp: expected })
+  const { root } = call.session.run()
+  const isRemote = Boolean(runtime.hosts.remoteOf(key))
+  // Only contents come back from another machine.
+  const linksWithin = isRemote ? undefined : root
+  const change = () => callOnce(call, { input, path, ownMarks, linksWithin, stamp: expected })
   // On another machine, a path outside the worktree does not mean this computer's file of that name.
-  const isElsewhere = runtime.hosts.remoteOf(key) && !isWithin(call.session.run().root, path)
+  const isElsewhere = isRemote && !isWithin(root, path)
   const run = () =>
-    runtime.scheduler.files.run(path, () =>
-      isElsewhere || isInTemp(path, call.session) ? change() : tracked(call.session, path, change),
-    )
+    runtime.scheduler.files
+      .run(path, () => (isElsewhere || isInTemp(path, call.session) ? change() : tracked(call.session, path, change)))
+      .then((result) => keepHardLinks(call, permit, path, result))
   // The diff that is stored shows the lines around the change.
   return approved === 'all' ? run() : unapproved(call, 'unused', run)
 }

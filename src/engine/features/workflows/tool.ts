@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
@@ -14,6 +15,7 @@ import { admitGrowth, approve, describeEdits } from './approval'
 import { assertRoom, checkSteps, confineSteps, knownChecks } from './check'
 import { addSteps, createWorkflow, withInput } from './create'
 import { findSavedWorkflow, savedWorkflows } from './files'
+import { updateWorkflow } from './progress'
 
 const SAVED_LIST_LENGTH = 1500
 
@@ -61,6 +63,9 @@ async function wanted(session: Session, { name, steps, from }: Input): Promise<W
   return (await findSavedWorkflow(config, session.run().project, name)).workflow
 }
 
+/** Steps come back from their card as JSON, which drops undefined fields. */
+const asStored = (step?: Step) => JSON.parse(JSON.stringify(step))
+
 async function start(call: Call, given: Input): Promise<RunKey[]> {
   const { session } = call
   const { runtime, store, config } = session
@@ -75,7 +80,15 @@ async function start(call: Call, given: Input): Promise<RunKey[]> {
   for (const { check, ...child } of await knownChecks(session, proposed)) await assertNotDenied(call, check, child)
   const steps = await approve(call, { kind: 'workflow', name, steps: proposed, existing: [] })
   const origin = { callId: call.id, at: latestReply(store, caller) }
-  return startOnce(call, (tx) => [createWorkflow(tx, config, session.run(), name, steps, origin).key])
+  // A step that the person edited is saved as they left it.
+  const unedited = written.steps.filter((_, index) =>
+    steps.some((step) => isDeepStrictEqual(asStored(step), asStored(proposed[index]))),
+  )
+  return startOnce(call, (tx) => {
+    const { key } = createWorkflow(tx, config, session.run(), name, steps, origin)
+    if (given.input) updateWorkflow(tx, key, { written: { ...written, steps: unedited } })
+    return [key]
+  })
 }
 
 async function extend(call: Call, id: string, proposed?: Step[]): Promise<RunKey[]> {

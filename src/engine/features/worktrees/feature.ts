@@ -4,6 +4,11 @@ import { describeWorktree, settleWorktree } from './settle'
 
 export const worktrees: Feature = {
   beforeTurn: readyWorktree,
+  async prepareMessage({ session }, message) {
+    // The files that it names are read there, and its inline commands run there.
+    if (message.pending?.files?.length || message.pending?.commands?.length) await awaitWorktree(session)
+    return message
+  },
   beforeCalls: awaitWorktree,
   async beforeEnd(session) {
     if (session.run().worktree) await settleWorktree(session.runtime, session.key)

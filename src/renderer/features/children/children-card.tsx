@@ -5,7 +5,7 @@ import { type RunKey, treeOf } from '../../../protocol/ids'
 import { addSpend, NO_SPEND } from '../../../protocol/models'
 import { plural } from '../../../protocol/text'
 import type { History } from '../../state/history'
-import { descendants, TreeProvider, useTree } from '../../state/tree'
+import { descendants, TreeProvider, useRun, useRunOfAnyTree, useTree } from '../../state/tree'
 import { Chevron, useUnfolded } from '../../ui/fold'
 import { AttemptsBelow, AttemptsCard } from '../attempts/attempts-card'
 import { CompareButton } from '../attempts/compare'
@@ -29,14 +29,18 @@ interface Props {
 
 /** `subagent` calls as live rows, or a `workflow` call as its graph. One that started nothing is an ordinary row, which shows why. */
 export function ChildrenCard(props: Props) {
-  if (treeOf(props.run) === treeOf(props.history.run)) return <Started {...props} />
-  // The person's fork is a tree of its own, so the children of an inherited call are in its source's.
+  return treeOf(props.run) === treeOf(props.history.run) ? <Started {...props} /> : <Inherited {...props} />
+}
+
+/** The person's fork is a tree of its own. The children of an inherited call are in its source's, for as long as that exists. */
+function Inherited(props: Props) {
+  const { error } = useRunOfAnyTree(props.run)
+  const conversation = useRun(props.history.run)?.conversation
+  if (error) return conversation && <Started {...props} run={conversation} />
   return (
     <TreeProvider conversation={props.run}>
       <Started {...props} />
-      <p className="mb-1.5 text-muted text-xs">
-        From before the fork: its agent knows the reports, but cannot message these subagents.
-      </p>
+      <p className="mb-1.5 text-muted text-xs">From before the fork. What its agent does leaves these as they are.</p>
     </TreeProvider>
   )
 }

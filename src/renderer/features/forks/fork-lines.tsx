@@ -2,8 +2,7 @@ import { GitBranch } from 'lucide-react'
 import { useState } from 'react'
 import type { RunKey } from '../../../protocol/ids'
 import { oneLine } from '../../../protocol/text'
-import { useQuery, whenTreesChange } from '../../client/use-query'
-import { useTree } from '../../state/tree'
+import { useRunOfAnyTree, useTree } from '../../state/tree'
 import { type FoldId, useUnfolded } from '../../ui/fold'
 import { Divider } from '../../ui/page'
 import { StatusIcon } from '../../ui/status-icon'
@@ -18,7 +17,7 @@ const ACTION = 'shrink-0 rounded-sm underline decoration-line-strong underline-o
 /** In a fork: where it branched off, with the history before that folded away. */
 export function OriginLine({ run }: { run: RunKey }) {
   const fork = useTree(({ runs }) => ({ ...runs.get(run)?.fork }))
-  const source = useQuery('find', fork.source ? { id: fork.source } : null, whenTreesChange)
+  const source = useRunOfAnyTree(fork.source)
   const [open, toggle] = useUnfolded(inheritedKey(run))
   return (
     <Divider>
