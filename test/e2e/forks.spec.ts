@@ -65,7 +65,9 @@ test('a child forked by itself and by the person is compared with its forks side
     script({ first, turn, text, last }) {
       if (first.includes('Count the doubles')) return { text: 'Two.', usage: { output: 100_000 } }
       if (!first.includes('Stop double charges')) {
-        return turn === 0 ? call('subagent', { label: 'fix', task: 'Stop double charges' }) : 'The attempts are in.'
+        return turn === 0
+          ? call('subagent', { label: 'fix', task: 'Stop double charges', tools: ['subagent', 'fork', 'write'] })
+          : 'The attempts are in.'
       }
       if (last.includes('Try a lock')) return call('write', { path: 'lock.ts', content: 'takeLock()\n' })
       if (text.includes('Try a lock')) return 'A lock works.'
@@ -103,12 +105,13 @@ test('a child forked by itself and by the person is compared with its forks side
   await expect(page.getByRole('tabpanel')).toContainText('Deduplicating works.')
 
   const panel = page.getByRole('navigation', { name: 'Conversations' })
-  await panel.getByRole('link', { name: /^Fix the queue/ }).click({ button: 'right' })
+  await panel.getByRole('link', { name: /(?<!Fork of )Fix the queue/ }).click({ button: 'right' })
   await page.getByRole('menuitem', { name: /^Delete/ }).click()
   await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click()
-  await expect(panel.getByRole('link', { name: /^Fix the queue/ })).toBeHidden()
-  await panel.getByRole('link', { name: /^Fork of Fix the queue/ }).click()
+  await expect(panel.getByRole('link', { name: /(?<!Fork of )Fix the queue/ })).toBeHidden()
+  await panel.getByRole('link', { name: 'Fork of Fix the queue' }).click()
   await expect(transcriptOf(page)).toContainText('a deleted conversation')
+  await expect(page.getByRole('link', { name: 'Subagent fix~2', exact: true })).toBeVisible()
   await page.getByRole('link', { name: 'Subagent fix', exact: true }).click()
   await page.getByRole('tabpanel').getByRole('button', { name: 'Show inherited history' }).click()
   await expect(page.getByRole('tabpanel')).toContainText('A key works.')

@@ -61,11 +61,12 @@ export class Messages extends Table {
     )
   }
 
-  /** The runs that calls started or dealt with, up to and with `from`. */
-  runsInResults(from: number): RunKey[] {
+  /** The runs that calls started or dealt with, and those that reported, up to and with `from`. */
+  runsNamed(from: number): RunKey[] {
     return this.db.column(
-      `${walkBack('TRUE')} SELECT named.value FROM chain JOIN messages USING (id), json_each(data, '$.details.runs') AS named
-       WHERE chain.role = 'result' ORDER BY chain.id`,
+      `${walkBack('TRUE')} SELECT named.value FROM chain JOIN messages USING (id),
+         json_each(data, iif(chain.role = 'result', '$.details.runs', '$.runs')) AS named
+       WHERE chain.role IN ('result', 'user') ORDER BY chain.id`,
       { from },
     )
   }

@@ -24,7 +24,7 @@ function uncopied(store: Records, conversation: Run): Run[] {
   // A copy works where the fork does, which is not known before its worktree is made.
   if (parent || fork?.by !== 'person' || worktree?.state === 'pending') return []
   const trees = [tree, ...sourcesOf(store, conversation).map((source) => source.tree)]
-  const named = new Map(store.messages.runsInResults(fork.at).map((key) => [idOf(key), key]))
+  const named = new Map(store.messages.runsNamed(fork.at).map((key) => [idOf(key), key]))
   return [...named].flatMap(([id, key]) => {
     const [run] = [...trees.map((tree) => runKey(tree, id)), key].flatMap((key) => store.runs.find(key) ?? [])
     return run?.kind === 'subagent' && run.tree !== tree && run.depth === 1 && !run.worktree ? run : []

@@ -1,5 +1,5 @@
 import { splitFiles } from '../../../protocol/attached-files'
-import type { RunKey } from '../../../protocol/ids'
+import { idOf, type RunKey } from '../../../protocol/ids'
 import type { UserMessage } from '../../../protocol/messages'
 import { oneLine } from '../../../protocol/text'
 import { useTree } from '../../state/tree'
@@ -25,7 +25,7 @@ interface Props {
 
 /** Only the person's own words get a bubble. All else that the model read in the user role is a folded row. */
 export function UserRow({ run, writer, id, message }: Props) {
-  const reporters = useTree((tree) => message.runs?.flatMap((key) => tree.runs.get(key)?.label ?? []).join(', '))
+  const reporters = useTree((tree) => message.runs?.map((key) => tree.runs.get(key)?.label ?? idOf(key)).join(', '))
   const workflow = useTree(({ runs }) => message.runs?.find((key) => runs.get(key)?.kind === 'workflow'))
   // Until the attempts have started, or if they cannot, it is the workflow's card that says why.
   const onlyAttempts = useTree((tree) => workflow && tree.runs.get(workflow)?.forMessage && tree.children.has(workflow))
