@@ -21,11 +21,16 @@ const found = (path) => ({
   parentExists: true,
 })
 
-async function actionOn(command, rules) {
+const lookedAt = []
+
+async function actionOn(command, rules, mode = 'full') {
   const policy = {
-    ...{ mode: 'full', project, cwd: project, home: 'C:\\Users\\me\\.offshoot', userHome: 'C:\\Users\\me', grants: [] },
+    ...{ mode, project, cwd: project, home: 'C:\\Users\\me\\.offshoot', userHome: 'C:\\Users\\me', grants: [] },
     sets: [{ name: 'your config', rules, mayAllow: true }],
-    lookUp: async ({ paths }) => ({ paths: paths.map(found), globs: [], toolchains: [], sandboxProblem: 'None.' }),
+    async lookUp({ paths, globs }) {
+      lookedAt.push(...paths, ...globs.map(({ glob }) => glob))
+      return { paths: paths.map(found), globs: [], toolchains: [], sandboxProblem: 'None.' }
+    },
   }
   return (await judge({ tool: 'bash', kind: 'command', command, cwd: project }, policy)).action
 }
@@ -63,4 +68,12 @@ test("rules know the project's folders by backslash, bash's /tmp, and programs w
       await actionOn(line, { bash: { 'git push': 'deny', 'npm publish': 'deny', 'wipe.exe': 'deny' } }),
       line,
     ).toBe('deny')
+})
+
+test('a path on another computer is not looked at before the person is asked', async () => {
+  for (const line of ['cat //far/s/a', 'ls //far/s/*', 'cd //far/s; cat a', "cat '\\\\?\\UNC\\far\\s\\a' near"])
+    expect(await actionOn(line, {}, 'ask'), line).toBe('ask')
+  expect(lookedAt).toContain('C:\\work\\app\\near')
+  expect(lookedAt.filter((path) => /^[\\/]{2}.*far/.test(path))).toEqual([])
+  expect(await actionOn('cat //far/s/a', { read: { '\\\\far\\s': 'deny' } })).toBe('deny')
 })

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { nodeAgent } from '../acp/delegating'
 import { cli, testWorld } from '../support/cli'
 import { root } from '../support/paths'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { damageTable, storeOf, withSqlite } from './store-file'
 
@@ -24,6 +25,7 @@ async function serve(listener) {
 }
 
 test('a sound setup passes, and no model is asked for anything', async () => {
+  skipWithout('sandbox')
   const world = await testWorld()
   const log = join(world.root, 'mock.log')
   world.writeConfig({

@@ -2,10 +2,12 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { needs } from '../support/needs'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { ALLOW, bash, child, stage } from './playbook'
 
 test('a role sees the home only where the person approved it, and only for that command', async () => {
+  skipWithout('sandbox')
   const unnamed = bash('h=~; cat $h/notes.txt $h/.bashrc')
   const app = await stage({
     go: [child('look', { agent: 'explore' })],

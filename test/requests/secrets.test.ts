@@ -43,6 +43,7 @@ async function open(plays, { config = {}, files = {} } = {}) {
 }
 
 test('a command that nobody approved has no secret in its environment', async () => {
+  skipWithout('sandbox')
   const probe = together(bash('env'), bash('p=/proc; cat $p/*/environ | rev'), bash('echo "<$GITHUB_TOKEN>"'))
   const app = await open({ go: [child('look', { agent: 'explore' })], look: [probe] })
   await app.play('go')
@@ -113,6 +114,7 @@ test('an allowed command does not vouch for what runs beside it', async () => {
 })
 
 test('what git knows is redacted, also if only an old commit or a nested repository holds it', async () => {
+  skipWithout('sandbox')
   const probes = [
     ...['git log -p', 'git remote -v', 'git config --list'],
     ...['git -C vendor/lib log -p', 'git log -p | base64'],
@@ -274,6 +276,7 @@ test('a placeholder key is an ordinary word, and a real key is redacted only in 
 })
 
 test('copies and kin of secret files are left out of searches, and instructions lose their passwords', async () => {
+  skipWithout('sandbox')
   const names = ['.env~', 'prod.env.bak', '.flaskenv', '.aws/credentials', 'secrets.yaml', 'terraform.tfvars']
   const files = {
     ...Object.fromEntries(names.map((name, index) => [name, `A_TOKEN=${secret(index)}`])),
@@ -369,6 +372,7 @@ test.each(['ask', 'auto', 'read-only'])(
 )
 
 test('no part of a secret shows where endless output was cut', async () => {
+  skipWithout('sandbox')
   // The first cut splits a token, and the second takes the heading off a private key.
   const script = `const fill = (bytes) => (' '.repeat(999) + '\\n').repeat(bytes / 1000)
     const key = ('q7z' + 'Ab1'.repeat(32) + '\\n').repeat(20)
@@ -382,6 +386,7 @@ test('no part of a secret shows where endless output was cut', async () => {
 })
 
 test("a script's result waits for the search of history, which is made only once", async () => {
+  skipWithout('sandbox')
   const world = await testWorld({
     script: playbook({ go: [bash('sh show.sh')] }),
     config: { mode: 'auto' },

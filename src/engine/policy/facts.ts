@@ -1,6 +1,7 @@
 // Policy never touches a disk. It decides on `Facts`, which note what they were asked and did not know. The workspace answers
 // all of that in one go, and the decision is made again, until it rests on no guess.
 import { resolve } from 'node:path'
+import { platform } from '../../system/platform'
 import type { FactAnswers, FactQuery, ResolvedPath } from '../../workspace/interface'
 import type { Policy } from './policy'
 
@@ -10,6 +11,7 @@ export interface InformedPolicy extends Policy {
 
 const MAX_PATH_LENGTH = 4096
 const GUESS = { exists: true, parentExists: true, isFolder: false, isSecret: false, isWrittenSecret: false }
+const guessAt = (path: string): ResolvedPath => ({ written: resolve(path), real: resolve(path), ...GUESS })
 
 export class Facts {
   private readonly paths = new Map<string, ResolvedPath | null | undefined>()
@@ -24,7 +26,7 @@ export class Facts {
     if (path.length > MAX_PATH_LENGTH || path.includes('\0')) return undefined
     if (this.paths.has(path)) return this.paths.get(path) ?? undefined
     this.unknown.paths.add(path)
-    return { written: resolve(path), real: resolve(path), ...GUESS }
+    return guessAt(path)
   }
 
   /** Undefined if the matches are too many. */
@@ -74,6 +76,21 @@ export async function decideOnFacts<T>(
     const decision = decide({ ...policy, facts })
     const query = facts.takeGuesses()
     if (!query) return decision
-    facts.learn(query, await policy.lookUp(query))
+    const near = withoutOtherServers(query, policy, facts)
+    facts.learn(near, await policy.lookUp(near))
+  }
+}
+
+/** Nothing is allowed yet, so a path on a server that the run does not already work on is judged as it is written. */
+function withoutOtherServers(query: FactQuery, { project, cwd, userHome }: Policy, facts: Facts): FactQuery {
+  const known = [undefined, ...[project, cwd, userHome].map(platform.serverOf)]
+  const isFar = (path: string) => !known.includes(platform.serverOf(path))
+  const isFarGlob = ({ glob, folders }: FactQuery['globs'][number]) => [glob, ...folders].some(isFar)
+  const far = { paths: query.paths.filter(isFar), globs: query.globs.filter(isFarGlob) }
+  facts.learn(far, { paths: far.paths.map(guessAt) })
+  return {
+    ...query,
+    paths: query.paths.filter((one) => !isFar(one)),
+    globs: query.globs.filter((one) => !isFarGlob(one)),
   }
 }

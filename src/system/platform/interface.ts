@@ -81,6 +81,8 @@ interface Processes {
 interface Files {
   /** The usual spelling of a path that may be written in another way, as a shell would take it. Links are not followed. */
   usualPath(path: string): string
+  /** The other computer that a path names, if any. Merely looking at such a path sends it the user's credentials. */
+  serverOf(path: string): string | undefined
   /** Offshoot's folder for large data, from the user's home. */
   dataFolder: string
   /** A temp folder in whose subfolders `socketAddress` works. */

@@ -69,6 +69,7 @@ export function unix(system: SystemCalls, name: string, table = bsdTable(system)
     canUseMachines: true,
 
     usualPath: (path) => path,
+    serverOf: () => undefined,
     dataFolder: '.local/share/offshoot',
     socketsFolder: () => (Buffer.byteLength(system.tempFolder()) <= MAX_TEMP_BYTES ? system.tempFolder() : '/tmp'),
     socketAddress: (folder, socket) => posix.join(folder, `${socket}.sock`),

@@ -7,6 +7,7 @@ import type { Argv, Platform, SystemCalls } from './interface'
 /** What replacing a file gives while a virus scanner, the indexer or an editor has it open. */
 const BUSY = ['EPERM', 'EACCES', 'EBUSY']
 const BUSY_WAITS_MS = [10, 20, 40, 80, 160, 320, 640]
+const SHARE = /^[\\/]{2}(?:[?.][\\/]UNC[\\/])?([^\\/]+)/i
 
 export function windows(system: SystemCalls): Platform {
   const systemProgram = (name: string) => win32.join(system.env.SystemRoot ?? 'C:\\Windows', 'System32', name)
@@ -53,6 +54,7 @@ export function windows(system: SystemCalls): Platform {
     canUseMachines: false,
 
     usualPath: (path) => fromBashPath(path, system.tempFolder()),
+    serverOf: (path) => SHARE.exec(fromBashPath(path, ''))?.[1]?.toLowerCase(),
     dataFolder: 'AppData/Local/Offshoot',
     socketsFolder: system.tempFolder,
     // Pipes lie in no folder, and all users share their names.
