@@ -210,15 +210,15 @@ test.runIf(needs.bubblewrap)('has its own loopback, and never reaches a Unix soc
   expect(await succeeding([tcp, unix], { network: true })).toEqual([tcp])
 })
 
-test('in a folder that the person opened, secret files are hidden five levels deep', async (context) => {
+test('in a folder that the person opened, secret files are hidden five levels deep', async () => {
   const [open, secret] = ['../other/a/b/c/d/notes', '../other/a/b/c/d/.env']
-  const { succeeding, at } = await openSandbox(context, { [open]: 'text', [secret]: 'text' })
+  const { succeeding, at } = await openSandbox({ [open]: 'text', [secret]: 'text' })
   const reading = [open, secret].map((path) => `grep text ${path}`)
   expect(await succeeding(reading, { visible: [realpathSync(at('../other'))] })).toEqual([reading[0]])
 })
 
-test.runIf(process.platform === 'linux')('two runs can listen on the same port', async (context) => {
-  const { begin, confined, confinement } = await openSandbox(context)
+test.runIf(needs.bubblewrap)('two runs can listen on the same port', async () => {
+  const { begin, confined, confinement } = await openSandbox()
   const listen = (then) => `ELECTRON_RUN_AS_NODE=1 '${process.execPath}' -e 'net.createServer().listen(4711, ${then})'`
   await begin(listen('() => console.log("up")'), { confinement })
   expect((await confined(listen('process.exit'), {}, 'b')).isError).toBe(false)

@@ -6,15 +6,16 @@ import { reachOf } from '../../src/workspace/commands/hook-reach'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 import { writeFiles } from '../support/world'
 import { isolated, scene, write } from './scene'
 
 const hook = (command, matcher?, rest = {}) => ({ matcher, hooks: [{ type: 'command', command, ...rest }] })
 const settings = (hooks) => ({ '.claude/settings.json': JSON.stringify({ hooks }) })
 const SECRET = 'q7z4k9x2made8up3v6q7z'
-const onLinux = test.runIf(process.platform === 'linux')
+const withBubblewrap = test.runIf(needs.bubblewrap)
 
-onLinux('in auto, what a hook runs in turn stays in the sandbox, and a hindered guard refuses', async () => {
+withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hindered guard refuses', async () => {
   const app = await scene(
     {
       go: [
@@ -68,7 +69,7 @@ onLinux('in auto, what a hook runs in turn stays in the sandbox, and a hindered 
   expect(read.text).toMatch(/ran\n.*ran/)
 })
 
-onLinux(
+withBubblewrap(
   "in ask, a worktree is edited unasked, and the person's own hook runs those edits only in the sandbox",
   async () => {
     const hooks = { SubagentStop: [hook('sh lint.sh'), hook('sh lint.sh let-out', undefined, { sandbox: false })] }
@@ -86,7 +87,7 @@ onLinux(
   },
 )
 
-onLinux('in auto with no sandbox, a hook that runs project code asks once', async () => {
+withBubblewrap('in auto with no sandbox, a hook that runs project code asks once', async () => {
   const script = ({ messages }) =>
     messages.filter(({ role }) => role === 'assistant').length < 2 ? call('ls', {}) : 'done'
   const config = { mode: 'auto', hooks: { PreToolUse: [hook('. ./guard.sh')] } }
