@@ -139,7 +139,9 @@ export class Config {
 
   /** As `redact`, for every string in a JSON value. */
   redactAll<T>(value: T): T {
-    return JSON.parse(this.redact(JSON.stringify(value)))
+    const json = JSON.stringify(value)
+    const redacted = this.redact(json)
+    return redacted === json ? value : JSON.parse(redacted)
   }
 
   /** For a result that nobody approved: replaces the environment's secrets, the project's, and all that is shaped like one. */
