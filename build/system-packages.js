@@ -17,6 +17,15 @@ const NEEDS = {
   browser: { chromium: 'chromium' },
   packaging: { 'dpkg-deb': 'dpkg' },
   condaDownload: { curl: 'curl', unzip: 'unzip', zstd: 'zstd' },
+  desktopServices: {
+    'dbus-daemon': 'dbus-daemon | dbus',
+    'dbus-send': 'dbus-bin | dbus',
+    'gnome-keyring-daemon': 'gnome-keyring',
+    'secret-tool': 'libsecret-tools',
+    dunst: 'dunst', // brings libnotify
+    xdotool: 'xdotool',
+    Xvfb: 'xvfb',
+  },
   virtualDisplay: { 'xvfb-run': 'xvfb', xauth: 'xauth' },
 }
 

@@ -4,38 +4,36 @@ import { beforeEach, expect, test, vi } from 'vitest'
 import { needs } from '../support/needs'
 import { LOCAL, scratch } from './scratch'
 
-// The real one would write to the keychain of whoever runs the tests.
-const keychain = vi.hoisted(() => ({ items: new Map(), opened: [], works: true }))
-vi.mock('@napi-rs/keyring', () => ({
-  AsyncEntry: class {
-    constructor(_service, account, options) {
-      keychain.opened.push(options)
-      if (!keychain.works) throw new Error('locked')
-      this.account = account
-    }
-    setPassword = async (key) => void keychain.items.set(this.account, key)
-    getPassword = async () => keychain.items.get(this.account) ?? null
-    deleteCredential = async () => keychain.items.delete(this.account)
-  },
-}))
-beforeEach(() => void Object.assign(keychain, { items: new Map(), opened: [], works: true }))
+// The real one is tested in test/peers, against a Secret Service.
+const keychain = vi.hoisted(() => ({ items: new Map(), calls: 0, works: true }))
+vi.mock('../../src/engine/config/models/keychain', () => {
+  const items = () => {
+    keychain.calls++
+    if (!keychain.works) throw new Error('locked')
+    return keychain.items
+  }
+  return {
+    Keychain: class {
+      set = async (account, key) => void items().set(account, key)
+      get = async (account) => items().get(account) ?? null
+      delete = async (account) => void items().delete(account)
+    },
+  }
+})
+beforeEach(() => void Object.assign(keychain, { items: new Map(), calls: 0, works: true }))
 
 const KEY = 'sk-made-up-stored'
 const keyOf = async ({ models }, reference = 'anthropic/x') =>
   (await models.access((await models.resolve(reference)).model)).apiKey
 const sourceOf = async (setup) => (await setup.endpoints.models({})).providers.find(({ id }) => id === 'anthropic').key
 
-test('a key from Settings goes to a persistent keychain, and beats the variable until it is removed', async () => {
+test('a key from Settings goes to the keychain, and beats the variable until it is removed', async () => {
   const { setup, home, open } = scratch({ env: { ANTHROPIC_API_KEY: ' sk-made-up-variable\n' } })
   setup.assertUsable()
-  expect([await keyOf(setup), await sourceOf(setup), keychain.opened]).toEqual([
-    'sk-made-up-variable',
-    'environment',
-    [],
-  ])
+  expect([await keyOf(setup), await sourceOf(setup), keychain.calls]).toEqual(['sk-made-up-variable', 'environment', 0])
 
   await setup.endpoints.setKey({ provider: 'anthropic', key: KEY })
-  expect(keychain.opened).toEqual([{ linux: { store: 'secret-service' } }])
+  expect([...keychain.items]).toEqual([[`anthropic (${home})`, KEY]])
   expect(readFileSync(join(home, 'keys.json'), 'utf8')).not.toContain(KEY)
   const restarted = open()
   restarted.assertUsable()

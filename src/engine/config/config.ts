@@ -10,6 +10,7 @@ import { externalAgents } from './agents/external'
 import { userHomeOf } from './home'
 import { Imports } from './imports/imports'
 import { OtherTools } from './imports/other-tools'
+import { Keychain } from './models/keychain'
 import { readLocalServer } from './models/local-servers'
 import { ModelFinder } from './models/model-finder'
 import { Models } from './models/models'
@@ -65,7 +66,7 @@ export class Config {
     const others = new OtherTools(this.files, this.userHome, env)
     this.configFiles = new ConfigFiles(this.files, home, env.HOME ?? env.USERPROFILE, others)
     this.imports = new Imports(this, this.files, this.configFiles, others, env)
-    this.keys = new StoredKeys(this.files, home, () => this.secrets.addKeys(this.keys.known(), []))
+    this.keys = new StoredKeys(this.files, home, new Keychain(env), () => this.secrets.addKeys(this.keys.known(), []))
     this.environment = new CommandEnvironment(env)
     this.finder = this.readProviders()
     this.signIns = new SavedSignIns(this.keys, this.files, home)

@@ -52,7 +52,7 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const run = session.run()
   const epoch = store.messages.epoch(run.epoch)
   const { model } = await config.models.resolve(epoch.model, run.project)
-  await config.models.access(model)
+  await config.models.access(model, signal)
   const gate = runtime.scheduler.gate(model.provider)
   const begun = await awaitWarmCache(session, run, model)
 
@@ -61,7 +61,7 @@ export async function requestReply(session: Session, { extra = [], instead }: Va
   const planned = { model, thinking: epoch.thinking, promptTokens, needsFullOutput: false }
   const attempt = async (release: Release, outputLimit: number | undefined) => {
     // A token can end while a request waits for its turn.
-    const access = await config.models.access(model).catch((error) => {
+    const access = await config.models.access(model, signal).catch((error) => {
       begun?.()
       throw error
     })

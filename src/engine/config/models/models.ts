@@ -3,6 +3,7 @@ import { Refusal } from '../../../protocol/errors'
 import type { ModelAccess } from '../../../protocol/host'
 import { type Model, TOUR } from '../../../protocol/models'
 import type { Settings } from '../../../protocol/settings'
+import { orAbort } from '../../../system/abort'
 import type { CloudCredentials } from '../sign-in/cloud'
 import type { SavedSignIns } from '../sign-in/saved'
 import { TOUR_MODEL } from './catalogue'
@@ -48,16 +49,16 @@ export class Models {
     return named?.model.provider === own.provider && own.api !== TOUR ? named.model : this.finder().cheapBeside(own)
   }
 
-  /** Ask again for each request: a token is renewed when it is about to end. */
-  async access(model: Model): Promise<ModelAccess> {
+  /** Ask again for each request: a token is renewed when it is about to end. `signal` ends a wait for the keychain. */
+  async access(model: Model, signal?: AbortSignal): Promise<ModelAccess> {
     if (model.api === TOUR) return { apiKey: '' }
     const provider = this.finder().provider(model.provider)
     if (!provider)
       throw new Refusal(`The provider ${model.provider} is no longer in config.json. Choose another model.`)
     if (provider.key === 'not-needed') return { apiKey: '' }
+    const apiKey = provider.secret ?? (await orAbort(this.keys.get(provider.id), signal)) ?? ''
     if (provider.signIn === 'plan')
       return { apiKey: await (await import('../sign-in/chatgpt')).chatGptToken(this.signIns) }
-    const apiKey = provider.secret ?? (await this.keys.get(provider.id)) ?? ''
     // A key that the config asks for and that is missing must not give way to another account's credentials.
     if (!apiKey && provider.own.apiKey) throw new Refusal(missingKey(provider))
     if (model.api === 'bedrock-converse-stream') return this.cloud.bedrock(apiKey)

@@ -3,12 +3,14 @@ import { z } from 'zod'
 import { messageOf, Refusal } from '../../../protocol/errors'
 import type { WatchedFiles } from '../../../system/watched-files'
 import { RecordFile } from '../../../system/watched-files'
+import type { Keychain } from './keychain'
 
-/** Time enough for the person to unlock the keychain. */
-const KEYCHAIN_TIMEOUT_MS = 60_000
-
-/** The time tells other processes that a key in the keychain has changed. */
-const entrySchema = z.union([z.object({ key: z.string() }), z.object({ inKeychainSince: z.number() })])
+const entrySchema = z.union([
+  // `olderInKeychain`: this key came while the keychain was locked, so the one that it replaces has yet to be deleted.
+  z.object({ key: z.string(), olderInKeychain: z.boolean().optional() }),
+  // The time tells other processes that a key in the keychain has changed.
+  z.object({ inKeychainSince: z.number() }),
+])
 type Entry = z.infer<typeof entrySchema>
 
 /** A sign-in is stored as JSON, and each of its tokens is a key by itself. */
@@ -26,6 +28,7 @@ export class StoredKeys {
   constructor(
     files: WatchedFiles,
     private readonly home: string,
+    private readonly keychain: Keychain,
     private readonly onRead: () => void,
   ) {
     this.record = new RecordFile(files, join(home, 'keys.json'), entrySchema)
@@ -63,23 +66,24 @@ export class StoredKeys {
   }
 
   async set(provider: string, key: string): Promise<void> {
-    let entry: Entry = { key }
+    let entry: Entry = { key, ...(this.hasItem(provider) && { olderInKeychain: true }) }
     try {
-      await (await this.keychain(provider)).setPassword(key, AbortSignal.timeout(KEYCHAIN_TIMEOUT_MS))
+      await this.keychain.set(this.account(provider), key)
       this.fromKeychain.add(key)
       entry = { inKeychainSince: Date.now() }
     } catch {
-      // No keychain works here. Settings shows that the key is in a file.
+      // There is no keychain, or it stayed locked. A renewed token cannot be had again, so it is kept.
+      // Settings shows that the key is in a file.
     }
     this.record.set(provider, entry)
   }
 
   async remove(provider: string): Promise<void> {
-    const where = this.where(provider)
+    const hadItem = this.hasItem(provider)
     this.record.set(provider, undefined)
-    if (where !== 'keychain') return
+    if (!hadItem) return
     try {
-      await (await this.keychain(provider)).deleteCredential(AbortSignal.timeout(KEYCHAIN_TIMEOUT_MS))
+      await this.keychain.delete(this.account(provider))
     } catch (error) {
       throw new Refusal(
         `The key is no longer used, but is still in the keychain (${messageOf(error)}). Delete it there.`,
@@ -88,15 +92,18 @@ export class StoredKeys {
   }
 
   private async readKeychain(provider: string): Promise<string | null> {
-    const key = await (await this.keychain(provider)).getPassword(AbortSignal.timeout(KEYCHAIN_TIMEOUT_MS))
+    const key = await this.keychain.get(this.account(provider))
     if (key) this.fromKeychain.add(key)
     this.onRead()
     return key
   }
 
-  private async keychain(provider: string) {
-    const { AsyncEntry } = await import('@napi-rs/keyring')
-    // Linux's other store, the kernel's, forgets everything at a reboot.
-    return new AsyncEntry('Offshoot', `${provider} (${this.home})`, { linux: { store: 'secret-service' } })
+  private hasItem(provider: string): boolean {
+    const entry = this.record.entries.get(provider)
+    return entry !== undefined && (!('key' in entry) || entry.olderInKeychain === true)
+  }
+
+  private account(provider: string): string {
+    return `${provider} (${this.home})`
   }
 }

@@ -11,7 +11,7 @@ function PlanRow({ provider: { id, name, key } }: { provider: ProviderView }) {
   const account = { kind: 'provider', name: id } as const
   const signOut = useAction(() => engine.call('signOut', account))
   const kept =
-    key === 'file' ? 'a file that only you can read, as there is no system keychain' : "your system's keychain"
+    key === 'file' ? 'a file that only you can read, as no system keychain could be opened' : "your system's keychain"
   return (
     <Row
       title={name}

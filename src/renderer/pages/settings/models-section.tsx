@@ -151,7 +151,7 @@ function whereKeyIs({ key, variable }: ProviderView): string {
   return {
     environment: `Key from the environment${variable ? ` (${variable})` : ''}`,
     keychain: "Key in your system's keychain",
-    file: 'Key in a file that only you can read, as there is no system keychain',
+    file: 'Key in a file that only you can read, as no system keychain could be opened',
     config: 'Key set in config.json',
     'not-needed': 'Needs no key',
     cloud: 'Uses the cloud credentials on this machine',

@@ -2,6 +2,7 @@ import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client'
 import { z } from 'zod'
 import { messageOf, Refusal } from '../../../../protocol/errors'
 import type { Image, ToolResult } from '../../../../protocol/messages'
+import { orAbort } from '../../../../system/abort'
 import { isRecord } from '../../../../system/documents'
 import { imageOf } from '../../../../system/image'
 import { covers } from '../../../config/rules/tool-names'
@@ -100,16 +101,6 @@ async function perform(call: Call, server: McpServer, tool: McpTool): Promise<To
   const unsure = !tool.readOnly && (outcome.kind === 'lost' || outcome.kind === 'unclear')
   const text = `The call to the MCP server "${server.spec.name}" failed. ${outcome.reason}`
   return { text: unsure ? `${OUTCOME_UNKNOWN}\n${text}` : text, isError: true }
-}
-
-/** Stops waiting for work that other runs may share. */
-function orAbort<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason)
-    if (signal.aborted) abort()
-    signal.addEventListener('abort', abort, { once: true })
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort))
-  })
 }
 
 const MAX_IMAGES = 8
