@@ -27,9 +27,13 @@ function describe({ label, ask }: Request): { title: string; body: string } {
   }
 }
 
-/** Linux notification servers read a body as markup. */
+/** Some of Linux's notification servers read a body as markup. The others would show an escape as it is, so none is used. */
 function asPlainText(body: string): string {
-  return platform.notificationsReadMarkup ? body.replaceAll('<', '‹').replaceAll('>', '›') : body
+  if (!platform.notificationsReadMarkup) return body
+  return body
+    .replaceAll('<', '‹')
+    .replaceAll('>', '›')
+    .replace(/&(?=#?\w+;)/g, '＆')
 }
 
 /**
@@ -41,9 +45,9 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
   let known: Set<number> | null = null
   // One at a time, so that twenty children do not bury the desktop. Holding it also keeps its click handler alive.
   let notification: Notification | undefined
-
+  // The request that it tells of.
+  let announced: number | undefined
   let limited: RunKey[] = []
-
   let hasFailed = false
 
   /** The Dock's bounce or the taskbar's flash, which every announcement starts, is then all that the person gets. */
@@ -62,8 +66,13 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
     else window.native.once('focus', explain)
   }
 
-  function announce(conversation: RunKey, { title, body }: ReturnType<typeof describe>, others = 0) {
+  function withdraw() {
     notification?.close()
+    notification = announced = undefined
+  }
+
+  function announce(conversation: RunKey, { title, body }: ReturnType<typeof describe>, others = 0) {
+    withdraw()
     notification = new Notification({
       icon,
       title: oneLine(title, 80),
@@ -86,10 +95,15 @@ export function announceRequests(engine: Client, window: AppWindow): () => void 
     known = new Set(requests.map(({ id }) => id))
     const limit = usageLimits.find(({ conversation }) => !limited.includes(conversation))
     limited = usageLimits.map(({ conversation }) => conversation)
-    if (requests.length + limited.length === 0) notification?.close()
+    const isOutdated = announced === undefined ? limited.length === 0 : !known.has(announced)
+    // A person who is away must still find word of the requests that are left.
+    const next = fresh ?? (isOutdated && notification ? requests.at(-1) : undefined)
+    if (isOutdated) withdraw()
     if (window.native.isFocused()) return
-    if (fresh) announce(fresh.conversation, describe(fresh), requests.length - 1)
-    else if (limit) {
+    if (next) {
+      announce(next.conversation, describe(next), requests.length - 1)
+      announced = next.id
+    } else if (limit) {
       const body = limit.until ? 'It goes on by itself when the limit ends.' : 'It is paused until you resume it.'
       announce(limit.conversation, { title: 'The work met a usage limit', body })
     }
