@@ -6,7 +6,11 @@ export default defineConfig(({ mode }) => {
   const all = readdirSync('test', { recursive: true, encoding: 'utf8' })
     .filter((file) => file.endsWith('.test.ts'))
     .map((file) => `test/${file.replaceAll('\\', '/')}`)
-  const files = all.filter((file) => file.startsWith('test/peers/') === (mode === 'peers'))
+  // The tests of hosted providers are rehearsed among them, and reach the real ones only in a mode of their own.
+  const live = mode === 'providers'
+  const files = all.filter((file) =>
+    live ? file.startsWith('test/providers/') : /^test\/(peers|providers)\//.test(file) === (mode === 'peers'),
+  )
   // Files share a process, so that each need not load the engine again. Not those that fake clocks, modules or variables, nor
   // those whose common scene is made when it is imported.
   const alone = files.filter(
@@ -15,8 +19,8 @@ export default defineConfig(({ mode }) => {
   return {
     test: {
       projects: [
-        { extends: true, test: { name: 'alone', include: alone } },
-        { extends: true, test: { name: 'shared', include: files, exclude: alone, isolate: false } },
+        { extends: true, test: { name: 'alone', include: alone, provide: { live } } },
+        { extends: true, test: { name: 'shared', include: files, exclude: alone, isolate: false, provide: { live } } },
       ],
       maxWorkers: 2,
       testTimeout: 30_000,

@@ -65,7 +65,13 @@ const tasks = {
 
   unit: vitest,
 
-  peers: (args) => vitest(['--mode', 'peers', ...args]),
+  async peers(args) {
+    await ready(ALL_SIDES, [], ['desktopServices'])
+    await vitest(['--mode', 'peers', ...args])
+  },
+
+  /** The only task that reaches a hosted model, and so the only one that costs money. */
+  providers: (args) => vitest(['--mode', 'providers', '--reporter', 'verbose', ...args]),
 
   /** Takes the number of kills and the first tree's seed. */
   chaos([kills = '500', seed = '1']) {

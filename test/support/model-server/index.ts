@@ -171,7 +171,7 @@ export class ModelServer {
       const { input, cacheRead, cacheWrite } = cache.usage
       request.usage = { ...cache.usage, output: 0 }
       const usage = { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite }
-      return sendJson(response, 200, { content: [], stop_reason: 'max_tokens', usage })
+      return sendJson(response, 200, { content: [], stop_reason: 'max_tokens', usage: { ...usage, output_tokens: 0 } })
     }
     const reply = await (isForTitle ? (this.#options.title?.(request) ?? { status: 503 }) : this.script(request))
     if (reply === undefined) throw new Error(`The script has no reply to: ${request.last.slice(0, 200)}`)
