@@ -32,9 +32,8 @@ test('a request is announced as plain text while the window is behind, opens its
   const asks = { Paint: gate(), Build: gate(), Sweep: gate(), Front: gate() }
   const questions = { Paint: '<b>Red</b> &amp; <a href="x">blue</a> && green?' }
   const world = await testWorld({
-    async script({ first, turn, tools }) {
+    async script({ first, turn }) {
       const job = Object.keys(asks).find((name) => first.includes(`${name} the shed`))
-      if (tools.length === 0) return `${job} the shed`
       if (turn) return 'Done.'
       await asks[job].wait
       return call('ask_user', { question: questions[job] ?? `${job} now?` })

@@ -35,7 +35,7 @@ const spending = new Map()
 
 export async function scene(row) {
   const word = `w${randomUUID().slice(0, 8)}`
-  const world = await testWorld({ script: obey, files: { 'word.txt': word } })
+  const world = await testWorld({ script: obey, files: { 'word.txt': word }, serverOptions: { title: obey } })
   const model = process.env[`PROVIDERS_MODEL_${row.name.toUpperCase()}`] || row.model
   const provider = live
     ? { address: row.address, key: process.env[row.variable].trim() }
