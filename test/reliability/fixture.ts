@@ -4,7 +4,7 @@ import { taskOf } from '../delegation/stage'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
-import { storeOf, withSqlite } from './store-file'
+import { replaceInStore, storeOf, withSqlite } from './store-file'
 
 export const FIXTURE_PROJECT = '/fixture/project'
 export const fixtureOf = (format) => join(import.meta.dirname, `fixtures/format-${format}.db`)
@@ -32,15 +32,9 @@ export async function writeFixture(format) {
   const app = await connect(world)
   await app.settled(await app.start())
   await app.engine.close()
+  // Nothing of the machine that made it.
+  replaceInStore(storeOf(world), world.root, '/fixture')
   withSqlite(storeOf(world), (sqlite) => {
-    const columns = sqlite.prepare(
-      `SELECT tables.name, columns.name FROM pragma_table_list tables, pragma_table_info(tables.name) columns
-       WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite%' AND columns.type = 'TEXT'`,
-    )
-    // Nothing of the machine that made it.
-    for (const [table, column] of columns.raw().all()) {
-      sqlite.prepare(`UPDATE ${table} SET "${column}" = replace("${column}", ?, '/fixture')`).run(world.root)
-    }
     rmSync(fixtureOf(format), { force: true })
     sqlite.pragma('journal_mode = DELETE')
     sqlite.pragma('page_size = 512')

@@ -7,7 +7,7 @@ import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { needs } from '../support/needs'
 import { FIXTURE_PROJECT, fixtureOf, script, writeFixture } from './fixture'
-import { storeOf, withSqlite } from './store-file'
+import { replaceInStore, storeOf, withSqlite } from './store-file'
 
 const LATEST = MIGRATIONS.length
 const schemaOf = (sqlite) => sqlite.prepare('SELECT name, sql FROM sqlite_schema ORDER BY name').all()
@@ -18,13 +18,7 @@ async function worldWith(format) {
   return world
 }
 
-function moveIntoProject(world) {
-  withSqlite(storeOf(world), (sqlite) => {
-    const paths = { from: FIXTURE_PROJECT, to: world.project }
-    sqlite.prepare('UPDATE runs SET project = @to, data = replace(data, @from, @to)').run(paths)
-    sqlite.prepare('UPDATE file_changes SET root = replace(root, @from, @to)').run(paths)
-  })
-}
+const moveIntoProject = (world) => replaceInStore(storeOf(world), FIXTURE_PROJECT, world.project)
 
 test('the latest format has a fixture, so the schema cannot change without a migration', async () => {
   if (process.env.WRITE_FIXTURE) await writeFixture(LATEST)

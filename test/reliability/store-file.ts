@@ -26,3 +26,15 @@ export function damageTable(file, table) {
   )
   writeFileSync(file, readFileSync(file).fill(0xab, (page - 1) * size, page * size))
 }
+
+/** Replaces a text, such as a folder's path, wherever the store has it. */
+export function replaceInStore(file, from, to) {
+  withSqlite(file, (sqlite) => {
+    const columns = sqlite.prepare(
+      `SELECT tables.name, columns.name FROM pragma_table_list tables, pragma_table_info(tables.name) columns
+       WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite%' AND columns.type = 'TEXT'`,
+    )
+    for (const [table, column] of columns.raw().all())
+      sqlite.prepare(`UPDATE ${table} SET "${column}" = replace("${column}", ?, ?)`).run(from, to)
+  })
+}

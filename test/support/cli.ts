@@ -7,7 +7,7 @@ import { launcherPath, outDir } from './paths'
 import { createWorld } from './world'
 
 /** The launcher must find the build under test, and Vitest may itself be running on the Node inside Electron. */
-const envOf = (world) => ({
+export const envOf = (world) => ({
   ...world.env,
   OFFSHOOT_OUT: outDir,
   ...(process.versions.electron && { ELECTRON_RUN_AS_NODE: '1' }),

@@ -23,7 +23,7 @@ export function copiesIn({ home }) {
  * Plays `parts`: for each `#name` that a message holds, the replies that follow it, and then "done". A reply may be a
  * function of the request.
  */
-function play(parts) {
+export function play(parts) {
   return (request) => {
     // Reports and the names of forks repeat cues that were meant for others.
     const cuesIn = (text) => [...text.replace(/<report>.*<\/report>/s, '').matchAll(/(?<!\[)#(\w+)/g)]
