@@ -33,8 +33,19 @@ export async function withEngine<T>(options: EngineOptions, use: (engine: Engine
 export function withStore<T>(use: (client: Client) => Promise<T>): Promise<T> {
   return withEngine({}, async (client) => {
     await requireGoodSettings(client)
-    return use(client)
+    const result = await use(client)
+    await noteCutOffApplies(client)
+    return result
   })
+}
+
+export async function noteCutOffApplies(client: Client): Promise<void> {
+  for (const { run, label } of (await client.call('overview', { limit: 1 })).cutOffApplies) {
+    note(
+      `offshoot: applying the work of ${oneLine(label, 80)} was cut off, so its project may hold only part of it. ` +
+        `"offshoot apply ${run}" finishes that, and with --roll-back takes it back.`,
+    )
+  }
 }
 
 /** The real path of a project's folder. */

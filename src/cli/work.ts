@@ -9,7 +9,15 @@ import { isLive } from '../protocol/runs'
 import { readPrompt } from './input'
 import { EXIT, note } from './output'
 import { isAtTerminal } from './request-answerer'
-import { enterProject, findRun, noteServerTrouble, noteSkipped, projectAt, withEngine } from './session'
+import {
+  enterProject,
+  findRun,
+  noteCutOffApplies,
+  noteServerTrouble,
+  noteSkipped,
+  projectAt,
+  withEngine,
+} from './session'
 
 interface WorkOptions {
   mode?: Mode
@@ -75,6 +83,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
         ? await latest(client, here, [({ fork }) => fork?.by !== 'agent'], 'conversation to continue')
         : await named(client, options.conversation, options.cwd)
     await enterProject(client, project, options.trust)
+    await noteCutOffApplies(client)
     await refuseUnknownCommand(client, project, text)
     const setup = { model, agent, mode }
     if (options.workflow === undefined)
@@ -103,6 +112,7 @@ export function resume(id: string | undefined, options: WorkOptions): Promise<nu
         ? await latest(client, here, [awaitsResuming, isUnfinished], 'interrupted or paused conversation')
         : await named(client, id, options.cwd)
     await enterProject(client, project, options.trust)
+    await noteCutOffApplies(client)
     await client.call('checkReady', { run: key })
     if (mode) await client.call('configure', { run: key, mode })
     if ((usd ?? tokens) !== undefined) await client.call('setBudget', { run: key, usd, tokens })

@@ -66,7 +66,7 @@ async function describe() {
 
 async function removeUnused(): Promise<void> {
   await touch(server)
-  for (const kind of ['servers', 'copies', 'prepared', 'projects', 'home/outputs']) {
+  for (const kind of ['servers', 'copies', 'discarded', 'prepared', 'projects', 'home/outputs']) {
     for (const name of await readdir(join(base, kind)).catch(() => [])) {
       const entry = statOf(join(base, kind, name))
       if (entry && Date.now() - Number(entry.mtimeMs) > UNUSED_MS) await removeAll(join(base, kind, name))
@@ -85,6 +85,7 @@ const handlers: Handlers<MachineMethods> = {
   collectCopy: (params) => copies.collectCopy(params),
   leftInCopy: (params) => copies.leftInCopy(params),
   removeCopy: (params) => copies.removeCopy(params),
+  discardCopy: (params) => copies.discardCopy(params),
 }
 await removeUnused().catch(console.error)
 engine.serve(handlers)

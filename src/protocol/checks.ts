@@ -27,8 +27,11 @@ export interface Check {
 /** What the engine has seen of a run's check. Nothing that a model says gets in here. */
 export interface CheckVerdict {
   command: string
-  /** `pending`: it has not run on the present work. `failed` stays while the run works on its next try. */
-  state: 'pending' | 'running' | 'passed' | 'failed'
+  /**
+   * `pending`: it has not run on the present work. `failed` stays while the run works on its next try. `outdated`: it
+   * passed, and the run's files were changed after the run had ended.
+   */
+  state: 'pending' | 'running' | 'passed' | 'failed' | 'outdated'
   /** How often it has run to its end since the run was last set to work. */
   tries: number
   /** Of the latest try, redacted. */
@@ -48,5 +51,6 @@ export function checkNote(check: CheckVerdict, live = false): string {
 export function describeCheck({ state, tries }: Pick<CheckVerdict, 'state' | 'tries'>, live = false): string {
   if (state === 'passed') return tries > 1 ? `passed on try ${tries}` : 'passed'
   if (state === 'failed') return tries > 1 ? `failed ${tries} times` : 'failed'
+  if (state === 'outdated') return 'out of date'
   return live ? state : 'not run'
 }

@@ -77,6 +77,8 @@ export interface RunMachine {
   step?: string
   /** How long it last waited for a slot and a connection. Absent until it has had both. */
   queuedMs?: number
+  /** Its worktree has a folder there. After the run's end, that is one with files that did not come home. */
+  hasFolder?: boolean
 }
 
 interface Fork {

@@ -24,7 +24,7 @@ export interface Checkout {
   ignored: string
   /** If the set-up command changed files that git sees, the snapshot after it. These are not the run's work. */
   prepared?: string
-  /** When it was ready. Installed packages that are younger were changed by the run. */
+  /** When it was ready. Installed packages that are younger were changed by the run. One from store format 1 has none. */
   readyAt?: number
 }
 
@@ -70,6 +70,10 @@ export interface Worktree {
   shared: Record<string, string>
   /** Its work when last looked at, as two snapshots. */
   work?: { base: string; result: string }
+  /** The tree of its files at the run's latest end, which is what a check's verdict is about. */
+  endedWith?: string
+  /** Says how the work that it started from has changed since. */
+  outdatedStart?: string
   /** The write that was applying its work when it was cut off, until that is finished or rolled back. */
   cutOff?: string
   /** The work that it had when it was discarded. */

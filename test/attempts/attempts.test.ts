@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { cli, eventsOf, startCli } from '../support/cli'
 import { connect } from '../support/engine'
 import { call, gate } from '../support/model-server'
+import { writeFiles } from '../support/world'
 import { apply, bash, scene } from '../worktrees/scene'
 
 const files = { 'a.txt': 'wrong\n' }
@@ -79,6 +80,24 @@ test('the first fork to pass cancels the rest, and dependants start from it alon
   expect(by(runs, 'slow')).toMatchObject({ status: 'cancelled', reason: 'Its rival s3 passed first.' })
   expect(told).toContain('[quick]')
   expect(told).not.toContain('[slow]')
+
+  const quick = by(runs, 'quick')
+  const verdicts = async () => [
+    by((await app.tree(conversation)).runs, 'quick').check.state,
+    (await app.call('reports', { run: quick.key })).at(-1).check.state,
+  ]
+  const look = () => app.call('review', { run: quick.key, scope: 'run' })
+  const undo = await app.call('revert', { run: quick.key, scope: 'run', of: (await look()).files[0] })
+  expect(await verdicts()).toEqual(['outdated', 'outdated'])
+  expect(by((await app.tree(conversation)).runs, 'later').worktree.problem).toContain('the files of s3 changed')
+  await app.call('undoRevert', undo)
+  await look()
+  expect(await verdicts()).toEqual(['passed', 'passed'])
+  writeFiles(quick.worktree.path, { 'by-hand.txt': '' })
+  await look()
+  expect(await verdicts()).toEqual(['outdated', 'outdated'])
+  await app.call('revert', { run: quick.key, scope: 'run', of: (await look()).files[1] })
+
   await app.call('applyWorktree', { run: by(runs, 'later').key })
   expect(app.world.read('b.txt')).toBe('right\n')
   expect(by((await app.tree(conversation)).runs, 'quick').worktree.state).toBe('applied')
@@ -113,7 +132,10 @@ test('with none passing nothing is picked, a retry goes on, and the person is as
 
 test('a pick that works on and then fails its check gives way to one that passes', async () => {
   const app = await scene({ work: [work(() => rank('s2', 's3'))], spoil: [bash('echo no > a.txt')] }, { files })
-  const steps = [{ id: 'fix', task: '#work', attempts: ways('a', 'b'), check, checkTries: 1 }]
+  const steps = [
+    { id: 'fix', task: '#work', attempts: ways('a', 'b'), check, checkTries: 1 },
+    { id: 'later', run: 'cp a.txt b.txt', needs: 'fix', isolation: 'worktree' },
+  ]
   const { conversation } = await app.call('startWorkflow', {
     project: app.world.project,
     workflow: { name: 'w', steps },
@@ -124,6 +146,7 @@ test('a pick that works on and then fails its check gives way to one that passes
     return [runs[1].status, by(runs, 'fix').picking.picked?.id]
   }
   expect(await spoil('a')).toEqual(['completed', 's3'])
+  expect(by((await app.tree(conversation)).runs, 'later').worktree.problem).toContain('s2 now fails its check')
   expect(await spoil('b')).toEqual(['incomplete', undefined])
 })
 

@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { createHash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { expect, test } from 'vitest'
@@ -51,20 +50,25 @@ test('a command whose engine was killed is undone from the command line, less th
   child.kill('SIGKILL')
   await done
   writeFiles(world.project, { mine: 'mine' })
-  expect(await cliJson(world, 'undo', '--keep', 'mine')).toMatchObject({
+  expect(await cliJson(world, 'undo', '--all', '--keep', 'mine')).toMatchObject({
     files: ['a.txt', 'b.txt', 'begun'],
     leftAlone: [{ path: 'mine' }],
   })
   expect(['a.txt', 'b.txt', 'mine'].map(world.read)).toEqual(['a', 'b', 'mine'])
 })
 
-test('a save during a command that only reads the file is marked, and a copy outlasts its undo', async () => {
+test('a save during a command that only reads the file stays unless it is asked for, and a copy outlasts its undo', async () => {
   const app = await scene({ go: [bash('echo b > b.txt; until grep -q mine a.txt; do sleep 0.02; done')] })
   const run = await app.start('#go')
   await expect.poll(() => existsSync(join(app.world.project, 'b.txt')), { timeout: 30_000 }).toBe(true)
   app.put({ 'a.txt': 'mine' })
   await app.settled(run)
-  const { unsure, setAside } = await cliJson(app.world, 'undo')
+  expect((await cliJson(app.world, 'undo')).leftAlone).toContainEqual({
+    path: 'a.txt',
+    why: expect.stringContaining('may be yours'),
+  })
+  expect(app.world.read('a.txt')).toBe('mine')
+  const { unsure, setAside } = await cliJson(app.world, 'undo', '--all')
   expect(unsure).toContain('a.txt')
   expect(readFileSync(join(setAside, 'a.txt'), 'utf8')).toBe('mine')
 })
@@ -142,32 +146,4 @@ test('work is shown, discarded, brought back, applied around filtered lines, und
   await app.say(run, '#more')
   expect((await app.results(run)).at(-1).text).toContain('child')
   expect((await app.call('applyWorktree', { run })).files).toEqual(['a.txt'])
-})
-
-test('copies that store format 1 kept are taken over', async () => {
-  const { go, world, engine } = await scene(
-    { go: [write('a.txt', 'new'), write('sub/b.txt', 'b')] },
-    { files: { 'a.txt': 'old' } },
-  )
-  const { key: run, runs } = await go()
-  await engine.close()
-  const old = (content) => {
-    const id = createHash('sha256').update(content).digest('hex')
-    writeFiles(join(world.home, 'changes/conversations', run.replace('/', '-')), { [id]: content })
-    return { id, mode: statSync(join(world.project, 'a.txt')).mode & 0o777, saved: true }
-  }
-  const db = new Sqlite(join(world.home, STORE_FILE))
-  const update = db.prepare('UPDATE file_changes SET versions = ? WHERE path LIKE ?')
-  update.run(JSON.stringify({ before: old('old'), after: old('new') }), '%a.txt')
-  update.run(JSON.stringify({ before: null, after: old('b') }), '%b.txt')
-  db.exec(`DELETE FROM file_changes WHERE path LIKE '%sub'`).close()
-  rmSync(join(world.home, 'snapshots'), { recursive: true })
-
-  const app = await connect(world)
-  expect((await app.call('undo', { run, messageId: runs[0].messageId })).files).toEqual(['a.txt', 'sub/b.txt'])
-  expect([
-    world.read('a.txt'),
-    existsSync(join(world.project, 'sub')),
-    existsSync(join(world.home, 'changes')),
-  ]).toEqual(['old', false, false])
 })

@@ -56,3 +56,16 @@ test('command steps use no model, report their output, and hold back what needs 
   expect(text).toMatch(/broken: failed.*exit 3.*after: held.*no good/s)
   expect(app.world.server.requests).toHaveLength(5)
 })
+
+test('placeholders in the input or in an item stay text', async () => {
+  const [input, item] = ['{{item}} {{\\item}} {{ item.no }} {{input}}', '{{input}} {{item}} {{\\item}}']
+  const steps = [
+    { id: 'list', task: '#list', outputSchema: { type: 'object', properties: { names: { type: 'array' } } } },
+    { id: 'each', forEach: 'list.names', task: '#each <{{input}}> <{{item}}>' },
+  ]
+  const app = await scene(
+    { go: [call('workflow', { steps, input })], list: [call('submit', { result: { names: [item] } })], each: [] },
+    { repository: false },
+  )
+  expect((await app.go()).runs.at(-1).task).toContain(`<${input}> <${item}>`)
+})

@@ -1,8 +1,11 @@
-import { execFileSync } from 'node:child_process'
-import { existsSync } from 'node:fs'
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { chmodSync, existsSync, readdirSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from '@playwright/test'
+import { hasProc, kill, processesOf } from '../reliability/processes'
 import { call } from '../support/model-server'
+import { launcherPath, outDir } from '../support/paths'
 import { expectAccessible, test } from '../support/window'
 import { writeFiles } from '../support/world'
 
@@ -103,4 +106,59 @@ test("undo and redo cover a message's commands and children, and name a file tha
   await button(transcript, 'Redo').click()
   await expect(transcript).toContainText('4 files changed')
   expect(['a.txt', 'b.txt', 'note.md'].map(world.read)).toEqual(['new\n', 'mine\n', 'Hello\n'])
+})
+
+test('an apply that a kill cut off is met at the next start and finished, and Clean up spares its Undo', async ({
+  makeWorld,
+  launch,
+}) => {
+  test.skip(!hasProc, 'It finds the processes to kill in /proc')
+  const world = await makeWorld({
+    config: { mode: 'full' },
+    files: { 'pages/index': '', 'untouched.txt': 'Copied before a command, and needed by no Undo.' },
+    script({ first, turn }) {
+      if (turn > 0) return 'Done.'
+      if (first.includes('Write them'))
+        return call('bash', { command: 'for n in $(seq 40); do echo $n > pages/$n; done' })
+      return call('subagent', { label: 'pages', task: 'Write them', isolation: 'worktree' })
+    },
+  })
+  commitAll(world)
+  // An apply ends by summing up the work. This git never does, so the kill cannot come too late.
+  const slowGit = join(world.root, 'bin')
+  writeFiles(slowGit, {
+    git: `#!/bin/sh\ncase "$*" in *--numstat*) sleep 60;; esac\nPATH='${world.env.PATH}' exec git "$@"\n`,
+  })
+  chmodSync(join(slowGit, 'git'), 0o755)
+  const offshoot = async (...args) => {
+    const PATH = args[0] === 'apply' ? `${slowGit}:${world.env.PATH}` : world.env.PATH
+    const env = { ...world.env, PATH, OFFSHOOT_OUT: outDir }
+    const child = spawn(process.execPath, [launcherPath, ...args], { cwd: world.project, env })
+    return (await Promise.all([child.stderr.toArray(), once(child, 'close')]))[0].join('')
+  }
+  const pages = join(world.project, 'pages')
+  await offshoot('run', 'Make the site')
+  const watcher = watch(pages, (_, name) => {
+    if (!name.startsWith('.')) for (const { pid } of processesOf(world)) kill(pid)
+  })
+  await offshoot('apply', 's1')
+  watcher.close()
+  expect(await offshoot('list')).toMatch(/work of pages was cut off.*offshoot apply \w+\/s1/)
+
+  const { page } = await launch(world)
+  await page.getByRole('button', { name: 'Needs you' }).click()
+  await button(page, 'Finish or roll back').click()
+  await button(page, 'Finish applying').click()
+  await expect(page.getByRole('group', { name: 'Worktree of pages' })).toContainText('Applied')
+  expect(readdirSync(pages)).toHaveLength(41)
+
+  const stored = () => readdirSync(join(world.home, 'snapshots'), { recursive: true }).length
+  const before = stored()
+  await page.getByRole('button', { name: 'Settings' }).click()
+  await page.getByText('Execution & history').click()
+  await button(page, 'Clean up').click()
+  await expect.poll(stored).toBeLessThan(before)
+  await expect(button(page, 'Clean up')).toHaveAttribute('aria-busy', 'false')
+  await offshoot('undo')
+  expect(readdirSync(pages)).toEqual(['index'])
 })

@@ -9,11 +9,12 @@ import { eventually, nextDoor, processesWith } from './far-side'
 
 skipWithout('machines', 'proc')
 
-test('a child goes on there after a restart, hears of a failed set-up, keeps what git does not see, and resolves a conflict', async () => {
+test('a child goes on there after a restart, hears of a failed set-up, keeps what git does not see, resolves a conflict, and is discarded', async () => {
   const far = nextDoor()
   const app = await scene(
     {
       go: [call('subagent', { task: '#child' })],
+      build: [bash('echo built > out')],
       child: [
         bash('echo child > a.txt; echo built > out'),
         bash('touch ~/asleep; sleep 7003'),
@@ -52,4 +53,12 @@ test('a child goes on there after a restart, hears of a failed set-up, keeps wha
   await next.call('applyWorktree', { run })
   expect(app.world.read('app/a.txt')).toBe('both\n')
   await eventually(() => expect(readdirSync(join(far.base, 'copies'))).toEqual([]))
+
+  await next.call('send', { run, text: '#build' })
+  expect((await next.settled(key)).runs[1].machine.hasFolder).toBe(true)
+  await next.call('discardWorktree', { run })
+  const discarded = (await next.tree(key)).runs[1]
+  expect([readdirSync(join(far.base, 'copies')), discarded.machine.hasFolder]).toEqual([[], undefined])
+  const [, setAside] = /kept there for 14 days, in (\S+)\.$/.exec(discarded.worktree.problem)
+  expect(readdirSync(setAside, { recursive: true })).toEqual(['app', 'app/out'])
 })

@@ -6,7 +6,7 @@ import { call } from '../support/model-server'
 import { needs } from '../support/needs'
 import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
-import { apply, bash, isolated, scene } from './scene'
+import { bash, isolated, scene } from './scene'
 
 const printed = ({ text }) => text.replace(/\s*\[Exit code 0\]$/, '')
 
@@ -64,12 +64,13 @@ test('a worktree runs its own code with the project’s packages, environment an
 })
 
 test('git works under a filter whose key is in .git, and under one whose program is missing', async () => {
-  const { go, git, put, world, results } = await scene({
-    go: [isolated('#child'), apply('s1')],
+  const { go, git, put, world, results, ...app } = await scene({
+    go: [isolated('#child')],
     child: [
       bash(
         'git status --short; cat a.key b.big; echo more >> a.key; git add a.key; git show :a.key; echo last >> a.key',
       ),
+      bash('sed -i s/one/child/ c.key; echo new > d.key; git add c.key d.key; git commit -qm Keys'),
     ],
   })
   const rot = 'tr "$(cat "$(git rev-parse --git-dir)/crypt/key")" n-za-m'
@@ -80,15 +81,19 @@ test('git works under a filter whose key is in .git, and under one whose program
   }
   configure('--local', 'crypt', rot)
   configure('--global', 'big', 'rev')
-  put({ 'a.key': 'plain\n', 'b.big': 'large\n' })
-  execFileSync('touch', ['-t', '202001010000', 'a.key', 'b.big'], { cwd: world.project })
+  put({ 'a.key': 'plain\n', 'b.big': 'large\n', 'c.key': 'one\n-\n-\ntwo\n', 'e.key': 'same\n' })
+  execFileSync('touch', ['-t', '202001010000', 'a.key', 'b.big', 'c.key', 'e.key'], { cwd: world.project })
   git('add', '.')
   git('commit', '-qm', 'Filters')
   configure('--global', 'big', 'no-such-program')
 
   const { runs } = await go()
   expect(printed((await results(runs[1].key))[0])).toBe('plain\nlarge\ncynva\nzber')
-  expect(world.read('a.key')).toBe('plain\nmore\nlast\n')
+  expect(runs[1].worktree.summary.paths).toEqual(['a.key', 'c.key', 'd.key'])
+  put({ 'c.key': 'one\n-\n-\nperson\n' })
+  git('add', 'c.key')
+  await app.call('applyWorktree', { run: runs[1].key })
+  expect(['a.key', 'c.key', 'd.key'].map(world.read)).toEqual(['plain\nmore\nlast\n', 'child\n-\n-\nperson\n', 'new\n'])
 })
 
 test('the model is asked while the worktree is made, and each worktree has ports of its own', async () => {

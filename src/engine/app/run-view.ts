@@ -31,10 +31,10 @@ export function toRunView(run: Run): RunView {
 }
 
 function toWorktreeView(worktree: Worktree): WorktreeView {
-  const { state, problem, checkout, summary, conflicts, cutOff } = worktree
+  const { state, problem, checkout, summary, conflicts, cutOff, outdatedStart } = worktree
   return {
     state,
-    problem,
+    problem: [problem, outdatedStart].filter(Boolean).join('\n') || undefined,
     path: checkout?.path,
     summary,
     cutOff: cutOff ? true : undefined,

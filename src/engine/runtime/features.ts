@@ -63,6 +63,8 @@ export interface Feature {
   onEnd?(tx: Tx, run: Run): void
   /** Once the person or an agent has applied a worktree of this tree. It must be safe to repeat. */
   afterApply?(runtime: Runtime, tree: string): Promise<void>
+  /** Once a run's worktree is discarded. Resolves with what the person should know. */
+  onDiscard?(runtime: Runtime, run: Run): Promise<string | undefined>
   /** Throws to send a result that fits its schema back to the run that submitted it. */
   checkResult?(session: Session, result: unknown): Promise<void>
   /** Adds to the report of any run. */

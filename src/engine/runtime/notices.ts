@@ -1,4 +1,6 @@
+import type { RunKey } from '../../protocol/ids'
 import type { UserMessage } from '../../protocol/messages'
+import type { Tx } from '../store/store'
 
 /** Keeps text that an agent wrote from opening or closing one of our wrappers. */
 export function escapeTags(text: string): string {
@@ -22,4 +24,9 @@ export function introduced(
   passedOn = '',
 ): UserMessage {
   return { role: 'user', source, text: `${fromApp(introduction)}\n\n${escapeTags(words)}${passedOn}`, shown: words }
+}
+
+/** It reads this before its next turn. */
+export function tellAgent(tx: Tx, { key }: { key: RunKey }, news: string): void {
+  tx.inbox.add(key, 'steer', { role: 'user', source: 'context', text: fromApp(escapeTags(news)) })
 }

@@ -1,4 +1,4 @@
-import type { ConversationSummary } from '../../protocol/api/views'
+import type { ConversationSummary, CutOffApply } from '../../protocol/api/views'
 import { toBranchView } from '../../protocol/branches'
 import type { RunKey } from '../../protocol/ids'
 import type { Spend } from '../../protocol/models'
@@ -28,6 +28,14 @@ export class Conversations extends Table {
        ORDER BY data ->> 'pinned' IS TRUE DESC, updated_at DESC, rowid DESC LIMIT 100`,
       project,
       except,
+    )
+  }
+
+  /** It includes an apply that has written its files and is about to be recorded as whole. */
+  cutOffApplies(): CutOffApply[] {
+    return this.db.all(
+      `SELECT key AS run, data ->> 'label' AS label, conversation FROM runs INDEXED BY runs_with_cut_off_apply
+       WHERE data ->> '$.worktree.cutOff' IS NOT NULL`,
     )
   }
 

@@ -1,3 +1,4 @@
+import type { CheckVerdict } from '../../protocol/checks'
 import type { RunKey } from '../../protocol/ids'
 import type { Report, Run } from '../../protocol/runs'
 import { IS_LIVE } from './runs'
@@ -10,6 +11,15 @@ export class Reports extends Table {
       'INSERT INTO reports (run, head, owed_to, data) VALUES (?, ?, ?, ?)',
       [run.key, run.head, run.parent],
       JSON.stringify(report),
+    )
+  }
+
+  /** Corrects the verdict in a run's latest report, which may be read again or not be delivered yet. */
+  setCheck(this: InWrite<this>, run: RunKey, check: CheckVerdict): void {
+    this.db.run(
+      `UPDATE reports SET data = json_set(data, '$.check', json(?)) WHERE id = (SELECT max(id) FROM reports WHERE run = ?)`,
+      JSON.stringify(check),
+      run,
     )
   }
 

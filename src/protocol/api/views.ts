@@ -24,6 +24,13 @@ export interface ConversationSummary
   spend: Spend
 }
 
+/** An apply of the work of `run` that a crash cut off, so that a folder may hold only part of it. */
+export interface CutOffApply {
+  run: RunKey
+  label: string
+  conversation: RunKey
+}
+
 export interface Overview {
   /** Pinned first, then the most recent. */
   conversations: ConversationSummary[]
@@ -31,6 +38,7 @@ export interface Overview {
   requests: Request[]
   /** The trees that a provider's usage limit or an empty account has paused. Without `until`, one waits for the person. */
   usageLimits: { conversation: RunKey; messageId: number; until?: number }[]
+  cutOffApplies: CutOffApply[]
   today: Spend
   /** What the person should know about the store, such as a damaged file that was set aside. */
   notices: string[]

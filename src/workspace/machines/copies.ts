@@ -125,22 +125,44 @@ export class Copies {
 
   /** What the run made that never comes home: ignored and secret files, and nested repositories. */
   async leftInCopy(copy: CopyName): Promise<string[]> {
-    const { mtimeMs } = await stat(this.beside(copy.name, 'brought'))
-    const made = await leftOutSince(this.gitOf(copy), mtimeMs)
-    const work = made.filter((path) => !path.split('/').some((part) => CACHE.test(`${part}/`)))
+    const work = await this.madeIn(copy)
     return [...new Set(work.map((path) => path.replace(/(?<=\/\.git)\/.*/s, '')))]
   }
 
-  /** A copy stays if it holds files that are nowhere else. */
-  async removeCopy(copy: CopyName): Promise<null> {
+  async removeCopy(copy: CopyName): Promise<boolean> {
+    this.open.delete(copy.name)
+    if ((await this.leftInCopy(copy)).length) return false
+    await this.remove(copy.name)
+    return true
+  }
+
+  async discardCopy(copy: CopyName): Promise<string | null> {
     const { name } = copy
     this.open.delete(name)
-    if ((await this.leftInCopy(copy)).length) return null
-    // The run may be resumed at once, and must not find half a copy.
+    const folder = join(this.folders.discarded, `${name}-${Date.now()}`)
+    if (existsSync(this.beside(name, 'brought'))) {
+      // With no index every file counts, and so also a change that could not be brought home.
+      await rm(this.beside(name, 'index'), { force: true })
+      for (const path of await this.madeIn(copy)) {
+        await mkdir(dirname(join(folder, path)), { recursive: true })
+        await rename(join(this.folders.copy(name), path), join(folder, path))
+      }
+    }
+    if (existsSync(this.beside(name, '.'))) await this.remove(name)
+    return existsSync(folder) ? folder : null
+  }
+
+  private async madeIn(copy: CopyName): Promise<string[]> {
+    const { mtimeMs } = await stat(this.beside(copy.name, 'brought'))
+    const made = await leftOutSince(this.gitOf(copy), mtimeMs)
+    return made.filter((path) => !path.split('/').some((part) => CACHE.test(`${part}/`)))
+  }
+
+  /** The run may be resumed at once, and must not find half a copy. */
+  private async remove(name: string): Promise<void> {
     const aside = `${dirname(this.folders.copy(name))}-${randomUUID()}`
     await rename(dirname(this.folders.copy(name)), aside)
     await removeAll(aside)
-    return null
   }
 
   private beside(name: string, file: string): string {

@@ -77,7 +77,10 @@ export const machineMethods = {
     result: z.object({ tree: objectId, pack: z.string() }).nullable(),
   },
   leftInCopy: { params: z.custom<CopyName>(), result: z.array(z.string()) },
-  removeCopy: { params: z.custom<CopyName>(), result: z.null() },
+  /** False if it stays, because it holds files that are nowhere else. */
+  removeCopy: { params: z.custom<CopyName>(), result: z.boolean() },
+  /** Removes it in any case. Answers with the folder that now has the files which were written there, if there were any. */
+  discardCopy: { params: z.custom<CopyName>(), result: absolute.nullable() },
 }
 
 /** Where things are under a machine's `base`. Both sides need to know. */
@@ -86,6 +89,7 @@ export const machineFolders = (base: string) => ({
   home: `${base}/home`,
   repository: (project: string) => `${base}/projects/${project}`,
   copy: (name: string) => `${base}/copies/${name}/files`,
+  discarded: `${base}/discarded`,
 })
 
 export type TransferMethod = keyof typeof transferMethods

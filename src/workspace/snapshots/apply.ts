@@ -18,17 +18,12 @@ const FILES_PER_BREATH = 20
 
 const withEnding = (text: string, ending: string) => text.replace(/\r?\n/g, ending)
 
-function sharesLines(one: string, other: string): boolean {
-  const lines = (text: string) => new Set(text.match(/[^\r\n]+/g))
-  return !lines(one).isDisjointFrom(lines(other))
-}
-
 function nothingApplied(error: unknown): never {
   throw new Refusal(`Nothing was applied. ${messageOf(error)}`)
 }
 
 export function planApply({ location, ancestry, work, ...scope }: Params<'planApply'>): Promise<Result<'planApply'>> {
-  return withStaged(scope, location, async (staged) => {
+  return withStaged({ ...scope, asOnDisk: true }, location, async (staged) => {
     const { git, tree: from } = staged
     const { tree: to, conflicts } = await merge(git, await snapshotOf(staged, ancestry), work)
     if (conflicts.length) return { plan: null, conflicts }
@@ -148,12 +143,8 @@ async function fitToPresent(
       if (![text, rendered].some((content) => content.includes('\0')))
         for (const file of [old, fresh]) writeFileSync(file, withEnding(readFileSync(file, 'latin1'), ending), 'latin1')
       if (withEnding(text, '\n') !== withEnding(rendered, '\n')) {
-        const work = readFileSync(fresh, 'latin1')
         await git.run(['merge-file', '-q', fresh, old, present]).catch(() => {
-          // A filter that encrypts leaves git no line to merge on. The work is then an edit of the file as the person has it.
-          if (sharesLines(text, rendered) || !sharesLines(text, work))
-            throw new Error(`${path} holds content that a git filter hides, and the work cannot be merged with it.`)
-          writeFileSync(fresh, work, 'latin1')
+          throw new Error(`${path} holds content that a git filter hides, and the work cannot be merged with it.`)
         })
       }
     }

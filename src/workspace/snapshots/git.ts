@@ -77,6 +77,12 @@ export class Git {
     return new Git(this.cwd, this.env, settings)
   }
 
+  /** Whether `withoutRepoFilters` has switched off this filter, or without a name, any. */
+  skipsFilter(name?: string): boolean {
+    const skipped = Object.keys(this.settings).flatMap((key) => /^filter\.(.+)\.(clean|process)$/s.exec(key)?.[1] ?? [])
+    return name === undefined ? skipped.length > 0 : skipped.includes(name)
+  }
+
   /** Any failure is a Refusal in git's own words. */
   run(args: string[], { input, accept = [0], ...limits }: Options = {}): Promise<{ output: Buffer; code: number }> {
     // Unlike `-c`, variables can carry a name with `=` in it.
@@ -93,6 +99,8 @@ export class Git {
         const code = error ? error.code : 0
         if (typeof code === 'number' && accept.includes(code)) resolve({ output, code })
         else if (code === 'ENOENT') reject(new Refusal('Git is not installed.'))
+        else if (complaint.includes('No space left on device'))
+          reject(new Refusal('The disk is full. Free some space.'))
         else if (typeof code === 'number') reject(new Refusal(`git ${args[0]} failed: ${oneLine(`${complaint}`, 400)}`))
         else reject(new Refusal(`git ${args[0]} was stopped: it took too long or listed too much.`))
       })
@@ -159,4 +167,34 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
     const [oldMode, newMode, oldId, newId] = fields[index - 1]?.slice(1).split(' ') ?? []
     return { path, before: blob(oldMode, oldId), after: blob(newMode, newId) }
   })
+}
+
+/** Those of the objects that git has. */
+export async function knownObjects(git: Git, ids: string[]): Promise<Set<string>> {
+  const input = ids.map((id) => `${id}\n`).join('')
+  // The line of a missing one says so after its id.
+  return new Set(ids.length ? (await git.text(['cat-file', '--batch-check=%(objectname)'], { input })).split('\n') : [])
+}
+
+/** A line of an index, with its parts. */
+export interface IndexEntry {
+  line: string
+  id: string
+  path: string
+}
+
+export const asInput = (items: string[]) => ({ input: items.map((item) => `${item}\0`).join('') })
+
+/** The index's entries for plain files that have a filter. */
+export async function filteredEntries(git: Git): Promise<IndexEntry[]> {
+  const lines = await git.list(['ls-files', '-z', '--stage', '--', ':(exclude,attr:!filter)'])
+  return lines.flatMap((line) => {
+    const [, id, path] = /^100\d+ (\w+) 0\t(.*)$/s.exec(line) ?? []
+    return id && path ? { line, id, path } : []
+  })
+}
+
+/** Clears the sizes and times on record for these entries, so that git has to read their files again. */
+export function putEntries(git: Git, entries: IndexEntry[]) {
+  return git.run(['update-index', '-z', '--index-info'], asInput(entries.map(({ line }) => line)))
 }

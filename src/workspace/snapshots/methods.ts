@@ -24,11 +24,17 @@ export interface GitScope {
 /** A checkout of a repository: the person's or one of ours. */
 export type Location = Pick<Checkout, 'path' | 'gitDir'>
 
+export interface Staging {
+  /** Files under the repository's own filters are taken as they are on disk, and not as the index has them. */
+  asOnDisk?: boolean
+}
+
 const method =
   <Params>() =>
   <Result extends z.ZodType>(result: Result) => ({ params: z.custom<Params>(), result })
 const gitMethod = <Params>() => method<GitScope & Params>()
 const storeMethod = <Params>() => gitMethod<{ repository: string } & Params>()
+const stagingMethod = <Params>() => storeMethod<Staging & Params>()
 
 const paths = z.array(z.string())
 const objectId = z.string().regex(/^[0-9a-f]{40,64}$/)
@@ -175,7 +181,7 @@ export const snapshotMethods = {
   locateCheckout: gitMethod<{ folder: string }>()(location.extend({ repository: z.string(), prefix: z.string() })),
   isIgnored: gitMethod<{ location: Location; path: string }>()(z.boolean()),
   /** A snapshot of a checkout as it is now, and the commit that is checked out. It only adds objects to the store. */
-  takeSnapshot: storeMethod<{ location: Location; ancestry: Ancestry }>()(
+  takeSnapshot: stagingMethod<{ location: Location; ancestry: Ancestry }>()(
     z.object({ snapshot: objectId, head: objectId }),
   ),
   /** Touches no file. Where there are conflicts, the snapshot holds their markers. */
@@ -191,15 +197,25 @@ export const snapshotMethods = {
   ),
 
   /** After its set-up: makes the run's `cwd`, and notes what is in the worktree that is not the run's work. `isIndexed`: git has seen it all. */
-  baselineWorktree: storeMethod<{ location: Location; start: string; root: string; cwd: string; isIndexed: boolean }>()(
-    z.object({ readyAt: z.number(), ignored: digest, prepared: objectId.optional(), hasSubmodules: z.boolean() }),
-  ),
+  baselineWorktree: stagingMethod<{
+    location: Location
+    start: string
+    root: string
+    cwd: string
+    isIndexed: boolean
+  }>()(z.object({ readyAt: z.number(), ignored: digest, prepared: objectId.optional(), hasSubmodules: z.boolean() })),
   /** A snapshot of the work in a worktree. `hasIgnored`: it has new or changed files that no snapshot holds. */
-  inspectWorktree: storeMethod<{ checkout: Checkout; start: string; message: string }>()(
-    z.object({ result: objectId, head: objectId, hasIgnored: z.boolean(), changedPackage: z.string().optional() }),
+  inspectWorktree: stagingMethod<{ checkout: Checkout; start: string; message: string }>()(
+    z.object({
+      result: objectId,
+      tree: objectId,
+      head: objectId,
+      hasIgnored: z.boolean(),
+      changedPackage: z.string().optional(),
+    }),
   ),
   /** Turns a checkout's files from one snapshot into another. It fails where they match neither. */
-  switchSnapshot: storeMethod<{ location: Location; from: string; to: string }>()(z.null()),
+  switchSnapshot: stagingMethod<{ location: Location; from: string; to: string }>()(z.null()),
   /** Those of the files that still have conflict markers. */
   filesWithMarkers: method<{ folder: string; files: string[] }>()(paths),
 

@@ -5,9 +5,21 @@ import { join } from 'node:path'
 import { isWithin } from '../../system/paths'
 import { isSecretFile } from '../../system/sensitive-paths'
 import { withheldPaths } from './copies'
-import { entryAt } from './files'
-import { changesBetween, commit, fieldsOf, type Git, gitOn, merge, withScratch } from './git'
-import type { Ancestry, Location, Params } from './methods'
+import { entryAt, MAX_SAVED_BYTES } from './files'
+import {
+  asInput,
+  changesBetween,
+  commit,
+  fieldsOf,
+  filteredEntries,
+  type Git,
+  gitOn,
+  knownObjects,
+  merge,
+  putEntries,
+  withScratch,
+} from './git'
+import type { Ancestry, Location, Params, Staging } from './methods'
 import { retain, type StoreScope, storeGit, storeGitIn, storeOf } from './store'
 
 const SIDES = { '<': 'your work', '>': 'changes outside your worktree' }
@@ -21,14 +33,36 @@ interface Staged {
 }
 
 /** Stages every unignored file in a copy of the checkout's index, which lasts as long as `use`. */
-export function withStaged<T>(scope: StoreScope, location: Location, use: (staged: Staged) => Promise<T>): Promise<T> {
+export function withStaged<T>(
+  scope: StoreScope & Staging,
+  location: Location,
+  use: (staged: Staged) => Promise<T>,
+): Promise<T> {
   return withScratch(async (scratch) => {
     const index = join(scratch, 'index')
     await copyIndex(join(location.gitDir, 'index'), index)
     const git = (await storeGitIn(scope, location)).with({ GIT_INDEX_FILE: index })
+    if (scope.asOnDisk && git.skipsFilter()) await rereadFiltered(git, scope)
     await stageAll(git, scope)
     return use({ git, tree: await git.text(['write-tree']) })
   })
+}
+
+/**
+ * The index holds what the repository's filters made of a file, such as its ciphertext, and we may not run them to get the
+ * file back. A secret or large file is not worth a copy, unless the version in the index is one that a run made.
+ */
+async function rereadFiltered(git: Git, scope: StoreScope): Promise<void> {
+  const entries = (await filteredEntries(git)).filter(({ path }) => entryAt(join(git.cwd, path))?.isFile())
+  const fields = await git.list(['check-attr', '-z', '--stdin', 'filter'], asInput(entries.map(({ path }) => path)))
+  const skipped = entries.filter((_, index) => git.skipsFilter(fields[index * 3 + 2] ?? ''))
+  const isSpared = (path: string) => isSecretFile(path) || (entryAt(path)?.size ?? 0) > MAX_SAVED_BYTES
+  const spared = skipped.flatMap(({ id, path }) => (isSpared(join(git.cwd, path)) ? id : []))
+  const known = await knownObjects(gitOn(scope, scope.repository), spared)
+  await putEntries(
+    git,
+    skipped.filter(({ id }) => !known.has(id)),
+  )
 }
 
 export async function copyIndex(original: string, copy: string): Promise<void> {

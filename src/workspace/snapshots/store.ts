@@ -68,10 +68,21 @@ export async function retain(scope: StoreScope, git: Git, snapshot: string): Pro
   // A clean-up spares all that has a ref, and removes the refs that the engine has no more use for.
   writeFileSync(join(store, 'refs/recent', snapshot), `${snapshot}\n`)
   if (snapshot.length > SHA1_LENGTH) writeFileSync(join(store, 'config'), SHA256_CONFIG)
-  const beyond = await objectsBeyond(git.with({ GIT_DIR: scope.repository }), snapshot, 'HEAD')
-  const borrowed = beyond.filter((id) => !existsSync(objectPath(store, id)))
-  await copyObjects(git, storeGit(scope).with({ GIT_ALTERNATE_OBJECT_DIRECTORIES: '' }), borrowed)
+  await takeOver(scope, git, await objectsBeyond(git.with({ GIT_DIR: scope.repository }), snapshot, 'HEAD'))
   return snapshot
+}
+
+/** Store format 1 kept its snapshots in the repository, under a ref that goes with the worktree. */
+export async function retainPast(scope: StoreScope, git: Git, snapshot: string): Promise<void> {
+  const options = ['--objects', '--no-object-names', '--ignore-missing', snapshot, '^HEAD', '^HEAD^{tree}', '--']
+  const listed = await git.with({ GIT_DIR: scope.repository }).text(['rev-list', ...options])
+  await takeOver(scope, git, listed.split('\n').filter(Boolean))
+}
+
+function takeOver(scope: StoreScope, git: Git, ids: string[]): Promise<void> {
+  const store = storeOf(scope.home, scope.repository)
+  const borrowed = ids.filter((id) => !existsSync(objectPath(store, id)))
+  return copyObjects(git, storeGit(scope).with({ GIT_ALTERNATE_OBJECT_DIRECTORIES: '' }), borrowed)
 }
 
 /** Gives a checkout's own git what it needs to show a snapshot on top of the commit `head`, with no access to the store. */

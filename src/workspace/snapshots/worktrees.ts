@@ -10,7 +10,7 @@ import { entryAt, hashOf, INSTALLED, inSlices } from './files'
 import { commit, Git, gitIn, merge, SUBMODULE } from './git'
 import type { Params } from './methods'
 import { withStaged } from './snapshots'
-import { retain } from './store'
+import { retain, retainPast } from './store'
 
 /** Running Python's tools leaves these all over. */
 export const CACHE = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache)\/$/
@@ -74,8 +74,10 @@ export function inspectWorktree({ checkout, start, message, ...scope }: Params<'
       git.text(['rev-parse', 'HEAD']),
       changedPackages(git, checkout),
     ])
+    if (!checkout.readyAt) await retainPast(scope, git, result)
     return {
       result: await retain(scope, git, result),
+      tree,
       head,
       hasIgnored: ignored !== checkout.ignored || packages.length > 0,
       changedPackage: packages[0],

@@ -16,6 +16,7 @@ import { storeOf } from './store'
 class LeftAlone extends Error {}
 
 const CHANGED = 'it has been changed since'
+const DISK_FULL = 'the disk is full'
 const NO_COPY = 'no copy of it was kept'
 
 const draftIdOf = (path: string) => hashOf(path).slice(0, 32)
@@ -125,8 +126,10 @@ export async function writeFiles({ steps, allOrNothing, ...scope }: Params<'writ
         take(copies, step, index === 1)
         if (!step.after && step.pruneTo) pruneFolders(step.path, step.pruneTo)
       } catch (error) {
-        reasons.set(step, messageOf(error))
-        if (!(error instanceof LeftAlone)) stopped = `writing stopped at an error: ${messageOf(error)}`
+        const isFull = ['ENOSPC', 'EDQUOT'].includes((error as NodeJS.ErrnoException).code ?? '')
+        reasons.set(step, isFull ? DISK_FULL : messageOf(error))
+        if (isFull) stopped = DISK_FULL
+        else if (!(error instanceof LeftAlone)) stopped = `writing stopped at an error: ${messageOf(error)}`
         else if (allOrNothing && (isFile(step.before) || step.after)) stopped = `${step.path} ${changeOf(error)}`
       }
     })

@@ -44,7 +44,7 @@ async function examine({ home, env, project, repository, worktree: { from }, dep
   const [template, git] = await Promise.all([templateOf(personal, repository), gitIn(scope, location)])
   const [{ needed, others }, smudged] = await Promise.all([
     sortIgnored(git, home, template.hooksPath),
-    template.hasFilters ? smudgedEntries(git) : new Set<string>(),
+    template.hasFilters ? smudgedEntries(git) : new Map(),
   ])
   const surveys = new Map<string, Promise<Survey>>()
   const surveyOf = (name: string) => {

@@ -36,11 +36,9 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
         .filter((run) => run.worktree || run.root === conversation.project)
       const all: RunChanges[] = []
       for (const run of [conversation, ...shown]) all.push(await changesOf(run))
-      const isKept = (run: RunKey) => {
-        const { worktree } = runs.get(run)
-        return worktree && hasSomethingToDecide(worktree)
-      }
-      return all.filter(({ run, files, problems }) => files.length || problems.length || isKept(run))
+      return all.filter(
+        ({ run, files, problems }) => files.length || problems.length || hasSomethingToDecide(runs.get(run)),
+      )
     },
 
     applyWorktree: ({ run }) => applyForPerson(core, chosenBy(core.store, runs.get(run))),

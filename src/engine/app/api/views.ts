@@ -4,6 +4,7 @@ import { Refusal } from '../../../protocol/errors'
 import { idOf, type RunKey, runKey, treeOf } from '../../../protocol/ids'
 import { type StoredMessage, textOf } from '../../../protocol/messages'
 import { isLive, type Run } from '../../../protocol/runs'
+import { isBeingApplied } from '../../features/worktrees/apply'
 import { budgetOf } from '../../runtime/budget'
 import { openCards } from '../../runtime/cards'
 import { modeInForce } from '../../runtime/run-policy'
@@ -24,7 +25,8 @@ export function serveViews({
   config,
   drivers,
   hosts,
-}: Parts<'store' | 'config' | 'drivers' | 'hosts'>): Served<typeof viewsApi> {
+  scheduler,
+}: Parts<'store' | 'config' | 'drivers' | 'hosts' | 'scheduler'>): Served<typeof viewsApi> {
   const { runs, messages, requests } = store
 
   function isSettled(tree: string): boolean {
@@ -88,6 +90,7 @@ export function serveViews({
       conversations: store.conversations.list(storedProject(project), limit),
       requests: openCards(store),
       usageLimits: store.trees.owned().flatMap(({ id }) => usageLimitOf(id) ?? []),
+      cutOffApplies: store.conversations.cutOffApplies().filter(({ run }) => !isBeingApplied(scheduler, run)),
       today: store.usage.today(),
       notices: store.notices(),
     }),

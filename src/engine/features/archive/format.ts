@@ -102,7 +102,7 @@ const message: z.ZodType<Message> = z.discriminatedUnion('role', [
 const check = z
   .object({
     ...{ command: text, tries: count, output: text, escalatedFrom: text.optional() },
-    state: z.enum(['pending', 'running', 'passed', 'failed']),
+    state: z.enum(['pending', 'running', 'passed', 'failed', 'outdated']),
     flags: list(z.object({ text, paths: list(text) })),
   })
   .optional()

@@ -8,6 +8,7 @@ import type { Feature } from '../../runtime/features'
 import { cancelRuns } from '../../runtime/lifecycle'
 import type { Runtime } from '../../runtime/runtime'
 import type { Records, Tx } from '../../store/store'
+import { warnDependants } from '../changes/outdated'
 import { discardWorktree } from '../worktrees/discard'
 import { startPrepared } from './for-message'
 import { judgeOf, updatePicking, withDescendants } from './picking'
@@ -45,6 +46,7 @@ function tellPick(tx: Tx, attempt: Run): void {
     picked?.id === attempt.id && !applied && attempt.status === 'incomplete' && attempt.check?.state === 'failed'
   const hasRisen = pick.status === 'incomplete' && !picked && passes(attempt)
   if (!hasFallen && !hasRisen) return
+  if (hasFallen) warnDependants(tx, attempt, `${attempt.id} now fails its check and is no longer the pick`)
   updatePicking(tx, pick.key, { gaveUp: undefined, picked: undefined })
   if (isLive(pick)) tx.runs.update(pick.key, { pendingOutcome: null })
   else revive(tx, pick.key, { pendingOutcome: null, messageId: attempt.messageId })
@@ -62,7 +64,10 @@ async function discardRivals(runtime: Runtime, pick: PickRun): Promise<void> {
   const rivals = attempts.filter((run) => !applied.includes(run))
   await store.write((tx) => {
     const { picked } = tx.runs.ofKind('pick', pick.key).picking
-    updatePicking(tx, pick.key, { picked: picked?.id === winner.id ? picked : { id: winner.id, by: 'apply' } })
+    if (picked?.id === winner.id) return
+    const former = attempts.find(({ id }) => id === picked?.id)
+    if (former) warnDependants(tx, former, `${winner.id} was applied in place of the pick, ${former.id}`)
+    updatePicking(tx, pick.key, { picked: { id: winner.id, by: 'apply' } })
   })
   const needless = () => [
     ...withDescendants(

@@ -106,7 +106,10 @@ async function askPerson(session: Session, candidates: Run[]): Promise<void> {
       candidates.find(({ label, id }) => named(label) || named(id))
     // Words that name no attempt are for whoever started them.
     if (!chosen) return giveUp(session, `The person answered: ${answer.text}`)
-    if (passes(store.runs.get(chosen.key))) return decide(session, { id: chosen.id, by: 'person' })
+    // The person may have changed the one that they choose.
+    const now = store.runs.get(chosen.key)
+    if (passes(now.check?.state === 'outdated' ? { ...now, check: undefined } : now))
+      return decide(session, { id: chosen.id, by: 'person' })
   } else if (answer) {
     const why = answer.kind === 'unattended' ? 'Nobody is there to choose.' : 'The person chose none.'
     return giveUp(session, why)

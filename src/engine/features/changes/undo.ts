@@ -7,9 +7,8 @@ import type { Run } from '../../../protocol/runs'
 import { concernsFile, isFile, isFolder, isSameVersion } from '../../../protocol/snapshots'
 import { listPaths } from '../../../protocol/text'
 import type { WriteStep } from '../../../workspace/interface'
-import { escapeTags, fromApp } from '../../runtime/notices'
+import { tellAgent } from '../../runtime/notices'
 import type { StoredChange } from '../../store/file-changes'
-import type { Tx } from '../../store/store'
 import { byPath, shownPath, spansOf } from './changes'
 import { recoverChanges } from './recovery'
 import { type ChangeParts, callWorkspace, copyScope } from './workspace'
@@ -123,11 +122,6 @@ export async function restoreMessage(
 }
 
 const rowsOf = (items: Item[]) => items.map(({ changes }) => changes.map(({ id }) => id))
-
-/** It reads this before its next turn. */
-export function tellAgent(tx: Tx, { key }: Run, news: string): void {
-  tx.inbox.add(key, 'steer', { role: 'user', source: 'context', text: fromApp(escapeTags(news)) })
-}
 
 /** Takes back what the write `id` of a run did, as if it had never been. */
 export async function rollBackWrite(parts: ChangeParts, run: Run, id: string): Promise<Restored> {

@@ -1,11 +1,12 @@
 // The one way in which Offshoot itself writes to a folder: journal the steps, have the workspace take them, record what it did.
 import type { RunKey } from '../../../protocol/ids'
-import { concernsFile, isSameVersion } from '../../../protocol/snapshots'
+import { type Change, concernsFile, isSameVersion } from '../../../protocol/snapshots'
 import type { Worktree } from '../../../protocol/worktrees'
 import type { Outcome } from '../../../workspace/interface'
-import type { AppliedWork } from '../../store/file-changes'
+import type { AppliedWork, Author } from '../../store/file-changes'
 import type { OpenChange, OpenWrite } from '../../store/open-changes'
 import type { Tx } from '../../store/store'
+import { correctVerdict, isVerdictWrong } from './outdated'
 import { untracked, withFileLocks } from './tracking'
 import { type ChangeParts, callWorkspace, copyScope } from './workspace'
 
@@ -57,6 +58,7 @@ function record(tx: Tx, write: Write, outcomes: Outcome[]): void {
     else tx.fileChanges.forgetWrite(path)
     return isSameVersion(before, now) ? [] : { path, before, after: now }
   })
+  outdateVerdicts(tx, author, taken)
   if (purpose.type === 'change') {
     const { applied } = purpose
     for (const change of taken) tx.fileChanges.add(author, { ...change, applied, write: write.id })
@@ -69,6 +71,16 @@ function record(tx: Tx, write: Write, outcomes: Outcome[]): void {
   else {
     tx.fileChanges.setUndone(author.tree, rows, purpose.type === 'undo')
     if (rows.length) for (const work of purpose.applied) setApplied(tx, work, author.root, purpose.type === 'redo')
+  }
+}
+
+/** Of the run that owns the folder, and of those that changed these files in it. */
+function outdateVerdicts(tx: Tx, { tree, root }: Author, changes: Change[]): void {
+  const paths = new Set(changes.map(({ path }) => path))
+  for (const run of paths.size ? tx.runs.inTree(tree) : []) {
+    if (run.root !== root || !isVerdictWrong(run, true)) continue
+    const isOwner = run.worktree || !run.parent
+    if (isOwner || tx.fileChanges.ofRun(run.key).some(({ path }) => paths.has(path))) correctVerdict(tx, run.key, true)
   }
 }
 

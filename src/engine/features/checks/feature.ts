@@ -45,7 +45,8 @@ async function beforeTurn(session: Session): Promise<void> {
       )
     })
   }
-  const isUnderWay = verdict?.state !== 'passed' && verdict?.command === check.command && verdict.tries < check.tries
+  const hasPassed = verdict?.state === 'passed' || verdict?.state === 'outdated'
+  const isUnderWay = !hasPassed && verdict?.command === check.command && verdict.tries < check.tries
   if (isUnderWay) return
   await store.write((tx) => {
     if (verdict?.state === 'failed') append(tx, key, failureNotice(verdict, 'This was its last output.'))

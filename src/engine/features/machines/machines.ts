@@ -13,14 +13,15 @@ import { escapeTags, fromApp } from '../../runtime/notices'
 import type { Scheduler } from '../../runtime/scheduler/scheduler'
 import { firstFree } from '../../runtime/scheduler/semaphore'
 import { CLOSING, type Session } from '../../runtime/session'
+import type { Store } from '../../store/store'
 import { untilPrepared } from '../worktrees/prepare'
 import { ownerOf } from '../worktrees/worktree'
-import type { Description } from './connection'
+import type { Connection, Description } from './connection'
 import type { Machine } from './machine'
 import type { Placement } from './placement'
 import type { ServerFiles } from './server-files'
 
-const TEST_MS = 60_000
+const VISIT_MS = 60_000
 /** How long quitting waits for runs to tidy up on their machines. */
 const TIDY_MS = 2000
 
@@ -43,6 +44,7 @@ export class Machines {
     beforeEnd: async (session) => {
       if (this.parts.hosts.remoteOf(session.key)) await this.ofRun.get(session)?.finish(session.signal)
     },
+    onDiscard: ({ store }, run) => this.discardFolder(store, run),
   }
 
   /** Comes after them. The files travel while the model thinks, and a call that needs them waits and meets any failure. */
@@ -58,20 +60,45 @@ export class Machines {
   /** Starts the server there, and sends nothing of any project. A Slurm job that has to wait is given up. */
   async test(name: string): Promise<{ summary: string; lacks: string[] }> {
     if (!Object.hasOwn(this.parts.config.settings().machines, name)) throw new Refusal(`There is no machine "${name}".`)
+    return this.visit(name, async (connection, { summary, lacks }) => {
+      const problem = await connection.call('sandboxProblem', null)
+      const sandbox = problem ? [`The sandbox does not work there, so commands need approval. ${problem}`] : []
+      return { summary, lacks: [...lacks, ...sandbox] }
+    })
+  }
+
+  /** Connects for one errand. */
+  private async visit<T>(name: string, errand: (connection: Connection, about: Description) => Promise<T>): Promise<T> {
     const { promise: late, reject } = Promise.withResolvers<never>()
     let reason = `The machine "${name}" did not answer within a minute.`
     const { connection, end } = (await this.machine(name)).lease((job) => {
       reason = `The Slurm queue of "${name}" is full: job ${job} did not start within a minute, and was cancelled.`
     })
-    const timer = setTimeout(() => reject(new Refusal(reason)), TEST_MS)
+    const timer = setTimeout(() => reject(new Refusal(reason)), VISIT_MS)
     try {
-      const { summary, lacks } = await Promise.race([connection.ready, late])
-      const problem = await connection.call('sandboxProblem', null)
-      const sandbox = problem ? [`The sandbox does not work there, so commands need approval. ${problem}`] : []
-      return { summary, lacks: [...lacks, ...sandbox] }
+      return await Promise.race([connection.ready.then((about) => errand(connection, about)), late])
     } finally {
       clearTimeout(timer)
       end()
+    }
+  }
+
+  /** A machine that cannot be reached keeps its folder, and Discard stays on offer. */
+  private async discardFolder(store: Store, { key }: Run): Promise<string | undefined> {
+    const leaving = this.ofOwner.get(key)
+    if (leaving?.isOver) await leaving.left.promise
+    const run = await store.write((tx) => tx.runs.get(key))
+    if (!run.machine?.hasFolder || !run.worktree) return undefined
+    const [{ name }, [, { copyNameOf }]] = [run.machine, await load()]
+    const copy = copyNameOf(run, run.worktree.repository)
+    try {
+      const kept = await this.visit(name, (connection) => connection.call('discardCopy', copy))
+      await store.write((tx) =>
+        tx.runs.update(key, ({ machine }) => ({ machine: { name, queuedMs: machine?.queuedMs } })),
+      )
+      return kept ? `The files that it wrote on ${name} are kept there for 14 days, in ${kept}.` : undefined
+    } catch (error) {
+      return `Its folder on ${name} is still there. ${messageOf(error)}`
     }
   }
 
@@ -177,7 +204,7 @@ export class Machines {
       const run = tx.runs.get(key)
       if (!isLive(run)) return
       const isFirst = !remoteMachineOf(run) || run.machine?.queuedMs === undefined
-      tx.runs.update(key, { machine: { name, queuedMs: Date.now() - since } })
+      tx.runs.update(key, { machine: { name, queuedMs: Date.now() - since, hasFolder: run.machine?.hasFolder } })
       if (isFirst) append(tx, key, { role: 'user', source: 'context', text: fromApp(escapeTags(lines.join('\n'))) })
     })
   }

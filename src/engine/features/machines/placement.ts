@@ -7,7 +7,7 @@ import { messageOf, Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import type { ToolResult } from '../../../protocol/messages'
 import type { CallContext } from '../../../protocol/peer'
-import type { RunMachine } from '../../../protocol/runs'
+import type { Run, RunMachine } from '../../../protocol/runs'
 import { listPaths } from '../../../protocol/text'
 import { clip } from '../../../system/clip'
 import { KeyedLock } from '../../../system/keyed-lock'
@@ -71,6 +71,10 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined, gra
     signal?.addEventListener('abort', giveUp)
     work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', giveUp))
   })
+}
+
+export function copyNameOf({ tree, id }: Run, repository: string): CopyName {
+  return { project: hash('sha256', repository).slice(0, 16), name: `${tree}-${id}` }
 }
 
 export class Placement {
@@ -340,7 +344,7 @@ export class Placement {
     const { name, settings } = this.machine
     const run = store.runs.get(this.owner)
     const { repository, location } = this.original()
-    const id = { project: hash('sha256', repository).slice(0, 16), name: `${run.tree}-${run.id}` }
+    const id = copyNameOf(run, repository)
     const folders = machineFolders(about.base)
     const paths = new Paths([
       [location.path, folders.copy(id.name)],
@@ -353,7 +357,7 @@ export class Placement {
     const confined = ['auto', 'read-only'].includes(modeOf({ ...policyOf(this.parts, this.owner), inWorktree }))
     const setup = command ? { command, confined, env: this.environment(about, confined) } : undefined
     try {
-      this.show({ step: `Sending the project to ${name}` })
+      this.show({ step: `Sending the project to ${name}`, hasFolder: true })
       const sent = await this.send(link, id)
       if (!sent) throw new Error('The worktree has no tree.')
       const { tree, whole, withheld } = sent
@@ -440,7 +444,9 @@ export class Placement {
     // A connection that is lost has ended its commands.
     if (connection?.isUp) await connection.call('release', { run }).catch(() => {})
     if (!isLast) return
-    if (copy && !keepsFiles && !this.isAhead) await copy.connection.call('removeCopy', copy.id).catch(() => {})
+    const mayGo = copy && !keepsFiles && !this.isAhead
+    if (mayGo && (await copy.connection.call('removeCopy', copy.id).catch(() => false)))
+      this.show({ hasFolder: undefined })
     lease?.end()
     this.slot()
     this.left.resolve()

@@ -103,7 +103,7 @@ async function list(parts: ChangeParts, { run: key, scope }: ReviewSubject): Pro
     }
   }
   const worktrees = isolated
-    .filter(({ worktree }) => ['open', 'applied'].includes(worktree.state) || hasSomethingToDecide(worktree))
+    .filter((run) => ['open', 'applied'].includes(run.worktree.state) || hasSomethingToDecide(run))
     .map((one) => one.key)
   return { entries, worktrees, problems: [...new Set(problems)] }
 }

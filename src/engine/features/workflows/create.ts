@@ -13,15 +13,19 @@ import { assertRoom } from './check'
 import { describeProgress, progressOf, sizeOf } from './progress'
 import { rescanWorkflow } from './retry'
 import { fillCommands } from './shell-words'
+import { fillAroundItems } from './step-jobs'
 
 /** Puts the input in place of `{{input}}`. If no step has that, those with a task that need no other are told it. */
 export function withInput({ name, steps, input: expected }: Workflow, input = ''): Step[] {
   const isPlaced = needsInput(steps)
   if (isPlaced && !input.trim())
     throw new Refusal(`The workflow ${name} needs an input: ${expected ?? 'its tasks have {{input}}'}`)
+  const fill = (text: string) => text.replace(INPUT, () => input)
   return steps.map((step) => {
-    if (isPlaced)
-      return { ...step, ...fillCommands(step, INPUT, () => input), task: step.task.replace(INPUT, () => input) }
+    if (isPlaced) {
+      const task = step.forEach ? fillAroundItems(step.task, fill) : fill(step.task)
+      return { ...step, ...fillCommands(step, INPUT, () => input), task }
+    }
     const isTold = input && step.task && !step.needs?.length && !step.forEach
     return isTold ? { ...step, task: `${step.task}\n\nInput: ${input}` } : step
   })

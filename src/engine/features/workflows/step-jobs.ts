@@ -10,6 +10,16 @@ import { fillCommands } from './shell-words'
 
 export const ITEM = /\{\{\s*item((?:\.[\w-]+)*)\s*\}\}/gi
 
+/** The same with any number of backslashes, as in `{{\item}}`, which stands for the text with one fewer. */
+const ITEM_OR_ESCAPED = /\{\{(\\*)\s*item((?:\.[\w-]+)*)\s*\}\}/gi
+
+/** Changes the text around a task's items with `fill`, and keeps what that puts in from being taken for one. */
+export function fillAroundItems(task: string, fill: (text: string) => string): string {
+  const [items, texts] = [task.match(ITEM) ?? [], task.split(ITEM).filter((_, index) => index % 2 === 0)]
+  const escaped = (text: string) => text.replace(ITEM_OR_ESCAPED, (written) => `{{\\${written.slice(2)}`)
+  return texts.map((text, index) => escaped(fill(text)) + (items[index] ?? '')).join('')
+}
+
 /** The first part of the dotted `path` names `value` itself. */
 function valueAt(value: unknown, path: string): unknown {
   return path
@@ -42,8 +52,10 @@ function assertFields(task: string, items: unknown[]): void {
 }
 
 function taskFor(task: string, item: unknown): string {
-  if (!task.match(ITEM)) return `${task}\n\nItem: ${asText(item)}`
-  return task.replace(ITEM, (_, path: string) => asText(valueAt(item, path)))
+  const filled = task.replace(ITEM_OR_ESCAPED, (written, escapes: string, path: string) =>
+    escapes ? `{{${written.slice(3)}` : asText(valueAt(item, path)),
+  )
+  return task.match(ITEM) ? filled : `${filled}\n\nItem: ${asText(item)}`
 }
 
 /** What a step that is ready launches: one job, or one for each item, with the reports and worktrees of the steps it needs. */

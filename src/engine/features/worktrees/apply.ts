@@ -10,7 +10,7 @@ import { isLive, type Run } from '../../../protocol/runs'
 import { listPaths, plural } from '../../../protocol/text'
 import type { Location, Plan } from '../../../workspace/interface'
 import { judge } from '../../policy/judge'
-import { escapeTags } from '../../runtime/notices'
+import { escapeTags, tellAgent } from '../../runtime/notices'
 import { authorize } from '../../runtime/requests'
 import { policyOf } from '../../runtime/run-policy'
 import type { Runtime } from '../../runtime/runtime'
@@ -18,7 +18,7 @@ import { WAITING } from '../../runtime/scheduler/run-slot'
 import type { Call } from '../../runtime/tool'
 import type { AppliedWork } from '../../store/file-changes'
 import { recoverChanges } from '../changes/recovery'
-import { rollBackWrite, tellAgent } from '../changes/undo'
+import { rollBackWrite } from '../changes/undo'
 import { type ChangeParts, callGit, callWorkspace, copyScope, DiffReply } from '../changes/workspace'
 import { shortfallOf, writeFolder } from '../changes/write-folder'
 import { HAS_IGNORED } from './settle'
@@ -44,6 +44,13 @@ import {
 /** What an apply would change. The paths are relative to `folder`. */
 type Proposal = Plan & { folder: string; repository: string }
 
+/** With the worktree's lock, and one of its own that tells an apply under way from one that was cut off. */
+function asApply<T>(parts: ChangeParts, key: RunKey, task: (run: Isolated) => Promise<T>): Promise<T> {
+  return parts.scheduler.files.run(`apply of ${key}`, () => withWorktree(parts, key, task))
+}
+
+export const isBeingApplied = ({ files }: Runtime['scheduler'], key: RunKey) => files.isHeld(`apply of ${key}`)
+
 /**
  * Merges a finished run's work into the root of `target`, as plain changes to files, or changes nothing. If `isCleared`
  * turns the plan down, it resolves with that plan.
@@ -58,14 +65,16 @@ function applyWork(
 async function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleared = (_plan: Proposal) => true) {
   await recoverChanges(parts)
   let earlier: Isolated[] = []
-  const applying = withWorktree(parts, key, async (found): Promise<Applied | Proposal> => {
+  const applying = asApply(parts, key, async (found): Promise<Applied | Proposal> => {
     assertAtRest(parts, found)
     // One that was cut off is taken back and merged anew, since the files may have changed meanwhile.
     const { run } = await takeBack(parts, found)
     const { state, checkout, repository } = run.worktree
     if (state === 'discarded') throw new Refusal(`The worktree of ${run.id} was discarded.`)
     if (state !== 'open' && !checkout) return { files: [], conflicts: [] }
-    const { work, hasIgnored } = checkout ? await inspect(parts, run, checkout) : { ...run.worktree, hasIgnored: false }
+    const { work, hasIgnored } = checkout
+      ? await inspect(parts, run, checkout, true)
+      : { ...run.worktree, hasIgnored: false }
     if (!work) return { files: [], conflicts: [] }
     const unresolved = await stillMarked(parts, run)
     if (unresolved.length) return { files: [], conflicts: unresolved }
@@ -285,7 +294,7 @@ async function preview({ session: { runtime, config } }: Call, { id, label }: Ru
   return { diff: `@@ ${plural(diffs.length, 'file')} @@\n${diffsAsText(diffs)}`, apply: { id, label, files: diffs } }
 }
 
-function resultOf({ id, key, worktree }: Run, { files, conflicts }: Applied): ToolResult {
+function resultOf({ id, key, worktree, check }: Run, { files, conflicts }: Applied): ToolResult {
   const result = (summary: string, text: string) => ({ text: escapeTags(text), details: { runs: [key], summary } })
   if (conflicts.length) {
     const text =
@@ -296,5 +305,7 @@ function resultOf({ id, key, worktree }: Run, { files, conflicts }: Applied): To
   const done = files.length
     ? `Applied the work of ${id} to your files, uncommitted: ${listPaths(files)}.`
     : `${id} has nothing new to apply.`
-  return result(plural(files.length, 'file'), worktree?.problem ? `${done} ${worktree.problem}` : done)
+  const unchecked = check?.state === 'outdated' && 'Its files changed after its check, so they are unchecked.'
+  const notes = [done, worktree?.problem, worktree?.outdatedStart, unchecked]
+  return result(plural(files.length, 'file'), notes.filter(Boolean).join(' '))
 }

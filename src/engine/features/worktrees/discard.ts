@@ -3,6 +3,7 @@
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { canBringBack } from '../../../protocol/worktrees'
+import type { Runtime } from '../../runtime/runtime'
 import { type ChangeParts, callGit } from '../changes/workspace'
 import { isOnBranch, refreshBranch } from './branch'
 import {
@@ -17,7 +18,7 @@ import {
 } from './worktree'
 
 /** Its work stays as a snapshot, and the files that no snapshot holds are set aside. Resolves with their folder, if any. */
-export function discardWorktree(parts: ChangeParts, key: RunKey): Promise<{ setAside: string | null }> {
+export function discardWorktree(parts: Runtime, key: RunKey): Promise<{ setAside: string | null }> {
   return withWorktree(parts, key, async (stored) => {
     assertAtRest(parts, stored)
     const run = isOnBranch(stored) ? await refreshBranch(parts, stored) : stored
@@ -40,9 +41,17 @@ export function discardWorktree(parts: ChangeParts, key: RunKey): Promise<{ setA
     const problem = setAside ? `Its files that git does not see are kept for 7 days in ${setAside}.` : undefined
     const discarded = work && summary?.files ? { at: Date.now(), work, summary } : undefined
     const unapplied = { state: 'discarded', discarded, work: undefined, summary: undefined } as const
-    await updateWorktree(parts, run, { checkout: null, conflicts: undefined, problem, ...(isOpen && unapplied) })
+    const left = await updateWorktree(parts, run, {
+      checkout: null,
+      conflicts: undefined,
+      problem,
+      ...(isOpen && unapplied),
+    })
     await parts.store.sync()
     await removeCheckout(parts, run)
+    const notes = await Promise.all(parts.features.all.map((feature) => feature.onDiscard?.(parts, left)))
+    if (notes.some(Boolean))
+      await updateWorktree(parts, left, { problem: [problem, ...notes].filter(Boolean).join(' ') })
     return { setAside }
   })
 }

@@ -64,6 +64,7 @@ export async function isolate(parts: ChangeParts, source: Run, merge: Run[] = []
   const { head, snapshot } = await callGit(parts, 'takeSnapshot', {
     repository,
     location,
+    asOnDisk: true,
     ancestry: ancestryOf(parts, source, others),
   })
   let start = snapshot
@@ -151,7 +152,7 @@ async function markConflicts(parts: ChangeParts, run: Isolated, checkout: Checko
   const { repository } = run.worktree
   const target = (await exists(parts, root)) ? { ...run, root } : await destinationOf(parts, run)
   const snapshotOf = async (location: Location, ancestry: Ancestry) =>
-    (await callGit(parts, 'takeSnapshot', { repository, location, ancestry })).snapshot
+    (await callGit(parts, 'takeSnapshot', { repository, location, ancestry, asOnDisk: true })).snapshot
   const theirs = await snapshotOf(await checkoutOf(parts, target), ancestryOf(parts, target, [run]))
   const ours = await snapshotOf(checkout, { parents: [run.worktree.start], ifKept: [] })
   const { snapshot: start, conflicts: files } = await callGit(parts, 'mergeSnapshots', {
@@ -160,7 +161,7 @@ async function markConflicts(parts: ChangeParts, run: Isolated, checkout: Checko
     ours,
     theirs,
   })
-  await callGit(parts, 'switchSnapshot', { repository, location: checkout, from: ours, to: start })
+  await callGit(parts, 'switchSnapshot', { repository, location: checkout, from: ours, to: start, asOnDisk: true })
   const worktree: Worktree = {
     ...run.worktree,
     start,

@@ -93,6 +93,7 @@ async function prepare(session: Session, run: Isolated, location: Location, root
   const { repository, start } = worktree
   const isIndexed = filled.isIndexed && !setup
   const { hasSubmodules, ...baseline } = await callGit(runtime, 'baselineWorktree', {
+    asOnDisk: !worktree.branch,
     repository,
     location,
     start,

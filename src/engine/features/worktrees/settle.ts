@@ -6,6 +6,7 @@ import type { RunKey } from '../../../protocol/ids'
 import type { Run } from '../../../protocol/runs'
 import { listPaths, plural } from '../../../protocol/text'
 import type { Checkout, DiffSummary } from '../../../protocol/worktrees'
+import { warnDependants } from '../changes/outdated'
 import { type ChangeParts, callGit, callWorkspace, type DiffReply, MAX_DIFFED_FILES } from '../changes/workspace'
 import { isOnBranch, refreshBranch } from './branch'
 import {
@@ -37,18 +38,21 @@ async function assess(parts: ChangeParts, run: Isolated, checkout: Checkout) {
 /** Just before a run ends: sums up its worktree, and removes one that provably holds nothing. Never rejects over git. */
 export function settleWorktree(parts: ChangeParts, key: RunKey): Promise<void> {
   return withWorktree(parts, key, async (run) => {
-    const { state, checkout, appliedTo } = run.worktree
+    const { state, checkout, appliedTo, endedWith } = run.worktree
     if (state !== 'open' || !checkout) return
     try {
       if (isOnBranch(run)) return void (await refreshBranch(parts, run, { asStage: true }))
-      const { work, summary, hasIgnored, hasWork, changedPackage } = await assess(parts, run, checkout)
+      const { work, summary, hasIgnored, hasWork, changedPackage, tree } = await assess(parts, run, checkout)
+      if (endedWith && endedWith !== tree)
+        await parts.store.write((tx) => warnDependants(tx, run, `${run.id} has worked on and changed its files`))
+      const found = { changedPackage, endedWith: tree }
       if (hasWork || hasIgnored) {
-        await updateWorktree(parts, run, { work, summary, changedPackage, ...(!hasWork && { problem: HAS_IGNORED }) })
+        await updateWorktree(parts, run, { work, summary, ...found, ...(!hasWork && { problem: HAS_IGNORED }) })
         return
       }
       const remove = isDispensable(parts, run)
       const rest = appliedTo.length ? ({ state: 'applied' } as const) : ({ state: 'empty', work, summary } as const)
-      await updateWorktree(parts, run, { ...rest, changedPackage, checkout: remove ? null : checkout })
+      await updateWorktree(parts, run, { ...rest, ...found, checkout: remove ? null : checkout })
       if (remove) await removeCheckout(parts, run)
     } catch (error) {
       const problem = `Its changes could not be checked, so the worktree is kept as it is. ${messageOf(error)}`
@@ -96,7 +100,7 @@ function describeSummary({ files, added, removed, paths }: DiffSummary): string 
 /** For a run's report: where its work is, what it comes to, and how to apply it. */
 export function describeWorktree({ id, worktree }: Run): string | undefined {
   if (!worktree || worktree.state === 'pending') return undefined
-  const { state, checkout, summary, problem } = worktree
+  const { state, checkout, summary, problem, outdatedStart } = worktree
   const apply = `Nothing of it is in your folder until you call subagents {"action":"apply","ids":["${id}"]}.`
   const lines = {
     open: `Its work is in ${checkout ? `the worktree ${checkout.root}` : 'a snapshot'}${summary ? `: ${describeSummary(summary)}` : ''}. ${apply}`,
@@ -104,7 +108,7 @@ export function describeWorktree({ id, worktree }: Run): string | undefined {
     applied: 'The work in its worktree has been applied.',
     discarded: 'Its worktree was discarded.',
   }
-  return problem ? `${lines[state]} ${problem}` : lines[state]
+  return [lines[state], problem, outdatedStart].filter(Boolean).join(' ')
 }
 
 /** The diffs of a worktree's latest work, applied or not. */

@@ -5,6 +5,7 @@ import { isLive, type Run } from '../../../protocol/runs'
 import { type Checkout, canBringBack, type DiffSummary, type Worktree } from '../../../protocol/worktrees'
 import type { Ancestry, Location } from '../../../workspace/interface'
 import type { Parts } from '../../runtime/runtime'
+import { correctVerdict, isVerdictWrong } from '../changes/outdated'
 import { stopWatching } from '../changes/tracking'
 import { type ChangeParts, callGit, callWorkspace } from '../changes/workspace'
 
@@ -17,9 +18,10 @@ export function isIsolated(run: Run): run is Isolated {
   return Boolean(run.worktree)
 }
 
-/** True of discarded work, and of a worktree that is kept for its ignored files. */
-export function hasSomethingToDecide(worktree: Worktree): boolean {
-  return canBringBack(worktree) || Boolean(worktree.checkout && worktree.problem)
+/** True of discarded work, and of a worktree that is kept for its ignored files, here or on a machine. */
+export function hasSomethingToDecide({ worktree, machine }: Run): boolean {
+  if (!worktree) return false
+  return canBringBack(worktree) || Boolean(worktree.checkout && worktree.problem) || Boolean(machine?.hasFolder)
 }
 
 /** The run whose worktree this run works in: itself, an ancestor, or the source of a fork. */
@@ -64,8 +66,11 @@ export async function updateWorktree(
   run: Isolated,
   patch: Partial<Worktree>,
 ): Promise<Isolated> {
-  const worktree = { ...run.worktree, ...patch }
-  return { ...(await store.write((tx) => tx.runs.update(run.key, { worktree }))), worktree }
+  // The warning comes from other runs, which do not take the worktree's lock.
+  const change = ({ worktree }: Run) => ({
+    worktree: { ...run.worktree, outdatedStart: worktree?.outdatedStart, ...patch },
+  })
+  return (await store.write((tx) => tx.runs.update(run.key, change))) as Isolated
 }
 
 /** The other runs that work in this run's worktree. */
@@ -91,17 +96,24 @@ export function baseOf({ worktree, project }: Isolated, root: string): string {
   return worktree.shared[root] ?? worktree.shared[project] ?? worktree.start
 }
 
-/** Looks at a worktree on disk. `hasIgnored`: it has new or changed files that no snapshot holds. */
-export async function inspect(parts: ChangeParts, run: Isolated, checkout: Checkout) {
+/**
+ * Looks at a worktree on disk, and so finds out whether its check still holds. `hasIgnored`: it has new or changed files
+ * that no snapshot holds. A branch is compared with its commits, so by default its files are taken as git has them.
+ */
+export async function inspect(parts: ChangeParts, run: Isolated, checkout: Checkout, asOnDisk = !run.worktree.branch) {
   const [{ result, ...found }, { root }] = await Promise.all([
     callGit(parts, 'inspectWorktree', {
       repository: run.worktree.repository,
       checkout,
+      asOnDisk,
       start: run.worktree.start,
       message: `Work of ${run.key}`,
     }),
     destinationOf(parts, run),
   ])
+  const { endedWith } = run.worktree
+  if (endedWith && isVerdictWrong(run, found.tree !== endedWith))
+    await parts.store.write((tx) => correctVerdict(tx, run.key, found.tree !== endedWith))
   return { work: { base: baseOf(run, root), result }, ...found }
 }
 

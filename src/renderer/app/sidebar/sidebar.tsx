@@ -101,7 +101,7 @@ function Entry({ command, page, children }: { command: Command; page?: Page; chi
 }
 
 function RequestCount() {
-  const count = useOverview(({ data }) => data?.requests.length ?? 0)
+  const count = useOverview(({ data }) => (data ? data.requests.length + data.cutOffApplies.length : 0))
   return count > 0 && <Chip tone="warn">{count}</Chip>
 }
 

@@ -41,13 +41,13 @@ export function WorktreeBar({ run: key }: { run: RunKey }) {
   })
   const bringBack = useAction(() => engine.call('bringBackWorktree', { run: key }))
   const sendBack = useAction(() => engine.call('sendBack', { run: key }))
-  if (!run?.worktree || run.branch) return null
+  if (!run?.worktree || (run.branch && !run.worktree.cutOff)) return null
 
   const { state, path, problem, conflicts, cutOff, canBringBack } = run.worktree
   const atWork = state === 'open' && isLive(run)
   const undecided = state === 'open' && !atWork && !cutOff
   // One that is kept for its ignored files has nothing to apply, but takes up the disk.
-  const canDiscard = undecided || (Boolean(path) && state !== 'open' && !isLive(run))
+  const canDiscard = undecided || (Boolean(path || run.machine?.hasFolder) && state !== 'open' && !isLive(run))
   return (
     <fieldset aria-label={`Worktree of ${run.label}`} className="card flex min-w-0 flex-col gap-2 px-3 py-2 text-sm">
       <div className="flex flex-wrap items-center gap-1.5">

@@ -6,7 +6,7 @@ import { Chip } from '../../ui/chip'
 import { CodeBlock } from '../../ui/markdown/code-block'
 import { Section } from '../../ui/section'
 
-const TONES = { pending: 'neutral', running: 'neutral', passed: 'accent', failed: 'danger' } as const
+const TONES = { pending: 'neutral', running: 'neutral', passed: 'accent', failed: 'danger', outdated: 'warn' } as const
 
 interface Props {
   check: CheckVerdict
@@ -53,6 +53,11 @@ export function CheckSection({ check }: { check: CheckVerdict }) {
       <div className="flex flex-wrap gap-1.5">
         <Chips check={check} />
       </div>
+      {check.state === 'outdated' && (
+        <p className="text-muted text-sm">
+          Its files changed after this check. Send it a message to have them checked again.
+        </p>
+      )}
       <CodeBlock code={`$ ${check.command}\n${check.output}`.trimEnd()} language="text" />
     </Section>
   )

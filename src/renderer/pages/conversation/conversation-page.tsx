@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useState } from 'react'
 import { type RunKey, treeOf } from '../../../protocol/ids'
 import { isLive, type Status } from '../../../protocol/runs'
 import { plural } from '../../../protocol/text'
+import { CutOffApplies } from '../../features/changes/cut-off-applies'
 import { LazyReview } from '../../features/review/lazy-review'
 import { RunLink } from '../../features/runs/run-link'
 import { TrustCard } from '../../features/setup/trust-card'
@@ -135,6 +136,7 @@ function Conversation({ conversation }: { conversation: RunKey }) {
         <div className="mb-2 empty:hidden">
           <TrustCard project={run.project} onlyAgain />
         </div>
+        <CutOffApplies conversation={conversation} />
         <Banners conversation={conversation} />
         <ConversationComposer run={run} />
       </div>

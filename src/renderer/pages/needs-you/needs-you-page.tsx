@@ -1,11 +1,13 @@
 import { CircleCheck } from 'lucide-react'
 import { type KeyboardEvent, useEffect, useRef } from 'react'
+import type { CutOffApply } from '../../../protocol/api/views'
 import type { Request } from '../../../protocol/requests'
 import { folderName } from '../../client/engine'
 import { RequestCard } from '../../features/requests/request-card'
 import { navigate } from '../../state/navigation'
 import { summaryOf, useOverview } from '../../state/overview'
 import { Age } from '../../ui/age'
+import { Button } from '../../ui/button'
 import { EmptyState, Header } from '../../ui/page'
 
 /** The arrows move between requests, Enter goes into one, and Escape comes back out. */
@@ -83,9 +85,29 @@ function Requests({ requests }: { requests: Request[] }) {
   )
 }
 
+function CutOff({ apply: { label, conversation } }: { apply: CutOffApply }) {
+  const title = useOverview(({ data }) => summaryOf(data, conversation)?.label)
+  return (
+    <div className="mx-auto w-full max-w-3xl px-6.5 pt-4">
+      <div className="card flex items-center gap-3 px-3 py-2 text-sm">
+        <div className="min-w-0 flex-1">
+          <p className="truncate font-medium">{title}</p>
+          <p className="wrap-anywhere">
+            Applying the work of {label} was cut off, so your folder may hold only part of it.
+          </p>
+        </div>
+        <Button variant="primary" onClick={() => navigate.toConversation(conversation)}>
+          Finish or roll back
+        </Button>
+      </div>
+    </div>
+  )
+}
+
 /** Every open request, oldest first, so that a new one never moves those on show. */
 export function NeedsYouPage() {
   const requests = useOverview(({ data }) => data?.requests)
+  const applies = useOverview(({ data }) => data?.cutOffApplies) ?? []
   return (
     <>
       <Header>
@@ -97,7 +119,10 @@ export function NeedsYouPage() {
         )}
       </Header>
       <div className="flex min-h-0 flex-1 flex-col overflow-y-auto">
-        {requests?.length === 0 ? (
+        {applies.map((apply) => (
+          <CutOff key={apply.run} apply={apply} />
+        ))}
+        {requests?.length === 0 && applies.length === 0 ? (
           <EmptyState icon={CircleCheck} title="Nothing is waiting for you">
             Questions and approvals from every conversation and subagent gather here.
           </EmptyState>
