@@ -1,13 +1,12 @@
-import { execFile, spawn, spawnSync } from 'node:child_process'
+import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { envOf } from '../support/cli'
+import { hasSmallDisks } from '../support/needs'
 import { launcherPath } from '../support/paths'
 import { bash, isolated, scene } from '../worktrees/scene'
-
-const canMount = spawnSync('unshare', ['-rm', 'mount', '-t', 'tmpfs', 'small', '/tmp']).status === 0
 
 /** Puts the project and the snapshots on small disks, which only the commands that `run` starts can see. */
 async function smallDisks(world) {
@@ -41,7 +40,7 @@ function fill(folder, free = 0) {
   return () => rmSync(filler)
 }
 
-test.runIf(canMount)(
+test.runIf(hasSmallDisks())(
   'a full disk loses nothing in a snapshot, an Apply or an Undo, and each can be repeated',
   async () => {
     let free = () => {}

@@ -3,8 +3,9 @@ import { once } from 'node:events'
 import { chmodSync, existsSync, readdirSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from '@playwright/test'
-import { hasProc, kill, processesOf } from '../reliability/processes'
+import { kill, processesOf } from '../reliability/processes'
 import { call } from '../support/model-server'
+import { needs } from '../support/needs'
 import { launcherPath, outDir } from '../support/paths'
 import { expectAccessible, test } from '../support/window'
 import { writeFiles } from '../support/world'
@@ -112,7 +113,7 @@ test('an apply that a kill cut off is met at the next start and finished, and Cl
   makeWorld,
   launch,
 }) => {
-  test.skip(!hasProc, 'It finds the processes to kill in /proc')
+  test.skip(!needs.proc)
   const world = await makeWorld({
     config: { mode: 'full' },
     files: { 'pages/index': '', 'untouched.txt': 'Copied before a command, and needed by no Undo.' },

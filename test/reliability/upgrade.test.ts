@@ -5,10 +5,13 @@ import { expect, test } from 'vitest'
 import { formatOf } from '../../src/engine/store/migrations'
 import { startCli } from '../support/cli'
 import { connect } from '../support/engine'
+import { skipWithout } from '../support/skip'
 import { writeFiles } from '../support/world'
 import { lines } from '../worktrees/scene'
 import { filesOf, IMAGE, makeArchive, releasedWorld } from './released'
 import { integrityOf, storeOf, withSqlite } from './store-file'
+
+skipWithout('unixFiles', 'unixPaths')
 
 if (process.env.RELEASED) test('the archive is made anew', () => makeArchive(process.env.RELEASED), 120_000)
 

@@ -47,3 +47,9 @@ export const hasSshd = () =>
     (!existsSync('/usr/sbin/sshd') && 'openssh-server is not installed') ||
       (!succeeds('unshare', '-m', 'true') && 'this user cannot make a mount namespace'),
   )
+
+export const hasSmallDisks = () =>
+  optional(
+    'a small disk',
+    !succeeds('unshare', '-rm', 'mount', '-t', 'tmpfs', 'small', '/tmp') && 'this user cannot mount a tmpfs',
+  )
