@@ -49,7 +49,7 @@ const replyTo = play({
   asking: [bash('echo approved >> ../ran')],
   forbidden: [bash('curl --version'), bash('touch granted.log')],
 })
-export const script = (request) => {
+const script = (request) => {
   const reply = replyTo(request)
   return { ...(typeof reply === 'string' ? { text: reply } : reply), usage: { input: 1000, output: 100 } }
 }
@@ -152,7 +152,7 @@ export async function makeArchive(checkout) {
 }
 
 /** Puts the archive in a world's place, and turns its paths and its server's address and key into the world's. */
-export function unpackInto(world) {
+function unpackInto(world) {
   execFileSync('tar', ['-xpzf', ARCHIVE, '--no-same-owner', '-C', world.root])
   const { url } = JSON.parse(fs.readFileSync(join(world.root, 'seen.json'), 'utf8'))
   for (const path of fs.readdirSync(world.root, { recursive: true }).map((name) => join(world.root, name))) {
