@@ -7,6 +7,8 @@ import { promisify } from 'node:util'
 import { expect, onTestFinished } from 'vitest'
 import { onPath } from '../../build/system-packages.js'
 
+export const SECRETS = 'org.freedesktop.secrets'
+
 /** Why a test that needs these programs cannot run here, if it cannot. */
 export function lacking(...programs) {
   if (process.platform !== 'linux') return 'it needs Linux'
@@ -46,6 +48,14 @@ export async function startDesktop(world) {
     return started
   }
 
+  /** Starts a program, and waits until it has taken its name on the bus. */
+  async function serve(name, program, args = [], input = '') {
+    await expect.poll(() => isServed(name)).toBe(false)
+    const started = start(program, args, input)
+    await expect.poll(() => isServed(name), { message: `${program} serves ${name}` }).toBe(true)
+    return started
+  }
+
   async function firstLineOf(program, args) {
     const started = start(program, args)
     await expect.poll(() => started.printed, { message: `${program} has started` }).toContain('\n')
@@ -58,13 +68,10 @@ export async function startDesktop(world) {
   return {
     run,
     send,
-    /** Starts a program, and waits until it has taken its name on the bus. */
-    async serve(name, program, args = [], input = '') {
-      await expect.poll(() => isServed(name)).toBe(false)
-      const started = start(program, args, input)
-      await expect.poll(() => isServed(name), { message: `${program} serves ${name}` }).toBe(true)
-      return started
-    },
+    serve,
+    /** GNOME Keyring as at a login, which makes or unlocks the keyring with the password `password`. */
+    startKeyring: () =>
+      serve(SECRETS, 'gnome-keyring-daemon', ['--foreground', '--unlock', '--components=secrets'], 'password'),
     async startDisplay() {
       env.DISPLAY = `:${await firstLineOf('Xvfb', ['-displayfd', '1', '-screen', '0', '1600x1000x24', '-noreset'])}`
     },

@@ -7,9 +7,8 @@ import { accountServer, streamEvents } from '../sign-in/stand-ins'
 import { cli, startCli, testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { writeFiles } from '../support/world'
-import { lacking, startDesktop } from './desktop'
+import { lacking, SECRETS, startDesktop } from './desktop'
 
-const SECRETS = 'org.freedesktop.secrets'
 const PROMPTER = '/usr/libexec/gcr-prompter'
 const OLD_KEY = 'sk-made-up-and-replaced'
 
@@ -30,8 +29,7 @@ async function scene() {
     /** As after a reboot: a new daemon, which has only what is on disk, unlocked by the login password. */
     async logIn() {
       await daemon?.stop()
-      const args = ['--foreground', '--unlock', '--components=secrets']
-      daemon = await desktop.serve(SECRETS, 'gnome-keyring-daemon', args, 'password')
+      daemon = await desktop.startKeyring()
     },
     logOut: () => daemon.stop(),
     lock: () =>

@@ -1,4 +1,4 @@
-// The real window on a Linux desktop: notifications shown by dunst, and GTK's folder chooser.
+// The real window on a Linux desktop: notifications shown by dunst, GTK's folder chooser, and the keychain.
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { _electron as electron } from '@playwright/test'
@@ -9,7 +9,7 @@ import { launchOptions } from '../support/window'
 import { writeFiles } from '../support/world'
 import { lacking, startDesktop } from './desktop'
 
-const problem = lacking('dunst', 'Xvfb', 'xdotool')
+const problem = lacking('dunst', 'gnome-keyring-daemon', 'secret-tool', 'Xvfb', 'xdotool')
 beforeEach(({ skip }) => skip(Boolean(problem), problem))
 
 const DUNSTRC = `[global]
@@ -122,4 +122,13 @@ test("a folder is opened through the system's own dialog", async () => {
   // GTK ignores Open until it has looked the folder up.
   await expect.poll(() => desktop.run('xdotool', 'key', 'alt+o').then(dialogs), { interval: 250 }).toEqual([])
   await expect.poll(() => page.getByTitle('Work in another folder').allInnerTexts()).toEqual([folder])
+}, 90_000)
+
+test('a key from the window reaches the keychain', async () => {
+  const world = await testWorld()
+  const desktop = await startDesktop(world)
+  await Promise.all([desktop.startDisplay(), desktop.startKeyring()])
+  const { page } = await openWindow(world)
+  await page.evaluate(() => window.offshoot.call('setKey', { provider: 'openai', key: 'sk-made-up' }))
+  expect(await desktop.run('secret-tool', 'lookup', 'service', 'Offshoot')).toBe('sk-made-up')
 }, 90_000)
