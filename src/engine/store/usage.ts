@@ -11,6 +11,8 @@ const SUBSCRIBED = `total(unpriced) FILTER (WHERE model LIKE '${CHATGPT}/%') AS 
 const SUMS = `${SUM_OF_SPEND}, ${SUBSCRIBED}, total(duration_ms) AS durationMs`
 const TODAY = "date('now', 'localtime')"
 
+type Outcome = UsageView['byOutcome'][number]
+
 /** The ledger. A request is entered once, under the run that made it, so inherited history never counts twice. */
 export class Usage extends Table {
   add(this: InWrite<this>, run: Run, model: string, spend: Spend & Partial<Caching>, durationMs = 0): void {
@@ -51,18 +53,27 @@ export class Usage extends Table {
         `SELECT ${column} AS name, count(DISTINCT run) AS runs, ${SUMS}
          FROM usage WHERE ${inScope('usage')} GROUP BY name ORDER BY ${order}`,
       )
-    // A run that has spent but is not in the ledger was imported. One that is only in the ledger was deleted.
-    // A fork's copy of a subagent counts once it works.
-    const existing = await rows<UsageView['byOutcome'][number]>(
-      `SELECT status AS name, count(DISTINCT key) AS runs, ${SUMS} FROM runs LEFT JOIN usage ON run = key
-       WHERE kind != 'workflow' AND ${inScope('runs')} AND (run IS NOT NULL OR data ->> '$.spend.output' = 0 AND data ->> '$.fork.inherited' IS NULL)
-       GROUP BY name ORDER BY runs DESC`,
+    // A run that is only in the ledger was deleted.
+    const spent = await rows<Outcome>(
+      `SELECT coalesce(status, 'deleted') AS name, count(DISTINCT run) AS runs, ${SUMS}
+       FROM usage LEFT JOIN runs INDEXED BY runs_by_outcome ON key = run
+       WHERE kind IS NOT 'workflow' AND ${inScope('usage')} GROUP BY name`,
     )
-    const deleted = await rows<UsageView['byOutcome'][number]>(
-      `SELECT 'deleted' AS name, count(DISTINCT run) AS runs, ${SUMS} FROM usage
-       WHERE ${inScope('usage')} AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run) GROUP BY name`,
+    // One that has spent but is not in the ledger was imported, and a fork's copy of a subagent counts once it works.
+    // The inner query spares all the others' wide rows.
+    const unspent = await rows<Pick<Outcome, 'name' | 'runs'>>(
+      `SELECT status AS name, count(*) AS runs FROM runs
+       WHERE data ->> '$.spend.output' = 0 AND data ->> '$.fork.inherited' IS NULL AND rowid IN (
+         SELECT rowid FROM runs
+         WHERE kind != 'workflow' AND ${inScope('runs')} AND NOT EXISTS (SELECT 1 FROM usage WHERE run = key))
+       GROUP BY name`,
     )
-    const byOutcome = [...existing, ...deleted]
+    const outcomes = new Map(spent.map((row) => [row.name, row]))
+    for (const { name, runs } of unspent) {
+      const row = outcomes.get(name) ?? { name, runs: 0, durationMs: 0, ...NO_SPEND }
+      outcomes.set(name, { ...row, runs: row.runs + runs })
+    }
+    const byOutcome = [...outcomes.values()].sort((a, b) => b.runs - a.runs)
     const byModel = await by('model', 'costUsd DESC')
     const [caching] = await rows<Caching>(
       `SELECT total(cache_saved_usd) AS cacheSavedUsd, total(cache_expired_usd) AS cacheExpiredUsd
