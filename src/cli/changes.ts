@@ -1,7 +1,7 @@
 // `offshoot changes`, `undo`, `redo`, `apply` and `discard`.
 import { createInterface } from 'node:readline/promises'
 import type { Client } from '../protocol/api'
-import type { Direction, Restored, UndoPreview } from '../protocol/api/changes'
+import type { Direction, Restored } from '../protocol/api/changes'
 import type { RunView } from '../protocol/api/run-view'
 import { Refusal } from '../protocol/errors'
 import { diffsAsText } from '../protocol/format'
@@ -56,21 +56,10 @@ export function changes(id: string | undefined, { json }: Options): Promise<void
   })
 }
 
-const MAY_BE_YOURS = 'it changed while a command ran, and may be yours. "offshoot undo --all" includes it'
-
-/** With nobody to ask, what may be the person's work stays. Bringing back a deleted file overwrites nothing. */
-function withoutUnsure({ files, leftAlone }: UndoPreview): UndoPreview {
-  const stays = ({ unsure, action }: UndoPreview['files'][number]) => unsure && action !== 'recreate'
-  return {
-    files: files.filter((file) => !stays(file)),
-    leftAlone: [...leftAlone, ...files.filter(stays).map(({ path }) => ({ path, why: MAY_BE_YOURS }))],
-  }
-}
-
 export function restore(
   direction: Direction,
   id: string | undefined,
-  options: Options & { keep?: string[]; all?: boolean; dryRun?: boolean },
+  options: Options & { keep?: string[]; keepUnsure?: boolean; dryRun?: boolean },
 ): Promise<void> {
   return withStore(async (client) => {
     const run = await runOrLatest(client, id)
@@ -83,8 +72,7 @@ export function restore(
     const previews = []
     for (const message of candidates) {
       const target = { run: (run as RunView).key, messageId: message.messageId }
-      const whole = await client.call('previewUndo', { ...target, direction })
-      const preview = direction === 'redo' || options.all || canAsk(options) ? whole : withoutUnsure(whole)
+      const preview = await client.call('previewUndo', { ...target, direction })
       previews.push({ target, preview, problems: message.problems })
       if (preview.files.length || !(message.files && message.undone)) break
     }
@@ -102,20 +90,18 @@ export function restore(
       '\n',
     )
     if (options.dryRun) return options.json ? printJson(preview) : print(plan)
-    let keepsUnsure = false
+    let keepsUnsure = options.keepUnsure
     if (canAsk(options) && preview.files.length) {
       note(plan)
       const answer = await ask(unsure.length ? 'Go ahead? [y/n, or k to keep those marked ?] ' : 'Go ahead? [y/n] ')
       if (answer !== 'y' && answer !== 'k') return print('Nothing was changed.')
-      keepsUnsure = answer === 'k'
+      keepsUnsure ||= answer === 'k'
     }
-    const spared = preview.leftAlone.flatMap(({ path, why }) => (why === MAY_BE_YOURS ? path : []))
-    const keep = [...(options.keep ?? []), ...spared, ...(keepsUnsure ? unsure : [])]
+    const keep = [...(options.keep ?? []), ...(keepsUnsure ? unsure : [])]
     const unknown = keep.filter((path) => ![...preview.files, ...preview.leftAlone].some((file) => file.path === path))
     if (unknown.length)
       throw new Refusal(`--keep names a file that this message did not change: ${listPaths(unknown)}.`)
     const restored = await client.call(direction, { ...target, keep })
-    for (const file of restored.leftAlone) if (spared.includes(file.path)) file.why = MAY_BE_YOURS
     const doubtful = unsure.filter((path) => restored.files.includes(path))
     if (options.json) return printJson({ ...restored, unsure: doubtful })
     report(direction === 'undo' ? 'Put back' : 'Changed again', restored, options)

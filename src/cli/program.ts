@@ -167,7 +167,7 @@ for (const [direction, description] of [
     .argument('[id]', 'the conversation (default: the latest here)')
     .option('--dry-run', 'only show what it would do')
     .option('--keep <path>', 'leave this file out; may be repeated', (path, paths: string[] = []) => [...paths, path])
-    .option('--all', 'off a terminal, also put back the files that someone else may have changed')
+    .option('--keep-unsure', 'leave out the files that someone else may have changed')
     .action(async (id, options) => (await import('./changes')).restore(direction, id, options))
 }
 

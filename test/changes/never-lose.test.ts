@@ -50,25 +50,20 @@ test('a command whose engine was killed is undone from the command line, less th
   child.kill('SIGKILL')
   await done
   writeFiles(world.project, { mine: 'mine' })
-  expect(await cliJson(world, 'undo', '--all', '--keep', 'mine')).toMatchObject({
+  expect(await cliJson(world, 'undo', '--keep', 'mine')).toMatchObject({
     files: ['a.txt', 'b.txt', 'begun'],
     leftAlone: [{ path: 'mine' }],
   })
   expect(['a.txt', 'b.txt', 'mine'].map(world.read)).toEqual(['a', 'b', 'mine'])
 })
 
-test('a save during a command that only reads the file stays unless it is asked for, and a copy outlasts its undo', async () => {
+test('a save during a command that only reads the file is marked, and a copy outlasts its undo', async () => {
   const app = await scene({ go: [bash('echo b > b.txt; until grep -q mine a.txt; do sleep 0.02; done')] })
   const run = await app.start('#go')
   await expect.poll(() => existsSync(join(app.world.project, 'b.txt')), { timeout: 30_000 }).toBe(true)
   app.put({ 'a.txt': 'mine' })
   await app.settled(run)
-  expect((await cliJson(app.world, 'undo')).leftAlone).toContainEqual({
-    path: 'a.txt',
-    why: expect.stringContaining('may be yours'),
-  })
-  expect(app.world.read('a.txt')).toBe('mine')
-  const { unsure, setAside } = await cliJson(app.world, 'undo', '--all')
+  const { unsure, setAside } = await cliJson(app.world, 'undo')
   expect(unsure).toContain('a.txt')
   expect(readFileSync(join(setAside, 'a.txt'), 'utf8')).toBe('mine')
 })
