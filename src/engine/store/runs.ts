@@ -12,7 +12,7 @@ function pausedTime(before: Run, run: Run, at: number): Run['paused'] {
   const earlier = run.startedAt === before.startedAt ? before.paused : undefined
   const { ms = 0, since } = earlier ?? {}
   if (run.pause && run.pause !== 'rate-limit') return { ms, since: since ?? at }
-  return since === undefined ? earlier : { ms: ms + at - since }
+  return since === undefined ? earlier : { ms: ms + (run.endedAt ?? at) - since }
 }
 
 const stateColumns = (run: Run) => [run.profile.agent, run.status, run.pause, run.endedAt ?? run.startedAt]
