@@ -14,7 +14,7 @@ export default defineConfig(({ mode }) => {
   // Files share a process, so that each need not load the engine again. Not those that fake clocks, modules or variables, nor
   // those whose common scene is made when it is imported.
   const alone = files.filter(
-    (file) => file.startsWith('test/permissions/') || /\bvi\./.test(readFileSync(file, 'utf8')),
+    (file) => file.startsWith('test/permissions/') || /\bvi\.(?!wait|fn)/.test(readFileSync(file, 'utf8')),
   )
   return {
     test: {

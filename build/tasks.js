@@ -1,10 +1,11 @@
 // Every npm script but `start`. Each task sets up what it needs, and the first failure ends the run with its code.
+import { openSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ALL_SIDES, build, ensureBuilt } from './bundles.js'
 import { ensureDependencies } from './dependencies.js'
 import { ensureElectron } from './electron.js'
 import { runOnEngineNode } from './engine-node.js'
-import { appPath, root } from './paths.js'
+import { appPath, outDir, root } from './paths.js'
 import { hasDisplay, isRoot } from './platform.js'
 import { binOf, fail, foreground, say } from './processes.js'
 import { ensureSystemPackages } from './system-packages.js'
@@ -23,9 +24,28 @@ async function ready(sides, needs, wanted) {
   return electron
 }
 
+const runVitest = (args) => runOnEngineNode([binOf('vitest'), 'run', ...args])
+
+function runPlaywright(args, options) {
+  const display = hasDisplay ? [] : ['xvfb-run', '--auto-servernum', '--server-args=-screen 0 1920x1200x24']
+  return foreground([...display, ...tool('@playwright/test', 'playwright'), 'test', ...args], options)
+}
+
 async function vitest(args) {
   await ready(['node'], ['sandbox', 'pullRequests'])
-  await must(runOnEngineNode([binOf('vitest'), 'run', ...args]))
+  await must(runVitest(args))
+}
+
+/** Side by side, so that each suite uses the time in which the other waits. The window's report comes last. */
+async function bothSuites() {
+  const report = join(outDir, 'window-tests.log')
+  const file = openSync(report, 'w')
+  const [unit, e2e] = await Promise.all([
+    runVitest([]),
+    runPlaywright(['--workers=1'], { stdio: ['ignore', file, file] }),
+  ])
+  process.stdout.write(readFileSync(report))
+  return unit || e2e
 }
 
 const e2eNeeds = ['sandbox', 'pullRequests', ...(hasDisplay ? [] : ['virtualDisplay'])]
@@ -81,16 +101,17 @@ const tasks = {
 
   async e2e(args) {
     await tasks.setup()
-    const display = hasDisplay ? [] : ['xvfb-run', '--auto-servernum', '--server-args=-screen 0 1920x1200x24']
-    await must(foreground([...display, ...tool('@playwright/test', 'playwright'), 'test', ...args]))
+    await must(runPlaywright(args))
   },
 
   async test(args) {
     if (args.length > 0) fail('`npm test` runs everything. To choose files, use `npm run test:unit` or `test:e2e`.', 2)
-    for (const name of ['setup', 'lint', 'typecheck', 'knip', 'unit', 'e2e']) {
+    for (const name of ['setup', 'lint', 'typecheck', 'knip']) {
       say(name)
       await tasks[name]([])
     }
+    say('unit and e2e')
+    process.exitCode = await bothSuites()
   },
 }
 

@@ -28,6 +28,10 @@ await inScene((scene) => waves(scene, 'Ten waves of 100 children', 100, call('re
 await inScene((scene) =>
   waves(scene, 'Ten waves of 20 children that answer with 1 MB', 20, { text: 'A finding.\n'.repeat(91_000) }),
 )
+await inScene(
+  (scene) => waves(scene, 'Ten waves of 20 commands that print 1 MB', 20, call('bash', { command: 'cat long.txt' })),
+  { files: { 'long.txt': `${'x'.repeat(999)}\n`.repeat(1000) } },
+)
 await inScene(async (scene) => {
   const cue = await scene.cue(call('bash', { command: 'yes "$(printf %0199d 0)" | head -c 200000000' }))
   report('A command that prints 200 MB: peak memory', peakOf(await memoryOf(scene, cue)), 'MiB')

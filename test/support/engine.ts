@@ -5,7 +5,7 @@ import { createWorld } from './world'
 
 /** An engine on the world's home, with the calls that most tests need. It is closed with the test. */
 export async function connect(world, options = {}) {
-  const engine = await openEngine({ env: world.env, hostPath, ...options })
+  const engine = await openEngine({ env: world.env, hostPath, warm: false, ...options })
   onTestFinished(() => engine.close())
 
   /** Resolves with the first truthy result of `look`, which runs now and after every change. */
