@@ -12,7 +12,8 @@ export function runKey(tree: string, id: string): RunKey {
 }
 
 export function treeOf(key: RunKey): string {
-  return key.split('/', 1)[0] ?? key
+  const slash = key.indexOf('/')
+  return slash < 0 ? key : key.slice(0, slash)
 }
 
 export function idOf(key: RunKey): string {

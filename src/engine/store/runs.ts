@@ -7,6 +7,9 @@ export const IS_LIVE = `status IN (${LIVE_STATUSES.map((status) => `'${status}'`
 
 export type Phase = Pick<Run, 'status' | 'pause'> & { run: RunKey; at: number }
 
+/** Holds for as long as no change has been rolled back. */
+type Kept = { run?: Run; rollbacks?: number }
+
 /** A rate limit passes by itself, so waiting for it is part of the work. */
 function pausedTime(before: Run, run: Run, at: number): Run['paused'] {
   const earlier = run.startedAt === before.startedAt ? before.paused : undefined
@@ -19,7 +22,9 @@ const stateColumns = (run: Run) => [run.profile.agent, run.status, run.pause, ru
 
 export class Runs extends Table {
   /** Records of runs that this engine drives, which are read at every step and which no other process can change. */
-  private readonly driven = new Map<RunKey, { run?: Run; rollbacks?: number }>()
+  private readonly driven = new Map<RunKey, Kept>()
+  /** Those written in the transaction under way. Starting or ending a run changes it many times while nobody drives it. */
+  private readonly written = new Map<RunKey, Kept>()
 
   /** Keeps the run's record in memory until the result is called. */
   keepInMemory(key: RunKey): () => void {
@@ -28,7 +33,7 @@ export class Runs extends Table {
   }
 
   find(key: RunKey): Run | undefined {
-    const kept = this.driven.get(key)
+    const kept = this.written.get(key) ?? this.driven.get(key)
     if (kept?.rollbacks === this.db.rollbacks) return kept.run
     const [run] = this.db.records<Run>('SELECT data FROM runs WHERE key = ?', key)
     return run && this.remember(run)
@@ -182,6 +187,7 @@ export class Runs extends Table {
   /** Removes a conversation with its subagents, and all that hangs on them but their messages. */
   deleteConversation(this: InWrite<this>, { key, tree }: Run): void {
     this.db.run('DELETE FROM runs WHERE conversation = ?', key)
+    this.written.clear()
     this.db.after(() => this.signals.treeChanged(tree))
   }
 
@@ -195,7 +201,11 @@ export class Runs extends Table {
   }
 
   private changingColumns(run: Run): unknown[] {
-    this.db.after(() => this.signals.treeChanged(run.tree))
+    this.written.set(run.key, { run, rollbacks: this.db.rollbacks })
+    this.db.after(() => {
+      this.written.clear()
+      this.signals.treeChanged(run.tree)
+    })
     return [this.db.rev, JSON.stringify(run)]
   }
 }
