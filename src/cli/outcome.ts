@@ -1,10 +1,12 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import type { Engine } from '../engine/app/engine'
 import type { Client } from '../protocol/api'
 import type { RunView } from '../protocol/api/run-view'
 import { limitFigures, reachedLimits } from '../protocol/budget'
 import { checkNote } from '../protocol/checks'
 import { explainEstimate, formatCost, formatModel, formatTraffic } from '../protocol/format'
 import { isLive } from '../protocol/runs'
-import { oneLine, plural } from '../protocol/text'
+import { oneLine, plural, showInvisible } from '../protocol/text'
 import type { Followed } from './follow'
 import { EXIT, note, print, printJson } from './output'
 
@@ -17,14 +19,16 @@ interface Ending {
 }
 
 const LIMIT_OPTIONS = { usd: '--budget', tokens: '--budget-tokens' }
+/** How long a title that is on its way may still take, once the answer is out. */
+const TITLE_GRACE_MS = 1000
 
 /** Prints the answers and how the work ended. Resolves to the exit code. */
 export async function reportOutcome(
-  client: Client,
+  client: Engine,
   followed: Followed,
   { json, saved }: { json: boolean; saved: boolean },
 ): Promise<number> {
-  const { key, runs, view } = followed
+  const { key, runs, view, interrupted } = followed
   const conversations = [...runs.values()].filter((run) => run.kind === 'conversation')
   const main = conversations.filter((run) => run.key === key)
   const forks = conversations.filter((run) => run.key !== key)
@@ -34,9 +38,17 @@ export async function reportOutcome(
   )
   const { resumeWith, ...ending } = endingOf(followed, [...workflows, ...main, ...forks])
   const subagents = [...runs.values()].filter(({ kind }) => kind === 'subagent' || kind === 'external').length
-  const { spend, limitUsd, limitTokens } = view.budget
   const picked = workflows[0]?.forMessage ? await pickedIn(client, workflows[0]) : undefined
   const check = (picked ?? main[0])?.check
+
+  if (!json) {
+    if (first?.answer) print(first.answer)
+    for (const { label, key, status, answer } of others) {
+      print(`\n## Fork: ${oneLine(label, 100)} (${key}, ${status})\n\n${answer}`.trimEnd())
+    }
+  }
+  if (!interrupted) await Promise.race([client.untilBackgroundEnds(), delay(TITLE_GRACE_MS, null, { ref: false })])
+  const { spend, limitUsd, limitTokens } = (await client.call('tree', { run: key, since: view.rev })).budget
 
   if (json) {
     const answer = first?.answer ?? ''
@@ -53,11 +65,6 @@ export async function reportOutcome(
       limitUsd,
       limitTokens,
     })
-  } else {
-    if (first?.answer) print(first.answer)
-    for (const { label, key, status, answer } of others) {
-      print(`\n## Fork: ${oneLine(label, 100)} (${key}, ${status})\n\n${answer}`.trimEnd())
-    }
   }
 
   if (spend.estimated) note(explainEstimate(spend))
@@ -67,7 +74,8 @@ export async function reportOutcome(
   if (check) facts.push(checkNote(check))
   if (subagents > 0) facts.push(plural(subagents, 'subagent'))
   note([...facts, formatTraffic(spend), formatCost(spend), saved ? `conversation ${key}` : 'not saved'].join(' · '))
-  if (picked?.worktree?.state === 'open') note(`To apply ${picked.label}: offshoot apply ${picked.key}`)
+  const onto = main[0]?.branch ? ` to ${showInvisible(main[0].branch.name)}` : ''
+  if (picked?.worktree?.state === 'open') note(`To apply ${picked.label}${onto}: offshoot apply ${picked.key}`)
   if (resumeWith && saved) note(`To go on: ${['offshoot resume', ...resumeWith, key].join(' ')}`)
   return ending.exitCode
 }

@@ -88,6 +88,8 @@ test('a title that hangs holds up no command, and after a kill it is charged and
   const { code, stdout, stderr } = await cli(world, ['run', 'Tidy up'])
   expect([code, stdout, stderr]).toEqual([0, 'Done.\n', expect.stringMatching(/^completed[^\n]*\n$/)])
 
+  expect((await cliJson(world, 'usage')).byModel.at(-1)).toMatchObject({ name: 'local/cheap', estimated: 1 })
+
   asked = gate()
   reply = { fault: 'hang' }
   const { child, done } = startCli(world, ['run', 'Clean up'])
@@ -97,7 +99,18 @@ test('a title that hangs holds up no command, and after a kill it is charged and
   reply = 'Done.'
   expect(await cli(world, ['resume'])).toMatchObject({ code: 0 })
   expect(world.server.titleRequests).toHaveLength(2)
-  expect((await cliJson(world, 'usage')).byModel.at(-1)).toMatchObject({ name: 'local/cheap', estimated: 1 })
+  expect((await cliJson(world, 'usage')).byModel.at(-1)).toMatchObject({ name: 'local/cheap', estimated: 2 })
+})
+
+test('a title that comes just after the answer is kept, and counted in the totals', async () => {
+  const answered = gate()
+  const world = await testWorld({ serverOptions: { title: () => answered.wait.then(() => 'Written') } })
+  const { child, done } = startCli(world, ['run', 'Tidy up'])
+  child.stdout.once('data', answered.open)
+  const { stderr } = await done
+  const { m, cheap } = world.server.ledger()
+  expect(stderr).toContain(`↓${m.output + cheap.output} `)
+  expect(await cliJson(world, 'list')).toMatchObject([{ label: 'Written' }])
 })
 
 test('a commit message is drafted from the title and the opening of the answer', async () => {

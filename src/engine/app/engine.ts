@@ -35,6 +35,8 @@ export interface Engine extends Client {
   notices(): string[]
   /** Some run of this engine is at work, and not just waiting for the person. */
   busy(): boolean
+  /** Resolves once what no run waits for, such as a title, is done. Closing cuts that off. */
+  untilBackgroundEnds(): Promise<void>
   /** For a program that the front end starts: the login shell's PATH, and no keys. */
   commandEnvironment(): Promise<Record<string, string>>
   /** Leaves live runs paused, to be resumed by any engine. */

@@ -133,6 +133,7 @@ export async function serve(core: Core): Promise<Engine> {
     notices: store.notices,
     commandEnvironment: () => core.config.commandEnvironment(),
     busy: () => drivers.busy,
+    untilBackgroundEnds: () => drivers.untilBackgroundEnds(),
     subscribe: (listener) => signals.subscribe(listener),
     close: () => (closed ??= close()),
   }

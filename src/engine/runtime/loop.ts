@@ -87,6 +87,7 @@ interface Driver {
 /** The runs that this engine is driving. Starting, resuming and recovering are all the same: drive from the store. */
 export class Drivers {
   private readonly active = new Map<RunKey, Driver>()
+  private readonly background = new Set<Promise<void>>()
   private readonly closing = new AbortController()
 
   constructor(
@@ -140,9 +141,17 @@ export class Drivers {
   /** Work that no run waits for. It keeps the tree with this engine, and is aborted when that closes. */
   inBackground({ key, tree }: Run, work: (signal: AbortSignal) => Promise<void>): void {
     const release = this.ownership.hold(tree)
-    void work(this.closing.signal)
+    const done = work(this.closing.signal)
       .catch((error) => this.runtime().log(`Work beside ${key} was given up: ${detailOf(error)}`))
-      .finally(release)
+      .finally(() => {
+        this.background.delete(done)
+        release()
+      })
+    this.background.add(done)
+  }
+
+  async untilBackgroundEnds(): Promise<void> {
+    await Promise.all(this.background)
   }
 
   /** Resolves once these runs have stopped acting. They are still live in the store: ending them is up to the caller. */

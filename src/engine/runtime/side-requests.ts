@@ -52,7 +52,7 @@ export async function askOnTheSide(
   const input = estimateTokens(system + text)
   const release = admitAtOnce(parts, run, { model, promptTokens: input })
   try {
-    if (!release || !hasRoom(parts, run) || scheduler.gate(model.provider).rationed) return undefined
+    if (!release || signal.aborted || !hasRoom(parts, run) || scheduler.gate(model.provider).rationed) return undefined
     const estimate: Spend = { ...spendOf({ input, output: 0, cacheRead: 0, cacheWrite: 0 }, model.price), estimated: 1 }
     await store.write((tx) => tx.runs.update(run.key, { onTheSide: { model: model.ref, spend: estimate } }))
     const epoch: EpochMessage = {
@@ -60,6 +60,7 @@ export async function askOnTheSide(
       ...{ model: model.ref, thinking: 'off', cacheKey: `${run.tree}-side` },
     }
     let begun = false
+    const cutOff = AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT_MS)])
     const reply = await hosts
       .any()
       .call(
@@ -68,10 +69,12 @@ export async function askOnTheSide(
           ...{ run: null, model, ...access, epoch, idleMs: TIME_LIMIT_MS, reset: true, prompt: { system, tools: [] } },
           ...{ append: [{ role: 'user', source: 'person', text }], extra: [] },
         },
-        { signal: AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT_MS)]), progress: () => (begun = true) },
+        { signal: cutOff, progress: () => (begun = true) },
       )
-      .catch((error) => (error instanceof HostLost || signal.aborted ? undefined : Promise.reject(error)))
-    const spend = reply?.usage ? spendOf(reply.usage, model.price) : begun && estimate
+      .catch((error) => (error instanceof HostLost || cutOff.aborted ? undefined : Promise.reject(error)))
+    // A provider that has not refused the request goes on with it, and bills it, after we have hung up.
+    const isBilled = begun || !reply || cutOff.aborted
+    const spend = reply?.usage ? spendOf(reply.usage, model.price) : isBilled && estimate
     await store.write((tx) => {
       // What a deleted conversation spent stays in the ledger.
       if (!tx.runs.find(run.key)) return spend && tx.usage.add(run, model.ref, spend)
