@@ -34,7 +34,7 @@ export async function ask(prompt: string): Promise<string> {
 const leftAloneLines = (leftAlone: Restored['leftAlone']) =>
   leftAlone.map(({ path, why }) => `${showInvisible(path)} was left alone because ${why}.`)
 
-function report(verb: string, restored: Restored, { json }: Options): void {
+function report(verb: string, restored: Restored & { unsure?: string[] }, { json }: Options): void {
   const { files, leftAlone } = restored
   const done = [`${verb} ${plural(files.length, 'file')}.`, ...files.map((path) => `  ${showInvisible(path)}`)]
   if (json) printJson(restored)
@@ -56,12 +56,13 @@ export function changes(id: string | undefined, { json }: Options): Promise<void
   })
 }
 
-export function restore(
+export async function restore(
   direction: Direction,
   id: string | undefined,
   options: Options & { keep?: string[]; keepUnsure?: boolean; dryRun?: boolean },
-): Promise<void> {
-  return withStore(async (client) => {
+): Promise<number> {
+  let exitCode: number = EXIT.completed
+  await withStore(async (client) => {
     const run = await runOrLatest(client, id)
     const { messages } = run ? await client.call('changeSummary', { run: run.key }) : { messages: [] }
     const nothing = { files: [], leftAlone: [] }
@@ -103,22 +104,30 @@ export function restore(
       throw new Refusal(`--keep names a file that this message did not change: ${listPaths(unknown)}.`)
     const restored = await client.call(direction, { ...target, keep })
     const doubtful = unsure.filter((path) => restored.files.includes(path))
-    if (options.json) return printJson({ ...restored, unsure: doubtful })
-    report(direction === 'undo' ? 'Put back' : 'Changed again', restored, options)
+    report(direction === 'undo' ? 'Put back' : 'Changed again', { ...restored, unsure: doubtful }, options)
+    exitCode = exitCodeOf(restored)
+    if (options.json) return
     if (doubtful.length && direction === 'undo')
       print(
         `These changed while a command ran, and may not be the work of the agent: ${listPaths(doubtful)}. "offshoot redo" brings them back.`,
       )
     if (restored.setAside) print(`Copies of them are kept for 7 days in ${restored.setAside}.`)
   })
+  return exitCode
+}
+
+function exitCodeOf({ stopped }: Restored): number {
+  if (stopped) note('offshoot: that stopped short. Put the cause right, and the same command does the rest.')
+  return stopped ? EXIT.failed : EXIT.completed
 }
 
 export function apply(id: string, options: Options & { rollBack?: boolean; bringBack?: boolean }): Promise<number> {
   return withStore(async (client) => {
     const { key: run, worktree } = await findRun(client, id)
     if (options.rollBack) {
-      report('Put back', await client.call('rollBackApply', { run }), options)
-      return EXIT.completed
+      const restored = await client.call('rollBackApply', { run })
+      report('Put back', restored, options)
+      return exitCodeOf(restored)
     }
     if (worktree?.canBringBack && options.bringBack) await client.call('bringBackWorktree', { run })
     const applied = await client.call('applyWorktree', { run })

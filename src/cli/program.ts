@@ -91,8 +91,6 @@ working('run', 'give the agent a task, and wait until all its subagents are done
     new Option('--branch <name>', 'work on this new branch, in a worktree').conflicts([
       'continue',
       'conversation',
-      'workflow',
-      'attempts',
       'save',
     ]),
   )
@@ -168,7 +166,9 @@ for (const [direction, description] of [
     .option('--dry-run', 'only show what it would do')
     .option('--keep <path>', 'leave this file out; may be repeated', (path, paths: string[] = []) => [...paths, path])
     .option('--keep-unsure', 'leave out the files that someone else may have changed')
-    .action(async (id, options) => (await import('./changes')).restore(direction, id, options))
+    .action(async (id, options) => {
+      exitCode = await (await import('./changes')).restore(direction, id, options)
+    })
 }
 
 reading('apply', "merge a subagent's worktree into your files, or finish an apply that was cut off")

@@ -76,7 +76,7 @@ export async function run(words: string[], options: RunOptions): Promise<number>
       if (options.workflow === undefined)
         return client.call('start', { ...choices, check, text, attempts, branch, ...limits })
       const workflow = await client.call('readWorkflow', { ...choices, file: options.workflow })
-      return (await client.call('startWorkflow', { ...choices, workflow, input: text, ...limits })).conversation
+      return (await client.call('startWorkflow', { ...choices, workflow, input: text, branch, ...limits })).conversation
     }
     const { key, project } =
       options.conversation === undefined

@@ -1,6 +1,6 @@
 import type { RunKey } from './ids'
 import type { Thinking, Usage } from './models'
-import type { Step } from './workflows'
+import type { Step, Workflow } from './workflows'
 
 export interface Image {
   mediaType: string
@@ -75,6 +75,8 @@ export interface UserMessage {
   images?: Image[]
   /** While it waits to be prepared: the step of rival attempts that is to work on it. */
   attempts?: Omit<Step, 'task'>
+  /** While it waits to be prepared: the workflow that it starts. `written` is that without its input. */
+  workflow?: { name: string; steps: Step[]; written?: Workflow }
   /** The runs whose reports this carries, or the workflow that the person started with it. */
   runs?: RunKey[]
   /** On the person's message to a conversation, or to a child that had ended: the `messageId` of all that it set off, by which that can be undone. */

@@ -81,7 +81,10 @@ test.runIf(hasSmallDisks())(
     expect(files()).toEqual(after)
 
     free = fill(project, 100_000)
-    expect((await run('undo')).said).toMatch(/large.bin was left alone because .*disk is full/)
+    expect(await run('undo')).toEqual({
+      code: 1,
+      said: expect.stringMatching(/large.bin was left alone because .*disk is full/),
+    })
     expect(files()).toEqual(after)
     free()
     await run('undo')

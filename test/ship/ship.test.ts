@@ -80,6 +80,29 @@ test('two conversations ship separate branches at once from the command line, an
   expect(history).not.toContain('private notes')
 }, 120_000)
 
+test('attempts and workflows start on a branch, also once its folder is gone, and the pick is committed there', async () => {
+  const { world, git } = await project({ 'flow.yaml': 'steps:\n  - id: one\n    task: «echo w > w.txt»\n' })
+  const args = ['--attempts', '2', '--pick', 'first', '--check', 'grep two a.txt', '«echo two > a.txt»']
+  const { code, stdout, stderr } = await cli(world, ['run', '--branch', 'fix', ...args])
+  expect([code, stdout]).toEqual([0, expect.not.stringContaining('call subagents')])
+  const [, pick] = /to fix: offshoot apply (\S+)/.exec(stderr)
+  const app = await open(world)
+  const { conversation: run } = await app.call('find', { id: pick })
+  await expect(app.call('commit', { run, text: 'Two' })).rejects.toThrow(`Apply the work of ${pick} first`)
+  await app.call('applyWorktree', { run: pick })
+  expect((await app.call('find', { id: run })).branch.size).toMatchObject({ files: 1 })
+  await app.call('commit', { run, text: 'Two' })
+  expect(git('show', 'fix:a.txt')).toBe('two')
+
+  const workflow = await app.call('readWorkflow', { project: world.project, file: join(world.project, 'flow.yaml') })
+  await app.call('freeFolder', { run })
+  await expect(app.call('applyWorktree', { run: pick })).rejects.toThrow('no folder')
+  await app.call('addWorkflow', { run, workflow })
+  const { conversation } = await app.call('startWorkflow', { project: world.project, workflow, branch: {} })
+  for (const key of [run, conversation]) expect(read((await app.rest(key)).cwd, 'w.txt')).toBe('w\n')
+  expect(git('status', '--short')).toBe('')
+})
+
 test('a name in use, a failed hook, a rejected push, no gh and no remote each say why and lose nothing', async () => {
   skipWithout('unixFiles')
   const { world, git, remote } = await project()

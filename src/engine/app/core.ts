@@ -28,6 +28,7 @@ import { history } from '../features/tools/history'
 import { todo } from '../features/tools/todo'
 import { workspaceTools } from '../features/tools/workspace-tools'
 import { workflows } from '../features/workflows/feature'
+import { launchPrepared } from '../features/workflows/for-person'
 import { worktrees } from '../features/worktrees/feature'
 import { Features } from '../runtime/features'
 import type { HostPool } from '../runtime/hosts/pool'
@@ -93,8 +94,9 @@ export async function assembleCore(
     nestedInstructions,
     inheritedSubagents,
     titles,
-    // Last, since it reads a message only once the run is ready for its turn.
     attempts,
+    // Last, since it reads a message only once the run is ready for its turn.
+    { beforeTurn: launchPrepared },
   ])
   const commands = new SlashCommands([
     commandFiles(config),

@@ -102,7 +102,7 @@ export function deliverQueued(tx: Tx, key: RunKey): void {
     }))
   }
   for (const { id, message } of readyMessages(tx, run)) {
-    if (message.pending) break
+    if (message.pending || message.attempts || message.workflow) break
     tx.inbox.remove(id)
     append(tx, key, message, () => ({ pendingOutcome: null, steps: 0, repeats: undefined }))
   }

@@ -59,6 +59,8 @@ export interface Restored {
   files: string[]
   /** `why` completes "left alone because". */
   leftAlone: { path: string; why: string }[]
+  /** An error, such as a full disk, stopped it short. Doing it again does the rest. */
+  stopped?: boolean
   /** The folder with copies of the files that were undone though they may be someone else's. */
   setAside?: string
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { branchChoiceSchema } from '../branches'
 import { type RunKey, runKeySchema as run } from '../ids'
 import { type StepProgress, type Workflow, workflowSchema } from '../workflows'
 import { budgetFields, setupFields } from './control'
@@ -26,17 +27,18 @@ export const workflowsApi = {
   ),
   /**
    * Begins a conversation with a workflow that the person has approved. The conversation takes no turn of its own: it gets
-   * the workflow's report with the person's next message. Its first message names the workflow in `runs`.
+   * the workflow's report with the person's next message. Its first message names the workflow in `runs`. On a branch
+   * the workflow's run is made only once the worktree is.
    */
-  startWorkflow: returns<{ conversation: RunKey; workflow: RunKey }>('act')(
-    z.object({ project, ...launch, ...setupFields }),
+  startWorkflow: returns<{ conversation: RunKey; workflow?: RunKey }>('act')(
+    z.object({ project, branch: branchChoiceSchema.optional(), ...launch, ...setupFields }),
   ),
 }
 
 /** `stop` cancels a workflow, `resume` retries all its failed steps, and `fork` on a step's run forks the step. */
 export const workflowControlApi = {
   /** As `startWorkflow`, in the conversation `run`. Returns the workflow's run. */
-  addWorkflow: returns<RunKey>('act')(z.object({ run, ...launch, ...setupFields })),
+  addWorkflow: returns<RunKey | undefined>('act')(z.object({ run, ...launch, ...setupFields })),
   /** While it is paused no step starts. Those at work carry on. */
   pauseWorkflow: returns('act')(z.object({ run, paused: z.boolean() })),
   retryStep: returns('act')(z.object({ run, step: z.string() })),

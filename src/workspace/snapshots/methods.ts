@@ -79,7 +79,12 @@ const writeStep: z.ZodType<WriteStep> = z.object({
   source: z.string().optional(),
   isMerged: z.boolean().optional(),
 })
-const outcome = z.object({ now: version.nullable(), why: z.string().nullable() })
+const outcome = z.object({
+  now: version.nullable(),
+  why: z.string().nullable(),
+  /** An error ended the write before this step was taken. */
+  stopped: z.boolean().optional(),
+})
 /** What a step made of its path. `why` is null if it was taken, and else completes "left alone because". */
 export type Outcome = z.output<typeof outcome>
 

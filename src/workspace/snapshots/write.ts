@@ -147,6 +147,7 @@ export async function writeFiles({ steps, allOrNothing, ...scope }: Params<'writ
     outcomes.push({
       ...outcome,
       why: outcome.why && ((allOrNothing && stopped) || reasons.get(step) || stopped || outcome.why),
+      ...(outcome.why && stopped && { stopped: true }),
     })
   })
   return outcomes

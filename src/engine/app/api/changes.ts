@@ -9,6 +9,7 @@ import { previewRestore, restoreMessage } from '../../features/changes/undo'
 import { DiffReply } from '../../features/changes/workspace'
 import { chosenBy } from '../../features/delegation/rivals'
 import { applyForPerson, rollBackApply } from '../../features/worktrees/apply'
+import { noteChangedBranch } from '../../features/worktrees/branch'
 import { bringBack, discardWorktree } from '../../features/worktrees/discard'
 import { changesInWorktree } from '../../features/worktrees/settle'
 import { hasSomethingToDecide, isIsolated } from '../../features/worktrees/worktree'
@@ -20,6 +21,12 @@ const RESOLVE = 'Your work conflicts with other changes. Resolve the conflicts, 
 export function serveChanges(core: Core): Served<typeof changesApi & typeof changesControlApi> {
   const { runs } = core.store
   const conversationOf = (key: RunKey) => runs.get(runs.get(key).conversation)
+
+  const writing = async <T>(key: RunKey, write: Promise<T>) => {
+    const result = await write
+    await noteChangedBranch(core, runs.get(key).conversation)
+    return result
+  }
 
   return {
     changeSummary: ({ run }) => summarizeChanges(core.store, conversationOf(run)),
@@ -41,8 +48,8 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
       )
     },
 
-    applyWorktree: ({ run }) => applyForPerson(core, chosenBy(core.store, runs.get(run))),
-    rollBackApply: ({ run }) => rollBackApply(core, run),
+    applyWorktree: ({ run }) => writing(run, applyForPerson(core, chosenBy(core.store, runs.get(run)))),
+    rollBackApply: ({ run }) => writing(run, rollBackApply(core, run)),
 
     async sendBack({ run }) {
       const { id, worktree } = runs.get(run)
@@ -54,7 +61,7 @@ export function serveChanges(core: Core): Served<typeof changesApi & typeof chan
     bringBackWorktree: ({ run }) => bringBack(core, run),
     cleanUp: () => cleanUp(core).then(() => core.signals.everythingChanged()),
     previewUndo: ({ run, messageId, direction }) => previewRestore(core, conversationOf(run), messageId, direction),
-    undo: ({ run, ...choice }) => restoreMessage(core, conversationOf(run), choice, 'undo'),
-    redo: ({ run, ...choice }) => restoreMessage(core, conversationOf(run), choice, 'redo'),
+    undo: ({ run, ...choice }) => writing(run, restoreMessage(core, conversationOf(run), choice, 'undo')),
+    redo: ({ run, ...choice }) => writing(run, restoreMessage(core, conversationOf(run), choice, 'redo')),
   }
 }

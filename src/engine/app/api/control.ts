@@ -4,10 +4,11 @@ import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
 import { isLive, type Run } from '../../../protocol/runs'
 import { oneLine } from '../../../protocol/text'
-import { prepareAttempts } from '../../features/attempts/for-message'
+import { withAttempts } from '../../features/attempts/for-message'
 import { cleanUp } from '../../features/changes/clean-up'
 import { provideForForks } from '../../features/forks/inherited'
 import { checkSteps } from '../../features/workflows/check'
+import { launchForPerson } from '../../features/workflows/for-person'
 import { retrySteps } from '../../features/workflows/retry'
 import { assertNoUnappliedWork, releaseWorktrees } from '../../features/worktrees/settle'
 import { admitMessage, setLimits } from '../../runtime/budget'
@@ -65,7 +66,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
       const change = await prepareSetupChange(core, runs.get(key), options)
       const target = { ...(await readyToWork(key, change.patch.profile?.model)), ...change.patch }
       const message = await typedMessage(core, target, text, images)
-      const attempt = attempts && (await prepareAttempts(core, target, message, attempts, true))
+      const attempt = attempts && (await withAttempts(core, target, message, attempts, true))
       const changes = target.epoch === null ? undefined : await instructionChanges(core, target)
       await store.write((tx) => {
         if (attempt && (target.parent || runs.isLive(key)))
@@ -87,7 +88,7 @@ export function serveControl(core: Core): Served<typeof controlApi> {
           tx.inbox.setAside(key)
           if (changes) tx.inbox.add(key, 'steer', changes)
           revive(tx, key)
-          return attempt(tx, key)
+          return void launchForPerson(tx, config, key, attempt)
         }
         if (changes) tx.inbox.add(key, delivery, changes)
         enqueueMessage(tx, run, run.parent && isLive(before) ? message : { ...message, messageId }, delivery, messageId)

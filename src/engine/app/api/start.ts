@@ -1,10 +1,10 @@
 import type { startApi } from '../../../protocol/api/control'
 import type { Served } from '../../../protocol/api/endpoint'
 import { splitFiles } from '../../../protocol/attached-files'
-import { Refusal } from '../../../protocol/errors'
 import type { Mode } from '../../../protocol/permissions'
 import type { Worktree } from '../../../protocol/worktrees'
-import { prepareAttempts } from '../../features/attempts/for-message'
+import { withAttempts } from '../../features/attempts/for-message'
+import { launchForPerson } from '../../features/workflows/for-person'
 import { startBranch } from '../../features/worktrees/branch'
 import { admitMessage, setLimits } from '../../runtime/budget'
 import { openWith } from '../../runtime/delivery'
@@ -82,16 +82,15 @@ export async function prepareConversation(
 export function serveStart(core: Core): Served<typeof startApi> {
   return {
     async start({ text, images, attempts, branch, ...options }) {
-      if (attempts && branch) throw new Refusal('A branch starts with one agent. Ask for attempts in a later message.')
       const { context, create } = await prepareConversation(core, options)
       const message = await typedMessage(core, { ...context, parent: null }, text, images)
-      const attempt = attempts && (await prepareAttempts(core, { ...context, depth: 0 }, message, attempts, false))
+      const attempt = attempts && (await withAttempts(core, { ...context, depth: 0 }, message, attempts, false))
       // Last, so that no refusal leaves a branch behind.
       const worktree = branch && (await startBranch(core, context.project, branch, splitFiles(text).words))
       return core.ownership.create((tx, tree) => {
         const { key, messageId } = create(tx, tree, splitFiles(text).words, worktree)
         tx.runs.update(key, { titling: 'due' })
-        if (attempt) attempt(tx, key)
+        if (attempt) launchForPerson(tx, core.config, key, attempt)
         else openWith(tx, key, { ...message, messageId })
         return key
       })

@@ -4,22 +4,17 @@ import type { Served } from '../../../protocol/api/endpoint'
 import type { workflowControlApi, workflowsApi } from '../../../protocol/api/workflows'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
-import type { UserMessage } from '../../../protocol/messages'
 import { isLive } from '../../../protocol/runs'
-import type { Workflow } from '../../../protocol/workflows'
 import { checkSteps } from '../../features/workflows/check'
-import { createWorkflow, withInput } from '../../features/workflows/create'
 import { findSavedWorkflow, readWorkflowFile, savedWorkflows, userWorkflowFolder } from '../../features/workflows/files'
+import { launchForPerson, messageToRun } from '../../features/workflows/for-person'
 import { progressOf, updateWorkflow } from '../../features/workflows/progress'
 import { rescanWorkflow, retrySteps } from '../../features/workflows/retry'
+import { startBranch } from '../../features/worktrees/branch'
 import { admitMessage, setLimits } from '../../runtime/budget'
 import { revive } from '../../runtime/delivery'
-import { append } from '../../runtime/history'
 import { resumeInterrupted } from '../../runtime/lifecycle'
-import { fromApp } from '../../runtime/notices'
 import { conversationProfile } from '../../runtime/profile'
-import { COMPLETED } from '../../runtime/turn'
-import type { Tx } from '../../store/store'
 import type { Core } from '../core'
 import { existingProject } from './projects'
 import { prepareSetupChange } from './setup-change'
@@ -29,29 +24,6 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
   const { store } = core
 
   const workflowRun = (key: RunKey) => store.runs.ofKind('workflow', key)
-
-  /** The conversation only waits for it, and reads its report with the person's next message. */
-  function launch(tx: Tx, key: RunKey, written: Workflow, input?: string): RunKey {
-    const { name } = written
-    const conversation = tx.runs.update(key, { pendingOutcome: COMPLETED, ignoresReports: true })
-    const workflow = createWorkflow(tx, core.config, conversation, name, withInput(written, input), {
-      callId: null,
-      at: conversation.head ?? 0,
-    })
-    if (input) updateWorkflow(tx, workflow.key, { written })
-    const shown = `Run the workflow ${name}${input ? `: ${input}` : ''}`
-    const text = `${shown}\n\n${fromApp(`The person started this workflow themselves, as ${workflow.id}. Do not start it again.`)}`
-    const message: UserMessage = {
-      role: 'user',
-      source: 'person',
-      text,
-      shown,
-      runs: [workflow.key],
-      messageId: conversation.messageId,
-    }
-    append(tx, key, message, () => ({ awaitsWorkflow: workflow.key }))
-    return workflow.key
-  }
 
   return {
     steps: ({ run }) => store.snapshot(() => progressOf(store, run)),
@@ -103,12 +75,15 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
       return file
     },
 
-    async startWorkflow({ workflow, input, ...options }) {
+    async startWorkflow({ workflow, input, branch, ...options }) {
       const { context, create } = await prepareConversation(core, options)
       await checkSteps(core, { ...context, depth: 0 }, workflow.steps)
+      const message = messageToRun(workflow, input)
+      // Last, so that no refusal leaves a branch behind.
+      const worktree = branch && (await startBranch(core, context.project, branch, `${workflow.name} ${input ?? ''}`))
       return core.ownership.create((tx, tree) => {
-        const { key } = create(tx, tree, workflow.name)
-        return { conversation: key, workflow: launch(tx, key, workflow, input) }
+        const { key } = create(tx, tree, workflow.name, worktree)
+        return { conversation: key, workflow: launchForPerson(tx, core.config, key, message) }
       })
     },
 
@@ -120,9 +95,10 @@ export function serveWorkflows(core: Core): Served<typeof workflowsApi & typeof 
         if (run.parent || isLive(run))
           throw new Refusal('Start the workflow in a new conversation, or when this one has finished.')
         change.apply(tx)
-        revive(tx, key, { messageId: admitMessage(tx, run.tree) })
+        tx.inbox.setAside(key)
+        revive(tx, key, { messageId: admitMessage(tx, run.tree), ignoresReports: false, archived: undefined })
         setLimits(tx, core.config, run.tree, { usd: budgetUsd, tokens: budgetTokens })
-        return launch(tx, key, workflow, input)
+        return launchForPerson(tx, core.config, key, messageToRun(workflow, input))
       })
     },
 

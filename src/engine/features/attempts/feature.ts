@@ -10,7 +10,6 @@ import type { Runtime } from '../../runtime/runtime'
 import type { Records, Tx } from '../../store/store'
 import { warnDependants } from '../changes/outdated'
 import { discardWorktree } from '../worktrees/discard'
-import { startPrepared } from './for-message'
 import { judgeOf, updatePicking, withDescendants } from './picking'
 import { advancePick } from './turn'
 
@@ -95,7 +94,6 @@ export const attempts: Feature = {
       onEnd: (tx, { key, status }) => updatePicking(tx, key, { gaveUp: status !== 'completed' }),
     },
   },
-  beforeTurn: startPrepared,
   onEnd: tellPick,
   async afterApply(runtime, tree) {
     for (const run of runtime.store.runs.inTree(tree)) if (run.kind === 'pick') await discardRivals(runtime, run)

@@ -6,7 +6,7 @@ import { Refusal } from '../../../protocol/errors'
 import type { Run } from '../../../protocol/runs'
 import { concernsFile, isFile, isFolder, isSameVersion } from '../../../protocol/snapshots'
 import { listPaths } from '../../../protocol/text'
-import type { WriteStep } from '../../../workspace/interface'
+import type { Outcome, WriteStep } from '../../../workspace/interface'
 import { tellAgent } from '../../runtime/notices'
 import type { StoredChange } from '../../store/file-changes'
 import { byPath, shownPath, spansOf } from './changes'
@@ -21,6 +21,8 @@ interface Item {
   changes: StoredChange[]
   isListed: boolean
   why?: string
+  /** An error, such as a full disk, kept the write from getting this far. */
+  stopped?: boolean
 }
 
 function itemsOf(all: StoredChange[], direction: Direction): Item[] {
@@ -53,6 +55,7 @@ function outcomeOf(items: Item[]): Restored {
   return {
     files: listed.flatMap(({ shown, why }) => (why ? [] : shown)),
     leftAlone: listed.flatMap(({ shown, why }) => (why ? { path: shown, why } : [])),
+    ...(items.some(({ stopped }) => stopped) && { stopped: true }),
   }
 }
 
@@ -112,7 +115,7 @@ export async function restoreMessage(
       steps: own.map(({ step }) => step),
       purpose: { type: direction, rows: rowsOf(own), applied },
     })
-    for (const [index, item] of own.entries()) item.why = outcomes[index]?.why ?? undefined
+    for (const [index, item] of own.entries()) Object.assign(item, afterWrite(outcomes[index]))
   }
   const result = outcomeOf(items)
   const news = `The person ${direction === 'undo' ? 'undid' : 'redid'} earlier changes to: ${listPaths(result.files)}.`
@@ -120,6 +123,8 @@ export async function restoreMessage(
   const [kept] = await callWorkspace(parts, 'existingPaths', { paths: [setAside] })
   return { ...result, setAside: kept }
 }
+
+const afterWrite = (outcome?: Outcome) => ({ why: outcome?.why ?? undefined, stopped: outcome?.stopped })
 
 const rowsOf = (items: Item[]) => items.map(({ changes }) => changes.map(({ id }) => id))
 
@@ -134,5 +139,5 @@ export async function rollBackWrite(parts: ChangeParts, run: Run, id: string): P
     steps: items.map(({ step }) => step),
     purpose: { type: 'rollBack', rows: rowsOf(items) },
   })
-  return outcomeOf(items.map((item, index) => ({ ...item, why: outcomes[index]?.why ?? undefined })))
+  return outcomeOf(items.map((item, index) => ({ ...item, ...afterWrite(outcomes[index]) })))
 }

@@ -77,6 +77,15 @@ export async function draftOf(parts: ChangeParts, run: Run): Promise<ShipDraft> 
   return { branch, files: listed, ...words, message: commitMessage(parts, words) }
 }
 
+/** Says so if the work that the person means to commit is still in a subagent's worktree. */
+function refuseIfUnapplied({ store }: ChangeParts, run: Run): void {
+  const below = store.runs.descendants(run.key).filter(({ messageId }) => messageId === run.messageId)
+  const open = below.filter(({ worktree }) => worktree?.state === 'open' && worktree.summary?.files)
+  const picked = open.filter(({ id }) => below.some((pick) => pick.kind === 'pick' && pick.picking.picked?.id === id))
+  const keys = (picked.length ? picked : open).map(({ key }) => key)
+  if (keys.length) throw new Refusal(`There is nothing to commit yet. Apply the work of ${listPaths(keys)} first.`)
+}
+
 export async function commitWork(
   parts: ChangeParts,
   run: Run,
@@ -90,6 +99,7 @@ export async function commitWork(
   const changed = new Set(draft.files.map(({ path }) => path))
   const unknown = files.filter((path) => !changed.has(path))
   if (unknown.length) throw new Refusal(`Nothing was committed. These have no change to commit: ${listPaths(unknown)}.`)
+  if (!files.length) refuseIfUnapplied(parts, run)
   const made = await callGit(parts, 'commitFiles', {
     ...(await siteOf(parts, run)),
     guard,

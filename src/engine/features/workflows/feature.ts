@@ -6,6 +6,7 @@ import { revive } from '../../runtime/delivery'
 import type { Feature } from '../../runtime/features'
 import type { Records, Tx } from '../../store/store'
 import { chosenBy } from '../delegation/rivals'
+import { howToApply } from '../worktrees/settle'
 import { advanceWorkflow } from './advance'
 import { admitStepFork } from './approval'
 import { checkPlan } from './check'
@@ -66,7 +67,11 @@ function workflowReport(store: Records, workflow: Run): Pick<Report, 'answer' | 
       const isShown = run.status === 'completed' ? !read.has(step.id) : run.kind === 'command' || run.kind === 'pick'
       const report = isShown && reports.of(run.key).at(-1)
       if (!report) return []
-      const parts = [`## ${run.label} (${run.id})`, report.answer, JSON.stringify(report.result), report.worktree]
+      // The answer of a workflow that no call started is read by the person, who has no tool to call.
+      const work = workflow.callId
+        ? report.worktree
+        : report.worktree?.replace(howToApply(run.id), 'It is not applied yet.')
+      const parts = [`## ${run.label} (${run.id})`, report.answer, JSON.stringify(report.result), work]
       return parts.filter(Boolean).join('\n\n')
     }),
   )

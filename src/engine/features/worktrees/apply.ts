@@ -21,6 +21,7 @@ import { recoverChanges } from '../changes/recovery'
 import { rollBackWrite } from '../changes/undo'
 import { type ChangeParts, callGit, callWorkspace, copyScope, DiffReply } from '../changes/workspace'
 import { shortfallOf, writeFolder } from '../changes/write-folder'
+import { folderOf, isOnBranch } from './branch'
 import { HAS_IGNORED } from './settle'
 import {
   ancestryOf,
@@ -165,17 +166,22 @@ async function takeBack(parts: ChangeParts, run: Isolated): Promise<Restored & {
   const { cutOff } = run.worktree
   if (!cutOff) return { run, files: [], leftAlone: [] }
   const restored = await rollBackWrite(parts, run, cutOff)
+  // Part of the apply is still there, to be finished or rolled back later.
+  if (restored.stopped) return { ...restored, run }
   return { ...restored, run: await updateWorktree(parts, run, { cutOff: undefined }) }
 }
 
 export async function rollBackApply(parts: ChangeParts, key: RunKey): Promise<Restored> {
   await recoverChanges(parts)
-  const { files, leftAlone } = await withWorktree(parts, key, (run) => takeBack(parts, run))
-  return { files, leftAlone }
+  const { run, ...restored } = await withWorktree(parts, key, (run) => takeBack(parts, run))
+  return restored
 }
 
 /** It counts toward the message that the run worked for, and the agent whose files change is told. */
 export async function applyForPerson(parts: Runtime, run: Run): Promise<Applied> {
+  const conversation = parts.store.runs.get(run.conversation)
+  // What was done for a branch must not fall through to the person's checkout.
+  if (run.parent && isOnBranch(conversation)) await folderOf(parts, conversation)
   const target = await destinationOf(parts, run)
   const applied = await applyWork(parts, run.key, { ...target, messageId: run.messageId })
   const news = `The person applied the work of ${run.id} to ${target.root}, uncommitted: ${listPaths(applied.files)}.`

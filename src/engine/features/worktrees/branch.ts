@@ -2,7 +2,7 @@
 import type { Branch, BranchChoice, Stage } from '../../../protocol/branches'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
-import type { Run } from '../../../protocol/runs'
+import { isLive, type Run } from '../../../protocol/runs'
 import type { Worktree } from '../../../protocol/worktrees'
 import { type ChangeParts, callGit } from '../changes/workspace'
 import {
@@ -99,6 +99,13 @@ export async function refreshBranch(parts: ChangeParts, run: OnBranch, { asStage
   ]
   const now = { ...branch, size: { files, added, removed }, hasUncommitted: uncommitted.files > 0, stages }
   return (await updateWorktree(parts, run, { head, work, branch: now })) as OnBranch
+}
+
+/** After the person has changed a conversation's files. One that is at work notes how it stands when it ends. */
+export async function noteChangedBranch(parts: ChangeParts, key: RunKey): Promise<void> {
+  const run = parts.store.runs.get(key)
+  if (isOnBranch(run) && !isLive(run))
+    await withBranch(parts, key, (now) => refreshBranch(parts, now, { asStage: true }))
 }
 
 /** For a conversation whose folder is gone: its next worktree is on the same branch, with the work that was kept. */

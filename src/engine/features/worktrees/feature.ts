@@ -5,8 +5,9 @@ import { describeWorktree, settleWorktree } from './settle'
 export const worktrees: Feature = {
   beforeTurn: readyWorktree,
   async prepareMessage({ session }, message) {
-    // The files that it names are read there, and its inline commands run there.
-    if (message.pending?.files?.length || message.pending?.commands?.length) await awaitWorktree(session)
+    // The files that it names are read there, its inline commands run there, and the steps that it starts begin there.
+    const { pending, attempts, workflow } = message
+    if (pending?.files?.length || pending?.commands?.length || attempts || workflow) await awaitWorktree(session)
     return message
   },
   beforeCalls: awaitWorktree,

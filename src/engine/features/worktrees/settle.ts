@@ -97,13 +97,15 @@ function describeSummary({ files, added, removed, paths }: DiffSummary): string 
   return files ? `${plural(files, 'file')} changed, +${added} −${removed} (${listPaths(paths, files)})` : 'no changes'
 }
 
+export const howToApply = (id: string) =>
+  `Nothing of it is in your folder until you call subagents {"action":"apply","ids":["${id}"]}.`
+
 /** For a run's report: where its work is, what it comes to, and how to apply it. */
 export function describeWorktree({ id, worktree }: Run): string | undefined {
   if (!worktree || worktree.state === 'pending') return undefined
   const { state, checkout, summary, problem, outdatedStart } = worktree
-  const apply = `Nothing of it is in your folder until you call subagents {"action":"apply","ids":["${id}"]}.`
   const lines = {
-    open: `Its work is in ${checkout ? `the worktree ${checkout.root}` : 'a snapshot'}${summary ? `: ${describeSummary(summary)}` : ''}. ${apply}`,
+    open: `Its work is in ${checkout ? `the worktree ${checkout.root}` : 'a snapshot'}${summary ? `: ${describeSummary(summary)}` : ''}. ${howToApply(id)}`,
     empty: 'It changed no files in its worktree, so there is nothing to apply.',
     applied: 'The work in its worktree has been applied.',
     discarded: 'Its worktree was discarded.',

@@ -1,5 +1,6 @@
 import { Workflow as WorkflowIcon } from 'lucide-react'
 import { type ComponentProps, Suspense, useState } from 'react'
+import type { BranchChoice } from '../../../protocol/branches'
 import { whenSetupChanges } from '../../../protocol/follow'
 import type { RunKey } from '../../../protocol/ids'
 import { needsInput, type Step, type Workflow } from '../../../protocol/workflows'
@@ -23,7 +24,7 @@ interface Props {
   /** It starts here if this is idle, and otherwise in a new conversation. */
   conversation?: RunKey
   /** For a new conversation. */
-  setup?: SetupChange & Terms
+  setup?: SetupChange & Terms & { branch?: BranchChoice }
   initialName?: string
   onClose: () => void
 }

@@ -13,10 +13,6 @@ import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialo
 import type { Outgoing } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
 
-function refuseWorkflow(): never {
-  throw new Error('A branch starts with a message. Send one first, or turn off the branch.')
-}
-
 /** Starts a conversation and opens it. With no project it first asks for a folder. */
 export function NewConversationComposer({ project }: { project: string | null }) {
   const catalogue = useCatalogue(project)
@@ -24,9 +20,8 @@ export function NewConversationComposer({ project }: { project: string | null })
   const [chosen, setChosen] = useState<SetupChange & { budgetUsd?: number; budgetTokens?: number }>({})
   const [attempts, setAttempts] = useState<PersonAttempts>()
   const [starting, setStarting] = useState(false)
-  const workflow = useWorkflowCommand(project, { setup: chosen })
-
   const branch = useBranchChoice(project)
+  const workflow = useWorkflowCommand(project, { setup: { ...chosen, branch: branch.choice } })
 
   const limits = settings && {
     usd: chosen.budgetUsd ?? settings.subagents.budgetUsd,
@@ -71,7 +66,7 @@ export function NewConversationComposer({ project }: { project: string | null })
         place="new"
         handlers={{
           ...setupHandlers(controls),
-          workflow: branch.choice ? { run: refuseWorkflow } : workflow.handler,
+          workflow: workflow.handler,
           usage: { run: () => navigate.toPage('usage') },
         }}
         folder={project}
