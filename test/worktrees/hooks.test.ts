@@ -1,5 +1,5 @@
 // Hooks where agents change files unasked. Each hook here tries to leave a mark in the scratch home.
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { reachOf } from '../../src/workspace/commands/hook-reach'
@@ -32,10 +32,14 @@ withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hi
         '.env': `TOKEN=${SECRET}`,
         copy: SECRET,
         'check.sh': '. ./lib.sh >&2; exit 2',
+        '.claude/hooks/log.sh': 'echo stopped > ~/logged',
+        '.claude/hooks/more.sh': '. ./lib.sh >/dev/null',
+        '.claude/hooks/link.sh': '. .claude/hooks/lib.sh >/dev/null',
       },
     },
   )
   const { project, userHome, home } = app.world
+  symlinkSync('../../lib.sh', join(project, '.claude/hooks/lib.sh'))
   writeFiles(home, {
     'plugins/lint/hooks/hooks.json': JSON.stringify({
       hooks: { PostToolUse: [hook('sh "$CLAUDE_PLUGIN_ROOT/lint.sh"', 'Write')] },
@@ -47,11 +51,14 @@ withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hi
     settings({
       PostToolUse: [hook('sh check.sh', 'Write', { sandbox: false })],
       PreToolUse: [
-        hook('touch ../outside', 'LS'),
-        hook(`curl -fsS --noproxy '' ${app.server.provider().baseUrl}`, 'Glob'),
+        hook('touch ../outside', 'LS', { sandbox: true }),
+        hook(`curl -fsS --noproxy '' ${app.server.provider().baseUrl}`, 'Glob', { sandbox: true }),
         hook('exit 1', 'Grep'),
-        hook(`grep -q lib.sh "$(sed 's/.*"transcript_path":"\\([^"]*\\)".*/\\1/')" || exit 2`, 'Read'),
+        hook(`grep -q lib.sh "$(sed 's/.*"transcript_path":"\\([^"]*\\)".*/\\1/')" || exit 2`, 'Read', {
+          sandbox: true,
+        }),
       ],
+      Stop: [hook('sh .claude/hooks/log.sh'), hook('sh .claude/hooks/more.sh'), hook('sh .claude/hooks/link.sh')],
     }),
   )
   await app.call('setTrust', { project, trusted: true })
@@ -59,6 +66,7 @@ withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hi
   const [written, listed, found, searched, read] = await app.results(key)
   expect(existsSync(join(userHome, 'escaped'))).toBe(false)
   expect(readFileSync(join(userHome, 'notified'), 'utf8')).toBe('task done\n')
+  expect(readFileSync(join(userHome, 'logged'), 'utf8')).toBe('stopped\n')
   expect(written.text).toContain('[redacted]')
   expect(written.details.hooks.at(-1)).toContain('kept')
   expect(app.server.requests.at(-1).raw).not.toMatch(/q7z|z7q/)
@@ -123,4 +131,10 @@ test("a hook of the person's counts as running project code by what is in a prog
     ...['~/hooks/notify.sh', 'python3 $HOME/hooks/notify.py'],
   ]
   expect([...running, ...others].filter(runs)).toEqual(running)
+
+  writeFiles(project, { '.claude/log.js': "require('node:fs')", '.claude/more.js': "require('../tools/a.js')" })
+  const trusted = { root: project, project }
+  const asProjects = (command) => !!reachOf({ command, cwd: project, env, trusted }, [project]).projectCode
+  expect(['node .claude/log.js', 'node .claude/more.js'].map(asProjects)).toEqual([false, true])
+  expect(runs('node .claude/log.js')).toBe(true)
 })

@@ -1,8 +1,9 @@
 // What a hook starts, as far as reading its line and its scripts can tell.
-import { basename, dirname } from 'node:path'
+import { basename, dirname, join } from 'node:path'
+import { realPathOf } from '../../system/files'
 import { isWithin } from '../../system/paths'
 import { type Step, stepsOf } from '../../system/scripts'
-import { isSecretFile, smallText } from '../../system/sensitive-paths'
+import { isSecretFile, RIGHTS_FOLDERS, smallText } from '../../system/sensitive-paths'
 import { runsProject } from '../../system/tools'
 import type { HookRequest } from '../interface'
 
@@ -14,6 +15,7 @@ const GIT_WITH_HOOKS = /^(commit|push|merge|rebase|pull)$/
 /** In a language other than the shell's: a text that begins with a program, and signs that programs are started at all. */
 const QUOTED_COMMAND = /["'`]([\w.-]+)(?:["'`],\s*\[?\s*["'`]| |(?=["'`]))([\w-]*)/g
 const STARTS_PROGRAMS = /subprocess|child_process|\b(system|popen|spawn|exec)\w*\b/i
+const IMPORTS_FROM_ABOVE = /\b(require|import|from|load)\w*\b.*(\.\.\/|PROJECT_DIR|cwd)|sys\.path/
 /** Tools whose names are far more often just words. */
 const PLAIN_WORD = /^(task|just|go|mix)$/
 const MAX_DEPTH = 8
@@ -25,8 +27,13 @@ interface Reach {
   scripts: string[]
 }
 
-export function reachOf({ command, cwd, env }: HookRequest, folders: string[]): Reach {
-  const isChangeable = (path: string) => folders.some((folder) => isWithin(folder, path))
+export function reachOf({ command, cwd, env, trusted }: HookRequest, folders: string[]): Reach {
+  // No agent changes these unasked, so in a project that the person trusts they are as good as the person's own.
+  const guarded = trusted
+    ? RIGHTS_FOLDERS.flatMap((name) => [join(trusted.root, name), join(trusted.project, name)])
+    : []
+  const liesIn = (some: string[], path: string) => some.some((folder) => isWithin(folder, path))
+  const isChangeable = (path: string) => liesIn(folders, path) && !liesIn(guarded, realPathOf(path))
   const causes: string[] = []
   const scripts = new Set<string>()
 
@@ -35,7 +42,7 @@ export function reachOf({ command, cwd, env }: HookRequest, folders: string[]): 
     for (const step of stepsOf(line, from, env)) {
       const { folder, words, starts, inner } = step
       const isShell = SHELL.test(basename(words[0] ?? ''))
-      if (isChangeable(folder)) causes.push(...runnersOf(step))
+      if (liesIn(folders, folder)) causes.push(...runnersOf(step))
       for (const path of starts) {
         // One that is named by a variable which only the script knows is not found.
         if (!isChangeable(path)) readScript(path, folder, isShell, depth)
@@ -54,7 +61,8 @@ export function reachOf({ command, cwd, env }: HookRequest, folders: string[]): 
     if (isShell || /^#!.*sh\b/.test(text) || path.endsWith('.sh')) {
       const beside = text.replace(/\$\(dirname "?\$\{?(0|BASH_SOURCE(\[0])?)\}?"?\)/g, () => dirname(path))
       readLine(withoutProse(beside), folder, depth + 1)
-    } else if (isChangeable(folder) && STARTS_PROGRAMS.test(text)) {
+    } else if (liesIn(guarded, path) && IMPORTS_FROM_ABOVE.test(text)) causes.push(basename(path))
+    else if (liesIn(folders, folder) && STARTS_PROGRAMS.test(text)) {
       for (const [, name = '', next] of text.matchAll(QUOTED_COMMAND))
         if (!PLAIN_WORD.test(name) && runsProject(name, next)) causes.push(name)
     }

@@ -31,7 +31,7 @@ export async function sandboxFor(
     join(config.home, 'plugin-data-sandboxed', hash('sha256', run.project).slice(0, 16), hook.plugin.name)
   const roots = rootsOf(policy)
   return {
-    always: Boolean(hook.inProject || hook.sandbox),
+    always: hook.sandbox === true,
     changeable: policy.mode === 'auto' ? [...roots, run.project] : roots,
     env: inWorktree(
       runtime,

@@ -136,7 +136,7 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
       )
     const confined =
       sandboxed &&
-      `It ran in the sandbox, since it ${hook.inProject ? "is the project's" : hook.sandbox ? 'is set to' : `runs ${sandboxed.projectCode} in the project`}. To let it out, give it "sandbox": false in your own config.`
+      `It ran in the sandbox, since it ${hook.sandbox ? 'is set to' : `runs ${sandboxed.projectCode} in the project`}. To let it out, give it "sandbox": false in your own config.`
 
     if (exitCode === null)
       return { shown: shown(`It was stopped, or timed out after ${plural(timeoutSeconds, 'second')}.`) }
