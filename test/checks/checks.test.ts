@@ -115,6 +115,8 @@ test('from the command line, an agent’s fields join --check, a time-out is a f
   expect(code).toBe(1)
   expect(stderr).toMatch(/Timed out after 1 second\. The limit is.*check failed 2 times/s)
   expect(world.server.requests.map(({ model }) => model)).toEqual(['cheap', 'm'])
+  const unchecked = await cli(world, ['run', '--continue', '--check', '', 'Leave it'])
+  expect(unchecked).toMatchObject({ code: 0, stderr: expect.not.stringContaining('check') })
 })
 
 test('the tour shows a check where one can run unasked, and goes on where it cannot', async () => {

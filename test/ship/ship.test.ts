@@ -55,14 +55,14 @@ test('two conversations ship separate branches at once from the command line, an
   const opened = await Promise.all(
     keys.map(async (key) => {
       expect(await cli(world, ['commit', key, '-m', message])).toMatchObject({ code: 0, stderr: '' })
-      return cliJson(world, 'pr', key, '--title', '--web')
+      return cliJson(world, 'pr', key, '--title', '--web', '--draft')
     }),
   )
   for (const [n, name] of names.entries()) {
     expect(remote('diff', '--name-only', 'main', name)).toBe(`new${n}.txt`)
     expect(remote('log', '-1', '--format=%an %B', name)).toBe(`Tester ${message}`)
     const pull = forge.pulls[opened[n].url.split('/').at(-1) - 1]
-    expect(pull).toMatchObject({ headRefName: name, baseRefName: 'main', title: '--web' })
+    expect(pull).toMatchObject({ headRefName: name, baseRefName: 'main', title: '--web', draft: true })
   }
   expect([git('status', '--short'), git('branch', '--show-current')]).toEqual(['M  a.txt', 'main'])
 
@@ -186,12 +186,15 @@ test("in the person's checkout a commit holds only the conversation's files, and
 
 test('a sandboxed agent commits on a branch from a chosen base', async () => {
   skipWithout('sandbox')
-  const { world, git } = await project()
+  const { world, git } = await project({ 'a.test.js': '// a\n' })
   world.writeConfig({ mode: 'auto' })
   git('branch', 'old')
   git('commit', '-qm', 'Later', '--allow-empty')
   expect(await cli(world, ['run', '--branch', 'x', '--no-save', 'go'])).toMatchObject({ code: 2 })
-  await cli(world, ['run', '--branch', 'x', '--base', 'old', '«echo b > b.txt; git add b.txt; git commit -qm B»'])
+  const task = '«echo b > b.txt; git rm -q a.test.js; git add b.txt; git commit -qm B»'
+  const check = 'test "$npm_config_update_notifier" = false'
+  const { stderr } = await cli(world, ['run', '--branch', 'x', '--base', 'old', '--check', check, task])
+  expect(stderr).toContain('check passed, removed 1 test file')
   expect([git('rev-parse', 'x^'), git('show', 'x:b.txt')]).toEqual([git('rev-parse', 'old'), 'b'])
 })
 

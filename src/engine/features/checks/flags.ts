@@ -72,9 +72,10 @@ async function changedFiles(session: Session): Promise<Changed[]> {
   const { key, root, project, worktree } = session.run()
   const { allowance } = new DiffReply(config)
   if (worktree) {
-    const { repository, work, checkout, summary } = worktree
-    if (!summary) throw new Error('Its worktree was not summed up.')
-    if (!work || !checkout || !summary.files) return []
+    const { repository, work, checkout, summary, branch, problem } = worktree
+    // A branch keeps its work up to date without a summary.
+    if (branch ? problem : !summary) throw new Error('Its worktree was not summed up.')
+    if (!work || !checkout || work.base === work.result) return []
     const { files } = await callGit(runtime, 'diffSnapshots', {
       repository,
       from: work.base,
