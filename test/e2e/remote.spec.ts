@@ -1,50 +1,14 @@
-import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
-import { delimiter, join } from 'node:path'
+import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
-import { chromium, expect } from '@playwright/test'
+import { expect } from '@playwright/test'
+import { test } from '../support/browser'
 import { call, gate } from '../support/model-server'
-import { electronPath, launcherPath, outDir } from '../support/paths'
-import { test as base, expectAccessible } from '../support/window'
+import { expectAccessible } from '../support/window'
 
 const PHONE = { viewport: { width: 360, height: 720 }, isMobile: true, hasTouch: true }
 const DESKTOP = { viewport: { width: 1280, height: 800 } }
-
-const test = base.extend({
-  /** `visit(world, link, size)` opens a link in a fresh profile of the system's Chromium, or else its Chrome. */
-  async visit({ makeWorld: _ }, use) {
-    const executablePath = process.env.PATH.split(delimiter)
-      .map((folder) => join(folder, 'chromium'))
-      .find(existsSync)
-    const errors = []
-    let browser = null
-    await use(async (world, link, size) => {
-      browser ??= await chromium.launch({
-        executablePath,
-        channel: executablePath ? undefined : 'chrome',
-        env: world.env,
-      })
-      const page = await (await browser.newContext(size)).newPage()
-      page.on('pageerror', (error) => errors.push(String(error)))
-      await page.goto(link)
-      return page
-    })
-    await browser?.close()
-    expect(errors).toEqual([])
-  },
-  /** Starts `offshoot serve`, and gives its link. */
-  async serve({ makeWorld: _ }, use) {
-    let child = null
-    await use(async (world) => {
-      const env = { ...world.env, OFFSHOOT_OUT: outDir, ELECTRON_RUN_AS_NODE: '1' }
-      child = spawn(electronPath, [launcherPath, 'serve', world.project, '--port', '0'], { env, cwd: world.root })
-      return String((await once(child.stdout, 'data'))[0]).trim()
-    })
-    if (child?.kill()) await once(child, 'exit')
-  },
-})
 
 /** Forwards another port to the server, as `ssh -L` does. It can lose the server's replies, and go down. */
 async function tunnelTo(link) {

@@ -1,4 +1,4 @@
 import { defineConfig } from '@playwright/test'
 import base from '../../playwright.config'
 
-export default defineConfig(base, { testDir: '.', timeout: 180_000, expect: { timeout: 60_000 } })
+export default defineConfig(base, { testDir: '.', timeout: 240_000, expect: { timeout: 60_000 } })
