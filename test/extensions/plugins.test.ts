@@ -118,6 +118,17 @@ test('a marketplace installs from git, all or nothing, without what lies outside
   expect(readdirSync(join(app.world.home, 'plugins/one/skills/a'))).toEqual(['SKILL.md', 'same.md'])
 })
 
+test('a plugin with only commands or only hooks installs, and what it would run is listed', async () => {
+  const app = await stage()
+  const hooks = JSON.stringify({ hooks: { Stop: [{ hooks: [{ type: 'command', command: 'say done' }] }] } })
+  await app.call('installPlugin', { source: folderOf(app, 'fixer', { 'commands/fix.md': 'Fix $1' }) })
+  await app.call('installPlugin', { source: folderOf(app, 'speaker', { 'hooks/hooks.json': hooks }) })
+  expect((await app.call('plugins', {})).slice(1)).toMatchObject([
+    { commands: ['fix'], hooks: [] },
+    { commands: [], hooks: ['Stop: say done'] },
+  ])
+})
+
 test('what is no plugin is refused with the reason, and leaves nothing behind', async () => {
   const app = await stage()
   const install = (source) => app.call('installPlugin', { source })

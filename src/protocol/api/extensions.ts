@@ -19,7 +19,10 @@ export interface PluginView {
   /** The names of what it brings. */
   agents: string[]
   skills: string[]
+  commands: string[]
   workflows: string[]
+  /** Each with its event and command line. */
+  hooks: string[]
   /** With the command line or address, so that the person can see what would run. */
   servers: { name: string; target: string }[]
   warnings: string[]

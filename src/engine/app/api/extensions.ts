@@ -2,6 +2,8 @@ import { parse } from 'node:path'
 import type { Served } from '../../../protocol/api/endpoint'
 import type { extensionsApi, PluginView } from '../../../protocol/api/extensions'
 import { entriesOf } from '../../../system/files'
+import { findAgentFiles } from '../../config/agents/sources'
+import { describeHook } from '../../config/hooks/definitions'
 import { DELEGATION } from '../../config/plugins/plugin'
 import { targetOf } from '../../config/plugins/server-specs'
 import { accessOf } from '../../features/extensions/agent-access'
@@ -16,7 +18,7 @@ const BUILT_IN: PluginView = {
   description: 'The tools for handing work to subagents and workflows.',
   source: 'built-in',
   removable: false,
-  ...{ agents: [], skills: [], workflows: [], servers: [], warnings: [] },
+  ...{ agents: [], skills: [], commands: [], workflows: [], hooks: [], servers: [], warnings: [] },
 }
 
 export function serveExtensions({
@@ -44,6 +46,7 @@ export function serveExtensions({
         agents.list(project),
         extensions.skills(project),
       ])
+      const commandFolders = config.sources.commandFolders(project)
       const views = config.sources.plugins(project).map((plugin): PluginView => {
         const brought = (all: { name: string; plugin?: string }[]) =>
           all.filter((item) => item.plugin === plugin.name).map((item) => item.name)
@@ -56,6 +59,10 @@ export function serveExtensions({
           removable: isRemovable(config, plugin),
           agents: brought(allAgents),
           skills: brought(allSkills),
+          commands: findAgentFiles(commandFolders.filter((folder) => folder.plugin?.name === plugin.name)).map(
+            ({ name }) => name,
+          ),
+          hooks: plugin.hooks.map(describeHook),
           workflows: plugin.workflows.flatMap(entriesOf).map((file) => parse(file).name),
           servers: [...plugin.servers].map(([name, entry]) => ({ name, target: targetOf(entry) })),
           warnings: plugin.warnings,

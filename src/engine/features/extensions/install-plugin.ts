@@ -112,15 +112,20 @@ async function clone(config: Config, signal: AbortSignal, source: string, stage:
 }
 
 function choose(found: Plugin[], only: string[] | undefined, skipped: string[]): Plugin[] {
-  const brings = ({ agents, skills, workflows, servers }: Plugin) =>
-    agents.length + skills.length + workflows.length + servers.size
+  const brings = ({ agents, commands, skills, workflows, hooks, servers }: Plugin) =>
+    agents.length + commands.length + skills.length + workflows.length + hooks.length + servers.size
   const plugins = new Map<string, Plugin>()
   for (const plugin of found) {
     const key = plugin.name.toLowerCase()
     if (key === DELEGATION || plugins.has(key)) skipped.push(`The name "${plugin.name}" is taken by another plugin.`)
     else if (brings(plugin)) plugins.set(key, plugin)
     else
-      skipped.push([`"${plugin.name}" has no agents/, skills/, workflows/ or .mcp.json.`, ...plugin.warnings].join(' '))
+      skipped.push(
+        [
+          `"${plugin.name}" has no agents/, commands/, skills/, workflows/, hooks/ or .mcp.json.`,
+          ...plugin.warnings,
+        ].join(' '),
+      )
   }
   if (!plugins.size) throw new Refusal(['There is nothing to install.', ...skipped.slice(0, 5)].join(' '))
   const pick = (name: string) => {

@@ -14,11 +14,16 @@ import { ErrorText, Warnings } from '../../ui/page'
 import { ActionsRow, Details, EmptyRow, Group, Row } from '../../ui/rows'
 import { InstallDialog, PluginAgentsDialog } from './plugin-dialogs'
 
-function Contents({ agents, skills, workflows, servers, folder }: PluginView) {
+function Contents({ agents, skills, commands, workflows, hooks, servers, folder }: PluginView) {
   const targets = servers.map(({ name, target }) => `${name} (${showInvisible(target)})`)
-  const kinds = Object.entries({ agent: agents, skill: skills, workflow: workflows, 'MCP server': targets }).filter(
-    ([, names]) => names.length > 0,
-  )
+  const kinds = Object.entries({
+    agent: agents,
+    skill: skills,
+    command: commands,
+    workflow: workflows,
+    hook: hooks.map(showInvisible),
+    'MCP server': targets,
+  }).filter(([, names]) => names.length > 0)
   if (kinds.length === 0) return null
   return (
     <Details summary={`Brings ${kinds.map(([noun, names]) => plural(names.length, noun)).join(', ')}`}>
@@ -66,7 +71,7 @@ function PluginRow({ plugin, plugins }: { plugin: PluginView; plugins: PluginVie
       {dialog === 'remove' && folder && (
         <ConfirmDialog
           title={`Remove ${name}?`}
-          description={`${tildePath(folder)} is deleted, with the agents, skills, workflows and servers in it.`}
+          description={`${tildePath(folder)} is deleted, with all that it brings.`}
           verb="Remove"
           onConfirm={() => engine.call('removePlugin', { name })}
           onClose={close}
@@ -105,7 +110,7 @@ export function PluginsSection() {
     <>
       <Group
         title="Installed"
-        note="Plugins bring agents, skills, workflows and MCP servers. Those made for Claude Code work too."
+        note="Plugins bring agents, skills, commands, workflows, hooks and MCP servers. Those made for Claude Code work too."
       >
         {plugins.map((plugin) => (
           <PluginRow key={plugin.name} plugin={plugin} plugins={plugins} />
