@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, truncateSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
@@ -15,6 +15,7 @@ import { ALLOW, after, bash, DENY, playbook, read, stage, write } from './playbo
 test.for([
   [{ '*': 'allow' }, 'a.example', 443, [], 'ask'],
   [{ network: { '*.example': 'allow' } }, 'a.example', 443, ['203.0.113.1'], 'allow'],
+  [{ network: { '*.a.example': 'allow' } }, 'a.example', 443, [], 'ask'],
   [{ network: { '*.example': 'allow', 'A.example:22': 'deny' } }, 'a.example', 22, [], 'deny'],
   [{ network: { '*': 'deny', 'https://a.example/': 'allow' } }, 'a.example', 443, ['203.0.113.1'], 'allow'],
   [{ network: { '*': 'allow', '203.0.113.*': 'deny' } }, 'a.example', 443, ['203.0.113.1'], 'deny'],
@@ -37,12 +38,12 @@ test('a host has one spelling', () => {
   expect(['A.Example.', '*.example'].map(plainHost)).toEqual(['a.example', undefined])
 })
 
-async function serve() {
+async function serve(address = '127.0.0.1') {
   const seen = []
   const server = createServer((request, response) => {
     seen.push(request.url)
     response.end(`served ${request.url}\n`)
-  }).listen(0, '127.0.0.1')
+  }).listen(0, address)
   onTestFinished(() => void server.close())
   await once(server, 'listening')
   return { seen, server, port: server.address().port }
@@ -105,18 +106,23 @@ describe.runIf(needs.bubblewrap)('in the sandbox', () => {
     expect([(await app.tree(key)).requests, seen]).toEqual([[], []])
   })
 
-  test("connections go on through the person's proxy, and settings come without tokens", async () => {
+  test("connections go on through the person's proxy unless NO_PROXY names the host, and settings come without tokens", async () => {
     const upstream = await serve()
     const target = await serve()
     const url = `http://127.0.0.2:${target.port}/`
+    const direct = await serve('127.0.0.3')
+    const exempt = `http://127.0.0.3:${direct.port}/`
     const world = await createWorld({
       script: playbook({
-        go: [bash(`curl -s ${url}; h=~; cat $h/.yarnrc.yml $h/.npmrc $h/.config/pip/pip.conf $h/certs/ca.pem`)],
+        go: [
+          bash(`curl -s ${url} ${exempt}; h=~; cat $h/.yarnrc.yml $h/.npmrc $h/.config/pip/pip.conf $h/certs/ca.pem`),
+        ],
       }),
-      config: { mode: 'auto', permission: { network: { '127.0.0.2': 'allow' } } },
+      config: { mode: 'auto', permission: { network: { '127.0.0.2': 'allow', '127.0.0.3': 'allow' } } },
     })
     onTestFinished(() => world.close())
     world.env.http_proxy = `http://127.0.0.1:${upstream.port}`
+    world.env.NO_PROXY = 'intranet.example, 127.0.0.3'
     writeFiles(world.userHome, {
       '.npmrc': `\uFEFF@auth:registry=${url}\r\n//127.0.0.2/:_authToken=hush\r\n; old=hush\r\n_auth = hush\r\ncafile=~/certs/ca.pem\r\n`,
       '.config/pip/pip.conf': `[global]\nindex-url = ${url.replace('//', '//me:hush@')}simple\n`,
@@ -130,7 +136,7 @@ describe.runIf(needs.bubblewrap)('in the sandbox', () => {
     for (const part of [`served ${url}`, `@auth:registry=${url}`, `index-url = ${url}simple`, 'a certificate'])
       expect(text).toContain(part)
     expect(text).not.toMatch(/hush|redacted/)
-    expect([upstream.seen, target.seen]).toEqual([[url], []])
+    expect([upstream.seen, target.seen, direct.seen]).toEqual([[url], [], ['/']])
   })
 
   test("a run's commands and tools share a home, a temp folder and a loopback, unasked", async () => {
@@ -174,5 +180,23 @@ describe.runIf(needs.bubblewrap)('in the sandbox', () => {
     expect(second).toMatch(/^built\nmine\nnew\n/)
     expect(look).toBe('one\n\n[Exit code 0]')
     expect(readdirSync(app.world.project, { recursive: true })).toHaveLength(8)
+  })
+
+  test("a read-only run's copy shares Python environments read-only, and a project of over 1 GB gets none", async () => {
+    const files = { 'env/pyvenv.cfg': 'home = /usr\n', 'data.bin': '' }
+    const go = [
+      bash('cat env/pyvenv.cfg; touch made env/a; ls made'),
+      () => {
+        // Sparse, so it takes no space.
+        truncateSync(join(app.world.project, 'data.bin'), 2 ** 30 + 1)
+        return bash('touch ~/a $TMPDIR/a && echo elsewhere; touch made')
+      },
+    ]
+    const app = await stage({ go }, { files, config: { mode: 'read-only' } })
+    await app.play('go')
+    const [small, large] = texts(app, 2)
+    expect(small).toMatch(/^home = \/usr\n.*env\/a.*Read-only file system\nmade\n/)
+    expect(large).toMatch(/^elsewhere\n.*Read-only file system.*too large for a throw-away copy/s)
+    expect(readdirSync(app.world.project, { recursive: true })).toHaveLength(3)
   })
 })

@@ -1,8 +1,12 @@
-import { readFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { basename, dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { parse } from 'jsonc-parser'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { BUILT_IN_PROVIDERS } from '../../src/engine/config/models/built-in-providers'
+import { deadRules } from '../../src/engine/config/rules/dead-rules'
+import { listRules } from '../../src/protocol/permissions'
 import { settingsSchema } from '../../src/protocol/settings'
 import { scratch } from './scratch'
 
@@ -55,4 +59,54 @@ test("the manual's example works as it is", async () => {
   const { setup } = scratch({ config: /```jsonc\n(.*?)```/s.exec(manual)[1], env: { MY_KEY: 'k' } })
   expect(setup.problems()).toEqual([])
   expect(await setup.models.resolve(await setup.models.default())).toMatchObject({ thinking: 'high' })
+})
+
+const docs = dirname(file)
+const pages = [...readdirSync(docs), '../README.md', '../CHANGELOG.md', '../CONTRIBUTING.md']
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => join(docs, name))
+const FENCED = /^ *```(\w*)\n(.*?)^ *```/gms
+const proseOf = (page) => readFileSync(page, 'utf8').replace(FENCED, '')
+
+test('every config in the manual loads without a warning', async () => {
+  const snippets = pages.flatMap((page) =>
+    [...readFileSync(page, 'utf8').matchAll(FENCED)]
+      .filter(([, language]) => language.startsWith('json'))
+      .map(([, , text]) => ({ page: basename(page), text: text.trim().startsWith('"') ? `{\n${text}}` : text })),
+  )
+  // The others are tool calls, workflows and other programs' settings.
+  const configs = snippets.filter(({ text }) => {
+    const keys = Object.keys(parse(text) ?? {})
+    return keys.length > 0 && keys.every((key) => key in settingsSchema.shape)
+  })
+  expect(configs.length).toBeGreaterThan(20)
+  for (const { page, text } of configs) {
+    const { setup } = scratch({ config: text })
+    const warnings = [
+      ...setup.problems(),
+      ...deadRules(listRules(setup.settings().permission)),
+      ...setup.imports.view().skipped,
+      // An external agent's program need not be installed here.
+      ...(await setup.agents.list()).flatMap((agent) => (agent.source === 'acp' ? [] : agent.warnings)),
+    ]
+    expect(warnings, `${page}: ${text}`).toEqual([])
+  }
+})
+
+test('every link in the manual leads to a file and a heading', () => {
+  /** As GitHub makes them. */
+  const anchorsOf = (page) =>
+    [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    )
+  const broken = pages.flatMap((page) =>
+    [...proseOf(page).matchAll(/\]\((?!\w+:)([^)#\s]*)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? resolve(dirname(page), path) : page
+      return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${basename(page)}: ${link}`
+    }),
+  )
+  expect(broken).toEqual([])
 })
