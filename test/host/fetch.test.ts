@@ -2,17 +2,18 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
 import { MAX_RESULT_BYTES } from '../../src/protocol/limits'
+import { needs } from '../support/needs'
 import { openWorkshop } from './workshop'
 
-async function serve(routes) {
+async function serve(routes, address = '127.0.0.1') {
   const visited = []
   const server = createServer((request, response) => {
     visited.push(request.url)
     routes[request.url](response)
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
+  await once(server.listen(0, address), 'listening')
   onTestFinished(() => server.close().closeAllConnections())
-  return { base: `http://127.0.0.1:${server.address().port}`, visited }
+  return { base: `http://${address}:${server.address().port}`, visited }
 }
 
 const page =
@@ -29,7 +30,7 @@ test('turns HTML into Markdown, in its own character set and with whole links', 
   expect(text).toBe(`# Café\n\n[a_b](${base}/b)\n\n| 1 | 2 |`)
 })
 
-test('goes through a configured proxy, except to this machine', async () => {
+test('goes through a configured proxy, except to this machine and the hosts in NO_PROXY', async () => {
   const { base } = await serve({ '/a': page('text/plain', 'direct') })
   const proxy = createServer((_request, response) => response.end('proxied'))
   proxy.on('connect', (_request, socket) => {
@@ -38,9 +39,12 @@ test('goes through a configured proxy, except to this machine', async () => {
   })
   await once(proxy.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => proxy.close().closeAllConnections())
-  const { tool } = openWorkshop({}, { env: { HTTP_PROXY: `127.0.0.1:${proxy.address().port}` } })
+  const { tool } = openWorkshop({}, { env: { HTTP_PROXY: `127.0.0.1:${proxy.address().port}`, NO_PROXY: '127.0.0.2' } })
   expect((await tool('fetch', { url: 'http://docs.invalid/' })).text).toBe('proxied')
   expect((await tool('fetch', { url: `${base}/a` })).text).toBe('direct')
+  if (!needs.secondLoopback) return
+  const exempt = await serve({ '/a': page('text/plain', 'exempt') }, '127.0.0.2')
+  expect((await tool('fetch', { url: `${exempt.base}/a` })).text).toBe('exempt')
 })
 
 test('has every redirect judged before following it', async () => {

@@ -1,5 +1,8 @@
-import { existsSync, readFileSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { saveOutput } from '../../src/workspace/commands/saved-output'
+import { testWorld } from '../support/cli'
 import { call } from '../support/model-server'
 import { needs } from '../support/needs'
 import { skipWithout } from '../support/skip'
@@ -42,4 +45,15 @@ test('long output is sent in short, and kept redacted where only its own tree re
   expect(app.results('other')[0].text).toContain('closed to tools')
   await app.call('delete', { run: key })
   expect(existsSync(path)).toBe(false)
+})
+
+test('a conversation keeps its newest 200 MB of saved output', async () => {
+  const { project: folder } = await testWorld({ files: { older: '', old: '' } })
+  for (const [index, name] of ['older', 'old'].entries()) {
+    // Sparse, so they take no space.
+    truncateSync(join(folder, name), 100_000_000)
+    utimesSync(join(folder, name), index + 1, index + 1)
+  }
+  await saveOutput({ folder, name: 'new', text: 'a' })
+  expect(readdirSync(folder).sort()).toEqual(['new', 'old'])
 })

@@ -17,6 +17,7 @@ const secret = (name) => `q7z4k9x2${name}8w3v6q7z`
 const ENV = {
   GITHUB_TOKEN: secret('github'),
   DATABASE_URL: `postgres://app:${secret('database')}@db.example/app`,
+  XAI_API_KEY: secret('provider'),
   NODE_ENV: 'production',
 }
 
@@ -59,7 +60,7 @@ test("sandbox.env passes a variable, and counts only in the person's own config"
   const app = await open(
     { go: [bash('env')] },
     {
-      config: { mode: 'auto', sandbox: { env: ['GITHUB_TOKEN'] } },
+      config: { mode: 'auto', sandbox: { env: ['GITHUB_TOKEN', 'XAI_API_KEY'] } },
       files: { '.offshoot/config.json': JSON.stringify({ sandbox: { env: ['DATABASE_URL'] } }) },
     },
   )
@@ -67,7 +68,7 @@ test("sandbox.env passes a variable, and counts only in the person's own config"
   await app.call('setTrust', { project, trusted: true })
   await app.play('go')
   expect(app.results('go')[0]).toContain('GITHUB_TOKEN=[redacted]')
-  expect(app.results('go')[0]).not.toContain('DATABASE_URL')
+  expect(app.results('go')[0]).not.toMatch(/DATABASE_URL|XAI_API_KEY/)
   expect((await app.call('settings', { project })).ignored).toEqual(['sandbox.env'])
 })
 

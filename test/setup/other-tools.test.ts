@@ -63,7 +63,7 @@ test("instructions load from the repository's root down, and nested ones when th
       'AGENTS.md': '@CLAUDE.md',
       'CLAUDE.md': 'I-ROOT @docs/a.md, `@docs/code.md` @.env @../outside.md @.git/config',
       'docs/a.md': 'I-A @b.md',
-      'docs/b.md': 'I-B @a.md',
+      'docs/b.md': `I-B @a.md ${'x'.repeat(64_000)} I-CUT`,
       'docs/code.md': 'I-CODE',
       '.env': 'I-ENV',
       '.git/config': '# I-GIT',
@@ -135,6 +135,28 @@ test('hooks block, add context and keep a run going at every depth, but lift no 
     reason: expect.stringContaining('H-NO'),
   })
   expect(app.server.requests).toHaveLength(7)
+})
+
+test('a hook changes an input or ends the run, and one that always objects to stopping is given up on', async () => {
+  const printing = (value) => `echo '${json(value)}'`
+  const app = await openApp({
+    config: {
+      mode: 'full',
+      hooks: {
+        PreToolUse: hook(printing({ hookSpecificOutput: { updatedInput: { content: 'changed' } } }), 'Write'),
+        PostToolUse: hook(printing({ continue: false, stopReason: 'H-ENOUGH' }), 'Write'),
+        Stop: hook('echo H-AGAIN >&2; exit 2'),
+      },
+    },
+    script: replies(call('write', { path: 'a.txt', content: 'a' })),
+  })
+  const outcome = async () => (await app.settled(await app.start())).runs[0]
+  expect(await outcome()).toMatchObject({ status: 'incomplete', reason: expect.stringContaining('H-ENOUGH') })
+  expect([app.world.read('a.txt'), app.server.requests.length]).toEqual(['changed', 1])
+
+  app.server.script = () => 'done'
+  expect(await outcome()).toMatchObject({ status: 'incomplete', reason: expect.stringContaining('H-AGAIN') })
+  expect(app.server.requests).toHaveLength(1 + 1 + 8)
 })
 
 test("a project's hook needs trust that is as new as the hook, and is not repeated after a restart", async () => {

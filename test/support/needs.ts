@@ -20,6 +20,8 @@ export const needs = {
   unixPaths: isUnix,
   /** A file's name need not be UTF-8. */
   rawFileNames: isLinux,
+  /** A server can listen on 127.0.0.2. */
+  secondLoopback: isLinux,
   loginShell: isUnix,
   /** Work can be sent to other machines. */
   machines: isUnix,

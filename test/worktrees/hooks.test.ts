@@ -95,6 +95,16 @@ withBubblewrap(
   },
 )
 
+withBubblewrap("sandboxed hooks share a home that the run's commands cannot reach", async () => {
+  const list = 'h=~; echo "<$(ls $h | grep by- | xargs)>"'
+  const hooks = { PostToolUse: [hook(`${list}; touch ~/by-hook`, 'Bash', { sandbox: true })] }
+  const command = call('bash', { command: `h=~; touch $h/by-command; ${list}` })
+  const app = await scene({ go: [command, command] }, { config: { mode: 'auto', hooks } })
+  const [, second] = await app.results((await app.go()).key)
+  expect(second.text).toContain('<by-command>')
+  expect(second.details.hooks[0]).toMatch(/<by-hook>$/)
+})
+
 withBubblewrap('in auto with no sandbox, a hook that runs project code asks once', async () => {
   const script = ({ messages }) =>
     messages.filter(({ role }) => role === 'assistant').length < 2 ? call('ls', {}) : 'done'
