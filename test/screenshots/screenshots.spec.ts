@@ -9,7 +9,7 @@ import { writeFiles } from '../support/world'
 import { FILES } from './sample-project'
 import { PROMPTS, script, title } from './script'
 
-const PHONE = { viewport: { width: 390, height: 760 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true }
+const PHONE = { viewport: { width: 390, height: 560 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true }
 
 const save = (page, name) => page.screenshot({ path: join(root, 'docs/images', name), animations: 'disabled' })
 
@@ -53,7 +53,7 @@ test('the pictures of the manual', async ({ makeWorld, launch, serve, visit }) =
     await page.keyboard.press('Escape')
   })
   await expect(page.getByRole('region', { name: '4 attempts' })).toContainText('makes every retry safe')
-  await expect(button('Stop all')).toBeDisabled()
+  await listed.filter({ hasText: 'Compare double' }).getByRole('img', { name: 'Completed' }).waitFor()
   await shoot('attempts.png', 'light')
 
   await begin('Audit the retry logic')
