@@ -1,7 +1,6 @@
-import { useState } from 'react'
 import type { ExternalAgentView, KnownAgentView } from '../../../protocol/api/external'
 import type { Settings } from '../../../protocol/settings'
-import { oneLine, showInvisible } from '../../../protocol/text'
+import { oneLine } from '../../../protocol/text'
 import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import { useProjectScope } from '../../state/navigation'
@@ -9,53 +8,30 @@ import { Button } from '../../ui/button'
 import { Chip } from '../../ui/chip'
 import { useAction } from '../../ui/forms'
 import { CopyButton } from '../../ui/markdown/copy-button'
-import { ErrorText } from '../../ui/page'
 import { ActionsRow, EmptyRow, Group, Row } from '../../ui/rows'
-import { EntryActions, EntryDialog } from './entry-dialog'
+import { AddEntry, EntryActions, TestableRow } from './entry-dialog'
 import { writeCommandLine } from './entry-text'
+import { EXTERNAL_AGENT } from './program-forms'
 import { saveSetting } from './save'
 
 function ConfiguredRow({ agent, settings }: { agent: ExternalAgentView; settings: Settings }) {
   const { name, description, path } = agent
   const scope = useProjectScope()
-  const [answer, setAnswer] = useState<string>()
-  const test = useAction(async () => {
-    setAnswer(undefined)
+  async function test() {
     const { title = name, version = '' } = await engine.call('testExternalAgent', { name, ...scope })
-    setAnswer(`Connected to ${oneLine(`${title} ${version}`, 120)}.`)
-  })
+    return `Connected to ${oneLine(`${title} ${version}`, 120)}.`
+  }
   const own = Object.hasOwn(settings.acp, name)
+  const chips = (
+    <>
+      {!path && <Chip tone="warn">Program not found</Chip>}
+      {!own && <Chip>This project</Chip>}
+    </>
+  )
   return (
-    <Row
-      title={name}
-      chips={
-        <>
-          {!path && <Chip tone="warn">Program not found</Chip>}
-          {!own && <Chip>This project</Chip>}
-        </>
-      }
-      description={
-        <>
-          {description && <span className="block">{description}</span>}
-          <code>{showInvisible(writeCommandLine(agent))}</code>
-        </>
-      }
-      below={
-        <>
-          {(test.pending || answer) && (
-            <p role="status" className={`text-sm ${answer ? 'text-accent' : 'text-muted'}`}>
-              {answer ?? 'Connecting…'}
-            </p>
-          )}
-          <ErrorText>{test.error}</ErrorText>
-        </>
-      }
-    >
-      <Button aria-label={`Test ${name}`} aria-busy={test.pending} onClick={test.run}>
-        Test
-      </Button>
-      {own && <EntryActions block="acp" name={name} settings={settings} />}
-    </Row>
+    <TestableRow name={name} chips={chips} description={description} line={writeCommandLine(agent)} onTest={test}>
+      {own && <EntryActions of={EXTERNAL_AGENT} name={name} settings={settings} />}
+    </TestableRow>
   )
 }
 
@@ -85,7 +61,6 @@ function KnownRow({ name, title, description, command, args, path, install }: Kn
 
 export function ExternalSection({ settings }: { settings: Settings }) {
   const { data, error } = useQuery('externalAgents', useProjectScope(), whenSetupChanges)
-  const [adding, setAdding] = useState(false)
   return (
     <>
       <Group
@@ -94,11 +69,12 @@ export function ExternalSection({ settings }: { settings: Settings }) {
       >
         {!data?.configured.length && <EmptyRow>{error ?? (data ? 'There are none yet.' : 'Looking…')}</EmptyRow>}
         {data?.configured.map((agent) => (
-          // The result of a test says nothing about an entry that has changed since.
           <ConfiguredRow key={`${agent.name} ${writeCommandLine(agent)}`} agent={agent} settings={settings} />
         ))}
         <ActionsRow>
-          <Button onClick={() => setAdding(true)}>Add another program…</Button>
+          <AddEntry of={EXTERNAL_AGENT} settings={settings}>
+            Add another program…
+          </AddEntry>
         </ActionsRow>
       </Group>
       {data && data.known.length > 0 && (
@@ -108,7 +84,6 @@ export function ExternalSection({ settings }: { settings: Settings }) {
           ))}
         </Group>
       )}
-      {adding && <EntryDialog block="acp" settings={settings} onClose={() => setAdding(false)} />}
     </>
   )
 }

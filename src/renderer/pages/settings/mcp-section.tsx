@@ -1,4 +1,3 @@
-import { useState } from 'react'
 import type { McpServerView } from '../../../protocol/api/extensions'
 import { isSwitchedOff, type Settings } from '../../../protocol/settings'
 import { oneLine, plural, showInvisible } from '../../../protocol/text'
@@ -12,7 +11,8 @@ import { Chip } from '../../ui/chip'
 import { useAction } from '../../ui/forms'
 import { ErrorText, Warnings } from '../../ui/page'
 import { ActionsRow, Details, EmptyRow, Group, Row } from '../../ui/rows'
-import { EntryActions, EntryDialog } from './entry-dialog'
+import { AddEntry, EntryActions } from './entry-dialog'
+import { MCP_SERVER } from './program-forms'
 import { saveChangedFields } from './save'
 
 const STATUSES = {
@@ -80,7 +80,7 @@ function ServerRow({ server, settings }: { server: McpServerView; settings: Sett
       <Button aria-label={`${verb} ${name}`} aria-busy={restart.pending} onClick={restart.run}>
         {verb}
       </Button>
-      {source === 'user' && <EntryActions block="mcp" name={name} settings={settings} />}
+      {source === 'user' && <EntryActions of={MCP_SERVER} name={name} settings={settings} />}
     </Row>
   )
 }
@@ -93,14 +93,13 @@ function SwitchedOffRow({ name, settings }: { name: string; settings: Settings }
       <Button aria-label={`Enable ${name}`} onClick={switchOn.run}>
         Enable
       </Button>
-      <EntryActions block="mcp" name={name} settings={settings} />
+      <EntryActions of={MCP_SERVER} name={name} settings={settings} />
     </Row>
   )
 }
 
 export function McpSection({ settings }: { settings: Settings }) {
   const { data, error } = useQuery('mcpServers', useProjectScope(), whenSetupChanges)
-  const [adding, setAdding] = useState(false)
   if (!data) return <ErrorText>{error}</ErrorText>
   const off = Object.entries(settings.mcp).flatMap(([name, entry]) => (isSwitchedOff(entry) ? name : []))
   return (
@@ -117,10 +116,11 @@ export function McpSection({ settings }: { settings: Settings }) {
           <SwitchedOffRow key={name} name={name} settings={settings} />
         ))}
         <ActionsRow>
-          <Button onClick={() => setAdding(true)}>Add a server…</Button>
+          <AddEntry of={MCP_SERVER} settings={settings}>
+            Add a server…
+          </AddEntry>
         </ActionsRow>
       </Group>
-      {adding && <EntryDialog block="mcp" settings={settings} onClose={() => setAdding(false)} />}
     </>
   )
 }

@@ -112,7 +112,7 @@ function CustomProviderDialog({ settings, id, taken = [], onClose }: ProviderDia
       onClose={onClose}
     >
       <form onSubmit={save.run} className="flex flex-col gap-3">
-        <div className="grid grid-cols-2 gap-3">
+        <div className="grid grid-cols-[2fr_3fr] gap-3 *:min-w-0">
           <Labelled label="Name">
             <input className="field" placeholder="work" disabled={Boolean(id)} {...bind('id')} />
           </Labelled>
@@ -218,6 +218,21 @@ export function ModelsSection({ settings }: { settings: Settings }) {
 
   return (
     <>
+      <Group title="Providers">
+        {inUse.length === 0 && <EmptyRow>None has a key yet.</EmptyRow>}
+        {inUse.map((provider) => (
+          <ProviderRow
+            key={provider.id}
+            provider={provider}
+            models={data.models.filter((model) => model.provider === provider.id).length}
+            settings={settings}
+          />
+        ))}
+        <ActionsRow>
+          <Button onClick={() => setDialog('key')}>Add a key…</Button>
+          <Button onClick={() => setDialog('custom')}>Add a custom provider…</Button>
+        </ActionsRow>
+      </Group>
       <Group title="Defaults">
         <ModelRow
           path={['model']}
@@ -236,6 +251,14 @@ export function ModelsSection({ settings }: { settings: Settings }) {
           none="None"
         />
       </Group>
+      <Group title="Accounts" note="Sign in, in place of entering a key.">
+        <AccountRows providers={data.providers} configured={Object.keys(settings.providers)} />
+      </Group>
+      <Group title="Local servers" note="Connecting reads the server's list of models and adds it as a provider.">
+        {data.localServers.map((server) => (
+          <LocalServerRow key={server.id} server={server} saved={settings.providers[server.id]?.baseUrl} />
+        ))}
+      </Group>
       <Group title="Titles">
         <SchemaRow path={['titles', 'enabled']} schema={TITLES.enabled} value={settings.titles.enabled} />
         {settings.titles.enabled && (
@@ -247,29 +270,6 @@ export function ModelsSection({ settings }: { settings: Settings }) {
             none="The cheapest"
           />
         )}
-      </Group>
-      <Group title="Providers">
-        {inUse.length === 0 && <EmptyRow>None has a key yet.</EmptyRow>}
-        {inUse.map((provider) => (
-          <ProviderRow
-            key={provider.id}
-            provider={provider}
-            models={data.models.filter((model) => model.provider === provider.id).length}
-            settings={settings}
-          />
-        ))}
-        <ActionsRow>
-          <Button onClick={() => setDialog('key')}>Add a key…</Button>
-          <Button onClick={() => setDialog('custom')}>Add a custom provider…</Button>
-        </ActionsRow>
-      </Group>
-      <Group title="Accounts" note="Sign in, in place of entering a key.">
-        <AccountRows providers={data.providers} configured={Object.keys(settings.providers)} />
-      </Group>
-      <Group title="Local servers" note="Connecting reads the server's list of models and adds it as a provider.">
-        {data.localServers.map((server) => (
-          <LocalServerRow key={server.id} server={server} saved={settings.providers[server.id]?.baseUrl} />
-        ))}
       </Group>
       <ContextWindows settings={settings} view={data} />
       {dialog === 'key' && <KeyDialog providers={data.providers} onClose={close} />}
