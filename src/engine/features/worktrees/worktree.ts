@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Branch } from '../../../protocol/branches'
 import { Refusal } from '../../../protocol/errors'
 import type { RunKey } from '../../../protocol/ids'
@@ -121,10 +122,14 @@ export function summarize(parts: ChangeParts, { worktree }: Isolated, work: Work
   return callGit(parts, 'summarizeSnapshots', { repository: worktree.repository, from: work.base, to: work.result })
 }
 
-/** A run's work as it is now. Undefined if it has none, or it was discarded. */
+/** A run's work as it is now, with which its shown size is kept in step. Undefined if it has none, or it was discarded. */
 export async function workOf(parts: ChangeParts, run: Isolated): Promise<Work | undefined> {
-  const { state, checkout, work } = run.worktree
-  return state === 'open' && checkout ? (await inspect(parts, run, checkout)).work : work
+  const { state, checkout, summary: shown } = run.worktree
+  if (state !== 'open' || !checkout) return run.worktree.work
+  const { work } = await inspect(parts, run, checkout)
+  const summary = shown && (await summarize(parts, run, work))
+  if (!isDeepStrictEqual(summary, shown)) await updateWorktree(parts, run, { summary })
+  return work
 }
 
 /** The checkout that a run's root lies in. */
