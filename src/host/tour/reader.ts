@@ -75,10 +75,15 @@ export function readerMove(scene: Scene, assignment: string): Move {
   return { text: [`Read ${plural(notes.length, 'file')}.`, entries.join('\n'), learned].filter(Boolean).join('\n\n') }
 }
 
-/** From `read`'s numbered lines: the first heading, or else the first line with words in it. */
+const PREAMBLE = /^\s*(#!|['"]use \w+['"]|(import|package|using|#include) |<\?php)|\brequire\(/
+
+/** From `read`'s numbered lines: the first heading, or else the first line with words in it after the preamble. */
 function describe(path: string, text: string) {
   const lines = text.match(/(?<=^\s*\d+\t).*/gm) ?? []
-  const title = lines.find((line) => /^#+ \S/.test(line)) ?? lines.find((line) => /\p{L}{3}/u.test(line)) ?? 'no text'
+  const title =
+    lines.find((line) => /^#+ \S/.test(line)) ??
+    lines.find((line) => /\p{L}{3}/u.test(line) && !PREAMBLE.test(line)) ??
+    'no text'
   const total = text.match(/Lines \d+-\d+ of (\d+)/)?.[1]
   return {
     path,
