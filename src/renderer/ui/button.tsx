@@ -21,7 +21,6 @@ export function Button({
   return (
     <button
       type="button"
-      data-once
       className={`${BASE} min-h-[26px] pointer-coarse:min-h-9 gap-1.5 border px-2.5 font-medium text-[12.5px] ${VARIANTS[variant]} ${className}`}
       {...props}
     />

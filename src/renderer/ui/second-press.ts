@@ -1,5 +1,8 @@
 const CONTROL = 'button, a, label, summary, [role=menuitem], [role=menuitemradio], [role=option], [role=radio]'
 
+/** Toggles, and controls marked `data-repeats`, such as Zoom in, are meant to be pressed again at once. */
+const REPEATS = '[data-repeats], [aria-pressed], [aria-expanded]:not([aria-haspopup]), :not(button)'
+
 const controlAt = ({ target }: Event) => (target instanceof Element ? target.closest(CONTROL) : null)
 
 function swallow(event: Event): void {
@@ -9,14 +12,14 @@ function swallow(event: Event): void {
 
 /**
  * The first click of a double click often puts another control under the pointer, and a held key goes on to the next one
- * in focus. Neither may act there. A control marked `data-once` ignores a second click on itself too.
+ * in focus. Neither may act there. Nor does a button act twice for one double click.
  */
 export function ignoreSecondPresses(): void {
   let first: Element | null = null
   function onMouse(event: MouseEvent) {
     const control = controlAt(event)
     if (event.detail === 1 && event.type === 'mousedown') first = control
-    if (event.detail > 1 && (control !== first || control?.hasAttribute('data-once'))) swallow(event)
+    if (event.detail > 1 && (control !== first || control?.matches(REPEATS) === false)) swallow(event)
   }
   function onKey(event: KeyboardEvent) {
     if (event.repeat && (event.key === 'Escape' || (event.key === 'Enter' && controlAt(event)))) swallow(event)

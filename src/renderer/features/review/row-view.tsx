@@ -36,6 +36,7 @@ function FileHead({ file }: { file: ShownFile }) {
       <IconButton
         icon={isFolded ? ChevronRight : ChevronDown}
         label={isFolded ? 'Show this file' : 'Fold this file'}
+        data-repeats
         className="-mr-1"
         onClick={() => actions.fold(file)}
       />

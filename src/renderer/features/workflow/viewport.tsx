@@ -125,8 +125,8 @@ export function Viewport({ width, height, large, children }: Props) {
       {(large || whole < 0.85 || chosen !== null) && (
         <div className="flex items-center py-1 pr-2 pl-3 text-muted text-xs">
           <span className="mr-auto truncate">{scale > whole && 'Drag to see the rest'}</span>
-          <IconButton icon={ZoomOut} label="Zoom out" onClick={() => zoomTo(scale / ZOOM_STEP)} />
-          <IconButton icon={ZoomIn} label="Zoom in" onClick={() => zoomTo(scale * ZOOM_STEP)} />
+          <IconButton icon={ZoomOut} label="Zoom out" data-repeats onClick={() => zoomTo(scale / ZOOM_STEP)} />
+          <IconButton icon={ZoomIn} label="Zoom in" data-repeats onClick={() => zoomTo(scale * ZOOM_STEP)} />
           <IconButton icon={Scan} label="Fit the graph" onClick={() => zoomTo(whole)} />
         </div>
       )}

@@ -45,8 +45,14 @@ export function PanelHeader({ run }: { run: RunView }) {
     <Header>
       {hasHistory && (
         <span className="-mr-1 -ml-2 flex">
-          <IconButton icon={ArrowLeft} label="Back" disabled={!canGoBack} onClick={navigate.childBack} />
-          <IconButton icon={ArrowRight} label="Forward" disabled={!canGoForward} onClick={navigate.childForward} />
+          <IconButton icon={ArrowLeft} label="Back" data-repeats disabled={!canGoBack} onClick={navigate.childBack} />
+          <IconButton
+            icon={ArrowRight}
+            label="Forward"
+            data-repeats
+            disabled={!canGoForward}
+            onClick={navigate.childForward}
+          />
         </span>
       )}
       <nav aria-label="Breadcrumbs" className="flex min-w-0 items-center gap-1 text-muted">
