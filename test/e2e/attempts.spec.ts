@@ -1,16 +1,18 @@
 import { execFileSync } from 'node:child_process'
 import { expect } from '@playwright/test'
-import { call } from '../support/model-server'
+import { call, gate } from '../support/model-server'
 import { expectAccessible, test } from '../support/window'
 
 const button = (within, name) => within.getByRole('button', { name, exact: true })
 
 test('attempts from the composer are compared, and applying one discards the others', async ({ makeWorld, launch }) => {
   const commands = ['echo right > a.txt', 'echo right > a.txt; rm test/a.test.js', 'echo other > a.txt']
+  const working = gate()
   const world = await makeWorld({
     config: { mode: 'full' },
     files: { 'a.txt': 'wrong\n', 'test/a.test.js': '// a\n' },
-    script({ first, turn }) {
+    async script({ first, turn }) {
+      await working.wait
       if (!first.includes('Rank these rival')) return turn ? 'Done.' : call('bash', { command: commands.shift() })
       const sections = first.split('## Attempt ').slice(1)
       const ranking = sections
@@ -30,7 +32,14 @@ test('attempts from the composer are compared, and applying one discards the oth
   await page.getByRole('radio', { name: '3' }).click()
   await page.getByRole('textbox', { name: 'Check' }).fill('grep right a.txt || ! echo expected right')
   await page.keyboard.press('Escape')
+  await page.getByRole('textbox', { name: 'Message' }).fill('Put it')
+  await button(page, 'Settings').click()
+  await button(page, 'New conversation').click()
+  await expect(button(page, '3 attempts')).toBeVisible()
   await say('Put it right')
+  await expect(page.getByText('Waiting for subagents')).toBeVisible()
+  await expect(page.getByText('Turn interrupted')).toBeHidden()
+  working.open()
 
   const card = page.getByRole('region', { name: '3 attempts' })
   const best = card.getByRole('listitem').filter({ hasText: "judge's pick" })
@@ -44,4 +53,6 @@ test('attempts from the composer are compared, and applying one discards the oth
   await button(best, 'Apply').click()
   await expect(button(card, 'Bring back')).toHaveCount(2)
   expect(world.read('a.txt')).toBe('right\n')
+  await button(page, 'New conversation').click()
+  await expect(button(page, 'Attempts')).toBeVisible()
 })

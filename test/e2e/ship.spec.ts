@@ -22,7 +22,9 @@ test('two conversations ship branches of their own from the window', async ({ ma
   const forge = await startForge(world, git)
   const { page, say } = await launch(world)
   const panel = page.getByRole('navigation', { name: 'Conversations' })
-  const [review, dialog] = [page.getByRole('region', { name: 'Review', exact: true }), page.getByRole('dialog')]
+  const review = page.getByRole('region', { name: 'Review', exact: true })
+  // A toast is a dialog too, but has no heading.
+  const dialog = page.getByRole('dialog').filter({ has: page.getByRole('heading') })
 
   await button(page, 'Current branch').click()
   await page.getByRole('switch', { name: 'A branch of its own' }).click()
@@ -42,6 +44,13 @@ test('two conversations ship branches of their own from the window', async ({ ma
     if (!(await review.isVisible())) await button(page, 'Changes').click()
     await button(review, 'Commit').click()
     await expect(dialog.getByRole('textbox', { name: 'Commit message' })).toHaveValue(`Write ${name}\n\nWrote ${name}.`)
+    const message = dialog.getByRole('textbox', { name: 'Commit message' })
+    await message.fill(`Add ${name}`)
+    await page.mouse.click(5, 300)
+    await expect(message).toBeVisible()
+    await message.press('Escape')
+    await button(review, 'Commit').click()
+    await expect(message).toHaveValue(`Add ${name}`)
     await button(dialog, 'Commit').click()
     await expect(page.getByRole('textbox', { name: 'Commit message' })).toBeHidden()
     await button(review, 'Open pull request').click()

@@ -16,7 +16,9 @@ const root = createRoot(element)
 followOverview()
 listenForShortcuts()
 ignoreSecondPresses()
-void firstOverview().then(({ requests }) => forgetKeptExcept(requests.map(({ run, id }) => [run, id])))
+void firstOverview().then(({ requests, conversations }) =>
+  forgetKeptExcept([...requests.map(({ run, id }) => [run, id]), ...conversations.map(({ key }) => [key])]),
+)
 if (inBrowser) root.render(<PairedOnly />)
 // The first frame already shows the folder that the app was started on.
 const intents = await followIntents()

@@ -1,5 +1,5 @@
 import { del, get, set } from 'idb-keyval'
-import { useEffect } from 'react'
+import { useEffect, useState } from 'react'
 import { create } from 'zustand'
 import type { ApiInput } from '../../protocol/api'
 import { type AttachedFile, splitFiles, withFiles } from '../../protocol/attached-files'
@@ -82,6 +82,20 @@ export function useDraft(key: string) {
     update(key, typeof patch === 'function' ? patch(current(key)) : patch)
   }
   return [draft, change] as const
+}
+
+/** As `useState`, for a choice that is sent with a draft, such as its budget. It comes back wherever the draft's words do. */
+export function useDraftChoice<Value>(key: string, name: string, initial: Value) {
+  const slot = `${storageKey(key)}:${name}`
+  const [value, setValue] = useState<Value>(() => {
+    const saved = current(key).text && localStorage.getItem(slot)
+    return saved ? JSON.parse(saved) : initial
+  })
+  useEffect(() => {
+    if (value === undefined) localStorage.removeItem(slot)
+    else localStorage.setItem(slot, JSON.stringify(value))
+  }, [slot, value])
+  return [value, setValue] as const
 }
 
 const sent = new EventTarget()

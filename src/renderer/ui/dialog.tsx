@@ -1,6 +1,6 @@
 import { Dialog as Base } from '@base-ui/react/dialog'
 import { X } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { Button, IconButton } from './button'
 import { useAction } from './forms'
 import { ErrorText } from './page'
@@ -11,17 +11,20 @@ interface ModalProps {
   className: string
   children: ReactNode
   'aria-label'?: string
+  /** A click beside it does not close it. */
+  holdsInput?: boolean
+  onInput?: () => void
   initialFocus?: Base.Popup.Props['initialFocus']
 }
 
 /** A bare modal surface, open for as long as it is rendered. */
-export function Modal({ onClose, className, ...props }: ModalProps) {
+export function Modal({ onClose, className, holdsInput, ...props }: ModalProps) {
   return (
-    <Base.Root open onOpenChange={onClose}>
+    <Base.Root open onOpenChange={onClose} disablePointerDismissal={holdsInput}>
       <Base.Portal>
         <Base.Backdrop className="fixed inset-0 bg-scrim" />
         <Base.Popup
-          className={`popup fixed top-[12vh] left-1/2 flex max-h-[76vh] max-w-[92vw] -translate-x-1/2 flex-col ${className}`}
+          className={`popup fixed top-[12vh] left-1/2 flex max-h-[76vh] max-w-[92vw] -translate-x-1/2 flex-col [@media(height<700px)]:top-[4vh] [@media(height<700px)]:max-h-[92vh] ${className}`}
           {...props}
         />
       </Base.Portal>
@@ -40,8 +43,14 @@ interface DialogProps {
 
 /** Open for as long as it is rendered. Focus starts on the first control among `children`. */
 export function Dialog({ title, description, onClose, className = 'w-[440px]', children }: DialogProps) {
+  const [holdsInput, setHoldsInput] = useState(false)
   return (
-    <Modal onClose={onClose} className={`gap-3 overflow-y-auto p-5 phone:p-4 ${className}`}>
+    <Modal
+      onClose={onClose}
+      holdsInput={holdsInput}
+      onInput={() => setHoldsInput(true)}
+      className={`gap-3 overflow-y-auto p-5 phone:p-4 ${className}`}
+    >
       <div className="pr-6">
         <Base.Title className="wrap-anywhere font-semibold text-[15px]">{title}</Base.Title>
         {description && <Base.Description className="wrap-anywhere mt-1 text-muted">{description}</Base.Description>}

@@ -13,12 +13,15 @@ import { useTree } from '../../state/tree'
 import { Button, IconButton } from '../../ui/button'
 import { Dialog, DialogActions } from '../../ui/dialog'
 import { useAction } from '../../ui/forms'
+import { useKeptText } from '../../ui/kept'
 import { ErrorText } from '../../ui/page'
 import { showFailure } from '../../ui/toast'
 import { useChangeCount } from '../changes/use-changes'
 import { sendsOnEnter } from '../composer/composer'
 
 interface NoteDialogProps {
+  /** What is forked: a run, at one of its messages or else at its end. */
+  source: { run: RunKey; at?: number }
   title: string
   description: string
   initial?: string
@@ -29,10 +32,14 @@ interface NoteDialogProps {
   onClose: () => void
 }
 
-function NoteDialog({ initial = '', isolatedByDefault = false, onFork, ...dialog }: NoteDialogProps) {
-  const [note, setNote] = useState(initial)
+function NoteDialog({ source, initial = '', isolatedByDefault = false, onFork, ...dialog }: NoteDialogProps) {
+  const { value: note, field, discard } = useKeptText(`fork at ${source.at ?? 'end'}`, initial, [source.run])
+  function finish() {
+    discard()
+    dialog.onClose()
+  }
   const [isolation, setIsolation] = useState<Isolation>()
-  const { pending, error, run } = useAction(() => onFork({ note, isolation }).then(dialog.onClose))
+  const { pending, error, run } = useAction(() => onFork({ note, isolation }).then(finish))
   const ready = !pending && note.trim() !== ''
 
   return (
@@ -40,8 +47,7 @@ function NoteDialog({ initial = '', isolatedByDefault = false, onFork, ...dialog
       <textarea
         aria-label="Note"
         placeholder="What should the fork do differently?"
-        value={note}
-        onChange={({ target }) => setNote(target.value)}
+        {...field}
         onKeyDown={(event) => {
           if (!sendsOnEnter(event)) return
           event.preventDefault()
@@ -65,7 +71,7 @@ function NoteDialog({ initial = '', isolatedByDefault = false, onFork, ...dialog
       </label>
       <ErrorText>{error}</ErrorText>
       <DialogActions>
-        <Button onClick={dialog.onClose}>Cancel</Button>
+        <Button onClick={finish}>Cancel</Button>
         <Button variant="primary" disabled={!ready} onClick={run}>
           Start the fork
         </Button>
@@ -102,6 +108,7 @@ export function EditIntoFork({ text, images, ...place }: Place & { text: string;
       <IconButton icon={Pencil} label="Edit into a fork" aria-expanded={editing} onClick={() => setEditing(true)} />
       {editing && (
         <NoteDialog
+          source={place}
           title="Edit into a fork"
           description={`A new conversation goes on from just before this message, with your new words${kept}. This one stays as it is.`}
           initial={words}
@@ -133,6 +140,7 @@ export function ForkChildDialog({ run, onForked, onClose }: Props) {
   const isStep = useTree(({ runs }) => run.parent !== null && runs.get(run.parent)?.kind === 'workflow')
   return (
     <NoteDialog
+      source={{ run: run.key }}
       title={`Fork ${run.label}`}
       description={
         isStep

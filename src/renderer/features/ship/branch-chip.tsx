@@ -1,11 +1,10 @@
 import { GitBranch } from 'lucide-react'
-import { useState } from 'react'
 import { create } from 'zustand'
 import { persist } from 'zustand/middleware'
 import type { BranchChoice } from '../../../protocol/branches'
 import { useIsOwner } from '../../client/engine'
+import { useDraftChoice } from '../../state/drafts'
 import { ChipButton } from '../../ui/chip'
-import { useForm } from '../../ui/forms'
 import { Switch } from '../../ui/inputs'
 import { Popover } from '../../ui/popover'
 
@@ -13,12 +12,13 @@ import { Popover } from '../../ui/popover'
 const useWanted = create<Record<string, boolean>>()(persist(() => ({}), { name: 'own-branch' }))
 
 /** The composer's chip for starting on a new branch, and what has been chosen with it. */
-export function useBranchChoice(project: string | null) {
+export function useBranchChoice(project: string | null, draftKey: string) {
   const isOwner = useIsOwner()
   const isOn = useWanted((wanted) => isOwner && project !== null && wanted[project] === true)
-  const { form, bind } = useForm({ name: '', base: '' })
-  const [withUncommitted, setWithUncommitted] = useState(false)
-  const [name, base] = [form.name.trim() || undefined, form.base.trim() || undefined]
+  const [typedName, setName] = useDraftChoice(draftKey, 'branch', '')
+  const [typedBase, setBase] = useDraftChoice(draftKey, 'base', '')
+  const [withUncommitted, setWithUncommitted] = useDraftChoice(draftKey, 'uncommitted', false)
+  const [name, base] = [typedName.trim() || undefined, typedBase.trim() || undefined]
   const choice: BranchChoice | undefined = isOn ? { name, base, withUncommitted } : undefined
 
   const chip = project && isOwner && (
@@ -48,11 +48,23 @@ export function useBranchChoice(project: string | null) {
         <>
           <label className="flex flex-col gap-1 text-sm">
             Branch name
-            <input className="field" spellCheck={false} placeholder="Made from your message" {...bind('name')} />
+            <input
+              className="field"
+              spellCheck={false}
+              placeholder="Made from your message"
+              value={typedName}
+              onChange={({ target }) => setName(target.value)}
+            />
           </label>
           <label className="flex flex-col gap-1 text-sm">
             Base
-            <input className="field" spellCheck={false} placeholder="The current commit" {...bind('base')} />
+            <input
+              className="field"
+              spellCheck={false}
+              placeholder="The current commit"
+              value={typedBase}
+              onChange={({ target }) => setBase(target.value)}
+            />
           </label>
           <label className="flex items-center gap-2 text-sm">
             <input

@@ -48,7 +48,7 @@ export function BranchMenu({ run: { key: run, worktree, pullRequest }, branch }:
         align="end"
         trigger={
           <ChipButton
-            className="shrink! min-w-7 max-w-72"
+            className="shrink! min-w-7 @3xl:max-w-72 max-w-40"
             title={`Branch ${branch.name}, from ${branch.base}`}
             disabled={!isOwner}
           >

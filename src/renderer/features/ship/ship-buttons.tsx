@@ -6,7 +6,8 @@ import { desktop, engine, useIsOwner } from '../../client/engine'
 import { useRun } from '../../state/tree'
 import { Button } from '../../ui/button'
 import { Dialog, DialogActions, FormActions } from '../../ui/dialog'
-import { useAction, useForm } from '../../ui/forms'
+import { useAction } from '../../ui/forms'
+import { useKeptText } from '../../ui/kept'
 import { showDone, showFailure } from '../../ui/toast'
 import { useHookQuestion } from './hook-question'
 
@@ -19,21 +20,25 @@ interface Props {
 const TEXT_BOX = 'field field-sizing-content h-auto! max-h-[30vh] min-h-20 shrink-0 resize-none py-2'
 
 function CommitDialog({ run, draft, onClose }: Props) {
-  const { form, bind } = useForm({ text: draft.message })
+  const message = useKeptText('commit message', draft.message, [run])
+  function finish() {
+    message.discard()
+    onClose()
+  }
   const [chosen, setChosen] = useState(() => new Set(draft.files.flatMap(({ path, chosen }) => (chosen ? path : []))))
   const { guarded, question } = useHookQuestion()
   const commit = useAction(async () => {
     const made = await guarded<{ commit: string; files: string[] }>((approved) =>
-      engine.call('commit', { run, text: form.text, files: [...chosen], approved }),
+      engine.call('commit', { run, text: message.value, files: [...chosen], approved }),
     )
     if (!made) return
     showDone(`Committed ${plural(made.files.length, 'file')} as ${made.commit.slice(0, 7)}.`)
-    onClose()
+    finish()
   })
   return (
     <Dialog title={`Commit to ${draft.branch ?? 'a detached HEAD'}`} className="w-[520px]" onClose={onClose}>
       <form onSubmit={commit.run} className="flex flex-col gap-3">
-        <textarea aria-label="Commit message" className={TEXT_BOX} {...bind('text')} />
+        <textarea aria-label="Commit message" className={TEXT_BOX} {...message.field} />
         <fieldset aria-label="Files" className="max-h-56 min-w-0 overflow-y-auto">
           {draft.files.map(({ path, status }) => (
             <label key={path} className="flex h-6 items-center gap-2 text-sm">
@@ -50,7 +55,7 @@ function CommitDialog({ run, draft, onClose }: Props) {
           ))}
           {!draft.files.length && <p className="text-muted">No file has uncommitted changes.</p>}
         </fieldset>
-        <FormActions verb="Commit" action={commit} disabled={!form.text.trim()} onCancel={onClose} />
+        <FormActions verb="Commit" action={commit} disabled={!message.value.trim()} onCancel={finish} />
       </form>
       {question}
     </Dialog>
@@ -58,13 +63,21 @@ function CommitDialog({ run, draft, onClose }: Props) {
 }
 
 function PullRequestDialog({ run, draft, onClose }: Props) {
-  const { form, bind } = useForm({ label: draft.title, text: draft.body })
+  const title = useKeptText('pull request title', draft.title, [run])
+  const body = useKeptText('pull request body', draft.body, [run])
+  function finish() {
+    title.discard()
+    body.discard()
+    onClose()
+  }
   const [link, setLink] = useState<Proposed>()
   const { guarded, question } = useHookQuestion()
   const open = useAction(async () => {
-    const done = await guarded<Proposed>((approved) => engine.call('openPullRequest', { run, ...form, approved }))
+    const done = await guarded<Proposed>((approved) =>
+      engine.call('openPullRequest', { run, label: title.value, text: body.value, approved }),
+    )
     if (done?.problem) setLink(done)
-    else if (done) onClose()
+    else if (done) finish()
   })
   if (link)
     return (
@@ -89,9 +102,9 @@ function PullRequestDialog({ run, draft, onClose }: Props) {
       onClose={onClose}
     >
       <form onSubmit={open.run} className="flex flex-col gap-3">
-        <input aria-label="Title" className="field" {...bind('label')} />
-        <textarea aria-label="Description" placeholder="Description" className={TEXT_BOX} {...bind('text')} />
-        <FormActions verb="Open pull request" action={open} disabled={!form.label.trim()} onCancel={onClose} />
+        <input aria-label="Title" className="field" {...title.field} />
+        <textarea aria-label="Description" placeholder="Description" className={TEXT_BOX} {...body.field} />
+        <FormActions verb="Open pull request" action={open} disabled={!title.value.trim()} onCancel={finish} />
       </form>
       {question}
     </Dialog>

@@ -12,7 +12,7 @@ import type { CommandHandlers } from '../../features/composer/suggestions'
 import { useSend } from '../../features/composer/use-send'
 import { forkConversation } from '../../features/forks/fork-actions'
 import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
-import { callAndShow } from '../../state/drafts'
+import { callAndShow, useDraftChoice } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
 import { useTree } from '../../state/tree'
 import { IconButton } from '../../ui/button'
@@ -41,7 +41,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
   const interrupt = useInterrupt(run)
   const { send, answering } = useSend(run.key)
   const workflow = useWorkflowCommand(run.project, { conversation: key })
-  const [attempts, setAttempts] = useState<PersonAttempts>()
+  const [attempts, setAttempts] = useDraftChoice<PersonAttempts | undefined>(key, 'attempts', undefined)
   const [listing, setListing] = useState(false)
 
   const controls = {
@@ -68,7 +68,7 @@ export function ConversationComposer({ run }: { run: RunView }) {
             ? 'Answer the question'
             : interrupt
               ? 'Message it while it works, or Esc to interrupt'
-              : 'Message, or @ for a file or agent, / for commands'
+              : 'Message, @ a file or agent, / for commands'
         }
         draftKey={key}
         autoFocus

@@ -78,10 +78,15 @@ function HeldReports({ conversation }: { conversation: RunKey }) {
 
 /** What holds for the conversation as a whole, kept in view above the composer. */
 function Banners({ conversation }: { conversation: RunKey }) {
-  const { interrupted, carryingOn } = useTree((tree) => ({
-    interrupted: workOf(tree, conversation).filter(({ pause }) => pause === 'restart').length,
-    carryingOn: tree.runs.get(conversation)?.stopped ? descendants(tree, conversation).filter(isLive).length : 0,
-  }))
+  const { interrupted, carryingOn } = useTree((tree) => {
+    const run = tree.runs.get(conversation)
+    // One that leaves its answer to attempts or a workflow takes no turns either, but nobody has interrupted it.
+    const wasInterrupted = run?.stopped && !run.answeredBy
+    return {
+      interrupted: workOf(tree, conversation).filter(({ pause }) => pause === 'restart').length,
+      carryingOn: wasInterrupted ? descendants(tree, conversation).filter(isLive).length : 0,
+    }
+  })
 
   if (interrupted > 0) return <Interrupted conversation={conversation} runs={interrupted} />
   if (carryingOn === 0) return <HeldReports conversation={conversation} />

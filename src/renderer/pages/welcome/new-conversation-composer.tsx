@@ -10,17 +10,21 @@ import { Composer } from '../../features/composer/composer'
 import { type SetupChange, SetupChips, setupHandlers, useCatalogue } from '../../features/composer/setup'
 import { useBranchChoice } from '../../features/ship/branch-chip'
 import { useWorkflowCommand } from '../../features/workflow/start-workflow-dialog'
-import type { Outgoing } from '../../state/drafts'
+import { type Outgoing, useDraftChoice } from '../../state/drafts'
 import { navigate } from '../../state/navigation'
+
+const DRAFT = 'new'
+
+type Chosen = SetupChange & { budgetUsd?: number; budgetTokens?: number }
 
 /** Starts a conversation and opens it. With no project it first asks for a folder. */
 export function NewConversationComposer({ project }: { project: string | null }) {
   const catalogue = useCatalogue(project)
   const settings = useQuery('settings', { project: project ?? undefined }, whenSetupChanges).data?.settings
-  const [chosen, setChosen] = useState<SetupChange & { budgetUsd?: number; budgetTokens?: number }>({})
-  const [attempts, setAttempts] = useState<PersonAttempts>()
+  const [chosen, setChosen] = useDraftChoice<Chosen>(DRAFT, 'setup', {})
+  const [attempts, setAttempts] = useDraftChoice<PersonAttempts | undefined>(DRAFT, 'attempts', undefined)
   const [starting, setStarting] = useState(false)
-  const branch = useBranchChoice(project)
+  const branch = useBranchChoice(project, DRAFT)
   const workflow = useWorkflowCommand(project, { setup: { ...chosen, branch: branch.choice } })
 
   const limits = settings && {
@@ -59,8 +63,8 @@ export function NewConversationComposer({ project }: { project: string | null })
     <>
       <Composer
         name="Message"
-        placeholder="Message, or @ for a file or agent, / for commands"
-        draftKey="new"
+        placeholder="Message, @ a file or agent, / for commands"
+        draftKey={DRAFT}
         autoFocus
         readOnly={starting}
         place="new"
