@@ -5,6 +5,15 @@ import { writeFiles } from '../support/world'
 
 const button = (within, name) => within.getByRole('button', { name, exact: true })
 
+/** Whether the end of a name that is too long for its element lies within it. */
+const lastLettersShow = (name) =>
+  name.evaluate((element) => {
+    const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT)
+    const range = document.createRange()
+    while (texts.nextNode()) range.selectNode(texts.currentNode)
+    return range.getBoundingClientRect().right <= element.getBoundingClientRect().right + 1
+  })
+
 test('an unread message is taken back into the box, or withdrawn after Stop all', async ({ makeWorld, launch }) => {
   const world = await makeWorld({ script: ({ last }) => (last.includes('never mind') ? 'Fine.' : { fault: 'hang' }) })
   const { page, say } = await launch(world)
@@ -57,12 +66,14 @@ test('edits and answers outlast the page, and no second click or key undoes them
     call('workflow', { name: 'port', steps }),
     call('ask_user', { question: 'Which branch?' }),
     call('ask_user', { question: 'And why?' }),
-    'Compare HEAD~1 with HEAD~2, fix~1 with fix~2, ~~not main~~.',
+    `${'A line.\n\n'.repeat(20)}Compare HEAD~1 with HEAD~2, fix~1 with fix~2, ~~not main~~.`,
   ]
   const world = await makeWorld({ script: ({ first, turn }) => (first.includes('Move on') ? turns[turn] : 'Ported.') })
-  const { page, say } = await launch(world)
+  const { page, say, resize } = await launch(world)
+  await resize(900, 600)
   await say('Move on')
   const approval = page.getByRole('group', { name: 'Approval from build' })
+  for (const { id } of steps) expect(await lastLettersShow(button(approval, `Edit step ${id}`)), id).toBe(true)
   await button(approval, `Edit step ${steps[0].id}`).click()
   await approval.getByRole('textbox', { name: 'Task' }).fill('Port billing, gently')
   await page.keyboard.press('Escape')
@@ -81,8 +92,11 @@ test('edits and answers outlast the page, and no second click or key undoes them
   await expect(answer).toHaveValue('Half a thou')
   await say('The release branch')
   await expect(page.getByRole('group', { name: 'Question from build' })).toContainText('And why?')
+  // Unfolding something stops the transcript from following its end, until a card is answered.
+  await page.getByRole('button', { name: /^ask_user Which branch/ }).click()
   await button(page, 'Decline').click()
   await expect(page.locator('main del')).toHaveText(['not main'])
+  await expect(page.locator('main del')).toBeInViewport()
   expect(world.server.requests.at(-1).text).toMatch(/answered: The release branch.*chose not to answer/s)
 
   await page.keyboard.press('ControlOrMeta+N')

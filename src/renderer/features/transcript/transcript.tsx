@@ -1,5 +1,5 @@
 import { ArrowDown } from 'lucide-react'
-import { useEffect } from 'react'
+import { useEffect, useLayoutEffect, useRef } from 'react'
 import { useStore } from 'zustand'
 import type { RunView } from '../../../protocol/api/run-view'
 import { plural } from '../../../protocol/text'
@@ -30,8 +30,13 @@ export function Transcript({ run }: { run: RunView }) {
   const forks = useTree(({ runs }) =>
     requests.map(({ conversation }) => (conversation === run.key ? undefined : runs.get(conversation)?.label)),
   )
-  const { scroller, content, held, handlers, atEnd, toEnd, release } = useStickToEnd()
+  const { scroller, content, heldProps, handlers, atEnd, toEnd, release, letGo } = useStickToEnd()
   useEffect(() => onSent(run.key, toEnd), [run.key, toEnd])
+  const shown = useRef(requests)
+  useLayoutEffect(() => {
+    if (!requests.some(({ id }) => shown.current.some((before) => before.id === id))) letGo()
+    shown.current = requests
+  }, [requests, letGo])
   const asking = requests.length > 0
   useEffect(() => (asking ? returnToMessageBox : undefined), [asking])
   const isConversation = run.kind === 'conversation'
@@ -53,7 +58,7 @@ export function Transcript({ run }: { run: RunView }) {
             {loaded && <RowList history={history} scroller={scroller} atEnd={atEnd} onReveal={release} />}
             <Tail run={run} history={history} />
           </FolderContext>
-          <div ref={held} className="mt-1.5 flex flex-col gap-3">
+          <div {...heldProps} className="mt-1.5 flex flex-col gap-3">
             {loaded &&
               requests.map((request, index) => <RequestCard key={request.id} request={request} fork={forks[index]} />)}
           </div>

@@ -2,8 +2,9 @@ import { type MouseEvent, useCallback, useLayoutEffect, useRef, useState, type W
 
 const NEAR_END = 8
 
-const isHeld = (element: HTMLElement | null): element is HTMLElement =>
-  Boolean(element?.matches(':hover, :has(input:focus)'))
+/** A pointer that merely rests where the element appears does not hold it. */
+const isHeld = (element: HTMLElement | null, isUsed: boolean): element is HTMLElement =>
+  Boolean(element?.matches(isUsed ? ':hover, :has(input:focus)' : ':has(input:focus)'))
 
 /**
  * Keeps a scroller at its end as its content grows, until the person scrolls up or unfolds something. While they point
@@ -14,6 +15,8 @@ export function useStickToEnd() {
   const content = useRef<HTMLDivElement>(null)
   const held = useRef<HTMLDivElement>(null)
   const last = useRef({ following: true, top: 0, height: 0, heldTop: 0 })
+  /** The person has pointed at what is in `held` now, or pressed a key there. */
+  const isUsed = useRef(false)
   const [atEnd, setAtEnd] = useState(true)
 
   const note = useCallback((element: HTMLElement) => {
@@ -21,7 +24,7 @@ export function useStickToEnd() {
     const near = height - top - clientHeight < NEAR_END
     const following = last.current.following || near
     last.current = { following, top, height, heldTop: held.current?.offsetTop ?? 0 }
-    setAtEnd(near || (following && !isHeld(held.current)))
+    setAtEnd(near || (following && !isHeld(held.current, isUsed.current)))
   }, [])
 
   const release = useCallback(() => {
@@ -33,7 +36,8 @@ export function useStickToEnd() {
     if (!element || !content.current) return
     const observer = new ResizeObserver(() => {
       if (last.current.following) {
-        if (isHeld(held.current)) element.scrollTop = last.current.top + held.current.offsetTop - last.current.heldTop
+        if (isHeld(held.current, isUsed.current))
+          element.scrollTop = last.current.top + held.current.offsetTop - last.current.heldTop
         else element.scrollTop = element.scrollHeight
       }
       note(element)
@@ -65,5 +69,18 @@ export function useStickToEnd() {
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
   }, [])
 
-  return { scroller, content, held, handlers, atEnd, toEnd, release }
+  const markUsed = () => {
+    isUsed.current = true
+  }
+  const heldProps = { ref: held, onPointerMove: markUsed, onPointerDown: markUsed, onKeyDown: markUsed }
+
+  /** For when all that was in `held` has gone. Whoever dealt with it there wants to see what comes of that. */
+  const letGo = useCallback(() => {
+    if (!isUsed.current || !scroller.current) return
+    isUsed.current = false
+    toEnd()
+    note(scroller.current)
+  }, [toEnd, note])
+
+  return { scroller, content, heldProps, handlers, atEnd, toEnd, release, letGo }
 }
