@@ -1,4 +1,4 @@
-import { type ComponentType, lazy, Suspense, useLayoutEffect } from 'react'
+import { type ComponentType, Suspense, useLayoutEffect } from 'react'
 import { useQuery, whenSetupChanges } from '../client/use-query'
 import { CHILD_MIN_WIDTH, ConversationPage, PAGE_MIN_WIDTH } from '../pages/conversation/conversation-page'
 import { Split } from '../pages/split'
@@ -6,6 +6,7 @@ import { WelcomePage } from '../pages/welcome/welcome-page'
 import { useIsPhone, useLayout } from '../state/layout'
 import { type Page, useNavigation } from '../state/navigation'
 import { ErrorBoundary } from '../ui/error-boundary'
+import { onDemand } from '../ui/on-demand'
 import { Toasts } from '../ui/toast'
 import { Banners } from './banners'
 import { PathDialog } from './connection'
@@ -17,10 +18,10 @@ import { PhoneBar, Sidebar, SidebarRail } from './sidebar/sidebar'
 const PAGES: Record<Page, ComponentType> = {
   new: WelcomePage,
   conversation: ConversationPage,
-  'needs-you': lazy(async () => ({ default: (await import('../pages/needs-you/needs-you-page')).NeedsYouPage })),
-  agents: lazy(async () => ({ default: (await import('../pages/agents/agents-page')).AgentsPage })),
-  usage: lazy(async () => ({ default: (await import('../pages/usage/usage-page')).UsagePage })),
-  settings: lazy(async () => ({ default: (await import('../pages/settings/settings-page')).SettingsPage })),
+  'needs-you': onDemand(async () => (await import('../pages/needs-you/needs-you-page')).NeedsYouPage),
+  agents: onDemand(async () => (await import('../pages/agents/agents-page')).AgentsPage),
+  usage: onDemand(async () => (await import('../pages/usage/usage-page')).UsagePage),
+  settings: onDemand(async () => (await import('../pages/settings/settings-page')).SettingsPage),
 }
 
 function useTheme(): void {

@@ -26,7 +26,7 @@ export function AttemptsChip({ value, onChange }: Props) {
   return (
     <Popover side="top" label="Attempts" trigger={trigger} className="flex w-72 flex-col items-start gap-2.5 p-3">
       <p className="text-muted text-sm">
-        Rivals work on your next message, each in a worktree and each at its own cost. You apply one.
+        Several subagents try your next message, each in its own worktree and at its own cost. You apply the best.
       </p>
       <Segmented
         label="Number of attempts"

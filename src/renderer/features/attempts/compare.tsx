@@ -49,7 +49,7 @@ function Comparison({ runs, onClose }: { runs: RunView[]; onClose: () => void })
   const pick = runs.every(({ attemptOf }) => attemptOf === first?.id) ? first : undefined
   return (
     <Dialog title="Compare" description={pick?.task} className="w-[1280px]" onClose={onClose}>
-      <div className="grid min-h-0 snap-x auto-cols-[minmax(min(290px,100%),1fr)] grid-flow-col grid-rows-[repeat(5,auto)] gap-x-3 overflow-auto">
+      <div className="grid min-h-0 snap-x auto-cols-[minmax(min(240px,100%),1fr)] grid-flow-col grid-rows-[repeat(5,auto)] gap-x-3 overflow-auto">
         {inRankOrder(runs, pick)
           .slice(0, limit)
           .map((run) => (

@@ -23,7 +23,8 @@ export function PickChip({ run, pick }: { run: RunView; pick: RunView | undefine
 
 export function DiffSize({ run: { worktree } }: { run: RunView }) {
   const summary = worktree?.summary
-  if (!summary) return <span className="text-muted">{worktree?.state === 'discarded' && 'discarded'}</span>
+  if (!summary)
+    return <span className="text-muted @max-2xl:empty:hidden">{worktree?.state === 'discarded' && 'discarded'}</span>
   return (
     <span className="whitespace-nowrap tabular-nums">
       <span className="text-accent">+{summary.added}</span> <span className="text-danger">−{summary.removed}</span>

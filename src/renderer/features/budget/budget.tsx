@@ -89,9 +89,11 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
   const spent = spend.unpriced && !spend.costUsd ? unpriced : markEstimate(spend, formatUsd(spend.costUsd))
   const limit = shortUsd(limitUsd)
   const units: BudgetUnit[] = spend.unpriced ? ['usd', 'tokens'] : ['usd']
-  const summary = spend.unpriced
-    ? `${spent}${spend.costUsd ? ` + ${unpriced.toLowerCase()}` : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
-    : `${spent}${limitUsd ? ` of ${limit}` : ', no limit'}`
+  const remark = spend.unpriced
+    ? `${spend.costUsd ? ` + ${unpriced.toLowerCase()}` : ''}${limitUsd ? `, outside the ${limit} cap` : ''}`
+    : limitUsd
+      ? ` of ${limit}`
+      : ', no limit'
 
   return (
     <Popover
@@ -103,12 +105,15 @@ export function BudgetMeter({ conversation }: { conversation: RunKey }) {
       trigger={
         <button
           type="button"
-          aria-label={`Budget: ${summary}`}
+          aria-label={`Budget: ${spent}${remark}`}
           title="Set a new budget"
-          className="flex h-[26px] min-w-0 items-center gap-2 rounded-md px-1.5 text-muted text-sm tabular-nums hover:bg-hover"
+          className={`flex h-[26px] min-w-0 items-center gap-2 rounded-md px-1.5 text-muted text-sm tabular-nums hover:bg-hover ${spend.unpriced ? '' : 'shrink-0'}`}
         >
-          <span className="truncate">{summary}</span>
-          <span className="@max-lg:hidden h-[5px] w-[60px] shrink-0 overflow-hidden rounded-full bg-line">
+          <span className="truncate">
+            {spent}
+            <span className="not-phone:@max-sm:hidden">{remark}</span>
+          </span>
+          <span className="@max-3xl:hidden h-[5px] w-[60px] shrink-0 overflow-hidden rounded-full bg-line">
             <span
               className={`block h-full ${share < 0.8 ? 'bg-accent' : 'bg-warn'}`}
               style={{ width: `${share * 100}%` }}

@@ -58,6 +58,7 @@ export function RunChanges({ run }: { run: RunKey }) {
     <div key={run} className="flex min-w-0 grow flex-col gap-2.5">
       <WorktreeBar run={run} />
       <ErrorText>{error}</ErrorText>
+      {!data && !error && <p className="text-muted text-sm">Reading its changes…</p>}
       {changes && <FileDiffs changes={changes} />}
       {changes?.files.length === 0 && !changes.isolated && (
         <EmptyState icon={FileDiffIcon} title="It has changed no files" />

@@ -133,9 +133,12 @@ function Pane({ conversation, subject, picker }: { conversation: RunKey; subject
           <Button onClick={review.undoRevert}>Undo revert</Button>
         </div>
       )}
-      <footer className="flex min-h-12 shrink-0 items-center gap-3 border-t px-4 py-2">
+      <footer hidden={rows.length === 0} className="flex min-h-12 shrink-0 items-center gap-3 border-t px-4 py-2">
         <p className="@max-lg:hidden pointer-coarse:hidden min-w-0 flex-1 truncate text-muted text-sm">
           J and K move between files · ↑ and ↓ between lines · C comments · V marks as viewed
+        </p>
+        <p className="@lg:hidden pointer-coarse:hidden text-muted text-sm nth-last-3:hidden">
+          Point at a line to comment.
         </p>
         <p className="pointer-coarse:block hidden text-muted text-sm">Tap a line to comment.</p>
         <SendComments conversation={conversation} />

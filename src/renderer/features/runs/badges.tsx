@@ -5,6 +5,8 @@ import { oneLine } from '../../../protocol/text'
 import { tildePath } from '../../client/engine'
 import { Chip } from '../../ui/chip'
 
+const COPY = 'A copy of the agent that started it, without its history'
+
 /** What kind of agent a run is, and whether it works apart. */
 export function Badges({ run, className }: { run: RunView; className?: string }) {
   const { badge, kind, profile, worktree } = run
@@ -13,7 +15,10 @@ export function Badges({ run, className }: { run: RunView; className?: string })
   const isExternal = kind === 'external'
   return (
     <>
-      <Chip className={className} title={isExternal ? 'An external agent: another program does this work' : undefined}>
+      <Chip
+        className={className}
+        title={isExternal ? 'An external agent: another program does this work' : badge === 'copy' ? COPY : undefined}
+      >
         {color && CSS.supports('color', color) && (
           <span className="size-[7px] rounded-full" style={{ backgroundColor: `oklch(from ${color} 0.66 c h)` }} />
         )}

@@ -16,7 +16,7 @@ function PlanRow({ provider: { id, name, key } }: { provider: ProviderView }) {
     <Row
       title={name}
       chips={key && <Chip tone="accent">Signed in</Chip>}
-      description={`Use counts toward your subscription and the token budget.${key ? ` The sign-in is kept in ${kept}.` : ''}`}
+      description={`What you use counts toward your subscription and the token budget.${key ? ` The sign-in is kept in ${kept}.` : ''}`}
       below={<ErrorText>{signOut.error}</ErrorText>}
     >
       <SignInButton account={account} title="ChatGPT">

@@ -5,7 +5,7 @@ import { oneLine } from '../../../protocol/text'
 import { useTree } from '../../state/tree'
 import { Fold } from '../../ui/fold'
 import { Images } from '../../ui/images'
-import { PlainText } from '../../ui/markdown/clipped'
+import { Clipped, PlainText } from '../../ui/markdown/clipped'
 import { CopyButton } from '../../ui/markdown/copy-button'
 import { AttemptsBelow } from '../attempts/attempts-card'
 import { UndoMessage } from '../changes/undo-message'
@@ -14,6 +14,26 @@ import { SOURCES } from '../runs/status'
 import { WorkflowAnswer, WorkflowCard } from '../workflow/workflow-card'
 
 export const BUBBLE = 'min-w-0 max-w-[80%] rounded-xl px-[13px] py-2'
+
+const FENCED = /^(`{3,})[\w-]*\n([\s\S]*?)\n\1$\n?/m
+
+/** As typed, except that fenced code, such as the lines that a review comment quotes, is set as code. */
+function Words({ text }: { text: string }) {
+  // Splitting gives words, a fence and its code by turns.
+  const partOf = (part: string, index: number) =>
+    [
+      part,
+      null,
+      <code key={index} className="my-1 block rounded-md bg-card px-2 py-1 text-sm">
+        {part}
+      </code>,
+    ][index % 3]
+  return (
+    <Clipped text={text}>
+      {(shown) => <div className="wrap-anywhere whitespace-pre-wrap">{shown.split(FENCED).map(partOf)}</div>}
+    </Clipped>
+  )
+}
 
 interface Props {
   run: RunKey
@@ -56,7 +76,7 @@ export function UserRow({ run, writer, id, message }: Props) {
         </span>
         <div className={`${BUBBLE} bg-selected`}>
           <Images images={message.images} />
-          <PlainText text={words} />
+          <Words text={words} />
           {files.map((file, index) => (
             <Fold
               key={index}

@@ -114,12 +114,12 @@ function SaveDialog({ workflow, onClose }: { workflow: RunView; onClose: () => v
 
 const THROTTLE_MS = 200
 
-function progressText(steps: StepProgress[]): string {
+function progressText(steps: StepProgress[], wasCancelled: boolean): string {
   const count = (wanted: StepProgress['state']) => steps.filter(({ state }) => state === wanted).length
   const [failed, held, added] = [count('failed'), count('held'), steps.filter((step) => step.added).length]
   const parts = [
     `${count('completed')} of ${plural(steps.length, 'step')} done`,
-    failed && `${failed} failed`,
+    failed && `${failed} ${wasCancelled ? 'unfinished' : 'failed'}`,
     held && `${held} held`,
     added && `${added} added while running`,
   ]
@@ -170,7 +170,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
   }, [data, close])
   if (!workflow) return null
 
-  const summary = data && progressText(data)
+  const summary = data && progressText(data, workflow.status === 'cancelled')
   const isPaused = isLive(workflow) && workflow.stepsPaused
   const placeholder = <div className="h-24" />
   return (

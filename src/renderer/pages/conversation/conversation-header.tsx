@@ -28,7 +28,7 @@ export function ConversationHeader({ run, hasJobs, timeline, onToggleTimeline }:
   const reviewing = useNavigation(({ reviewing, child }) => reviewing && !child)
   return (
     <Header>
-      <h1 className="min-w-12 flex-1 truncate font-semibold" title={run.label}>
+      <h1 className="min-w-12 flex-auto truncate font-semibold" title={run.label}>
         {run.label}
       </h1>
       {run.profile.model === TOUR && (

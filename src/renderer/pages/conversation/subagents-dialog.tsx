@@ -114,7 +114,7 @@ export function SubagentsDialog({ conversation, onClose }: { conversation: RunKe
           <span className="truncate text-muted text-sm">
             {reading && selected
               ? statsText(selected)
-              : `${plural(runs.length, 'run')} · ${runs.filter(isLive).length} in flight`}
+              : `${plural(runs.length, 'run')} · ${runs.filter(isLive).length} at work`}
           </span>
         </Header>
         {reading && selected ? (
@@ -183,7 +183,7 @@ function RunList({
           tabIndex={-1}
           aria-selected={run === selected}
           onClick={() => onOpen(run)}
-          style={{ paddingLeft: 10 + (run.depth - 1) * 18 }}
+          style={{ paddingLeft: 10 + Math.max(0, run.depth - 1) * 18 }}
           className="flex h-8 shrink-0 cursor-default items-center gap-2 rounded-md pr-2.5 text-muted text-sm tabular-nums hover:bg-hover aria-selected:bg-selected"
         >
           <StatusIcon status={run.status} />

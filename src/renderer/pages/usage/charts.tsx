@@ -39,10 +39,11 @@ export function Breakdown<Row extends UsageRow>({ title, rows, measure, nameOf }
       <table aria-label={title} className="w-full table-fixed whitespace-nowrap text-right tabular-nums">
         <thead>
           <tr className="h-9 text-muted text-sm *:font-normal">
-            <th colSpan={2} className="pl-4 text-left">
+            <th className="pl-4 text-left">
               <span className="font-semibold text-base text-ink">{title}</span>
             </th>
-            <th className="w-16 phone:w-10">Runs</th>
+            <td className="w-[12%]" />
+            <th className="w-14 phone:w-10">Runs</th>
             <th className="phone:hidden w-20">Time</th>
             <th className="phone:hidden w-32">Tokens</th>
             <th className="phone:w-24 w-36 pr-4">Cost</th>
