@@ -17,14 +17,14 @@ interface ModalProps {
   initialFocus?: Base.Popup.Props['initialFocus']
 }
 
-/** A bare modal surface, open for as long as it is rendered. */
+/** A bare modal surface, open for as long as it is rendered. It starts near the top, and higher still if it is tall. */
 export function Modal({ onClose, className, holdsInput, ...props }: ModalProps) {
   return (
     <Base.Root open onOpenChange={onClose} disablePointerDismissal={holdsInput}>
       <Base.Portal>
         <Base.Backdrop className="fixed inset-0 bg-scrim" />
         <Base.Popup
-          className={`popup fixed top-[12vh] left-1/2 flex max-h-[76vh] max-w-[92vw] -translate-x-1/2 flex-col [@media(height<700px)]:top-[4vh] [@media(height<700px)]:max-h-[92vh] ${className}`}
+          className={`popup fixed top-[12vh] left-1/2 flex max-h-[76vh] max-w-[92vw] -translate-x-1/2 translate-y-[min(0px,38vh-50%)] flex-col [@media(height<700px)]:max-h-[92vh] ${className}`}
           {...props}
         />
       </Base.Portal>

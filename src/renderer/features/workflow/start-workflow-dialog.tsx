@@ -85,7 +85,7 @@ function StartWorkflowDialog(props: Props) {
     : (saved?.find((file) => 'workflow' in file) ?? saved?.[0])
 
   return (
-    <Dialog title="Start a workflow" className="top-[5vh]! max-h-[90vh]! w-[760px]" onClose={onClose}>
+    <Dialog title="Start a workflow" className="max-h-[90vh]! w-[760px]" onClose={onClose}>
       <ErrorText>{error}</ErrorText>
       {saved?.length === 0 && (
         <EmptyState icon={WorkflowIcon} title="No workflow is saved yet">

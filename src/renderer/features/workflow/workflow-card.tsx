@@ -197,12 +197,7 @@ export function WorkflowCard({ run }: { run: RunKey }) {
       <Failures workflow={run} failed={data?.filter(({ state }) => state === 'failed') ?? []} />
 
       {dialog === 'large' && (
-        <Dialog
-          title={workflow.label}
-          description={summary}
-          className="top-[5vh]! h-[90vh] max-h-none! w-[92vw]"
-          onClose={close}
-        >
+        <Dialog title={workflow.label} description={summary} className="h-[90vh] max-h-none! w-[92vw]" onClose={close}>
           <Suspense>{steps.length > 0 && <Graph steps={steps} large />}</Suspense>
         </Dialog>
       )}
