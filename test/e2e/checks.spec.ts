@@ -2,7 +2,7 @@ import { expect } from '@playwright/test'
 import { call } from '../support/model-server'
 import { expectAccessible, test } from '../support/window'
 
-test('verdicts show on rows and in the report, and a command step is edited on its card', async ({
+test('a check is set from the message box, verdicts show on rows and in the report, and a command step is edited on its card', async ({
   makeWorld,
   launch,
 }) => {
@@ -24,6 +24,9 @@ test('verdicts show on rows and in the report, and a command step is edited on i
     },
   })
   const { page, say } = await launch(world)
+  await page.getByRole('button', { name: 'Check', exact: true }).click()
+  await page.getByRole('textbox', { name: 'Command that must pass' }).fill('test ! -f test/queue.test.js')
+  await page.keyboard.press('Enter')
   await say('Go on')
   const approval = page.getByRole('group', { name: 'Approval from build' })
   await approval.getByRole('button', { name: 'Edit step lint' }).click()
@@ -31,8 +34,13 @@ test('verdicts show on rows and in the report, and a command step is edited on i
   await approval.getByRole('button', { name: 'Allow once' }).click()
   await expect(page.getByRole('main').getByText('All over.')).toBeVisible()
   expect(world.server.requests.some(({ first }) => /<report>.*\nedited/.test(first))).toBe(true)
-  for (const text of ['removed 1 test file', 'check failed 3 times'])
-    await expect(page.getByText(text, { exact: true })).toBeVisible()
+  await expect(page.locator('main header').first()).toContainText('check passed')
+  await expect(page.getByText('check failed 3 times', { exact: true })).toBeVisible()
+  // On the subagent's row, and in the header for the conversation's own check.
+  await expect(page.getByText('removed 1 test file', { exact: true })).toHaveCount(2)
+  await page.getByRole('button', { name: 'Check: test ! -f test/queue.test.js' }).click()
+  await page.getByRole('button', { name: 'Remove', exact: true }).click()
+  await expect(page.getByRole('button', { name: 'Check', exact: true })).toBeVisible()
   await page.getByRole('link', { name: 'Subagent lint' }).click()
   await page.getByRole('link', { name: 'Subagent ledger-lock' }).click()
   await page.getByRole('tab', { name: 'Report' }).click()

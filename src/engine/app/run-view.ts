@@ -13,7 +13,7 @@ export function toRunView(run: Run): RunView {
   const preparing = isLive(run) ? run.worktree?.unfinished?.step : undefined
   return {
     ...pick(run, SHOWN_FIELDS),
-    profile: { agent, model, thinking, supervise, color },
+    profile: { agent, model, thinking, supervise, color, check: run.profile.check?.command },
     worktree: run.worktree && { ...toWorktreeView(run.worktree), preparing },
     branch: toBranchView(run.worktree?.branch),
     pullRequest: run.kind === 'conversation' ? run.pullRequest : undefined,

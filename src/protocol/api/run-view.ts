@@ -41,7 +41,7 @@ export const SHOWN_FIELDS = [
 
 /** A run as the window, the CLI and editors see it. They never get the stored `Run`. */
 export interface RunView extends Pick<Run, (typeof SHOWN_FIELDS)[number]> {
-  profile: Pick<Profile, 'agent' | 'model' | 'thinking' | 'supervise' | 'color'>
+  profile: Pick<Profile, 'agent' | 'model' | 'thinking' | 'supervise' | 'color'> & { check?: string }
   worktree: WorktreeView | null
   branch?: BranchView
   pullRequest?: PullRequestSummary

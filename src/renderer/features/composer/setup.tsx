@@ -8,6 +8,7 @@ import { ChipButton } from '../../ui/chip'
 import { Menu, MenuChoices } from '../../ui/menu'
 import { MODE_CHOICES } from '../../ui/mode-choices'
 import { showFailure } from '../../ui/toast'
+import { CheckChip } from './check-chip'
 import { describeModel, ModelPicker } from './model-picker'
 import type { CommandHandlers } from './suggestions'
 
@@ -19,6 +20,7 @@ interface Setup {
   thinking: Thinking | undefined
   mode: Mode
   supervise: boolean
+  check?: string
 }
 
 /** The models and agents that a project can use. */
@@ -114,6 +116,7 @@ export function SetupChips({ catalogue, setup, change }: Props) {
       >
         {setup.supervise ? 'Supervising' : 'Supervise'}
       </ChipButton>
+      <CheckChip command={setup.check} onSet={(check) => apply({ check })} />
     </>
   )
 }

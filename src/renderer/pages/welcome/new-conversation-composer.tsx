@@ -41,6 +41,7 @@ export function NewConversationComposer({ project }: { project: string | null })
       thinking,
       mode: chosen.mode ?? settings?.mode ?? 'ask',
       supervise: chosen.supervise ?? false,
+      check: chosen.check,
     },
     change: async (change: SetupChange) => setChosen((now) => ({ ...now, ...change })),
   }

@@ -97,7 +97,7 @@ export function WelcomePage() {
         )}
       </Header>
       <div className="flex min-h-0 flex-1 overflow-y-auto px-7 phone:px-4">
-        <div className="m-auto flex w-full max-w-[640px] flex-col gap-6 py-6">
+        <div className="m-auto flex w-full max-w-[720px] flex-col gap-6 py-6">
           <div className="flex flex-col items-center gap-2 text-center">
             <img src={icon} alt="" className="size-12 [@media(height<700px)]:hidden" />
             <h1 className="wrap-anywhere font-semibold text-xl tracking-tight">
@@ -121,7 +121,7 @@ export function WelcomePage() {
           <RecentProjects except={project} />
         </div>
       </div>
-      <div className="@container mx-auto w-full max-w-[696px] shrink-0 px-7 phone:px-4 pt-2 pb-4">
+      <div className="@container mx-auto w-full max-w-[776px] shrink-0 px-7 phone:px-4 pt-2 pb-4">
         <NewConversationComposer project={project} />
       </div>
     </>
