@@ -1,7 +1,7 @@
 import { linkSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { readArchive } from '../../src/engine/features/archive/restore'
+import { readArchive } from '../../src/engine/features/archive/read'
 import { ALLOW, stage, write } from '../requests/playbook'
 import { openWorkshop } from './workshop'
 
@@ -31,9 +31,13 @@ test('look-alike characters, notebooks and unknown encodings are named, and noth
 
 test('an import of millions of empty values is refused before it fills the memory', async () => {
   const runs = (count) => `{"format":"offshoot-conversation","version":1,"runs":[${'{},'.repeat(count)}{}]}`
-  const { at } = openWorkshop({ huge: runs(6e6), many: runs(5e5) })
-  await expect(readArchive(at('huge'))).rejects.toThrow('far more values')
-  await expect(readArchive(at('many'))).rejects.toThrow('runs.0.key')
+  const inMessage = `{"messages":[{},[${'0,'.repeat(3e5)}0]]}`
+  const { at } = openWorkshop({ huge: runs(6e6), many: runs(5e5), inMessage, long: `"${'a'.repeat(51e6)}"` })
+  const read = (name) => readArchive(at(name), (part) => part)
+  await expect(read('huge')).rejects.toThrow('far more values')
+  await expect(read('inMessage')).rejects.toThrow('far more values')
+  await expect(read('long')).rejects.toThrow('at most 50 MB')
+  await expect(read('many')).rejects.toThrow('runs.0.key')
 })
 
 test('a change keeps a hard link within the project, and never reaches a name elsewhere or one that is guarded', async () => {

@@ -131,8 +131,7 @@ function openCalls(sinceReply: readonly StoredMessage[]): ToolCall[] {
 }
 
 export function closeOpenCalls(tx: Tx, config: Config, run: Run, resultOf: (call: ToolCall) => ToolResult): void {
-  for (const call of openCalls(tx.messages.sinceLast('assistant', run.head)))
-    finishCall(tx, config, run.key, call, resultOf(call))
+  for (const call of tx.messages.openCalls(run.head)) finishCall(tx, config, run.key, call, resultOf(call))
 }
 
 /** The result of a call whose run was stopped before the call could finish. */

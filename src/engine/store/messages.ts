@@ -1,6 +1,13 @@
 import { createHash } from 'node:crypto'
 import type { RunKey } from '../../protocol/ids'
-import type { EpochMessage, Message, Prompt, StoredMessage } from '../../protocol/messages'
+import {
+  callsOf,
+  type EpochMessage,
+  type Message,
+  type Prompt,
+  type StoredMessage,
+  type ToolCall,
+} from '../../protocol/messages'
 import type { Run } from '../../protocol/runs'
 import { type InWrite, Table } from './table'
 
@@ -81,6 +88,18 @@ export class Messages extends Table {
   /** From the latest message in this role on; the whole history if there is none. */
   sinceLast(role: Message['role'], from: number | null): StoredMessage[] {
     return this.read(`${walkBack('chain.role != $role')} ${READ_CHAIN}`, { from, role })
+  }
+
+  /** The calls of the latest reply that have no result. What follows that reply may be huge, and is not read. */
+  openCalls(from: number | null): ToolCall[] {
+    const rows = this.db.all<{ reply: string | null; answered: string | null }>(
+      `${walkBack("chain.role != 'assistant'")}
+       SELECT iif(chain.role = 'assistant', data, NULL) AS reply, iif(chain.role = 'result', data ->> 'callId', NULL) AS answered
+       FROM chain JOIN messages USING (id) WHERE chain.role IN ('assistant', 'result')`,
+      { from },
+    )
+    const answered = new Set(rows.map((row) => row.answered))
+    return rows.flatMap(({ reply }) => (reply ? callsOf(JSON.parse(reply)) : [])).filter(({ id }) => !answered.has(id))
   }
 
   /** The first messages that the run wrote itself. */

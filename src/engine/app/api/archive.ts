@@ -45,11 +45,11 @@ export function serveArchive({
     },
 
     async importRun({ file, project: fallback }) {
-      const { readArchive, restore } = await import('../../features/archive/restore')
-      const { messages, ...rest } = await readArchive(file)
-      // One at a time, since further copies of a large file would not fit in a small machine's memory.
-      for (const [index, message] of messages.entries()) messages[index] = config.redactAll(message)
-      const archive = { ...config.redactAll(rest), messages }
+      const [{ readArchive }, { restore }] = await Promise.all([
+        import('../../features/archive/read'),
+        import('../../features/archive/restore'),
+      ])
+      const archive = await readArchive(file, (part) => config.redactAll(part))
       // The file must not choose where its agent may read and write.
       const named = archive.runs[0]?.project ?? ''
       const isKnown = store.conversations.list(named, 1).length > 0

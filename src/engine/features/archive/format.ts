@@ -152,13 +152,15 @@ const run = z.object({
   steps: list(z.object({ step: stepSchema, added: z.boolean(), launched: runs, error: text.optional() })),
 })
 
+export const archivedMessageSchema = z.object({ id, prev: id.nullable(), run: runKeySchema, at: time, message })
+
 export const archiveSchema = z.object({
   format: z.literal('offshoot-conversation'),
   version: z.literal(1, 'It comes from a newer Offshoot'),
   /** The conversation first; every run comes after its parent. */
   runs: list(run).refine((all) => all.length > 0, 'It has no runs'),
   /** Each once, oldest first, however many forks share it. */
-  messages: list(z.object({ id, prev: id.nullable(), run: runKeySchema, at: time, message })),
+  messages: list(archivedMessageSchema),
   /** By the hashes that epoch messages name. */
   prompts: z.record(
     text,

@@ -1,5 +1,4 @@
-import { readFile, stat } from 'node:fs/promises'
-import { messageOf, Refusal } from '../../../protocol/errors'
+import { Refusal } from '../../../protocol/errors'
 import { type RunKey, runKey } from '../../../protocol/ids'
 import type { Message } from '../../../protocol/messages'
 import { addSpend } from '../../../protocol/models'
@@ -8,42 +7,8 @@ import type { Config } from '../../config/config'
 import { closeOpenCalls } from '../../runtime/calls'
 import { insertRun } from '../../runtime/lifecycle'
 import type { Tx } from '../../store/store'
-import { type Archive, type ArchivedRun, archiveSchema } from './format'
-
-const MAX_FILE_BYTES = 200_000_000
-/** Parsed, a value as short as `{}` takes some sixty bytes, so the size of a file does not bound the memory. */
-const MAX_VALUES = 10_000_000
-
-const [QUOTE, BACKSLASH, COMMA, BRACE, BRACKET] = Buffer.from('"\\,{[')
-
-/** Roughly, and only until there are too many. */
-function countValues(json: Buffer): number {
-  let count = 0
-  let inString = false
-  for (let at = 0; at < json.length && count <= MAX_VALUES; at++) {
-    const byte = json[at]
-    if (byte === QUOTE) inString = !inString
-    else if (inString && byte === BACKSLASH) at++
-    else if (!inString && (byte === COMMA || byte === BRACE || byte === BRACKET)) count++
-  }
-  return count
-}
-
-export async function readArchive(file: string): Promise<Archive> {
-  const stats = await stat(file).catch(() => undefined)
-  if (!stats?.isFile()) throw new Refusal(`There is no file ${file}.`)
-  if (stats.size > MAX_FILE_BYTES) throw new Refusal(`${file} is too large: an import can have at most 200 MB.`)
-  const notAnExport = (why: string) => new Refusal(`${file} is not a JSON export from Offshoot. ${why}`)
-  const json = await readFile(file)
-    .then((bytes) => {
-      if (countValues(bytes) > MAX_VALUES) throw new Error('It holds far more values than a conversation does.')
-      return JSON.parse(new TextDecoder().decode(bytes))
-    })
-    .catch((error) => Promise.reject(notAnExport(messageOf(error))))
-  const { data, error } = archiveSchema.safeParse(json)
-  if (error) throw notAnExport(`${error.issues[0]?.path.join('.') || 'Top level'}: ${error.issues[0]?.message}.`)
-  return data
-}
+import type { ArchivedRun } from './format'
+import type { ReadArchive } from './read'
 
 /** What the file's names for runs and messages have become in this store. */
 interface Renaming {
@@ -59,7 +24,7 @@ function damaged(what: string): never {
  * Adds the archive as the new tree. It comes to rest in `project` with no mode, grants or allowing rules of
  * its own, and what it cost stays out of the usage totals, since that was not spent here and now.
  */
-export function restore(tx: Tx, config: Config, archive: Archive, tree: string, project: string): RunKey {
+export function restore(tx: Tx, config: Config, archive: ReadArchive, tree: string, project: string): RunKey {
   const [first] = archive.runs
   const keys = new Map(archive.runs.map((run) => [run.key, runKey(tree, run === first ? 's0' : run.id)]))
   const kinds = new Map(archive.runs.map(({ id, kind }) => [id, kind]))
@@ -92,7 +57,7 @@ export function restore(tx: Tx, config: Config, archive: Archive, tree: string, 
   return runKey(tree, 's0')
 }
 
-function renamed(tx: Tx, { prompts }: Archive, message: Message, renaming: Renaming): Message {
+function renamed(tx: Tx, { prompts }: ReadArchive, message: Message, renaming: Renaming): Message {
   if (message.role === 'user') return { ...message, runs: message.runs?.map(renaming.run) }
   if (message.role === 'result')
     return { ...message, details: { ...message.details, runs: message.details?.runs?.map(renaming.run) } }
