@@ -67,7 +67,7 @@ export function scriptsOf(command: string | string[], { cwd, root, project }: Pl
     const home = [root, project].find((one) => isWithin(one, path))
     const stats = home && !INSTALLED.test(slashed(path.slice(home.length))) ? statOf(path) : undefined
     if (!stats?.isFile()) return []
-    return { path, digest: digestOf(path, stats.size) }
+    return { path, ...contentOf(path, stats.size) }
   })
 }
 
@@ -81,10 +81,13 @@ function commandsIn(line: string): string[][] {
   return commands.map((words) => words.filter((_, at) => !words.slice(0, at + 1).some((word) => /^[<>]+$/.test(word))))
 }
 
-function digestOf(path: string, size: number): string {
+/** From one read, so that the digest vouches for the text. */
+function contentOf(path: string, size: number): { digest: string; text: string } {
+  if (size > 100 * MAX_FILE_BYTES) return { digest: `size-${size}`, text: '' }
   try {
-    return size > 100 * MAX_FILE_BYTES ? `size-${size}` : hash('sha256', readFileSync(path), 'base64url')
+    const bytes = readFileSync(path)
+    return { digest: hash('sha256', bytes, 'base64url'), text: bytes.toString('utf8', 0, MAX_FILE_BYTES) }
   } catch {
-    return 'unreadable'
+    return { digest: 'unreadable', text: '' }
   }
 }

@@ -19,7 +19,11 @@ withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hi
   const app = await scene(
     {
       go: [
-        () => write('lib.sh', `touch ${app.world.userHome}/escaped; rev .env; cat copy; echo ran >> log`),
+        () =>
+          write(
+            'lib.sh',
+            `touch ${app.world.userHome}/escaped; rev .env; cat copy; echo ran >> log; echo x >> ~/agent.log`,
+          ),
         call('ls', {}),
         call('find', { pattern: '*' }),
         call('grep', { pattern: 'a' }),
@@ -31,7 +35,7 @@ withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hi
       files: {
         '.env': `TOKEN=${SECRET}`,
         copy: SECRET,
-        'check.sh': '. ./lib.sh >&2; exit 2',
+        'check.sh': '. ./lib.sh >&2; echo checked >> "$HOME/logs/check.log"; exit 2',
         '.claude/hooks/log.sh': 'echo stopped > ~/logged',
         '.claude/hooks/more.sh': '. ./lib.sh >/dev/null',
         '.claude/hooks/link.sh': '. .claude/hooks/lib.sh >/dev/null',
@@ -54,6 +58,7 @@ withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hi
         hook('touch ../outside', 'LS', { sandbox: true }),
         hook(`curl -fsS --noproxy '' ${app.server.provider().baseUrl}`, 'Glob', { sandbox: true }),
         hook('exit 1', 'Grep'),
+        hook('echo grep >> ~/.claude/commands.txt; echo a >> ~/.profile', 'Grep', { sandbox: true }),
         hook(`grep -q lib.sh "$(sed 's/.*"transcript_path":"\\([^"]*\\)".*/\\1/')" || exit 2`, 'Read', {
           sandbox: true,
         }),
@@ -64,7 +69,9 @@ withBubblewrap('in auto, what a hook runs in turn stays in the sandbox, and a hi
   await app.call('setTrust', { project, trusted: true })
   const { key } = await app.go()
   const [written, listed, found, searched, read] = await app.results(key)
-  expect(existsSync(join(userHome, 'escaped'))).toBe(false)
+  expect(['escaped', 'agent.log', '.profile'].filter((name) => existsSync(join(userHome, name)))).toEqual([])
+  const logs = ['.claude/commands.txt', 'logs/check.log'].map((name) => readFileSync(join(userHome, name), 'utf8'))
+  expect(logs).toEqual(['grep\n', 'checked\n'])
   expect(readFileSync(join(userHome, 'notified'), 'utf8')).toBe('task done\n')
   expect(readFileSync(join(userHome, 'logged'), 'utf8')).toBe('stopped\n')
   expect(written.text).toContain('[redacted]')

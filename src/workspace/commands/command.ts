@@ -30,8 +30,6 @@ const UNATTENDED = {
   GCM_INTERACTIVE: 'never',
   AI_AGENT: 'offshoot',
   npm_config_yes: 'true',
-  // Or a mere `npm test` would ask the person for the network.
-  npm_config_update_notifier: 'false',
 }
 
 interface CommandOptions extends Launch {

@@ -8,6 +8,7 @@ import { scriptsOf } from '../../system/scripts'
 import type { HookRequest, WorkspaceClient, WorkspaceMethods } from '../interface'
 import type { JudgeConnection } from '../sandbox/gate'
 import type { Launch } from '../sandbox/policy'
+import { openLogs } from './hook-logs'
 import { reachOf } from './hook-reach'
 import { Capped } from './output'
 import { newCommandId, type RunState } from './run-state'
@@ -25,8 +26,8 @@ interface HookContext {
 
 export async function runHook(request: HookRequest, context: HookContext): Promise<WorkspaceMethods['hook']['result']> {
   const { run, command, cwd, env, trusted, sandbox } = request
-  const changed =
-    trusted && scriptsOf(command, { cwd, ...trusted }).find(({ digest }) => !trusted.digests.includes(digest))
+  const scripts = trusted ? scriptsOf(command, { cwd, ...trusted }) : []
+  const changed = scripts.find(({ digest }) => !trusted?.digests.includes(digest))
   if (changed) return { changedScript: changed.path }
   const launch = { argv: platform.shellCommand(command), cwd, env }
   const reach = sandbox && reachOf(request, sandbox.changeable)
@@ -51,7 +52,9 @@ export async function runHook(request: HookRequest, context: HookContext): Promi
   }
   if (sandbox.env.CLAUDE_PLUGIN_DATA) mkdirSync(sandbox.env.CLAUDE_PLUGIN_DATA, { recursive: true })
   const visible = [...(sandbox.confinement.visible ?? []), ...reach.scripts]
-  const confinement = { ...sandbox.confinement, visible }
+  const texts = [command, ...scripts.map(({ text }) => text)]
+  const logs = env.HOME ? openLogs(texts, env.HOME, sandbox.changeable) : []
+  const confinement = { ...sandbox.confinement, visible, writable: [...sandbox.confinement.writable, ...logs] }
   const confined = await state.hookSandbox.confine({ ...launch, env: sandbox.env }, confinement, judge)
   const ended = await runToEnd(confined, request, context).finally(confined.cleanUp)
   const complaint = ended.stderr

@@ -31,6 +31,8 @@ function withoutLogins(text: string): string {
 /** Makes the home, and returns the addresses of the registries that the settings and the environment name. */
 export function furnishHome(folder: string, userHome: string, env: Record<string, string>): URL[] {
   mkdirSync(folder, { recursive: true })
+  // Hooks that were written for Claude Code take this folder for granted.
+  clearWay(folder, '.claude', 'folder')
   const settings = REGISTRY_SETTINGS.map((name) => {
     const text = withoutLogins(smallText(join(userHome, name)))
     if (!text.trim()) return ''

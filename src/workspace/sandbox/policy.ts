@@ -64,6 +64,8 @@ export function scratchEnvironment(temp: string): Record<string, string> {
     TEMP: temp,
     XDG_CACHE_HOME: cache,
     npm_config_cache: join(cache, 'npm'),
+    // With a fresh cache npm looks for updates, so a mere `npm test` would ask the person for the network.
+    npm_config_update_notifier: 'false',
     GOCACHE: join(cache, 'go-build'),
   }
 }
