@@ -123,7 +123,7 @@ function exitCodeOf({ stopped }: Restored): number {
 
 export function apply(id: string, options: Options & { rollBack?: boolean; bringBack?: boolean }): Promise<number> {
   return withStore(async (client) => {
-    const { key: run, worktree } = await findRun(client, id)
+    const { key: run, worktree, conversation } = await findRun(client, id)
     if (options.rollBack) {
       const restored = await client.call('rollBackApply', { run })
       report('Put back', restored, options)
@@ -135,6 +135,11 @@ export function apply(id: string, options: Options & { rollBack?: boolean; bring
     else if (applied.conflicts.length)
       print(`Nothing was applied, because these files conflict: ${listPaths(applied.conflicts)}.`)
     else report('Applied', { files: applied.files, leftAlone: [] }, options)
+    const { branch } = await client.call('find', { id: conversation })
+    if (branch && run !== conversation && applied.files.length && !options.json)
+      print(
+        `That is on ${showInvisible(branch.name)}, not in your checkout. To commit it: offshoot commit ${conversation} -m "…"`,
+      )
     return applied.conflicts.length ? EXIT.failed : EXIT.completed
   })
 }

@@ -38,7 +38,9 @@ export async function reportOutcome(
   )
   const { resumeWith, ...ending } = endingOf(followed, [...workflows, ...main, ...forks])
   const subagents = [...runs.values()].filter(({ kind }) => kind === 'subagent' || kind === 'external').length
-  const picked = workflows[0]?.forMessage ? await pickedIn(client, workflows[0]) : undefined
+  // A later message may have taken over the answer, and the pick still waits.
+  const attempts = workflows[0] ?? [...runs.values()].findLast(({ forMessage }) => forMessage)
+  const picked = attempts?.forMessage ? await pickedIn(client, attempts) : undefined
   const check = (picked ?? main[0])?.check
 
   if (!json) {
@@ -76,6 +78,7 @@ export async function reportOutcome(
   note([...facts, formatTraffic(spend), formatCost(spend), saved ? `conversation ${key}` : 'not saved'].join(' · '))
   const onto = main[0]?.branch ? ` to ${showInvisible(main[0].branch.name)}` : ''
   if (picked?.worktree?.state === 'open') note(`To apply ${picked.label}${onto}: offshoot apply ${picked.key}`)
+  else if (main[0]?.branch?.size.files && !resumeWith) note(`To commit${onto}: offshoot commit ${key} -m "…"`)
   if (resumeWith && saved) note(`To go on: ${['offshoot resume', ...resumeWith, key].join(' ')}`)
   return ending.exitCode
 }

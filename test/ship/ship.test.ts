@@ -98,8 +98,10 @@ test('attempts and workflows start on a branch, also once its folder is gone, an
   await app.call('freeFolder', { run })
   await expect(app.call('applyWorktree', { run: pick })).rejects.toThrow('no folder')
   await app.call('addWorkflow', { run, workflow })
-  const { conversation } = await app.call('startWorkflow', { project: world.project, workflow, branch: {} })
-  for (const key of [run, conversation]) expect(read((await app.rest(key)).cwd, 'w.txt')).toBe('w\n')
+  const start = () => app.call('startWorkflow', { project: world.project, workflow, branch: {} })
+  const twice = await Promise.all([start(), start()])
+  for (const key of [run, ...twice.map(({ conversation }) => conversation)])
+    expect(read((await app.rest(key)).cwd, 'w.txt')).toBe('w\n')
   expect(git('status', '--short')).toBe('')
 })
 

@@ -59,7 +59,9 @@ async function freeName(git: Git, wanted: string, orSimilar: boolean): Promise<s
   return `${wanted}-${number}`
 }
 
-export async function createBranch(request: BranchParams<'createBranch'>) {
+export async function createBranch(
+  request: BranchParams<'createBranch'>,
+): Promise<Record<'name' | 'base' | 'head' | 'start', string>> {
   const { location, repository, withUncommitted, orSimilar } = request
   const git = await gitIn(request, location)
   const name = await freeName(git, request.name, orSimilar)
@@ -79,14 +81,20 @@ export async function createBranch(request: BranchParams<'createBranch'>) {
   )
   if (conflicts.length)
     throw new Refusal(`Your uncommitted work conflicts with ${base} in: ${listPaths(conflicts)}. Start without it.`)
-  await gitOn(request, repository).run([
-    'update-ref',
-    '-m',
-    `branch: Created from ${base}`,
-    `refs/heads/${name}`,
-    head,
-    '',
-  ])
+  try {
+    await gitOn(request, repository).run([
+      'update-ref',
+      '-m',
+      `branch: Created from ${base}`,
+      `refs/heads/${name}`,
+      head,
+      '',
+    ])
+  } catch (error) {
+    // Another process may just have taken the name.
+    if (await commitOf(git, `refs/heads/${name}`)) return createBranch(request)
+    throw error
+  }
   return { name, base, head, start }
 }
 
