@@ -7,6 +7,7 @@ import { engine } from '../../client/engine'
 import { useQuery, whenSetupChanges } from '../../client/use-query'
 import type { Attachment } from '../../state/drafts'
 import { type Outgoing, toOutgoing, useDraft } from '../../state/drafts'
+import { useIsPhone } from '../../state/layout'
 import { IconButton } from '../../ui/button'
 import { ErrorText } from '../../ui/page'
 import { Attachments, MAX_ATTACHMENTS, readAttachment, useFileDrop } from './attachments'
@@ -17,6 +18,8 @@ interface Props {
   /** The text box's accessible name. */
   name: string
   placeholder: string
+  /** Follows the placeholder where there is room for it, and a keyboard. */
+  hint?: string
   draftKey: string
   autoFocus?: boolean
   readOnly?: boolean
@@ -52,12 +55,14 @@ export function Composer({
   onOtherKey,
   children,
   aside,
+  hint,
   ...box
 }: Props) {
   const [draft, setDraft] = useDraft(draftKey)
   const [error, setError] = useState<string | null>(null)
   /** Null while the menu is dismissed. */
   const [caret, setCaret] = useState<number | null>(null)
+  const isPhone = useIsPhone()
   const textarea = useRef<HTMLTextAreaElement>(null)
   const dropping = useFileDrop(textarea, attach)
   const query = caret === null ? undefined : mentionAt(draft.text, caret)
@@ -167,6 +172,7 @@ export function Composer({
         className="field-sizing-content block max-h-[35vh] w-full resize-none px-3 pt-2.5 pb-1.5 outline-none placeholder:truncate"
         {...list.boxProps}
         {...box}
+        placeholder={hint && !isPhone ? `${box.placeholder}, ${hint}` : box.placeholder}
       />
       <div className="px-3 pb-1 empty:hidden">
         <ErrorText>{error}</ErrorText>

@@ -63,13 +63,8 @@ export function ConversationComposer({ run }: { run: RunView }) {
     <>
       <Composer
         name="Message"
-        placeholder={
-          answering
-            ? 'Answer the question'
-            : interrupt
-              ? 'Message it while it works, or Esc to interrupt'
-              : 'Message, @ a file or agent, / for commands'
-        }
+        placeholder={answering ? 'Answer the question' : interrupt ? 'Message it while it works' : 'Message'}
+        hint={answering ? undefined : interrupt ? 'or Esc to interrupt' : '@ a file or agent, / for commands'}
         draftKey={key}
         autoFocus
         place="conversation"

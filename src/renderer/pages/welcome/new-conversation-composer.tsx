@@ -64,7 +64,8 @@ export function NewConversationComposer({ project }: { project: string | null })
     <>
       <Composer
         name="Message"
-        placeholder="Message, @ a file or agent, / for commands"
+        placeholder="Message"
+        hint="@ a file or agent, / for commands"
         draftKey={DRAFT}
         autoFocus
         readOnly={starting}
