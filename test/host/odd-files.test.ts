@@ -59,4 +59,5 @@ test('a change keeps a hard link within the project, and never reaches a name el
   const { messageId } = (await app.history(run)).find(({ source }) => source === 'person')
   await app.call('undo', { run, messageId })
   expect([app.world.read('a'), ...contents()]).toEqual(Array(5).fill('old'))
+  expect(statSync(at('lib/a')).ino).toBe(statSync(at('a')).ino)
 })

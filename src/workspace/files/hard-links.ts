@@ -1,6 +1,6 @@
 // A file is never written in place, where a kill would leave half of it. So its other names are linked to it anew.
 import { randomUUID } from 'node:crypto'
-import { type BigIntStats, linkSync, lstatSync, renameSync, rmSync } from 'node:fs'
+import { type BigIntStats, linkSync, lstatSync, readFileSync, renameSync, rmSync } from 'node:fs'
 import { lstat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { listFiles } from './finder'
@@ -40,5 +40,23 @@ export function relink({ path, target, identity }: { path: string; target: strin
     return false // It is gone, or its folder is closed to us.
   } finally {
     rmSync(draft, { force: true })
+  }
+}
+
+/** Of these paths, the groups that are names of one file. */
+export function linkedAmong(paths: string[]): string[][] {
+  const groups = Map.groupBy(paths, (path) => identityOf(lstatSync(path, { bigint: true })))
+  return [...groups.values()].filter(({ length }) => length > 1)
+}
+
+/** Makes them names of one file again, after each was replaced. One that has other content is left. */
+export function linkAgain([target = '', ...others]: string[]): void {
+  for (const path of others) {
+    try {
+      const identity = identityOf(lstatSync(path, { bigint: true }))
+      if (readFileSync(path).equals(readFileSync(target))) relink({ path, target, identity })
+    } catch {
+      // One of them has gone meanwhile.
+    }
   }
 }

@@ -7,6 +7,7 @@ import { messageOf } from '../../protocol/errors'
 import { isFile, isFolder, isSameVersion, type Version } from '../../protocol/snapshots'
 import { clearDraft, writeAtomic } from '../../system/atomic-write'
 import { foldersAbove } from '../../system/paths'
+import { linkAgain, linkedAmong } from '../files/hard-links'
 import { Copies, contentOf } from './copies'
 import { entryAt, hashOf, inSlices, leadsThroughLink, removeAll, signatureOf, syncToDisk } from './files'
 import type { Outcome, Params, WriteStep } from './methods'
@@ -115,10 +116,21 @@ function phasesOf(steps: WriteStep[]): [WriteStep[], WriteStep[], WriteStep[]] {
   return [arriving.filter((step) => !waiting.has(step)), leaving, [...waiting]]
 }
 
+/** The hard links among the files that are to get the same content and mode. Replacing each would part them. */
+function linkedAlike(steps: WriteStep[]): string[][] {
+  const linked = steps.filter(({ path, after }) => {
+    const stats = typeof after?.mode === 'number' && isFile(after) ? entryAt(path) : undefined
+    return stats?.isFile() && stats.nlink > 1
+  })
+  const alike = Map.groupBy(linked, ({ after }) => `${after?.id} ${after?.mode}`)
+  return [...alike.values()].flatMap((group) => linkedAmong(group.map(({ path }) => path)))
+}
+
 export async function writeFiles({ steps, allOrNothing, ...scope }: Params<'writeFiles'>): Promise<Outcome[]> {
   const copies = new Copies(scope)
   const reasons = new Map<WriteStep, string>()
   let stopped: string | undefined
+  const linked = linkedAlike(steps)
   for (const [index, phase] of phasesOf(steps).entries()) {
     await inSlices(phase, (step) => {
       if (stopped || reasons.has(step)) return
@@ -136,6 +148,7 @@ export async function writeFiles({ steps, allOrNothing, ...scope }: Params<'writ
     // What was written must be on the disk before what it takes the place of goes.
     await inSlices(new Set(phase.map(({ path }) => dirname(path))), syncToDisk)
   }
+  if (!stopped) for (const names of linked) linkAgain(names)
   const outcomes: Outcome[] = []
   await inSlices(steps, (step) => {
     const { path, after } = step
