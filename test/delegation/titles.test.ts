@@ -122,8 +122,9 @@ test('a commit message is drafted from the title and the opening of the answer',
     serverOptions: { title: () => 'Lock the queue' },
   })
   withRemote(app.world)
+  await titled(app, await app.start('an earlier try'), 'Lock the queue')
   const run = await app.start('the queue charges twice')
-  await titled(app, run, 'Lock the queue')
+  await titled(app, run, 'Lock the queue (2)')
   await app.settled(run)
   expect((await app.call('shipDraft', { run })).message).toBe(
     'Lock the queue\n\nThe queue now takes a lock before it charges, so that so that so that so\nthat no order is paid twice:\n\n- queue.ts\n- lock.ts',

@@ -11,6 +11,7 @@ import { listPaths, oneLine, sliceWhole } from '../../../protocol/text'
 import type { GitScope, Guard, Site } from '../../../workspace/interface'
 import { tellAgent } from '../../runtime/notices'
 import { type ChangeParts, callGit } from '../changes/workspace'
+import { plainTitle } from '../titles/titles'
 import { folderOf, isOnBranch, refreshBranch, withBranch } from '../worktrees/branch'
 import { ownSiteOf } from '../worktrees/worktree'
 
@@ -47,10 +48,11 @@ function guardOf(parts: ChangeParts, run: Run, approved?: string): Guard {
 }
 
 /** The conversation's title, and its latest answer. */
-export function wordsFor({ store }: ChangeParts, { label, status, head }: Run): Pick<ShipDraft, 'title' | 'body'> {
+export function wordsFor({ store }: ChangeParts, run: Run): Pick<ShipDraft, 'title' | 'body'> {
+  const { status, head } = run
   const reply = status === 'completed' ? store.messages.sinceLast('assistant', head)[0]?.message : undefined
   const body = reply?.role === 'assistant' ? sliceWhole(textOf(reply), BODY_LENGTH) : ''
-  return { title: oneLine(label, TITLE_LENGTH).replace(/\.$/, ''), body }
+  return { title: oneLine(plainTitle(run), TITLE_LENGTH).replace(/\.$/, ''), body }
 }
 
 /** An answer begins with what was done. Its later parts, its code and its questions are for the person alone. */
@@ -80,7 +82,9 @@ export async function draftOf(parts: ChangeParts, run: Run): Promise<ShipDraft> 
 /** Says so if the work that the person means to commit is still in a subagent's worktree. */
 function refuseIfUnapplied({ store }: ChangeParts, run: Run): void {
   const below = store.runs.descendants(run.key).filter(({ messageId }) => messageId === run.messageId)
-  const open = below.filter(({ worktree }) => worktree?.state === 'open' && worktree.summary?.files)
+  const open = below.filter(
+    ({ status, worktree }) => status === 'completed' && worktree?.state === 'open' && worktree.summary?.files,
+  )
   const picked = open.filter(({ id }) => below.some((pick) => pick.kind === 'pick' && pick.picking.picked?.id === id))
   const keys = (picked.length ? picked : open).map(({ key }) => key)
   if (keys.length) throw new Refusal(`There is nothing to commit yet. Apply the work of ${listPaths(keys)} first.`)

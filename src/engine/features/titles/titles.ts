@@ -28,6 +28,11 @@ function distinctTitle(store: Records, wanted: string, project: string, source?:
   return title
 }
 
+/** Without the number that tells it from its namesakes, which in a commit would read as a reference. */
+export function plainTitle(run: Run): string {
+  return run.kind === 'conversation' && run.titling ? run.label.replace(/ \(\d+\)$/, '') : run.label
+}
+
 /** What a conversation's fork starts with. */
 export function titleOfFork(store: Records, source: Run, note: string) {
   const wanted = note || `Fork of ${source.label.replace(/^Fork of (.*?)( \(\d+\))?$/, '$1')}`
