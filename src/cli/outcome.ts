@@ -71,6 +71,8 @@ export async function reportOutcome(
 
   if (spend.estimated) note(explainEstimate(spend))
   if (check?.state === 'failed') note(check.output)
+  const problem = main[0]?.worktree?.state === 'open' && main[0].worktree.problem
+  if (problem) note(`offshoot: ${showInvisible(problem)}`)
   if (ending.reason) note(`offshoot: ${ending.reason}`)
   const facts = [ending.status, ...main.map((run) => formatModel(run.profile.model))]
   if (check) facts.push(checkNote(check))

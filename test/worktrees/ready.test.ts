@@ -66,6 +66,7 @@ test('a worktree runs its own code with the project’s packages, environment an
 test('git works under a filter whose key is in .git, and under one whose program is missing', async () => {
   const { go, git, put, world, results, ...app } = await scene({
     go: [isolated('#child')],
+    none: [bash('true')],
     child: [
       bash(
         'git status --short; cat a.key b.big; echo more >> a.key; git add a.key; git show :a.key; echo last >> a.key',
@@ -94,6 +95,10 @@ test('git works under a filter whose key is in .git, and under one whose program
   git('add', 'c.key')
   await app.call('applyWorktree', { run: runs[1].key })
   expect(['a.key', 'c.key', 'd.key'].map(world.read)).toEqual(['plain\nmore\nlast\n', 'child\n-\n-\nperson\n', 'new\n'])
+
+  const branch = await app.start('#none', { branch: {} })
+  const { problem } = (await app.settled(branch)).runs[0].worktree
+  expect(problem).toMatch(/^Decoding a.key, c.key failed/)
 })
 
 test('the model is asked while the worktree is made, and each worktree has ports of its own', async () => {

@@ -5,6 +5,7 @@ import { cp, mkdir, readdir, realpath, rename, writeFile } from 'node:fs/promise
 import { join, relative, resolve } from 'node:path'
 import { messageOf } from '../../protocol/errors'
 import type { CallContext } from '../../protocol/peer'
+import { listPaths } from '../../protocol/text'
 import { isWithin, slashed } from '../../system/paths'
 import { isSecretFile } from '../../system/sensitive-paths'
 import { entryAt, leadsThroughLink, removeAll } from '../snapshots/files'
@@ -13,7 +14,7 @@ import { lendSnapshot } from '../snapshots/store'
 import { isMachinery, locateCheckout, submodulesOf } from '../snapshots/worktrees'
 import { type CopyRecord, copySome, type Survey, survey } from './copy-tree'
 import { carry, isAmong, outermost, sortIgnored } from './dependencies'
-import { fillFiltered, smudgedEntries, withAttribute } from './filters'
+import { fillFiltered, smudgedEntries, stillEncoded, withAttribute } from './filters'
 import type { Filled, WorktreeParams } from './methods'
 import { freePorts } from './ports'
 import { editableFolders } from './relocate'
@@ -57,6 +58,10 @@ async function examine({ home, env, project, repository, worktree: { from }, dep
   return { top, git, isNested, template, needed: dependencies ? needed : [], others, smudged, surveyOf, pythonPath }
 }
 
+const STILL_ENCODED =
+  "Offshoot does not run the repository's git filters, and the checkout has no copy that git knows to be this version. " +
+  'Each is as git stores it, perhaps encrypted. Do not edit it before `git checkout` has made it anew.'
+
 const examined = new Map<string, Promise<Source>>()
 
 function sourceOf(request: Request): Promise<Source> {
@@ -83,11 +88,15 @@ export async function fillWorktree(request: Request, { signal, progress }: CallC
   for (const copied of earlier.keys()) if (!source.needed.includes(copied)) await removeAll(join(path, copied))
   await withAttribute(gitDir, '-filter', () => git.run(['read-tree', '--reset', '-u', worktree.start]))
   await origin.keepIndex(gitDir)
-  const isIndexed = !source.template.hasFilters || (await fillFiltered(git, gitDir, source.top, source.smudged))
+  const uncopied = source.template.hasFilters ? await fillFiltered(git, gitDir, source.top, source.smudged) : []
+  const isIndexed = !uncopied.length
   const root = join(path, worktree.prefix)
   await mkdir(root, { recursive: true })
 
   const failed: Filled['failed'] = []
+  // Other worktrees start from the files as they are on disk.
+  const encoded = worktree.branch ? await stillEncoded(git, uncopied, worktree) : []
+  if (encoded.length) failed.push({ what: `Decoding ${listPaths(encoded)}`, why: STILL_ENCODED })
   const attempt = (what: string, task: () => Promise<unknown>) => {
     signal.throwIfAborted()
     return task().catch((error) => failed.push({ what: `Copying ${what}`, why: messageOf(error) }))

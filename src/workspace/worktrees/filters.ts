@@ -4,7 +4,15 @@ import { constants, copyFileSync, readFileSync, rmSync, utimesSync } from 'node:
 import { readFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { entryAt, inSlices, leadsThroughLink } from '../snapshots/files'
-import { asInput, filteredEntries, type Git, type IndexEntry, knownObjects, putEntries } from '../snapshots/git'
+import {
+  asInput,
+  changesBetween,
+  filteredEntries,
+  type Git,
+  type IndexEntry,
+  knownObjects,
+  putEntries,
+} from '../snapshots/git'
 
 /** Answers for any file with what the index holds, so that git records it as unchanged. */
 const AS_INDEXED = 'filter.offshoot-indexed.clean=cat >/dev/null; git cat-file blob :0:%f'
@@ -33,13 +41,13 @@ export async function withAttribute<T>(gitDir: string, attribute: string, use: (
   }
 }
 
-/** After a checkout with no filter. Resolves with whether the index still holds all the files. */
+/** After a checkout with no filter. Resolves with the files that could not be copied, which the index no longer vouches for. */
 export async function fillFiltered(
   git: Git,
   gitDir: string,
   from: string,
   smudged: Map<string, IndexEntry>,
-): Promise<boolean> {
+): Promise<string[]> {
   const known = await knownObjects(
     git,
     [...smudged.values()].map(({ id }) => id),
@@ -70,12 +78,21 @@ export async function fillFiltered(
         .run(['update-index', '-z', '--stdin'], asInput(pathsOf(copied))),
     )
   }
-  if (!others.length) return true
+  if (!others.length) return []
   const [careful, names] = [await git.withoutRepoFilters(), pathsOf(others)]
   await inSlices(names, (name) => rmSync(join(git.cwd, name)))
   await careful.run(['checkout-index', '-z', '--stdin'], asInput(names))
   // A snapshot may hold these unfiltered. Left staged, they would go into a commit without their encryption.
   const reset = ['reset', '-q', '--pathspec-from-file=-', '--pathspec-file-nul']
   await careful.with({ GIT_LITERAL_PATHSPECS: '1' }).run(reset, asInput(names))
-  return false
+  return names
+}
+
+/** Those of `names` that are as the commit `head` stores them, since their filter may not be run. */
+export async function stillEncoded(git: Git, names: string[], { head, start }: { head: string; start: string }) {
+  if (!names.length) return []
+  const [careful, changes] = await Promise.all([git.withoutRepoFilters(), changesBetween(git, head, start)])
+  const fields = await careful.list(['check-attr', '-z', '--stdin', 'filter'], asInput(names))
+  const changed = new Set(changes.map(({ path }) => path))
+  return names.filter((name, index) => !changed.has(name) && careful.skipsFilter(fields[index * 3 + 2] ?? ''))
 }
