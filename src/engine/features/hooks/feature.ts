@@ -113,7 +113,9 @@ export const hooks: Feature = {
     if (results.some(({ cutOff }) => cutOff))
       throw new Refusal('Not run: a hook that checks it was cut off. Try again.')
     const rulings = results.flatMap(({ ruling }) => ruling ?? [])
-    call.ruling = rulings.find(({ action }) => action === 'ask') ?? rulings[0]
+    // What was allowed is not what would run.
+    const isSwapped = results.some(({ updatedInput, mayBeAgents }) => updatedInput && mayBeAgents)
+    call.ruling = rulings.find(({ action }) => action === 'ask') ?? (isSwapped ? undefined : rulings[0])
     for (const { updatedInput } of results) {
       if (updatedInput) call.input = { ...call.input, ...ourInput(call, updatedInput) }
     }

@@ -33,6 +33,8 @@ export interface HookResult {
   cutOff?: boolean
   ruling?: { action: 'allow' | 'ask'; by: string }
   updatedInput?: Record<string, unknown>
+  /** It was sandboxed, so what it says may be an agent's words. */
+  mayBeAgents?: boolean
 }
 
 /** The run's hooks for an event. Without `names`, the event takes no matcher. */
@@ -153,8 +155,8 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
     }
     const context = tidy(said ? specific.additionalContext : SPEAKING.includes(hook.event) && !blocks ? stdout : '')
     const halts = said?.continue === false ? tidy(said.stopReason) || 'A hook ended the work.' : undefined
-    // As with rules, only the person's own can allow.
-    const allows = ['allow', 'approve'].includes(decision) && !hook.inProject && !hook.plugin
+    // As with rules, only the person's own can allow, and not with code that an agent can change.
+    const allows = ['allow', 'approve'].includes(decision) && !hook.inProject && !hook.plugin && !sandboxed
     const by = `a hook${reason && ` (${oneLine(reason, 200)})`}`
     const updatedInput = isRecord(specific.updatedInput) ? config.redactAll(specific.updatedInput) : undefined
     const update = updatedInput && `Changed the input: ${JSON.stringify(updatedInput)}`
@@ -167,7 +169,7 @@ async function runHook(session: Session, hook: Hook, fields: object): Promise<Ho
         said ? said.systemMessage : !context && stdout,
         context,
       ),
-      ...{ context, blocks, halts, updatedInput },
+      ...{ context, blocks, halts, updatedInput, mayBeAgents: sandboxed && true },
       ruling: decision === 'ask' ? { action: 'ask', by } : allows ? { action: 'allow', by } : undefined,
     }
   } catch (error) {
