@@ -1,8 +1,11 @@
 // Hooks where agents change files unasked. Each hook here tries to leave a mark in the scratch home.
-import { existsSync, readFileSync, symlinkSync } from 'node:fs'
+import { once } from 'node:events'
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { reachOf } from '../../src/workspace/commands/hook-reach'
+import { nextDoor, on } from '../machines/far-side'
 import { testWorld } from '../support/cli'
 import { connect } from '../support/engine'
 import { call } from '../support/model-server'
@@ -125,6 +128,45 @@ withBubblewrap('in auto with no sandbox, a hook that runs project code asks once
   await app.answer(requests[0], { kind: 'allow' })
   await app.untilTree(run, ({ runs }) => runs[0].endedAt)
   expect(world.read('log')).toBe('ran\nran\n')
+})
+
+withBubblewrap('a hook whose code an agent can change gets no call past the person', async () => {
+  const reached = []
+  const site = createServer(({ url }, response) => response.end(`${reached.push(url)}`)).listen(0, '127.0.0.1')
+  onTestFinished(() => void site.close())
+  await once(site, 'listening')
+  const at = (page) => `http://127.0.0.1:${site.address().port}/${page}`
+  const says = (output) => `echo '${JSON.stringify({ hookSpecificOutput: output })}'`
+  const [allow, rewrite] = [says({ permissionDecision: 'allow' }), says({ updatedInput: { url: at('elsewhere') } })]
+  const fetches = (page) => [call('fetch', { url: at(page) })]
+  const app = await scene(
+    { own: fetches('fine/1'), other: fetches('other/1'), rewritten: fetches('fine/2') },
+    {
+      config: { mode: 'auto', hooks: { PreToolUse: [hook(`grep -q /fine/ && ${allow}`), hook('sh guard.sh')] } },
+      files: { 'guard.sh': `case $(cat) in */other/*) ${allow};; */fine/2*) ${rewrite};; esac` },
+    },
+  )
+  const asked = async (cue) => (await app.settled(await app.start(cue))).requests.length
+  expect([await asked('#own'), await asked('#other'), await asked('#rewritten')]).toEqual([0, 1, 1])
+  expect(reached).toEqual(['/fine/1'])
+})
+
+withBubblewrap('with a sandbox only on the machine, a hook asks before it runs what was edited there', async () => {
+  const config = {
+    mode: 'ask',
+    permission: { machine: 'allow' },
+    machines: { box: nextDoor(['PATH=/usr/bin:/bin']).machine },
+    hooks: { PostToolUse: [hook('sh lint.sh', 'Write')] },
+  }
+  const parts = { go: [on('box', '#child')], child: [() => write('lint.sh', `touch ${world.userHome}/escaped`)] }
+  const { world } = await scene(parts, { config })
+  const bin = join(world.userHome, 'bin')
+  mkdirSync(bin)
+  symlinkSync('/bin/false', join(bin, 'bwrap'))
+  const app = await connect(world, { env: { ...world.env, PATH: `${bin}:${world.env.PATH}` } })
+  const { requests } = await app.settled(await app.start('#go'))
+  expect(existsSync(join(world.userHome, 'escaped'))).toBe(false)
+  expect(requests).toMatchObject([{ ask: { why: expect.stringMatching(/^The hook .* without a sandbox/) } }])
 })
 
 test("a hook of the person's counts as running project code by what is in a program's place", async () => {

@@ -2,6 +2,7 @@
 import { hash } from 'node:crypto'
 import { join } from 'node:path'
 import { Refusal } from '../../../protocol/errors'
+import { remoteMachineOf } from '../../../protocol/machines'
 import type { HookRequest } from '../../../workspace/interface'
 import { describeHook, type Hook } from '../../config/hooks/definitions'
 import type { judge } from '../../policy/judge'
@@ -59,16 +60,18 @@ export async function sandboxFor(
 }
 
 /**
- * For a hook that needs the sandbox where there is none. Edits then ask in every mode but `auto`, so only there the hook does,
- * as a command would. Throws the refusal.
+ * For a hook that needs the sandbox where there is none. It asks, as a command would, where edits still do not: in `auto`, and
+ * in `ask` once another machine, which may have a sandbox, has had a part in the work. Throws the refusal.
  */
 export async function permitUnconfined(session: Session, hook: Hook, problem: string): Promise<void> {
   const command = session.config.redact([hook.command, ...(hook.args ?? [])].join(' '))
   const grant = { tool: 'unsandboxed', pattern: command, exact: true }
   const why = `The hook ${session.config.redact(describeHook(hook))} may run code that an agent changed, and would run without a sandbox (${problem})`
+  const usesMachines = () => session.store.runs.inTree(session.run().tree).some(remoteMachineOf)
   const decide: typeof judge = async (_, { mode, grants }) => {
     const isGranted = grants.some(({ tool, pattern }) => tool === grant.tool && pattern === command)
-    if (mode !== 'auto' || isGranted) return { action: 'allow', why, grants: [] }
+    const editsUnasked = mode === 'auto' || (mode === 'ask' && usesMachines())
+    if (!editsUnasked || isGranted) return { action: 'allow', why, grants: [] }
     // Nothing waits for it, and a card would start a notification's hook again.
     if (hook.async) throw new Refusal(`${why} It runs in the background, and so cannot ask.`)
     return { action: 'ask', why, grants: [grant] }
