@@ -42,7 +42,7 @@ export class Machines {
     beforeTurn: (session) => this.place(session),
     beforeCalls: (session) => this.place(session),
     beforeEnd: async (session) => {
-      if (this.parts.hosts.remoteOf(session.key)) await this.ofRun.get(session)?.finish(session.signal)
+      if (this.parts.hosts.remoteOf(session.key)) await this.ofRun.get(session)?.mirror.finish(session.signal)
     },
     onDiscard: ({ store }, run) => this.discardFolder(store, run),
   }
@@ -52,7 +52,7 @@ export class Machines {
     beforeTurn: async (session) => {
       const placement = this.ofRun.get(session)
       if (!placement) return
-      const refreshing = untilPrepared(session).then(() => placement.refresh())
+      const refreshing = untilPrepared(session).then(() => placement.mirror.refresh())
       refreshing.catch((error) => placement.isOver || session.runtime.log(`${session.key}: ${messageOf(error)}`))
     },
   }
@@ -89,7 +89,8 @@ export class Machines {
     if (leaving?.isOver) await leaving.left.promise
     const run = await store.write((tx) => tx.runs.get(key))
     if (!run.machine?.hasFolder || !run.worktree) return undefined
-    const [{ name }, [, { copyNameOf }]] = [run.machine, await load()]
+    const { name } = run.machine
+    const { copyNameOf } = await import('./mirror')
     const copy = copyNameOf(run, run.worktree.repository)
     try {
       const kept = await this.visit(name, (connection) => connection.call('discardCopy', copy))
