@@ -69,7 +69,9 @@ async function applyWork(parts: ChangeParts, key: RunKey, target: Run, isCleared
   const applying = asApply(parts, key, async (found): Promise<Applied | Proposal> => {
     assertAtRest(parts, found)
     // One that was cut off is taken back and merged anew, since the files may have changed meanwhile.
-    const { run } = await takeBack(parts, found)
+    const { run, stopped, leftAlone } = await takeBack(parts, found)
+    // Another write would take its place as the one to roll back.
+    if (stopped) throw new Refusal(`Part of an earlier apply is still there: ${leftAlone.at(-1)?.why}. Apply again.`)
     const { state, checkout, repository } = run.worktree
     if (state === 'discarded') throw new Refusal(`The worktree of ${run.id} was discarded.`)
     if (state !== 'open' && !checkout) return { files: [], conflicts: [] }
