@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { expect, test } from 'vitest'
@@ -80,6 +81,12 @@ test("a fork's agent messages its own copies of inherited subagents, also once t
   expect(app.sent('again').text).not.toContain('later')
   expect(await app.history(runs[1].key)).toEqual(original)
   expect(await app.call('usage', { conversation: first })).toMatchObject({ runs: 2 })
+
+  const file = join(app.world.root, 'fork.json')
+  writeFileSync(file, await app.call('exportRun', { run: first, format: 'json' }))
+  const imported = await app.call('importRun', { file })
+  expect((await app.tree(imported)).runs.map(({ id }) => id)).toEqual(['s0', 's1', 's2'])
+  await app.call('delete', { run: imported })
 
   await app.call('delete', { run: second })
   expect((await app.call('find', { id: third })).fork.listedUnder).toBe(first)
