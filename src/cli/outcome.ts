@@ -32,7 +32,9 @@ export async function reportOutcome(
   const conversations = [...runs.values()].filter((run) => run.kind === 'conversation')
   const main = conversations.filter((run) => run.key === key)
   const forks = conversations.filter((run) => run.key !== key)
-  const workflows = main.flatMap(({ answeredBy }) => (answeredBy && runs.get(answeredBy)) || [])
+  // After a crash, the workflow may have ended before this command began to follow the work.
+  const id = main[0]?.answeredBy
+  const workflows = id ? [await client.call('find', { id })] : []
   const [first, ...others] = await Promise.all(
     [...(workflows.length ? workflows : main), ...forks].map((run) => answerOf(client, run)),
   )
