@@ -20,13 +20,27 @@ export function useAction(action: () => Promise<unknown>) {
   return { ...state, run }
 }
 
-/** The texts of a form. Spread `bind(name)` on the field that edits one. */
-export function useForm<Form extends Record<string, string>>(initial: Form) {
-  const [form, setForm] = useState(initial)
-  const set = (name: keyof Form, value: string) => setForm((now) => ({ ...now, [name]: value }))
+/** In memory, unlike what `useKept` holds: any field in Settings may have a secret in it. */
+const unsaved = new Map<string, Record<string, string>>()
+
+/**
+ * The texts of a dialog's form. Spread `bind(name)` on the field that edits one. They outlast Escape, and come back
+ * when the form of this `title` opens on the same `initial`. `finish` forgets them and closes the dialog.
+ */
+export function useForm<Form extends Record<string, string>>(title: string, initial: Form, onClose: () => void) {
+  const [key] = useState(() => JSON.stringify([title, initial]))
+  const [form, setForm] = useState<Form>({ ...initial, ...unsaved.get(key) })
+  function set(name: keyof Form, value: string) {
+    unsaved.set(key, { ...unsaved.get(key), [name]: value })
+    setForm((now) => ({ ...now, [name]: value }))
+  }
   const bind = (name: keyof Form) => ({
     value: form[name],
     onChange: (event: { target: { value: string } }) => set(name, event.target.value),
   })
-  return { form, set, bind }
+  function finish() {
+    unsaved.delete(key)
+    onClose()
+  }
+  return { form, set, bind, finish }
 }

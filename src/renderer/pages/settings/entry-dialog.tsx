@@ -37,29 +37,24 @@ interface EntryProps<Form extends Texts> {
 
 function EntryDialog<Form extends Texts>({ of, settings, name, onClose }: EntryProps<Form> & { onClose: () => void }) {
   const before = of.formOf(settings, name)
-  const { form, set, bind } = useForm(before)
-  const [newName, setNewName] = useState('')
+  const title = name ? `Edit ${name}` : `Add ${of.noun}`
+  const { form, set, bind, finish } = useForm<Form & { newName: string }>(title, { ...before, newName: '' }, onClose)
 
   const save = useAction(async () => {
-    const path = [of.block, name ?? readNewName(newName, Object.keys(settings[of.block]), of.exampleName)]
+    const path = [of.block, name ?? readNewName(form.newName, Object.keys(settings[of.block]), of.exampleName)]
     const entry = of.entryOf(form)
     if (name && form.kind === before.kind) await saveChangedFields(path, of.entryOf(before), entry)
     else await saveSetting(path, JSON.parse(JSON.stringify(entry)))
-    onClose()
+    finish()
   })
 
   return (
-    <Dialog title={name ? `Edit ${name}` : `Add ${of.noun}`} onClose={onClose} className="w-[540px]">
+    <Dialog title={title} onClose={onClose} className="w-[540px]">
       <form noValidate onSubmit={save.run} className="flex flex-col gap-3">
         <div className="flex items-end gap-3 empty:hidden *:min-w-0 *:first:has-[label]:flex-1">
           {!name && (
             <Labelled label="Name">
-              <input
-                className="field"
-                placeholder={of.exampleName}
-                value={newName}
-                onChange={({ target }) => setNewName(target.value)}
-              />
+              <input className="field" placeholder={of.exampleName} {...bind('newName')} />
             </Labelled>
           )}
           {of.kinds && (
@@ -67,7 +62,7 @@ function EntryDialog<Form extends Texts>({ of, settings, name, onClose }: EntryP
           )}
         </div>
         <of.Fields form={form} bind={bind} />
-        <FormActions verb={name ? 'Save' : 'Add'} action={save} onCancel={onClose} />
+        <FormActions verb={name ? 'Save' : 'Add'} action={save} onCancel={finish} />
       </form>
     </Dialog>
   )

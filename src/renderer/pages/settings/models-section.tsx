@@ -79,13 +79,15 @@ interface ProviderDialogProps {
 
 function CustomProviderDialog({ settings, id, taken = [], onClose }: ProviderDialogProps) {
   const old = id ? settings.providers[id] : undefined
-  const { form, bind } = useForm({
+  const title = id ? `Edit ${id}` : 'Add a custom provider'
+  const before = {
     id: id ?? '',
     api: String(old?.api ?? 'openai-completions'),
     baseUrl: old?.baseUrl ?? '',
     models: old?.models.map((model) => model.id).join(', ') ?? '',
     key: '',
-  })
+  }
+  const { form, bind, finish } = useForm(title, before, onClose)
 
   const save = useAction(async () => {
     const provider = id ?? readNewName(form.id, taken, 'work')
@@ -102,15 +104,11 @@ function CustomProviderDialog({ settings, id, taken = [], onClose }: ProviderDia
       await saveSetting(path, entry)
       await saveKey().catch((refusal) => saveSetting(path).then(() => Promise.reject(refusal)))
     }
-    onClose()
+    finish()
   })
 
   return (
-    <Dialog
-      title={id ? `Edit ${id}` : 'Add a custom provider'}
-      description="Any server or gateway that speaks one of these APIs."
-      onClose={onClose}
-    >
+    <Dialog title={title} description="Any server or gateway that speaks one of these APIs." onClose={onClose}>
       <form onSubmit={save.run} className="flex flex-col gap-3">
         <div className="grid grid-cols-[2fr_3fr] gap-3 *:min-w-0">
           <Labelled label="Name">
@@ -140,7 +138,7 @@ function CustomProviderDialog({ settings, id, taken = [], onClose }: ProviderDia
             {...bind('key')}
           />
         </Labelled>
-        <FormActions verb={id ? 'Save' : 'Add'} action={save} onCancel={onClose} />
+        <FormActions verb={id ? 'Save' : 'Add'} action={save} onCancel={finish} />
       </form>
     </Dialog>
   )

@@ -13,12 +13,13 @@ import { showFailure } from '../../ui/toast'
 import { splitList } from './setting-rows'
 
 export function InstallDialog({ onDone, onClose }: { onDone: (result: Installation) => void; onClose: () => void }) {
-  const { form, set, bind } = useForm({ source: '', only: '' })
+  const title = 'Install a plugin'
+  const { form, set, bind, finish } = useForm(title, { source: '', only: '' }, onClose)
   const [replace, setReplace] = useState(false)
   const install = useAction(async () => {
     const only = splitList(form.only)
     onDone(await engine.call('installPlugin', { source: form.source, only: only[0] ? only : undefined, replace }))
-    onClose()
+    finish()
   })
   async function browse() {
     const folder = await desktop.pickFolder("Choose a plugin's folder")
@@ -27,8 +28,8 @@ export function InstallDialog({ onDone, onClose }: { onDone: (result: Installati
 
   return (
     <Dialog
-      title="Install a plugin"
-      description="Install only what you trust: a plugin's MCP servers run as programs on your computer."
+      title={title}
+      description="Install only what you trust: a plugin's hooks and MCP servers run as programs on your computer."
       onClose={onClose}
       className="w-[500px]"
     >
@@ -52,7 +53,7 @@ export function InstallDialog({ onDone, onClose }: { onDone: (result: Installati
           verb={install.pending ? 'Installing…' : 'Install'}
           action={install}
           disabled={!form.source.trim()}
-          onCancel={onClose}
+          onCancel={finish}
         />
       </form>
     </Dialog>

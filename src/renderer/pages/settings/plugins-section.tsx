@@ -30,7 +30,7 @@ function Contents({ agents, skills, commands, workflows, hooks, servers, folder 
       {kinds.map(([noun, names]) => (
         <li key={noun}>
           <p className="text-muted first-letter:uppercase">{noun}s</p>
-          {names.join(', ')}
+          {noun === 'hook' ? <code className="whitespace-pre-line">{names.join('\n')}</code> : names.join(', ')}
         </li>
       ))}
       {folder && (
