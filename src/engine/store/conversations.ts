@@ -7,7 +7,10 @@ import { IS_LIVE } from './runs'
 import { Table } from './table'
 import { SUM_OF_SPEND } from './usage'
 
-type Counts = Pick<ConversationSummary, 'children' | 'liveChildren'> & { interrupted: number; unfinished: number }
+type Counts = Pick<ConversationSummary, 'children' | 'commandSteps' | 'liveChildren'> & {
+  interrupted: number
+  unfinished: number
+}
 
 const IS_AGENT = "kind IN ('subagent', 'external')"
 
@@ -64,15 +67,23 @@ export class Conversations extends Table {
     const { key, label, project, status, fork, pinned, archived, messageId } = run
     const [row] = this.db.all<Counts & Spend>(
       `SELECT * FROM
-         (SELECT total(${IS_AGENT}) AS children, total(${IS_AGENT} AND ${IS_LIVE}) AS liveChildren,
+         (SELECT total(${IS_AGENT}) AS children, total(kind = 'command') AS commandSteps,
+                 total((${IS_AGENT} OR kind = 'command') AND ${IS_LIVE}) AS liveChildren,
                  total(pause IS 'restart') AS interrupted,
                  total(kind = 'workflow' AND status = 'incomplete' AND data ->> 'messageId' = $messageId) AS unfinished
           FROM runs WHERE conversation = $key),
          (SELECT ${SUM_OF_SPEND} FROM usage WHERE conversation = $key)`,
       { key, messageId },
     )
-    const { children, liveChildren, interrupted, unfinished, ...spend } = row as Counts & Spend
-    const sums = { children, liveChildren, interrupted: interrupted > 0, unfinishedWorkflow: unfinished > 0, spend }
+    const { children, commandSteps, liveChildren, interrupted, unfinished, ...spend } = row as Counts & Spend
+    const sums = {
+      children,
+      commandSteps,
+      liveChildren,
+      interrupted: interrupted > 0,
+      unfinishedWorkflow: unfinished > 0,
+      spend,
+    }
     const shipping = { branch: toBranchView(run.worktree?.branch), pullRequest: run.pullRequest }
     return {
       key,

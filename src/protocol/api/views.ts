@@ -16,6 +16,9 @@ export interface ConversationSummary
   updatedAt: number
   /** Its subagents, at any depth. */
   children: number
+  /** The steps of its workflows that run a command. */
+  commandSteps: number
+  /** Those of its subagents and command steps that have not ended. */
   liveChildren: number
   /** It, or a run below it, waits to be resumed. */
   interrupted: boolean

@@ -76,10 +76,11 @@ function treeStatus({ status, interrupted, liveChildren }: ConversationSummary, 
 }
 
 function Item({ conversation, depth, current }: Row & { current: boolean }) {
-  const { key: run, label, fork, pinned, archived, children, liveChildren, updatedAt } = conversation
+  const { key: run, label, fork, pinned, archived, children, commandSteps, liveChildren, updatedAt } = conversation
   const needsYou = useOverview(({ data }) => data?.requests.some((request) => request.conversation === run) ?? false)
   const [dialog, setDialog] = useState<'rename' | 'delete' | null>(null)
   const status = treeStatus(conversation, needsYou)
+  const parts = children + commandSteps
 
   const organize = (change: { pinned: boolean } | { archived: boolean }) =>
     engine.call('organize', { run, ...change }).catch(showFailure)
@@ -131,7 +132,7 @@ function Item({ conversation, depth, current }: Row & { current: boolean }) {
           <span className="flex-1 truncate">{label}</span>
           {pinned && <Pin size={11} role="img" aria-label="Pinned" className="shrink-0 text-muted" />}
           <span className="min-w-5 shrink-0 text-right text-muted text-sm tabular-nums group-hover:opacity-0 group-has-[button:focus-visible,[data-popup-open]]:opacity-0">
-            {isLive({ status }) && children > 0 ? `${children - liveChildren}/${children}` : <Age at={updatedAt} />}
+            {isLive({ status }) && parts > 0 ? `${parts - liveChildren}/${parts}` : <Age at={updatedAt} />}
           </span>
         </span>
         <BranchLine {...conversation} className="-mt-0.5 text-muted text-sm" />
