@@ -20,7 +20,7 @@ export function formatTokens(count: number): string {
 }
 
 export function formatUsd(usd: number): string {
-  return `$${usd >= 0.00005 && usd < 0.01 ? Number(usd.toPrecision(2)).toFixed(4) : usd.toFixed(2)}`
+  return `$${usd >= 0.00005 && usd < 0.00995 ? Number(usd.toPrecision(2)).toFixed(4) : usd.toFixed(2)}`
 }
 
 /** Marks a figure of this spend if any of it is an estimate. A tilde would strike text out in Markdown. */

@@ -13,8 +13,9 @@ interface Toned {
   tone?: keyof typeof TONES
 }
 
+/** Its faint edge keeps its shape on a row of its own colour. */
 export function Chip({ tone = 'neutral', className = '', ...props }: ComponentProps<'span'> & Toned) {
-  return <span className={`${BASE} h-[18px] ${TONES[tone]} ${className}`} {...props} />
+  return <span className={`${BASE} inset-ring inset-ring-current/15 h-[18px] ${TONES[tone]} ${className}`} {...props} />
 }
 
 /** A chip that can be pressed, such as the trigger of a menu. */

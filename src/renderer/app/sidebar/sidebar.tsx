@@ -107,7 +107,13 @@ function RequestCount() {
 
 function CostToday() {
   const cost = useOverview(({ data }) => data && formatCost(data.today))
-  return cost && <span className="truncate">{cost} today</span>
+  return (
+    cost && (
+      <span title={`${cost} today`} className="line-clamp-1 whitespace-normal">
+        {cost} today
+      </span>
+    )
+  )
 }
 
 export function Sidebar() {

@@ -4,7 +4,7 @@ import { callSubject } from '../../../protocol/format'
 import type { ResultMessage, ToolCall } from '../../../protocol/messages'
 import { askersOf } from '../../../protocol/requests'
 import { isLive } from '../../../protocol/runs'
-import { oneLine, showInvisible } from '../../../protocol/text'
+import { oneLine, plural, showInvisible } from '../../../protocol/text'
 import type { History } from '../../state/history'
 import { useTree } from '../../state/tree'
 import { IconButton } from '../../ui/button'
@@ -97,9 +97,10 @@ export function ToolName({ name }: { name: string }) {
 }
 
 function subjectOf(call: ToolCall): string {
-  const { action, ids, name, file, job, stop } = call.input
+  const { action, ids, name, file, job, stop, steps } = call.input
   const words = (...parts: unknown[]) => oneLine(parts.flat().filter(Boolean).join(' '), 160)
   if (call.name === 'subagents') return words(action, ids)
+  if (call.name === 'workflow' && Array.isArray(steps)) return words(name ?? plural(steps.length, 'step'))
   if (call.name === 'skill') return words(name, file)
   if (call.name === 'bash' && job) return words(stop ? 'stop' : call.input.waitSeconds ? 'wait for' : 'read', job)
   return callSubject(call) || (Object.keys(call.input).length > 0 ? words(JSON.stringify(call.input)) : '')

@@ -57,17 +57,20 @@ export const ChildRow = memo(({ within, run, level, review }: RowProps) => {
           title={run.task}
           className="min-w-0 truncate font-medium text-accent text-base after:absolute after:inset-0"
         >
-          Subagent {run.label}
+          <span className={run.check || verdict ? '@max-sm:sr-only' : undefined}>Subagent</span> {run.label}
         </RunLink>
         <Badges run={run} className="@max-md:hidden" />
         <CheckChips run={run} />
         {verdict && <Verdict verdict={verdict.verdict} />}
-        <span className={`min-w-0 flex-1 truncate ${run.status === 'failed' ? 'text-danger' : 'text-muted'}`}>
-          {run.status === 'running' && activity.startsWith('bash ') ? (
-            <CommandActivity run={run.key} activity={activity} />
-          ) : (
-            oneLine(activity, 200)
-          )}
+        <span className={`@container min-w-0 flex-1 ${run.status === 'failed' ? 'text-danger' : 'text-muted'}`}>
+          {/* A letter or two and an ellipsis say nothing. */}
+          <span className="@max-[3.5rem]:sr-only block truncate">
+            {run.status === 'running' && activity.startsWith('bash ') ? (
+              <CommandActivity run={run.key} activity={activity} />
+            ) : (
+              oneLine(activity, 200)
+            )}
+          </span>
         </span>
         {run.progress && (
           <span className="relative shrink-0 text-muted tabular-nums" title={run.progress.current ?? 'Its to-do list'}>

@@ -23,7 +23,7 @@ export function CompareDialog({ source, onClose }: { source: RunKey; onClose: ()
   const forks = useForks(source)
   return (
     <Dialog title="Compare forks" className="w-[1100px]" onClose={onClose}>
-      <div className="grid min-h-0 auto-cols-[minmax(300px,1fr)] grid-flow-col grid-rows-[repeat(5,auto)] gap-x-3 overflow-auto">
+      <div className="grid min-h-0 auto-cols-[minmax(240px,1fr)] grid-flow-col grid-rows-[repeat(5,auto)] gap-x-3 overflow-auto">
         <Column run={source} note={null} onOpen={onClose} />
         {forks.map(({ key, note }) => (
           <Column key={key} run={key} note={note} onOpen={onClose} />

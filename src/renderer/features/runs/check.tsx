@@ -1,4 +1,4 @@
-import { TriangleAlert } from 'lucide-react'
+import { Check, Clock, History, TriangleAlert, X } from 'lucide-react'
 import type { RunView } from '../../../protocol/api/run-view'
 import { type CheckVerdict, describeCheck } from '../../../protocol/checks'
 import { isLive } from '../../../protocol/runs'
@@ -7,6 +7,7 @@ import { CodeBlock } from '../../ui/markdown/code-block'
 import { Section } from '../../ui/section'
 
 const TONES = { pending: 'neutral', running: 'neutral', passed: 'accent', failed: 'danger', outdated: 'warn' } as const
+const ICONS = { pending: Clock, running: Clock, passed: Check, failed: X, outdated: History }
 
 interface Props {
   check: CheckVerdict
@@ -45,6 +46,25 @@ function Chips(props: Props) {
 /** The engine's verdict on a run's work, if it has a check. */
 export function CheckChips({ run }: { run: RunView }) {
   return run.check && <Chips check={run.check} live={isLive(run)} inRow />
+}
+
+/** The same in a header, whose buttons come first: where room is short, the verdict is only an icon. */
+export function HeaderCheckChips({ run }: { run: RunView }) {
+  const { check } = run
+  if (!check) return null
+  const Icon = ICONS[check.state]
+  const verdict = `check ${describeCheck(check, isLive(run))}`
+  return (
+    <>
+      <Chip tone={TONES[check.state]} title={`${verdict}\n${check.command}`} className="relative">
+        <Icon size={11} aria-hidden className="@xl:hidden" />
+        <span className="@max-xl:sr-only">{verdict}</span>
+      </Chip>
+      <span className={run.branch ? 'not-phone:@max-md:hidden contents' : 'contents'}>
+        <FlagChips check={check} inRow />
+      </span>
+    </>
+  )
 }
 
 export function CheckSection({ check }: { check: CheckVerdict }) {

@@ -25,8 +25,8 @@ export function AdoptionCard({ project, again }: { project?: string; again?: boo
         Adopt your set-up from other tools?
       </h2>
       <p>
-        Your deny and ask rules apply already. These let more happen, so they are skipped until you copy them into your
-        config, where they hold in every project.
+        Your deny and ask rules apply already. These allow more or run programs, so they are skipped until you adopt
+        them. That copies them into your config, for every project.
       </p>
       <ul className="max-h-40 overflow-y-auto text-sm">
         {offers.map(({ id, kind, file, text }) => (

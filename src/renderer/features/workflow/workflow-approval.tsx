@@ -53,8 +53,9 @@ function ForkEditor({ existing, forkOf, note, onChange }: ForkEditorProps) {
 
 function question({ name, existing, forkOf }: WorkflowApproval, steps: Step[]): string {
   const count = plural(steps.length, 'step')
-  if (forkOf) return `Fork ${forkOf} in the workflow ${name}?`
-  return existing.length > 0 ? `Add ${count} to the workflow ${name}?` : `Start the workflow ${name}, with ${count}?`
+  const workflow = name === 'Workflow' ? 'the workflow' : `the workflow ${name}`
+  if (forkOf) return `Fork ${forkOf} in ${workflow}?`
+  return existing.length > 0 ? `Add ${count} to ${workflow}?` : `Start ${workflow}, with ${count}?`
 }
 
 interface Props {

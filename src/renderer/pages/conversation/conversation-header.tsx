@@ -7,7 +7,7 @@ import { engine } from '../../client/engine'
 import { BudgetMeter } from '../../features/budget/budget'
 import { loadReview } from '../../features/review/lazy-review'
 import { WorktreeBadge } from '../../features/runs/badges'
-import { CheckChips } from '../../features/runs/check'
+import { HeaderCheckChips } from '../../features/runs/check'
 import { BranchMenu } from '../../features/ship/branch-menu'
 import { navigate, useNavigation } from '../../state/navigation'
 import { useTree, workOf } from '../../state/tree'
@@ -42,7 +42,7 @@ export function ConversationHeader({ run, hasJobs, timeline, onToggleTimeline }:
       )}
       {run.branch && <BranchMenu run={run} branch={run.branch} />}
       {run.worktree && !run.branch && <WorktreeBadge worktree={run.worktree} className="@max-lg:hidden" />}
-      <CheckChips run={run} />
+      <HeaderCheckChips run={run} />
       <BudgetMeter conversation={run.key} />
       <ViewButton icon={ChartGantt} label="Timeline" aria-pressed={timeline} onClick={onToggleTimeline} />
       <ViewButton

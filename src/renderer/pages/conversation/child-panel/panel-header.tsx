@@ -1,5 +1,5 @@
 import { ArrowLeft, ArrowRight, X } from 'lucide-react'
-import { Fragment, useState } from 'react'
+import { useState } from 'react'
 import type { RunView } from '../../../../protocol/api/run-view'
 import { isLive, type Status } from '../../../../protocol/runs'
 import { engine } from '../../../client/engine'
@@ -39,6 +39,8 @@ export function PanelHeader({ run }: { run: RunView }) {
   const act = (name: 'stop' | 'resume') => () => engine.call(name, { run: run.key }).catch(showFailure)
   const hasHistory = canGoBack || canGoForward
   const canContinue = isLive(run) ? run.pause === 'restart' : run.status !== 'completed'
+  // The conversation's title then gives way, since it also stands beside the panel.
+  const isCrowded = hasHistory && run.status !== 'completed'
   const [label, tone] = CHIPS[run.status]
 
   return (
@@ -57,7 +59,10 @@ export function PanelHeader({ run }: { run: RunView }) {
       )}
       <nav aria-label="Breadcrumbs" className="flex min-w-0 items-center gap-1 text-muted">
         {trail.map((above) => (
-          <Fragment key={above.key}>
+          <span
+            key={above.key}
+            className={isCrowded && !above.parent ? 'not-phone:@max-sm:hidden contents' : 'contents'}
+          >
             <RunLink
               run={above}
               title={above.label}
@@ -67,7 +72,7 @@ export function PanelHeader({ run }: { run: RunView }) {
               {above.label}
             </RunLink>
             <span aria-hidden>›</span>
-          </Fragment>
+          </span>
         ))}
         <h2 className="ml-0.5 truncate font-semibold text-ink" title={`${run.label} (${run.id})`}>
           {run.label}
