@@ -23,7 +23,8 @@ export default defineConfig(({ mode }) => {
         { extends: true, test: { name: 'shared', include: files, exclude: alone, isolate: false, provide: { live } } },
       ],
       maxWorkers: 2,
-      testTimeout: 30_000,
+      // The first test of each process also loads the engine.
+      testTimeout: 60_000,
       hookTimeout: 30_000,
       // Under the default of one second, a busy machine fails tests that are right.
       expect: { poll: { timeout: 15_000 } },
