@@ -42,7 +42,7 @@ export function Review({ conversation }: { conversation: RunKey }) {
   const picker = (
     <Select
       aria-label="Changes to show"
-      className="w-36"
+      className="@max-sm:w-34 w-36"
       value={choice}
       onChange={({ target }) => setChoice(target.value)}
     >
@@ -79,7 +79,7 @@ function Pane({ conversation, subject, picker }: { conversation: RunKey; subject
   return (
     <ActionsContext value={review.actions}>
       <header className="flex min-h-[46px] shrink-0 items-start gap-2 border-b py-2 pr-3 pl-4">
-        <div className="flex min-w-0 flex-1 flex-wrap items-center gap-2">
+        <div className="flex min-w-0 flex-1 flex-wrap items-center gap-2 @max-sm:gap-x-1.5">
           <h2 className="font-semibold">Review</h2>
           {picker}
           <p className="@max-md:hidden flex gap-1.5 text-muted text-sm">
