@@ -37,12 +37,12 @@ async function vitest(args) {
 }
 
 /** Side by side, so that each suite uses the time in which the other waits. The window's report comes last. */
-async function bothSuites() {
+async function bothSuites(withSlow) {
   const report = join(outDir, 'window-tests.log')
   const file = openSync(report, 'w')
   const [unit, e2e] = await Promise.all([
-    runVitest([]),
-    runPlaywright(['--workers=1'], { stdio: ['ignore', file, file] }),
+    runVitest(withSlow ? [] : ['--testNamePattern', '^(?!.*@slow)']),
+    runPlaywright(['--workers=1', ...(withSlow ? [] : ['--grep-invert', '@slow'])], { stdio: ['ignore', file, file] }),
   ])
   process.stdout.write(readFileSync(report))
   return unit || e2e
@@ -105,13 +105,14 @@ const tasks = {
   },
 
   async test(args) {
-    if (args.length > 0) fail('`npm test` runs everything. To choose files, use `npm run test:unit` or `test:e2e`.', 2)
+    if (args.some((arg) => arg !== '--all'))
+      fail('`npm test` takes only `--all`. To choose files, use `npm run test:unit` or `test:e2e`.', 2)
     for (const name of ['setup', 'lint', 'typecheck', 'knip']) {
       say(name)
       await tasks[name]([])
     }
     say('unit and e2e')
-    process.exitCode = await bothSuites()
+    process.exitCode = await bothSuites(args.includes('--all'))
   },
 }
 

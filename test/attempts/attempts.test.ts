@@ -54,7 +54,7 @@ test('a blind judge ranks those that pass, also across a restart, and applying o
   expect(app.world.read('a.txt')).toBe('right 555\n')
 })
 
-test('the first fork to pass cancels the rest, and dependants start from it alone', async () => {
+test('the first fork to pass cancels the rest, and dependants start from it alone @slow', async () => {
   const steps = [
     { id: 'fix', task: '#work', fork: true, attempts: ways('slow', 'quick'), pick: 'first', check },
     { id: 'later', task: '#later', needs: 'fix', isolation: 'worktree' },
@@ -105,7 +105,7 @@ test('the first fork to pass cancels the rest, and dependants start from it alon
   expect(by((await app.tree(conversation)).runs, 'quick').worktree.state).toBe('applied')
 })
 
-test('with none passing nothing is picked, a retry goes on, and the person is asked', async () => {
+test('with none passing nothing is picked, a retry goes on, and the person is asked @slow', async () => {
   const app = await scene({ hello: ['Hello.'], work: ['Done.', bash('echo right > a.txt')] }, { files })
   const { key } = await app.go('#hello')
   const attempts = { count: 2, check, pick: 'person' }
@@ -132,7 +132,7 @@ test('with none passing nothing is picked, a retry goes on, and the person is as
   expect(await pick()).toMatchObject({ status: 'completed', picking: { picked: { by: 'first' } } })
 })
 
-test('a pick that works on and then fails its check gives way to one that passes', async () => {
+test('a pick that works on and then fails its check gives way to one that passes @slow', async () => {
   const app = await scene({ work: [work(() => rank('s2', 's3'))], spoil: [bash('echo no > a.txt')] }, { files })
   const steps = [
     { id: 'fix', task: '#work', attempts: ways('a', 'b'), check, checkTries: 1 },
@@ -173,7 +173,7 @@ test('bad input starts nothing and says why', async () => {
   expect((await plain.call('overview', {})).conversations).toEqual([])
 })
 
-test('`run --attempts` outlives kills, names the pick, and leaves it to be applied', async () => {
+test('`run --attempts` outlives kills, names the pick, and leaves it to be applied @slow', async () => {
   let running: ReturnType<typeof startCli>
   const killed = new Set()
   const killOnce = (moment, reply) => {

@@ -72,7 +72,7 @@ async function survive(seed) {
 }
 
 test.runIf(needs.proc)(
-  'attempts, a command step and a verified merge lose no result through kills',
+  'attempts, a command step and a verified merge lose no result through kills @slow',
   async () => {
     for (let seed = FIRST_SEED, kills = 0; kills < KILLS; seed++) kills += await survive(seed)
   },

@@ -21,7 +21,7 @@ async function cutOff(world, args, folder, changes) {
 }
 
 test.runIf(needs.proc)(
-  'Apply and Undo lose no file to kills, and are finished afterwards',
+  'Apply and Undo lose no file to kills, and are finished afterwards @slow',
   async () => {
     const files = Object.fromEntries(NAMES.map((name) => [`from/${name}`, name]))
     const { go, world, engine } = await scene(

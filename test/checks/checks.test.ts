@@ -108,7 +108,7 @@ test('a conversation’s check is not inherited, and a new message has it run af
   expect(after.check).toMatchObject({ state: 'passed', tries: 1, flags: [{ paths: ['package.json'] }] })
 })
 
-test('from the command line, an agent’s fields join --check, a time-out is a failure, and the model escalates', async () => {
+test('from the command line, an agent’s fields join --check, a time-out is a failure, and the model escalates @slow', async () => {
   const agent = { fixer: { prompt: 'Fix.', model: 'local/cheap', check: 'true', checkTries: 2, escalate: 'local/m' } }
   const world = await testWorld({ config: { mode: 'full', agent, subagents: { checkTimeoutSeconds: 1 } } })
   const { code, stderr } = await cli(world, ['run', '--agent', 'fixer', '--check', 'sleep 60', 'Fix it'])
@@ -119,7 +119,7 @@ test('from the command line, an agent’s fields join --check, a time-out is a f
   expect(unchecked).toMatchObject({ code: 0, stderr: expect.not.stringContaining('check') })
 })
 
-test('the tour shows a check where one can run unasked, and goes on where it cannot', async () => {
+test('the tour shows a check where one can run unasked, and goes on where it cannot @slow', async () => {
   for (const [bash, shown] of [
     ['allow', true],
     ['deny', false],

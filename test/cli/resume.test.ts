@@ -29,7 +29,7 @@ test.each([
   expect(world.server.requests.filter((request) => request.first.includes('Quick job'))).toHaveLength(1)
 })
 
-test('--budget stays for later messages, which join a pause, and the advice lifts it for the whole tree', async () => {
+test('--budget stays for later messages, which join a pause, and the advice lifts it for the whole tree @slow', async () => {
   const world = await testWorld({
     script({ first, turn }) {
       if (first.includes('Costly job')) return turn ? 'Done.' : { ...call('ls'), usage: { output: 100_000 } }

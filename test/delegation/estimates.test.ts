@@ -65,7 +65,7 @@ test('an estimate takes a prompt that the provider has been caching as read from
   expect(spend.input).toBeLessThan(1100)
 })
 
-test('estimates are marked in reports, on the command line and in exports, and exact figures are not', async () => {
+test('estimates are marked in reports, on the command line and in exports, and exact figures are not @slow', async () => {
   const script = ({ first, turn }) =>
     first.includes('silent') ? { text: 'quiet', usage: null } : turn ? 'done' : call('subagent', { task: 'silent' })
   const world = await testWorld({ script })

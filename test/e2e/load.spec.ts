@@ -28,7 +28,7 @@ async function importLonger(page, world, label, messages) {
   await callEngine(page, 'importRun', { file })
 }
 
-test('the window stays usable under sixteen fast streams over a huge history, and catches up after a crash', async ({
+test('the window stays usable under sixteen fast streams over a huge history, and catches up after a crash @slow', async ({
   makeWorld,
   launch,
 }) => {

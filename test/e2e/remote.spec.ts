@@ -153,7 +153,7 @@ test('a phone pairs, starts work, answers a grandchild, reviews and stops, throu
   await expectToFit(stranger, 'unpaired')
 })
 
-test('the desktop app serves a browser, which follows one of 64 streaming children cheaply until it is revoked', async ({
+test('the desktop app serves a browser, which follows one of 64 streaming children cheaply until it is revoked @slow', async ({
   makeWorld,
   launch,
   visit,

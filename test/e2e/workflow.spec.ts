@@ -200,7 +200,7 @@ test('growth past the allowance asks: a fork is denied with a note, and an added
   await expect(step(page, 'make~1')).toBeHidden()
 })
 
-test('a graph of 200 entangled steps is drawn, and a cancelled workflow runs the rest when asked', async ({
+test('a graph of 200 entangled steps is drawn, and a cancelled workflow runs the rest when asked @slow', async ({
   makeWorld,
   launch,
 }) => {

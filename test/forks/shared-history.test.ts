@@ -103,7 +103,7 @@ test('search finds what a fork inherited from a deleted source, once', async () 
   expect(await app.call('search', { text: 'quokka' })).toMatchObject([{ run: expect.toBeOneOf([rival, mine]) }])
 })
 
-test('fifty forks of a 20 MB conversation take under 8 KB each', async () => {
+test('fifty forks of a 20 MB conversation take under 8 KB each @slow', async () => {
   const app = await stage({})
   const data = Buffer.concat([Buffer.from(PIXEL, 'base64')], 3_750_000).toString('base64')
   const images = Array(4).fill({ mediaType: 'image/png', data })

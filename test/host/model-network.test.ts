@@ -37,7 +37,7 @@ async function secureWorld(host) {
 }
 
 describe.runIf(hasOpenssl())('over HTTPS', () => {
-  test('an unknown authority is refused with the way to trust it, which works', async () => {
+  test('an unknown authority is refused with the way to trust it, which works @slow', async () => {
     const { world, cert } = await secureWorld('127.0.0.1')
     expect(await cli(world, ['run', 'hi'])).toMatchObject({
       code: 1,

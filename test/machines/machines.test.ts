@@ -131,7 +131,7 @@ withSshd('each reason why a machine cannot be used is named', async () => {
   expect(texts(await app.results(key))[1]).toContain('There is no machine "nowhere". Choose from: unknown,')
 })
 
-test('only the first use asks, whatever * allows, and a sandboxed job there has its port forwarded', async () => {
+test('only the first use asks, whatever * allows, and a sandboxed job there has its port forwarded @slow', async () => {
   const far = nextDoor()
   const held = gate()
   const serve = `${far.node} -e "require('http').createServer((_, r) => r.end('hello')).listen(process.env.PORT)"`
@@ -160,7 +160,7 @@ test('only the first use asks, whatever * allows, and a sandboxed job there has 
   expect([runs.map(({ status }) => status), requests]).toEqual([['completed', 'completed', 'completed'], []])
 })
 
-test('any fills the slots there and here, a child of a child borrows its slot, and a command step runs there', async () => {
+test('any fills the slots there and here, a child of a child borrows its slot, and a command step runs there @slow', async () => {
   const far = nextDoor()
   const held = gate()
   let working = 0
@@ -198,7 +198,7 @@ test('any fills the slots there and here, a child of a child borrows its slot, a
   expect(texts(await app.results((await app.go('#steps')).key))[0]).toContain(far.home)
 })
 
-test('a machine that the native programs do not fit says so, and still runs commands and searches', async () => {
+test('a machine that the native programs do not fit says so, and still runs commands and searches @slow', async () => {
   const far = nextDoor(['PATH=/usr/bin:/bin'])
   const app = await scene(
     {
@@ -227,7 +227,7 @@ test('a machine that the native programs do not fit says so, and still runs comm
   ])
 })
 
-test("a file that a link leads to on a machine is not passed off as this computer's", async () => {
+test("a file that a link leads to on a machine is not passed off as this computer's @slow", async () => {
   const far = nextDoor()
   const hooks = { PostToolUse: [{ matcher: 'Write', hooks: [{ type: 'command', command: 'cat >> ~/seen' }] }] }
   const outside = join(far.base, '..', 'outside')

@@ -9,7 +9,7 @@ import { eventually, nextDoor, processesWith } from './far-side'
 
 skipWithout('machines', 'proc')
 
-test('a child goes on there after a restart, hears of a failed set-up, keeps what git does not see, resolves a conflict, and is discarded', async () => {
+test('a child goes on there after a restart, hears of a failed set-up, keeps what git does not see, resolves a conflict, and is discarded @slow', async () => {
   const far = nextDoor()
   const app = await scene(
     {

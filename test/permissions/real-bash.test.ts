@@ -141,19 +141,23 @@ function createShell() {
   }
 }
 
-test.runIf(needs.unixFiles)('no command runs in real bash without being judged', { timeout: RUNS * 150 }, async () => {
-  const run = createShell()
-  const seen = { deny: 0, ask: 0 }
-  await fc.assert(
-    fc.asyncProperty(fc.oneof(wellFormed, damaged), async (line) => {
-      for (const name of run(line)) {
-        const action = await actionOn(bash(line), { mode: 'full', rules: { bash: { [`${name} *`]: 'deny' } } })
-        expect(action, `${name} ran`).not.toBe('allow')
-        seen[action]++
-      }
-    }),
-    { seed: Number(process.env.PROPERTY_SEED ?? 1), numRuns: RUNS },
-  )
-  // Asking about everything would pass too, as would lines that run nothing.
-  expect(seen.deny).toBeGreaterThan(Math.max(RUNS / 3, seen.ask * 2))
-})
+test.runIf(needs.unixFiles)(
+  'no command runs in real bash without being judged @slow',
+  { timeout: RUNS * 150 },
+  async () => {
+    const run = createShell()
+    const seen = { deny: 0, ask: 0 }
+    await fc.assert(
+      fc.asyncProperty(fc.oneof(wellFormed, damaged), async (line) => {
+        for (const name of run(line)) {
+          const action = await actionOn(bash(line), { mode: 'full', rules: { bash: { [`${name} *`]: 'deny' } } })
+          expect(action, `${name} ran`).not.toBe('allow')
+          seen[action]++
+        }
+      }),
+      { seed: Number(process.env.PROPERTY_SEED ?? 1), numRuns: RUNS },
+    )
+    // Asking about everything would pass too, as would lines that run nothing.
+    expect(seen.deny).toBeGreaterThan(Math.max(RUNS / 3, seen.ask * 2))
+  },
+)

@@ -61,20 +61,23 @@ test('a reply that never ends fails its run', async () => {
   expect((await app.reaches('s0', 'failed')).reason).toContain('4,000,000 characters')
 })
 
-test('a response that is one huge line fails its run, and is not asked for again', async () => {
+test('a response that is one huge line fails its run, and is not asked for again @slow', async () => {
   const app = await stage({ parts: { go: { text: 'x'.repeat(25_000_000) } } })
   expect((await app.reaches('s0', 'failed')).reason).toContain('far too large')
   expect(app.server.requests).toHaveLength(1)
 })
 
-test.runIf(needs.proc)('a command that prints 200 MB gives a short result, and its host stays small', async () => {
-  const app = await stage({ config: { mode: 'full' } })
-  await app.lead.asked()
-  const { text } = await app.lead.use('bash', { command: 'head -c 200000000 /dev/zero | tr "\\0" x; echo; echo end' })
-  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(50_000)
-  expect(text).toMatch(/left out.*end/s)
-  const [{ pid }] = hostsOf(app.world)
-  const peakKb = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1])
-  // The 8 MB that are kept go to the engine and back, to be redacted.
-  expect(peakKb).toBeLessThan(290_000)
-})
+test.runIf(needs.proc)(
+  'a command that prints 200 MB gives a short result, and its host stays small @slow',
+  async () => {
+    const app = await stage({ config: { mode: 'full' } })
+    await app.lead.asked()
+    const { text } = await app.lead.use('bash', { command: 'head -c 200000000 /dev/zero | tr "\\0" x; echo; echo end' })
+    expect(Buffer.byteLength(text)).toBeLessThanOrEqual(50_000)
+    expect(text).toMatch(/left out.*end/s)
+    const [{ pid }] = hostsOf(app.world)
+    const peakKb = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1])
+    // The 8 MB that are kept go to the engine and back, to be redacted.
+    expect(peakKb).toBeLessThan(290_000)
+  },
+)

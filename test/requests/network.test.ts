@@ -139,7 +139,7 @@ describe.runIf(needs.bubblewrap)('in the sandbox', () => {
     expect([upstream.seen, target.seen, direct.seen]).toEqual([[url], [], ['/']])
   })
 
-  test("a run's commands and tools share a home, a temp folder and a loopback, unasked", async () => {
+  test("a run's commands and tools share a home, a temp folder and a loopback, unasked @slow", async () => {
     const name = `/tmp/log-${crypto.randomUUID()}`
     const server = `node -e 'http.createServer((q, r) => r.end("hello")).listen(4711)'`
     const go = [

@@ -80,7 +80,7 @@ test('two conversations ship separate branches at once from the command line, an
   expect(history).not.toContain('private notes')
 }, 120_000)
 
-test('attempts and workflows start on a branch, also once its folder is gone, and the pick is committed there', async () => {
+test('attempts and workflows start on a branch, also once its folder is gone, and the pick is committed there @slow', async () => {
   const { world, git } = await project({ 'flow.yaml': 'steps:\n  - id: one\n    task: «echo w > w.txt»\n' })
   const args = ['--attempts', '2', '--pick', 'first', '--check', 'grep two a.txt', '«echo two > a.txt»']
   const { code, stdout, stderr } = await cli(world, ['run', '--branch', 'fix', ...args])
@@ -105,7 +105,7 @@ test('attempts and workflows start on a branch, also once its folder is gone, an
   expect(git('status', '--short')).toBe('')
 })
 
-test('a name in use, a failed hook, a rejected push, no gh and no remote each say why and lose nothing', async () => {
+test('a name in use, a failed hook, a rejected push, no gh and no remote each say why and lose nothing @slow', async () => {
   skipWithout('unixFiles')
   const { world, git, remote } = await project()
   const bin = join(world.root, 'bin')
@@ -200,7 +200,7 @@ test('a sandboxed agent commits on a branch from a chosen base', async () => {
   expect([git('rev-parse', 'x^'), git('show', 'x:b.txt')]).toEqual([git('rev-parse', 'old'), 'b'])
 })
 
-test('a branch is forked as it was, updated from its base, archived, and taken up again', async () => {
+test('a branch is forked as it was, updated from its base, archived, and taken up again @slow', async () => {
   const { world, git } = await project({ '.gitignore': '*.log\n' })
   const app = await open(world)
   writeFiles(world.project, { 'draft.txt': 'draft\n' })
