@@ -15,7 +15,9 @@ async function memoryOf(scene, cue) {
 }
 
 async function waves(scene, title, size, reply) {
-  const parent = await scene.cue(...Array(10).fill(fanOut(size, await scene.cue(reply))))
+  // Each wave has a task of its own, or the parent would be stopped for repeating itself.
+  const tasks = await Promise.all(Array.from({ length: 10 }, () => scene.cue(reply)))
+  const parent = await scene.cue(...tasks.map((task) => fanOut(size, task)))
   const samples = await memoryOf(scene, parent)
   const starts = (await parent.requests(11)).map(({ at }) => at)
   const peak = (first, last) => peakOf(samples.filter(({ at }) => at >= starts[first - 1] && at < starts[last]))
